@@ -1,0 +1,101 @@
+/** Checks on what a caller passed. Each error names the value, the place and the remedy. */
+
+/** A value as an error message quotes it: short, on one line, with control characters escaped. */
+export function quote(value: unknown): string {
+  const text = typeof value === "string"
+    ? JSON.stringify(value)
+    : Array.isArray(value)
+    ? `a list of ${value.length}`
+    : typeof value === "function"
+    ? "a function"
+    : typeof value === "object" && value !== null
+    ? "an object"
+    : String(value);
+  return printable(text.length > 80 ? `${text.slice(0, 79)}…` : text);
+}
+
+/** Escapes what a terminal would obey or hide (escape sequences, direction overrides). Keeps `\n` and `\t`. */
+export function printable(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Cs}\u2028\u2029]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** The known name that `name` most likely misspells, if any. Letter case and separators do not count. */
+export function nearMiss(name: string, known: Iterable<string>): string | undefined {
+  const bare = (word: string) => word.toLowerCase().replace(/[-_ ]/g, "");
+  const typed = bare(name);
+  let best: string | undefined;
+  let least = typed.length > 6 ? 3 : typed.length > 3 ? 2 : 1;
+  for (const candidate of known) {
+    if (Math.abs(bare(candidate).length - typed.length) >= least) continue;
+    const distance = edits(typed, bare(candidate));
+    if (distance < least) [best, least] = [candidate, distance];
+  }
+  return best;
+}
+
+/** How many insertions, deletions, replacements and swaps turn `a` into `b`. */
+function edits(a: string, b: string): number {
+  const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];
+  for (let i = 1; i <= a.length; i++) {
+    const row = rows[i] = [i];
+    for (let j = 1; j <= b.length; j++) {
+      row[j] = Math.min(
+        rows[i - 1][j] + 1,
+        row[j - 1] + 1,
+        rows[i - 1][j - 1] + Number(a[i - 1] !== b[j - 1]),
+      );
+      if (i > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1]) {
+        row[j] = Math.min(row[j], rows[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return rows[a.length][b.length];
+}
+
+/** What an option may hold: a test, and the words that follow "Use" when the test fails. */
+export type Rule = readonly [accepts: (value: unknown) => boolean, remedy: string];
+
+export const BOOLEAN: Rule = [(value) => typeof value === "boolean", "true or false"];
+export const TEXT: Rule = [(value) => typeof value === "string", "a string"];
+/** For an option that its reader checks itself. */
+export const ANYTHING: Rule = [() => true, ""];
+
+export function integerFrom(least: number): Rule {
+  return [
+    (value) => Number.isSafeInteger(value) && Number(value) >= least,
+    `a whole number from ${least} up`,
+  ];
+}
+
+export function oneOf(...choices: unknown[]): Rule {
+  return [(value) => choices.includes(value), choices.map(quote).join(" or ")];
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function checkValue(place: string, value: unknown, [accepts, remedy]: Rule): void {
+  if (!accepts(value)) throw new TypeError(`${place} is ${quote(value)}. Use ${remedy}.`);
+}
+
+/** Refuses unknown names and wrong values. `undefined` and `null` (Python's `None`) mean "not given". */
+export function checkOptions(caller: string, options: object, rules: Readonly<Record<string, Rule>>): void {
+  checkValue(`${caller}: options`, options, [isRecord, "an object"]);
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(rules, name)) {
+      const meant = nearMiss(name, Object.keys(rules));
+      const remedy = meant ? `Did you mean ${meant}?` : `Its options are ${Object.keys(rules).join(", ")}.`;
+      throw new TypeError(`${caller} has no option ${quote(name)}. ${remedy}`);
+    }
+    if (value != null) checkValue(`${caller}: ${name}`, value, rules[name]);
+  }
+}
+
+/** Says that something had no effect, or a surprising one. */
+export function warn(message: string): void {
+  console.warn(`tokenwalk: ${printable(message)}`);
+}
