@@ -1,0 +1,118 @@
+/** A model's files, whether they lie in a folder or on the hub. */
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../options.ts";
+import { openRepository } from "./cache.ts";
+import { readText } from "./disk.ts";
+import { PINNED, type PinnedModel } from "./pinned.ts";
+
+export interface LoadOptions {
+  /** A commit, branch or tag. Only a commit always means the same files. */
+  revision?: string;
+  /** Where downloads are kept, in place of `$HF_HOME/hub`. */
+  cache_dir?: string;
+  /** Use the cache alone, and make no request at all. */
+  local_files_only?: boolean;
+  /** Makes the requests, in place of the global `fetch`. `HF_HUB_OFFLINE` does not silence it. */
+  fetch?: typeof fetch;
+}
+
+/** A relative name that cannot climb out of its folder. */
+const staysInside = (name: unknown): boolean =>
+  typeof name === "string" && name.split("/").every((part) => /^(?!\.\.?$)[^\\:\0]+$/.test(part));
+
+export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
+  revision: [staysInside, "a commit, branch or tag"],
+  cache_dir: TEXT,
+  local_files_only: BOOLEAN,
+  fetch: [(value) => typeof value === "function", "a function like fetch"],
+};
+
+export interface ModelFiles {
+  /** The hub ID, or the folder's absolute path. */
+  source: string;
+  /** The commit. A folder has none. */
+  revision: string | null;
+  /** A file's local path, downloaded if need be, or undefined if the model has no such file. */
+  find(name: string): Promise<string | undefined>;
+  /** The same, for a file that must be there. */
+  get(name: string): Promise<string>;
+  json(name: string): Promise<Record<string, unknown> | undefined>;
+  /** The names of the files in a subfolder. */
+  list(folder: string): Promise<string[]>;
+}
+
+/** `source` is a folder, a hub ID, or `qwen3` or `smollm2` for those models at their pinned commits. */
+export async function openFiles(source: string, options: LoadOptions = {}): Promise<ModelFiles> {
+  checkValue("The model", source, [
+    (value) => typeof value === "string" && value !== "",
+    "a hub ID or a folder",
+  ]);
+  const files = await locate(source, options);
+  // Names come from the model's own index files and listings too, which are a stranger's.
+  const inside = (name: string): string => {
+    checkValue(`A file name in ${source}`, name, [staysInside, "a name inside the model's folder"]);
+    return name;
+  };
+  return {
+    ...files,
+    find: async (name) => await files.find(inside(name)),
+    get: async (name) => await files.get(inside(name)),
+    async json(name) {
+      const path = await files.find(inside(name));
+      return path === undefined ? undefined : readObject(path);
+    },
+  };
+}
+
+function locate(
+  source: string,
+  options: LoadOptions,
+): Omit<ModelFiles, "json"> | ReturnType<typeof openRepository> {
+  const path = resolve(source.replace(/^~(?=$|[/\\])/, () => homedir()));
+  if (existsSync(path) && statSync(path).isDirectory()) {
+    if (options.revision) warn(`revision has no effect on the folder ${source}.`);
+    return openFolder(path);
+  }
+  const pinned = new Map<string, PinnedModel>(Object.entries(PINNED)).get(source.toLowerCase());
+  if (pinned) return openRepository(pinned.id, options.revision ?? pinned.revision, options);
+  if (existsSync(path)) {
+    throw new Error(`${source} is a file. Give the folder that holds it: ${dirname(path)}`);
+  }
+  if (/^(\w[\w.-]*\/)?\w[\w.-]*$/.test(source)) {
+    const meant = nearMiss(source, Object.keys(PINNED));
+    if (meant) warn(`${quote(source)} is taken as a hub ID. Did you mean ${meant}?`);
+    return openRepository(source, options.revision ?? "main", options);
+  }
+  throw new Error(
+    `There is no folder ${path}. Give an existing folder, or a hub ID such as ${PINNED.qwen3.id}.`,
+  );
+}
+
+function openFolder(folder: string): Omit<ModelFiles, "json"> {
+  const find = (name: string) => existsSync(join(folder, name)) ? join(folder, name) : undefined;
+  const missing = (name: string) =>
+    new Error(`${folder} has no ${name}. Copy it there, or give another folder.`);
+  return {
+    source: folder,
+    revision: null,
+    find: (name) => Promise.resolve(find(name)),
+    get: (name) => find(name) ? Promise.resolve(join(folder, name)) : Promise.reject(missing(name)),
+    list: (name) => Promise.resolve(find(name) ? readdirSync(join(folder, name)).sort() : []),
+  };
+}
+
+function readObject(path: string): Record<string, unknown> {
+  const text = readText(path);
+  try {
+    const value = JSON.parse(text);
+    if (!isRecord(value)) throw new Error(`it holds ${quote(value)}`);
+    return value;
+  } catch (error) {
+    const remedy = text.startsWith("version https://git-lfs")
+      ? "It is a Git LFS pointer: run `git lfs pull`."
+      : "Mend it, or delete it and download it again.";
+    throw new Error(`${path} is not a JSON object (${(error as Error).message}). ${remedy}`);
+  }
+}

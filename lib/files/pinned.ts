@@ -1,0 +1,14 @@
+/** The two models that the lessons have expected values for. All hashes are SHA-256. */
+import { readData } from "./disk.ts";
+
+export interface PinnedModel {
+  id: string;
+  revision: string;
+  /** A download that differs from its hash here is refused. */
+  hashes: Record<string, string>;
+  /** Of the template's text and of `model.safetensors`: these tell the model in any folder. */
+  template: string;
+  weights: string;
+}
+
+export const PINNED: Record<"qwen3" | "smollm2", PinnedModel> = readData("models.json");
