@@ -1,0 +1,47 @@
+/** The kernel's process. Jupyter starts it with the path of a connection file. */
+import process from "node:process";
+import { Worker } from "node:worker_threads";
+import { readFileSync } from "node:fs";
+import { checkValue, oneOf } from "../../lib/options.ts";
+import type { Connection } from "./wire.ts";
+
+/** A kernel runs whatever it is sent, so it never listens beyond this machine, or without a key. */
+function readConnection(path: string): Connection {
+  const connection: Connection = JSON.parse(readFileSync(path, "utf8"));
+  checkValue(`${path}: transport`, connection.transport, oneOf("tcp"));
+  checkValue(`${path}: ip`, connection.ip, [
+    (ip) => /^(127(\.\d+){3}|::1|localhost)$/.test(String(ip)),
+    "a loopback address, such as 127.0.0.1",
+  ]);
+  checkValue(`${path}: signature_scheme`, connection.signature_scheme, oneOf("hmac-sha256"));
+  checkValue(`${path}: key`, connection.key, [Boolean, "a secret, so that messages are signed"]);
+  return connection;
+}
+
+/** Watches from a thread, because a cell in an endless loop would keep a timer here from firing. */
+function dieWithParent(): void {
+  const watch = `setInterval(() => {
+    try {
+      if (process.ppid === ${process.ppid}) return process.kill(${process.ppid}, 0);
+    } catch (error) {
+      if (error.code !== "ESRCH") return;
+    }
+    process.kill(${process.pid}, "SIGKILL");
+  }, 500);`;
+  new Worker(watch, { eval: true, execArgv: [] }).unref();
+}
+
+const connection = readConnection(process.argv[2]);
+dieWithParent();
+process.on("SIGINT", () => {}); // The stop button may be pressed while the compiler loads.
+
+const { interruptCell, serve } = await import("./server.ts");
+const { describeError } = await import("./cells.ts");
+const { captureOutput } = await import("./output.ts");
+process.on("SIGINT", interruptCell);
+await serve(connection);
+captureOutput();
+
+// A timer or a promise that a cell left behind must not cost the learner their variables.
+const report = (thrown: unknown) => console.error(describeError(thrown).traceback.join("\n"));
+process.on("uncaughtException", report).on("unhandledRejection", report);

@@ -1,0 +1,50 @@
+/** The flags that `verify`, `lab` and `kernel` share, and the variables that carry them into a kernel. */
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { checkValue, oneOf } from "../../lib/options.ts";
+import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
+
+export const KERNEL_FLAGS = {
+  model: { type: "string" },
+  device: { type: "string" },
+  runtime: { type: "string" },
+  kit: { type: "string" },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+export const KERNEL_USAGE = `\
+  --model MODEL      qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)
+  --device DEVICE    wasm (default) or cpu
+  --runtime NAME     deno, bun or node, for the kernel (default: the one that runs this command)
+  --kit DIR          Take models from an offline kit, and make no request`;
+
+/** A runtime's version, or undefined if it is not installed. */
+export function runtimeVersion(runtime: Runtime): string | undefined {
+  const { stdout } = spawnSync(runtimeCommand(runtime)[0], ["--version"], { encoding: "utf8" });
+  return stdout?.match(/\d+\.\d+\.\d+/)?.[0];
+}
+
+function kitVariables(kit: string): Record<string, string> {
+  checkValue("--kit", kit, [() => existsSync(join(kit, "hub")), "a folder that `tokenwalk kit` made"]);
+  return { HF_HUB_CACHE: resolve(kit, "hub"), HF_HUB_OFFLINE: "1" };
+}
+
+export function readSettings(
+  flags: { model?: string; device?: string; runtime?: string; kit?: string },
+): { runtime: Runtime; version: string; spec: KernelSpec } {
+  const { model, device, kit } = flags;
+  const runtime = (flags.runtime ?? THIS_RUNTIME) as Runtime;
+  checkValue("--runtime", runtime, oneOf("deno", "bun", "node"));
+  if (device !== undefined) checkValue("--device", device, oneOf("wasm", "cpu"));
+  if (model !== undefined) checkValue("--model", model, [Boolean, "qwen3, smollm2, a hub ID or a folder"]);
+  const version = runtimeVersion(runtime);
+  if (!version) throw new Error(`${runtime} is not on the PATH. Install it, or choose another --runtime.`);
+  const spec = kernelSpec(runtime, {
+    // A kernel works in its notebook's folder, where a relative path would mean something else.
+    ...model && { TOKENWALK_MODEL: existsSync(model) ? resolve(model) : model },
+    ...device && { TOKENWALK_DEVICE: device },
+    ...kit !== undefined && kitVariables(kit),
+  });
+  return { runtime, version, spec };
+}

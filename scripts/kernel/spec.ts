@@ -1,0 +1,36 @@
+/** How a kernel is started: Jupyter's kernelspec, for each runtime. */
+import { join } from "node:path";
+import process from "node:process";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { COMPILED, ROOT } from "../paths.ts";
+
+export type Runtime = "deno" | "bun" | "node";
+
+export interface KernelSpec {
+  argv: string[];
+  env: Record<string, string>;
+}
+
+export const KERNEL = { display_name: "tokenwalk (TypeScript)", language: "typescript", name: "tokenwalk" };
+export const THIS_RUNTIME: Runtime = process.versions.deno ? "deno" : process.versions.bun ? "bun" : "node";
+
+/** What stands between a runtime's name and one of our scripts. */
+const RUNTIME_ARGUMENTS: Record<Runtime, string[]> = {
+  // "manual" keeps Deno from rearranging a node_modules that npm or Bun made, and from asking a registry.
+  deno: ["run", "--allow-all", "--quiet", "--no-lock", "--node-modules-dir=manual"],
+  bun: ["run", "--no-install"],
+  node: COMPILED ? [] : ["--import", pathToFileURL(join(ROOT, "scripts/node-hooks.js")).href],
+};
+
+export function runtimeCommand(runtime: Runtime): string[] {
+  return [runtime === THIS_RUNTIME ? process.execPath : runtime, ...RUNTIME_ARGUMENTS[runtime]];
+}
+
+export function kernelSpec(runtime: Runtime, env: Record<string, string> = {}): KernelSpec {
+  const main = fileURLToPath(new URL("./main.ts", import.meta.url));
+  return {
+    argv: [...runtimeCommand(runtime), main, "{connection_file}"],
+    // onnxruntime-node reads its switch from the environment that the process started with.
+    env: { ORT_DISABLE_TELEMETRY: "1", DENO_NO_UPDATE_CHECK: "1", ...env },
+  };
+}

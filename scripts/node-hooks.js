@@ -1,0 +1,22 @@
+// Lets Node run the TypeScript sources: node --import ./scripts/node-hooks.js FILE.ts
+import { readFileSync } from "node:fs";
+import { createRequire, register } from "node:module";
+
+// Node loads this file a second time, on the thread where its hooks run.
+if (!import.meta.url.endsWith("?hooks")) register(`${import.meta.url}?hooks`);
+
+export function resolve(specifier, context, next) {
+  return next(
+    specifier === "tokenwalk" ? new URL("../lib/mod.ts", import.meta.url).href : specifier,
+    context,
+  );
+}
+
+export function load(url, context, next) {
+  if (!url.endsWith(".ts")) return next(url, context);
+  const ts = createRequire(import.meta.url)("@tslab/typescript-for-tslab");
+  const { outputText } = ts.transpileModule(readFileSync(new URL(url), "utf8"), {
+    compilerOptions: { module: "esnext", target: "es2022" },
+  });
+  return { format: "module", source: outputText, shortCircuit: true };
+}

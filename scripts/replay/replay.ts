@@ -1,0 +1,161 @@
+/** Replays one notebook, cell by cell, in a kernel of its own. */
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { KernelSpec } from "../kernel/spec.ts";
+import type { Message } from "../kernel/wire.ts";
+import { LESSONS } from "../paths.ts";
+import { type Kernel, startKernel } from "./client.ts";
+import {
+  type Cell,
+  codeCells,
+  hasTag,
+  type Notebook,
+  type Output,
+  readNotebook,
+  sourceOf,
+} from "./notebook.ts";
+import { collectOutputs, plainText, type Reports } from "./outputs.ts";
+import { type CellOutcome, type Claim, type NotebookOutcome, quotedClaims } from "./results.ts";
+
+export interface ReplayOptions {
+  spec: KernelSpec;
+  skipGeneration: boolean;
+  /** The time limit of each cell. */
+  seconds: number;
+  signal: AbortSignal;
+  onCell(number: number, of: number): void;
+}
+
+export interface Replay {
+  notebook: Notebook;
+  outcome: NotebookOutcome;
+  claims: Claim[];
+  /** Of each cell that ran. */
+  outputs: Map<Cell, Output[]>;
+}
+
+const SKIPPED = "its cell needs weights, and --skip-generation is set";
+
+/** Runs code. If that fails, `error` says why, and the outputs are those that came before. */
+async function execute(kernel: Kernel, code: string, seconds: number) {
+  const messages: Message[] = [];
+  const request = { code, silent: false, store_history: true, allow_stdin: false, stop_on_error: false };
+  const error = await kernel.request("execute_request", request, {
+    seconds,
+    onMessage: (m) => messages.push(m),
+  })
+    .then(
+      ({ status, traceback }) => status === "ok" ? undefined : [traceback ?? status].flat().join("\n"),
+      ({ name, message }: Error) => name === "TimeoutError" ? `${message} --timeout sets it.` : message,
+    );
+  return { error, ...collectOutputs(messages) };
+}
+
+/** The code of the cell with the same ID, in the notebook of the same name in another folder. */
+function counterpart(folder: string, notebook: Notebook, cell: Cell): string | undefined {
+  const path = join(folder, notebook.name);
+  const found = existsSync(path) ? readNotebook(path).cells.find(({ id }) => id === cell.id) : undefined;
+  return found && sourceOf(found);
+}
+
+/** An untouched exercise must be unsolved, and its solution must solve it. */
+async function checkExercise(
+  notebook: Notebook,
+  cell: Cell,
+  { exercise: [report] }: Reports,
+  run: (code: string) => ReturnType<typeof execute>,
+) {
+  const bare = (code: string) => code.replace(/\s+/g, "");
+  const original = counterpart(LESSONS, notebook, cell);
+  const edited = original !== undefined && bare(original) !== bare(sourceOf(cell));
+  const solutions = join(dirname(notebook.path), "solutions");
+  const solution = counterpart(solutions, notebook, cell) ??
+    counterpart(join(LESSONS, "solutions"), notebook, cell);
+  const tried = solution === undefined ? undefined : await run(solution);
+  const solved = report?.solved === true;
+  const solution_solved = tried ? !tried.error && tried.reports.exercise.at(-1)?.solved === true : null;
+
+  const faults: [present: boolean, message: string][] = [
+    [!report && !edited, "The cell is tagged `exercise`, but checks none."],
+    [solved && !edited, "The exercise passes untouched."],
+    [!tried, `${join(solutions, notebook.name)} has no solution with the cell ID ${cell.id}.`],
+    [
+      !solution_solved,
+      `The solution does not pass. ${tried?.error ?? plainText(tried?.outputs ?? [])}`.trim(),
+    ],
+  ];
+  const fault = faults.find(([present]) => present)?.[1];
+  return { fault, exercise: { id: String(report?.id ?? cell.id), edited, solved, solution_solved } };
+}
+
+function readClaim({ id, status, expected = null, actual = null, reason }: Record<string, unknown>) {
+  const known = status === "pass" || status === "not-run" ? status : "fail";
+  return { id: String(id), status: known, expected, actual, reason: reason as string | undefined } as const;
+}
+
+/** The outcome of a notebook none of whose cells has run. */
+export function unreached(notebook: Notebook, skipGeneration: boolean): Replay {
+  const cells = codeCells(notebook).map((cell, i): CellOutcome => ({
+    cell: i + 1,
+    id: cell.id,
+    status: "not-run",
+    reason: skipGeneration && hasTag(cell, "weights") ? SKIPPED : "its cell was not reached",
+    text: "",
+  }));
+  return {
+    notebook,
+    outcome: {
+      name: notebook.name,
+      status: "not-run",
+      seconds: 0,
+      errors: [],
+      cells,
+      runs: [],
+      exercises: [],
+    },
+    claims: quotedClaims(notebook, cells),
+    outputs: new Map(),
+  };
+}
+
+/** Never rejects: whatever goes wrong is in the outcome. The first cell that fails ends the notebook. */
+export async function replay(notebook: Notebook, options: ReplayOptions): Promise<Replay> {
+  const started = performance.now();
+  const { outcome, outputs } = unreached(notebook, options.skipGeneration);
+  const { cells, errors } = outcome;
+  const reported: Claim[] = [];
+  let kernel: Kernel | undefined, number: number | null = null;
+  try {
+    kernel = await startKernel(options.spec, dirname(notebook.path), options.signal);
+    const run = (source: string) => execute(kernel!, source, options.seconds);
+    for (const [i, cell] of codeCells(notebook).entries()) {
+      if (cells[i].reason === SKIPPED) continue;
+      const at = { cell: number = i + 1 };
+      options.onCell(number, cells.length);
+      const { error, outputs: shown, reports } = await run(sourceOf(cell));
+      outputs.set(cell, shown);
+      cells[i] = { ...at, id: cell.id, status: "pass", text: plainText(shown) };
+      for (const claim of reports.claims) {
+        reported.push({ ...readClaim(claim), notebook: notebook.name, ...at });
+      }
+      for (const layers of reports.run) outcome.runs.push({ ...at, cell_id: cell.id, ...layers });
+      if (error) {
+        Object.assign(cells[i], { status: "fail", reason: "its cell failed" });
+        throw new Error(error);
+      }
+      if (!hasTag(cell, "exercise")) continue;
+      const { exercise, fault } = await checkExercise(notebook, cell, reports, run);
+      outcome.exercises.push({ ...exercise, ...at });
+      if (fault) errors.push({ ...at, message: fault });
+    }
+  } catch (error) {
+    errors.push({ cell: number, message: (error as Error).message });
+  } finally {
+    await kernel?.stop();
+  }
+
+  outcome.status = errors.length || reported.some((claim) => claim.status === "fail") ? "fail" : "pass";
+  outcome.seconds = Math.round((performance.now() - started) / 100) / 10;
+  const unreported = quotedClaims(notebook, cells).filter(({ id }) => !reported.some((c) => c.id === id));
+  return { notebook, outcome, outputs, claims: [...reported, ...unreported].sort((a, b) => a.cell - b.cell) };
+}

@@ -1,0 +1,55 @@
+/** What `verify` prints. */
+import { printable } from "../../lib/options.ts";
+import type { Replay } from "./replay.ts";
+import { mergeClaims, type Results, tally } from "./results.ts";
+
+export const say = (text: string): void => console.log(printable(text));
+const indent = (text: string) => text.replace(/^/gm, "      ");
+
+/** A value as JSON, cut to the part around `from`. */
+function excerpt(json: string, from: number): string {
+  const start = Math.max(0, from - 60);
+  return `${start ? "…" : ""}${json.slice(start, start + 160)}${json.length > start + 160 ? "…" : ""}`;
+}
+
+/** Two values as JSON, each cut to the place where they part. */
+export function contrast(a: unknown, b: unknown): [string, string] {
+  const [left, right] = [a, b].map((value) => JSON.stringify(value ?? null));
+  let same = 0;
+  while (same < left.length && left[same] === right[same]) same++;
+  return [excerpt(left, same), excerpt(right, same)];
+}
+
+export function reportNotebook({ outcome, claims }: Replay): void {
+  const { name, status, seconds, cells, errors } = outcome;
+  const ran = cells.filter((cell) => cell.status !== "not-run").length;
+  const checked = claims.length ? `; claims: ${tally(mergeClaims(claims))}` : "";
+  say(
+    `${
+      status === "pass" ? "ok  " : "FAIL"
+    }  ${name}: ${ran} of ${cells.length} cells in ${seconds} s${checked}`,
+  );
+  for (const { cell, message } of errors) say(indent(`${name}${cell ? `, cell ${cell}` : ""}: ${message}`));
+  for (const claim of claims.filter(({ status }) => status === "fail")) {
+    const [expected, actual] = contrast(claim.expected, claim.actual);
+    say(indent(`${name}, cell ${claim.cell}: the claim ${claim.id} failed. ${claim.reason ?? ""}`.trim()));
+    say(indent(`  expected ${expected}\n  actual   ${actual}`));
+  }
+}
+
+export function reportSummary({ notebooks, claims, error }: Results): void {
+  if (error) console.error(printable(`tokenwalk: ${error}`));
+  say(`\nNotebooks: ${tally(notebooks)}\nClaims: ${tally(claims)}`);
+  const notRun = claims.filter(({ status }) => status === "not-run");
+  for (const reason of new Set(notRun.map((claim) => claim.reason))) {
+    say(`  ${notRun.filter((claim) => claim.reason === reason).length} not run: ${reason}`);
+  }
+  const exercises = notebooks.flatMap((notebook) => notebook.exercises);
+  const count = (key: "solved" | "solution_solved") => exercises.filter((exercise) => exercise[key]).length;
+  if (!exercises.length) return;
+  say(
+    `Exercises: ${count("solution_solved")} of ${exercises.length} solutions pass; you solved ${
+      count("solved")
+    }`,
+  );
+}

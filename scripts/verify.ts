@@ -1,0 +1,124 @@
+/** `tokenwalk verify`: replays notebooks in the kernel, and writes what came of it. */
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import process from "node:process";
+import { parseArgs } from "node:util";
+import { writeAtomic } from "../lib/files/disk.ts";
+import { interrupt, interruptSignal } from "../lib/interrupt.ts";
+import { chooseModel } from "../lib/lesson/choose.ts";
+import { checkValue } from "../lib/options.ts";
+import { progress } from "../lib/progress.ts";
+import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "./kernel/settings.ts";
+import { compare, describeComparison, readResults } from "./replay/compare.ts";
+import { chooseNotebooks, hasTag, storeNotebook } from "./replay/notebook.ts";
+import { withoutPaths } from "./replay/outputs.ts";
+import { type Replay, replay, unreached } from "./replay/replay.ts";
+import { reportNotebook, reportSummary, say } from "./replay/report.ts";
+import { describeEnvironment, mergeClaims, type Results } from "./replay/results.ts";
+
+const USAGE = `Usage: tokenwalk verify [NOTEBOOK…] [options]
+
+Replays notebooks in the kernel, and checks their claims and exercises. A NOTEBOOK is a file, a folder, or a
+lesson's number or name. The default is every lesson.
+
+${KERNEL_USAGE}
+  --skip-generation  Leave out the cells that need weights
+  --output FILE      Where the results go (default: results.json)
+  --timeout SECONDS  The time limit of each cell (default: 900)
+  --update           Store the fresh outputs in the notebooks
+  --html DIR         Write the replayed lessons as a static site
+  --compare FILE     Name the first layer that differs from earlier results
+
+Exit code: 0 if nothing failed, 1 if something did, 2 if the command could not start.`;
+
+const FLAGS = {
+  ...KERNEL_FLAGS,
+  "skip-generation": { type: "boolean", default: false },
+  output: { type: "string", default: "results.json" },
+  timeout: { type: "string", default: "900" },
+  update: { type: "boolean" },
+  html: { type: "string" },
+  compare: { type: "string" },
+} as const;
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+function checkFlags({ timeout, output, html }: { timeout: string; output: string; html?: string }): void {
+  const kind = (path: string) => statSync(resolve(path), { throwIfNoEntry: false });
+  checkValue("--timeout", timeout, [() => +timeout > 0 && +timeout <= 86400, "seconds, up to 86400"]);
+  checkValue("--output", output, [
+    () => !/\.ipynb$/i.test(output) && (kind(output)?.isFile() ?? true),
+    "a file such as results.json",
+  ]);
+  if (html !== undefined) {
+    checkValue("--html", html, [() => html !== "" && !kind(html)?.isFile(), "a folder"]);
+  }
+}
+
+export async function main(args: string[]): Promise<number> {
+  const { values: flags, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
+  if (flags.help) return console.log(USAGE), 0;
+  checkFlags(flags);
+  const { runtime, version, spec } = readSettings(flags);
+  const notebooks = chooseNotebooks(positionals);
+  const earlier = flags.compare === undefined ? undefined : readResults(flags.compare);
+  const skipGeneration = flags["skip-generation"];
+  Object.assign(process.env, spec.env); // A kit serves this process too.
+
+  const results: Results = {
+    format: 1,
+    status: "fail",
+    error: null,
+    started: new Date().toISOString(),
+    environment: describeEnvironment(runtime, version, process.env.TOKENWALK_DEVICE || "wasm"),
+    model: null,
+    skip_generation: skipGeneration,
+    notebooks: [],
+    claims: [],
+  };
+  const replays: Replay[] = notebooks.map((notebook) => unreached(notebook, skipGeneration));
+  const signal = interruptSignal();
+  for (const name of SIGNALS) process.once(name, interrupt);
+  try {
+    const weights = !skipGeneration && notebooks.some(({ cells }) => cells.some((c) => hasTag(c, "weights")));
+    const { source, ...model } = await chooseModel({
+      model: process.env.TOKENWALK_MODEL || undefined,
+      weights,
+    });
+    results.model = model;
+    if (model.fallback) say(`${model.fallback.wanted} cannot be had: ${model.fallback.reason}`);
+    say(`Replaying with ${model.id} on ${runtime} ${version}.\n`);
+    Object.assign(spec.env, {
+      TOKENWALK_MODEL: source,
+      TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
+    });
+
+    for (const [i, notebook] of notebooks.entries()) {
+      const report = progress(`      ${notebook.name}`);
+      const onCell = (number: number, of: number) => report(`cell ${number} of ${of}`);
+      replays[i] = await replay(notebook, { spec, skipGeneration, seconds: +flags.timeout, signal, onCell });
+      const { outputs, outcome } = replays[i];
+      reportNotebook(replays[i]);
+      outputs.forEach((shown, cell) => outputs.set(cell, withoutPaths(shown, { source, id: model.id })));
+      if (flags.update && outcome.status === "pass") storeNotebook(notebook, outputs);
+      else if (flags.update) say(`      ${notebook.name} is left as it was.`);
+      signal.throwIfAborted();
+    }
+  } catch (error) {
+    results.error = (error as Error).message;
+  } finally {
+    for (const name of SIGNALS) process.off(name, interrupt);
+  }
+
+  results.notebooks = replays.map(({ outcome }) => outcome);
+  results.claims = mergeClaims(replays.flatMap(({ claims }) => claims));
+  if (!results.error && results.notebooks.every(({ status }) => status === "pass")) results.status = "pass";
+  reportSummary(results);
+  if (earlier) {
+    results.comparison = compare(earlier, results);
+    say(`\nCompared with ${flags.compare}:\n${describeComparison(results.comparison)}\n`);
+  }
+  writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
+  say(`Results: ${resolve(flags.output)}`);
+  return results.status === "pass" ? 0 : 1;
+}
