@@ -1,0 +1,154 @@
+/** The forward pass: token IDs in, a score for every possible next token out. */
+import { setImmediate } from "node:timers/promises";
+import { Cache } from "./cache.ts";
+import type { Architecture } from "./config.ts";
+import { buildGraph, EMBEDDINGS } from "./graph.ts";
+import { checkBatchFits, type Device, PASS } from "./memory.ts";
+import { native } from "./native.ts";
+import type { Checkpoint, Reader } from "./safetensors.ts";
+import { best } from "./sampling.ts";
+import type { Session, Tensor } from "./session.ts";
+import { wasm } from "./wasm.ts";
+
+/** One row of a batch. The three lists have one length. */
+export interface Row {
+  ids: number[];
+  mask: number[];
+  positions: number[];
+}
+
+/** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
+const HIDDEN = -1e30;
+
+export class Decoder {
+  readonly architecture: Architecture;
+  readonly #device: Device;
+  readonly #checkpoint: Checkpoint;
+  readonly #readEmbedding: Reader;
+  #session: Session | undefined;
+
+  private constructor(architecture: Architecture, checkpoint: Checkpoint, device: Device) {
+    this.architecture = architecture;
+    this.#device = device;
+    this.#checkpoint = checkpoint;
+    this.#readEmbedding = checkpoint.reader(EMBEDDINGS, [architecture.vocabulary, architecture.hidden]);
+  }
+
+  /** Takes over the checkpoint, and closes it when released. */
+  static async open(
+    architecture: Architecture,
+    checkpoint: Checkpoint,
+    device: Device,
+    threads: number,
+  ): Promise<Decoder> {
+    try {
+      const decoder = new Decoder(architecture, checkpoint, device);
+      const backend = device === "wasm" ? wasm : native;
+      const { graph, weights } = buildGraph(architecture, checkpoint, backend.feedsWeights);
+      decoder.#session = await backend.open(await graph.encode(), weights, threads);
+      return decoder;
+    } catch (error) {
+      checkpoint.close();
+      throw error;
+    }
+  }
+
+  async release(): Promise<void> {
+    const session = this.#session;
+    this.#session = undefined;
+    this.#checkpoint.close();
+    await session?.release();
+  }
+
+  /** An empty cache for rows of up to `length` tokens. The caller frees it. */
+  newCache(rows: number, length: number): Cache {
+    checkBatchFits(this.architecture, this.#device, rows, length);
+    return new Cache(this.#live(), this.architecture, rows, length);
+  }
+
+  /**
+   * Reads the tokens that the cache does not hold yet. For each from index `scoreFrom` on, it yields every
+   * row's logits for the token that comes next. Timers and interrupts get a turn before each pass.
+   */
+  async *forward(
+    rows: Row[],
+    cache: Cache,
+    scoreFrom: number,
+    signals: (AbortSignal | null | undefined)[],
+  ): AsyncGenerator<Float32Array[]> {
+    const { vocabulary } = this.architecture;
+    const width = rows[0].ids.length;
+    while (cache.length < width) {
+      await setImmediate();
+      for (const signal of signals) signal?.throwIfAborted();
+      const count = Math.min(width - cache.length, Math.ceil(PASS / rows.length));
+      const wanted = Math.max(0, Math.min(count, cache.length + count - scoreFrom));
+      const logits = await this.#pass(rows, cache, count, Math.max(1, wanted));
+      for (let token = 0; token < wanted; token++) {
+        const starts = rows.map((_, row) => (row * wanted + token) * vocabulary);
+        yield starts.map((start) => logits.subarray(start, start + vocabulary));
+      }
+    }
+  }
+
+  /** Reads `count` more tokens of each row, and scores the last `scored` of them. */
+  async #pass(rows: Row[], cache: Cache, count: number, scored: number): Promise<Float32Array> {
+    const session = this.#live();
+    this.#checkpoint.checkUnchanged();
+    const next = (list: number[]) => list.slice(cache.length, cache.length + count);
+    const [logits, fresh] = await session.run({
+      ...cache.inputs(),
+      ...this.#rotations(rows.map((row) => next(row.positions))),
+      embeddings: this.#embed(rows.map((row) => next(row.ids))),
+      visible: visibility(rows, cache, count),
+      scored: { dims: [scored], data: new Int32Array(scored).map((_, index) => count - scored + index) },
+    }, ["logits", "fresh"]).finally(() => this.#live()); // It may have been released meanwhile.
+    if (!Number.isFinite(logits[best(logits)])) {
+      throw new Error(
+        `${this.#checkpoint.place} gives scores that are not numbers. Its weights are damaged, or its training ` +
+          "diverged. Download them again, or use an earlier checkpoint.",
+      );
+    }
+    cache.append(fresh, count);
+    return logits;
+  }
+
+  #embed(ids: number[][]): Tensor {
+    const { hidden } = this.architecture;
+    const data = new Float32Array(ids.length * ids[0].length * hidden);
+    ids.flat().forEach((id, index) => {
+      this.#readEmbedding(data.subarray(index * hidden, (index + 1) * hidden), id * hidden);
+    });
+    return { dims: [ids.length, ids[0].length, hidden], data };
+  }
+
+  #rotations(positions: number[][]): { cos: Tensor; sin: Tensor } {
+    const { frequencies } = this.architecture;
+    const dims = [positions.length, positions[0].length, frequencies.length];
+    const angles = Float32Array.from(
+      positions.flat().flatMap((position) => Array.from(frequencies, (frequency) => position * frequency)),
+    );
+    return { cos: { dims, data: angles.map(Math.cos) }, sin: { dims, data: angles.map(Math.sin) } };
+  }
+
+  #live(): Session {
+    if (this.#session) return this.#session;
+    throw new Error(
+      `${this.#checkpoint.place} has been released. Call loadModel again, and use what it returns.`,
+    );
+  }
+}
+
+/** A token looks at itself and at the tokens before it, except where the mask says that they are padding. */
+function visibility(rows: Row[], { length, places }: Cache, count: number): Tensor {
+  const data = new Float32Array(rows.length * count * (places + count)).fill(HIDDEN);
+  rows.forEach(({ mask }, row) => {
+    for (let token = 0; token < count; token++) {
+      const line = (row * count + token) * (places + count);
+      for (let seen = 0; seen <= length + token; seen++) {
+        if (mask[seen]) data[line + (seen < length ? seen : places + seen - length)] = 0;
+      }
+    }
+  });
+  return { dims: [rows.length, 1, count, places + count], data };
+}

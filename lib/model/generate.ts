@@ -1,0 +1,170 @@
+/** The generation loop: score, choose a token, check whether to stop, and go round again. */
+import { interruptSignal } from "../interrupt.ts";
+import { checkOptions, integerFrom, warn } from "../options.ts";
+import { type ModelInputs, readInputs, toRows } from "./inputs.ts";
+import { decoderOf, type Model } from "./load.ts";
+import { best, draw, filter, likeliest, penalize, seededRandom, softmax } from "./sampling.ts";
+import { GENERATE_RULES, type GenerateOptions, settle } from "./settings.ts";
+
+export { GENERATE_RULES, type GenerateOptions, type ModelInputs };
+
+export interface GenerateOutput {
+  /** Each row's prompt and new tokens. */
+  sequences: number[][];
+  /** With `output_scores`: `scores[step][row][id]`, after the penalty and the sampling filters. */
+  scores?: Float32Array[][];
+}
+
+/** One new token of one row. Probabilities are those after the penalty and the sampling filters. */
+export interface Step {
+  /** Counts from 0. */
+  step: number;
+  row: number;
+  id: number;
+  probability: number;
+  /** The likeliest tokens, likeliest first. A sampled token need not be among them. */
+  candidates: { id: number; probability: number }[];
+  /** How long the step took, for all rows together. Step 0 includes reading the prompt. */
+  ms: number;
+  /** Why the row ends here, if it does. */
+  stop: null | "eos_token" | "max_new_tokens" | "max_length";
+}
+
+export interface StepOptions extends Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {
+  /** How many candidates each step lists; 5 by default. */
+  candidates?: number | null;
+}
+
+const { return_dict_in_generate: _, output_scores: __, ...LOOP_RULES } = GENERATE_RULES;
+const STEP_RULES = { ...LOOP_RULES, candidates: integerFrom(0) };
+
+/**
+ * Continues each row of token IDs. The result has the prompt too; rows that stop early are padded.
+ *
+ * @example
+ * ```ts
+ * const model = await loadModel("smollm2");
+ * const [ids] = await generate(model, { input_ids: [504, 3575, 282, 4649, 314] }, { max_new_tokens: 2 });
+ * assert.equal(ids.length, 7);
+ * ```
+ */
+export function generate(
+  model: Model,
+  inputs: ModelInputs,
+  options: GenerateOptions & { return_dict_in_generate: true; output_scores: true },
+): Promise<Required<GenerateOutput>>;
+export function generate(
+  model: Model,
+  inputs: ModelInputs,
+  options: GenerateOptions & { return_dict_in_generate: true },
+): Promise<GenerateOutput>;
+export function generate(
+  model: Model,
+  inputs: ModelInputs,
+  options?: GenerateOptions & { return_dict_in_generate?: false | null },
+): Promise<number[][]>;
+export function generate(
+  model: Model,
+  inputs: ModelInputs,
+  options?: GenerateOptions,
+): Promise<number[][] | GenerateOutput>;
+export async function generate(
+  model: Model,
+  inputs: ModelInputs,
+  options: GenerateOptions = {},
+): Promise<number[][] | GenerateOutput> {
+  checkOptions("generate", options, GENERATE_RULES);
+  const job = prepare("generate", model, inputs, options);
+  const scores: Float32Array[][] = [];
+  for await (const { choices } of loop(job)) {
+    if (job.settings.withScores) scores.push(choices.map((choice) => choice.scores));
+  }
+  const sequences = job.rows.map((row) => row.ids);
+  if (!job.settings.asObject) return sequences;
+  return job.settings.withScores ? { sequences, scores } : { sequences };
+}
+
+/** The same loop, one token at a time. The padding of a row that has ended yields nothing. */
+export async function* generateSteps(
+  model: Model,
+  inputs: ModelInputs,
+  options: StepOptions = {},
+): AsyncGenerator<Step, void> {
+  checkOptions("generateSteps", options, STEP_RULES);
+  for await (const { step, ms, choices } of loop(prepare("generateSteps", model, inputs, options))) {
+    for (const [row, { id, scores, stop, padding }] of choices.entries()) {
+      if (padding) continue;
+      const shares = softmax(scores);
+      const candidates = likeliest(scores, options.candidates ?? 5).map((id) => ({
+        id,
+        probability: shares[id],
+      }));
+      yield { step, row, id, probability: shares[id], candidates, ms, stop };
+    }
+  }
+}
+
+function prepare(caller: string, model: Model, inputs: ModelInputs, options: GenerateOptions) {
+  const decoder = decoderOf(caller, model);
+  const given = readInputs(caller, inputs, decoder.architecture.vocabulary);
+  const settings = settle(
+    caller,
+    options,
+    model.generation_config,
+    decoder.architecture,
+    given.ids[0].length,
+  );
+  return {
+    decoder,
+    settings,
+    rows: toRows(caller, given, settings),
+    random: options.seed == null ? Math.random : seededRandom(options.seed),
+    signals: [interruptSignal(), options.signal],
+  };
+}
+
+interface Choice extends Pick<Step, "id" | "stop"> {
+  scores: Float32Array;
+  padding: boolean;
+}
+
+/** Adds one token to every row for each time that it yields. */
+async function* loop(
+  { decoder, settings, rows, random, signals }: ReturnType<typeof prepare>,
+): AsyncGenerator<{ step: number; ms: number; choices: Choice[] }> {
+  const { length, limit, sampling, penalty, eos, pad, cached } = settings;
+  const { window } = decoder.architecture;
+  const ended = rows.map(() => false);
+
+  function choose(scores: Float32Array, row: number): Choice {
+    const { ids, mask, positions } = rows[row];
+    const padding = ended[row];
+    if (penalty !== 1) penalize(scores, ids, penalty);
+    if (sampling) filter(scores, sampling);
+    const id = padding ? pad! : sampling ? draw(softmax(scores), random()) : best(scores);
+    ids.push(id);
+    mask.push(1);
+    positions.push(positions.at(-1)! + 1);
+    const stop = eos.includes(id) ? "eos_token" : ids.length === length ? limit : null;
+    ended[row] ||= stop !== null;
+    return { id, scores, stop, padding };
+  }
+
+  const cache = decoder.newCache(rows.length, length);
+  try {
+    for (let step = 0; ended.includes(false); step++) {
+      const started = performance.now();
+      const width = rows[0].ids.length;
+      if (step === 0 ? width > window : width === window + 1) {
+        warn(`The text is longer than the ${window} tokens that this model was made for. Expect nonsense.`);
+      }
+      if (!cached) cache.clear();
+      for await (const logits of decoder.forward(rows, cache, width - 1, signals)) {
+        const choices = logits.map(choose);
+        yield { step, ms: performance.now() - started, choices };
+      }
+    }
+  } finally {
+    cache.free();
+  }
+}

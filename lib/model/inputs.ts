@@ -1,0 +1,102 @@
+/** Checks what a model is given, and works out each token's mask and position as Python does. */
+import { checkValue, isRecord, nearMiss, quote, type Rule, warn } from "../options.ts";
+import type { Row } from "./decoder.ts";
+
+/** One row, several rows of one length, or a transformers.js tensor of either. */
+export type Rows =
+  | readonly number[]
+  | readonly (readonly number[])[]
+  | { readonly dims: readonly number[]; tolist(): unknown };
+
+export interface ModelInputs {
+  input_ids: Rows;
+  /** 1 for text and 0 for padding. */
+  attention_mask?: Rows | null;
+}
+
+const FIELDS = ["input_ids", "attention_mask"];
+const BIT: Rule = [(value) => value === 0 || value === 1, "1 for text or 0 for padding"];
+
+export function tokenIdRule(vocabulary: number): Rule {
+  return [
+    (id) => Number.isInteger(id) && Number(id) >= 0 && Number(id) < vocabulary,
+    `a token ID from 0 to ${vocabulary - 1}, made by this model's own tokenizer`,
+  ];
+}
+
+/** A checked copy of a row that is not empty. */
+export function readRow(place: string, row: unknown, rule: Rule): number[] {
+  const isRow = (list: unknown) =>
+    (Array.isArray(list) || ArrayBuffer.isView(list)) && (list as unknown[]).length > 0;
+  checkValue(place, row, [isRow, "a list of at least one number"]);
+  return Array.from(row as unknown[], (item, index) => {
+    const value = typeof item === "bigint" ? Number(item) : item;
+    if (!rule[0](value)) checkValue(`${place}[${index}]`, value, rule);
+    return value as number;
+  });
+}
+
+function readRows(place: string, given: unknown, rule: Rule): number[][] {
+  const list = isRecord(given) && typeof given.tolist === "function" ? given.tolist() : given;
+  if (!Array.isArray(list) || !list[0] || typeof list[0] !== "object") return [readRow(place, list, rule)];
+  const rows = Array.from(list, (row, index) => readRow(`${place}[${index}]`, row, rule));
+  const odd = rows.findIndex((row) => row.length !== rows[0].length);
+  if (odd < 0) return rows;
+  throw new RangeError(
+    `${place}[${odd}] has ${rows[odd].length} tokens, but the first row has ${rows[0].length}. ` +
+      'Encode the batch with padding: true and padding_side: "left".',
+  );
+}
+
+export function readInputs(
+  caller: string,
+  inputs: ModelInputs,
+  vocabulary: number,
+): { ids: number[][]; mask?: number[][] } {
+  checkValue(`${caller}: inputs`, inputs, [
+    (value) => isRecord(value) && !("dims" in value) && !ArrayBuffer.isView(value),
+    "{ input_ids, attention_mask }, as encode returns them",
+  ]);
+  const [extra] = Object.entries(inputs).find(([name, value]) => value != null && !FIELDS.includes(name)) ??
+    [];
+  if (extra !== undefined) {
+    const meant = nearMiss(extra, FIELDS);
+    const remedy = meant ? `Did you mean ${meant}?` : "Pass it only input_ids and attention_mask.";
+    throw new TypeError(`${caller}: the model has no input ${quote(extra)}. ${remedy}`);
+  }
+  const ids = readRows(`${caller}: input_ids`, inputs.input_ids, tokenIdRule(vocabulary));
+  if (inputs.attention_mask == null) return { ids };
+  const mask = readRows(`${caller}: attention_mask`, inputs.attention_mask, BIT);
+  const shape = (rows: number[][]) => `${rows.length} × ${rows[0].length}`;
+  if (shape(mask) === shape(ids)) return { ids, mask };
+  throw new RangeError(
+    `${caller}: attention_mask is ${shape(mask)}, but input_ids is ${
+      shape(ids)
+    }. Take both from one encoding.`,
+  );
+}
+
+/** Without a mask, the padding token is hidden, unless it is also a stop token: then there is no telling. */
+export function toRows(
+  caller: string,
+  { ids, mask }: { ids: number[][]; mask?: number[][] },
+  { pad, eos }: { pad?: number; eos: number[] },
+): Row[] {
+  const ambiguous = pad !== undefined && eos.includes(pad);
+  if (!mask && ambiguous && ids.length > 1) {
+    warn(`${caller}: token ${pad} both pads and stops, so padding is read as text. Pass attention_mask.`);
+  }
+  mask ??= ids.map((row) => row.map((id) => Number(ambiguous || id !== pad)));
+  const blank = mask.findIndex((row) => !row.includes(1));
+  if (blank >= 0) throw new RangeError(`${caller}: row ${blank} is all padding. Give it at least one token.`);
+  if (mask.some((row) => row.at(-1) === 0)) {
+    warn(
+      `${caller}: right-padding was detected, so the model will continue the padding, not the text. ` +
+        'Encode with padding_side: "left".',
+    );
+  }
+  return mask.map((bits, row) => {
+    let position = 0;
+    return { ids: ids[row], mask: bits, positions: bits.map((bit) => bit ? position++ : 0) };
+  });
+}

@@ -1,0 +1,151 @@
+/** Loads a model's own safetensors into onnxruntime, once. */
+import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
+import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
+import { type Architecture, readArchitecture } from "./config.ts";
+import { Decoder } from "./decoder.ts";
+import { checkModelFits, type Device } from "./memory.ts";
+import { Checkpoint } from "./safetensors.ts";
+import { GENERATION_KEYS } from "./settings.ts";
+
+export interface ModelOptions extends LoadOptions {
+  /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node). */
+  device?: Device;
+  /** By default one for each processor, up to 4. */
+  threads?: number;
+}
+
+export interface Model {
+  /** The hub ID, or the folder. */
+  readonly name_or_path: string;
+  /** The commit; `null` for a folder. */
+  readonly revision: string | null;
+  readonly device: Device;
+  /** config.json, as it stands in the file. */
+  readonly config: Readonly<Record<string, unknown>>;
+  /** The defaults of `generate`. */
+  readonly generation_config: Readonly<Record<string, unknown>>;
+  /** The local path of each file, by its name. */
+  readonly files: Readonly<Record<string, string>>;
+  /** Frees the model's memory for the next one. */
+  dispose(): Promise<void>;
+}
+
+const MOST_THREADS = 64;
+const MODEL_RULES: Record<string, Rule> = {
+  ...LOAD_RULES,
+  device: oneOf("wasm", "cpu"),
+  threads: [
+    (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_THREADS,
+    `a whole number from 1 to ${MOST_THREADS}`,
+  ],
+};
+
+const WHOLE = "model.safetensors";
+const INDEX = "model.safetensors.index.json";
+
+const decoders = new WeakMap<Model, Decoder>();
+/** The models in memory, by source, revision and device. `stamp` tells whether one is still what was asked for. */
+const loaded = new Map<string, { model: Model; stamp: string }>();
+/** Loads take turns, so that two calls at once do not make two copies. */
+let lastLoad: Promise<unknown> = Promise.resolve();
+
+/**
+ * Loads a Llama, Qwen2 or Qwen3 model from a hub ID or a folder. Calling it again gives the same model; if
+ * the files or `threads` have changed, the earlier one is released first.
+ */
+export async function loadModel(source: string, options: ModelOptions = {}): Promise<Model> {
+  checkOptions("loadModel", options, MODEL_RULES);
+  const { device: chosen, threads: count, ...loadOptions } = options;
+  const device = chosen ?? "wasm";
+  // Memory, not arithmetic, sets the pace, and a few threads already read it as fast as it goes.
+  const threads = count ?? Math.min(4, availableParallelism());
+  const origin = await openFiles(source, loadOptions);
+  const { config, architecture } = await readConfig(origin);
+  checkModelFits(architecture, device, origin.source);
+  const files = await fetchModel(origin);
+  const generation_config = await origin.json("generation_config.json") ??
+    Object.fromEntries(Object.entries(config).filter(([name]) => GENERATION_KEYS.includes(name)));
+
+  async function reuseOrLoad(): Promise<Model> {
+    const key = JSON.stringify([origin.source, origin.revision, device]);
+    const stats = Object.values(files).map((path) => statSync(path));
+    const stamp = JSON.stringify([threads, files, stats.map(({ size, mtimeMs }) => [size, mtimeMs])]);
+    const earlier = loaded.get(key);
+    if (earlier?.stamp === stamp) return earlier.model;
+    await earlier?.model.dispose();
+
+    const paths = Object.keys(files).filter((name) => name.endsWith(".safetensors")).map((name) =>
+      files[name]
+    );
+    const decoder = await Decoder.open(architecture, new Checkpoint(paths, origin.source), device, threads);
+    const model: Model = {
+      name_or_path: origin.source,
+      revision: origin.revision,
+      device,
+      config,
+      generation_config,
+      files,
+      dispose() {
+        if (loaded.get(key)?.model === model) loaded.delete(key);
+        return decoder.release();
+      },
+    };
+    // Keeps the printed form to a few lines.
+    for (const name of ["config", "files", "dispose"]) {
+      Object.defineProperty(model, name, { enumerable: false });
+    }
+    decoders.set(model, decoder);
+    loaded.set(key, { model, stamp });
+    return model;
+  }
+  const turn = lastLoad.then(reuseOrLoad);
+  lastLoad = turn.catch(() => {});
+  return turn;
+}
+
+/** Checks the config, then gets every file that `loadModel` needs. Gives their local paths by name. */
+export async function fetchModel(origin: ModelFiles): Promise<Record<string, string>> {
+  await readConfig(origin);
+  const files: Record<string, string> = {};
+  for (const name of ["config.json", "generation_config.json", WHOLE]) {
+    const path = await origin.find(name);
+    if (path) files[name] = path;
+  }
+  if (files[WHOLE]) return files;
+
+  const index = await origin.json(INDEX);
+  if (!index) {
+    throw new Error(
+      `${origin.source} has no ${WHOLE} and no ${INDEX}. Weights in other formats (.bin, .gguf, an adapter) ` +
+        "cannot be read: save the whole model with Python's save_pretrained.",
+    );
+  }
+  checkValue(`${origin.source}/${INDEX}: weight_map`, index.weight_map, [
+    isRecord,
+    "a file name for each tensor",
+  ]);
+  const shards = [...new Set(Object.values(index.weight_map as Record<string, string>))];
+  for (const shard of shards) {
+    checkValue(`${origin.source}/${INDEX}: a file in weight_map`, shard, [
+      (name) => typeof name === "string" && /^[^/\\]+\.safetensors$/.test(name),
+      "the name of a .safetensors file beside the index",
+    ]);
+  }
+  for (const name of [INDEX, ...shards]) files[name] = await origin.get(name);
+  return files;
+}
+
+async function readConfig(
+  origin: ModelFiles,
+): Promise<{ config: Record<string, unknown>; architecture: Architecture }> {
+  await origin.get("config.json"); // Says what to do if there is none.
+  const config = (await origin.json("config.json"))!;
+  return { config, architecture: readArchitecture(config, `${origin.source}/config.json`) };
+}
+
+export function decoderOf(caller: string, model: Model): Decoder {
+  checkValue(`${caller}: model`, model, [() => decoders.has(model), "what `await loadModel(…)` returns"]);
+  return decoders.get(model)!;
+}

@@ -1,0 +1,68 @@
+/** Refuses a model or a batch that will not fit, before any time is spent on it. */
+import { totalmem } from "node:os";
+import process from "node:process";
+import type { Architecture } from "./config.ts";
+
+export type Device = "wasm" | "cpu";
+
+/** A long prompt is read in passes of about this many tokens, over all rows. That bounds the working memory. */
+export const PASS = 128;
+
+const GIB = 2 ** 30;
+/** For onnxruntime itself, the matrix that it is repacking, and gaps between blocks. */
+const RESERVE = GIB / 8;
+
+const gib = (bytes: number) => `${(bytes / GIB).toFixed(1)} GiB`;
+
+function roomOn(device: Device): { bytes: number; words: string; otherwise: string } {
+  const machine = Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
+  return device === "wasm" && machine > 4 * GIB
+    ? { bytes: 4 * GIB, words: "WebAssembly has 4 GiB", otherwise: 'load the model with device: "cpu"' }
+    : {
+      bytes: machine,
+      words: `this machine has ${gib(machine)}`,
+      otherwise: "use a machine with more memory",
+    };
+}
+
+/** The bytes of the matrices, which is also what each new token has to read. Embeddings stay on disk. */
+export function weightBytes(architecture: Architecture): number {
+  const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
+  return 4 * hidden * (vocabulary + layers * (2 * (heads + keyValueHeads) * headSize + 3 * intermediate));
+}
+
+export function checkModelFits(architecture: Architecture, device: Device, place: string): void {
+  const room = roomOn(device);
+  if (bytesFor(architecture, 1, 1) <= room.bytes) return;
+  throw new RangeError(
+    `${place} needs ${gib(bytesFor(architecture, 1, 1))} in float32, and ${room.words}. ` +
+      `Choose a smaller model, or ${room.otherwise}.`,
+  );
+}
+
+export function checkBatchFits(
+  architecture: Architecture,
+  device: Device,
+  rows: number,
+  length: number,
+): void {
+  const room = roomOn(device);
+  const needed = bytesFor(architecture, rows, length);
+  if (needed <= room.bytes) return;
+  const empty = bytesFor(architecture, rows, 0);
+  const most = Math.floor(length * (room.bytes - empty) / (needed - empty));
+  const shorter = most > 0 ? `Keep the prompt and the new tokens within ${most}` : "Shorten the text";
+  throw new RangeError(
+    `${rows} × ${length} tokens need ${gib(needed)} with this model, and ${room.words}. ` +
+      `${shorter}, ${rows > 1 ? "send fewer rows, " : ""}or ${room.otherwise}.`,
+  );
+}
+
+function bytesFor(architecture: Architecture, rows: number, length: number): number {
+  const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
+  // One layer more than there are, for the copy that attention works on.
+  const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
+  const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
+  const numbers = rows * (length + 16) * cachedToken + Math.max(PASS, rows) * tokenInPass;
+  return RESERVE + weightBytes(architecture) + 4 * numbers;
+}

@@ -1,0 +1,169 @@
+/** Reads tensors from safetensors files as float32, a piece at a time, so that no file is held in memory. */
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { isRecord, printable, quote } from "../options.ts";
+
+/** Fills `into` with a tensor's numbers, starting at the number with index `from`. */
+export type Reader = (into: Float32Array, from?: number) => void;
+
+interface Entry {
+  path: string;
+  file: number;
+  dtype: string;
+  shape: number[];
+  start: number;
+  end: number;
+}
+
+/** The format's own limit. */
+const LONGEST_HEADER = 100_000_000;
+
+/** Small enough to stay in the processor's cache between being read and being widened. */
+const piece = new Uint16Array(1 << 16);
+
+/** How each 16-bit type becomes float32. Both fit exactly. */
+const WIDEN: Record<string, (into: Float32Array) => void> = {
+  BF16(into) {
+    const bits = new Int32Array(into.buffer, into.byteOffset, into.length);
+    for (let i = 0; i < bits.length; i++) bits[i] = piece[i] << 16;
+  },
+  F16(into) {
+    const values = float16Values ??= new Float32Array(1 << 16).map((_, bits) => fromFloat16(bits));
+    for (let i = 0; i < into.length; i++) into[i] = values[piece[i]];
+  },
+};
+let float16Values: Float32Array | undefined;
+
+function fromFloat16(bits: number): number {
+  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, bits >> 10 & 31, (bits & 1023) / 1024];
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? 2 ** (exponent - 15) * (1 + fraction) : 2 ** -14 * fraction);
+}
+
+/** A model's weights, in one file or several. */
+export class Checkpoint {
+  readonly place: string;
+  readonly #entries = new Map<string, Entry>();
+  readonly #files: number[] = [];
+  readonly #stamp: string;
+
+  /** `place` names the model in errors. */
+  constructor(paths: string[], place: string) {
+    this.place = place;
+    try {
+      for (const path of paths) {
+        const file = openSync(path, "r");
+        this.#files.push(file);
+        // A network saved without its last layer names its tensors without the leading "model.".
+        for (const [name, entry] of readHeader(path, file)) {
+          this.#entries.set(name.replace(/^(?=(embed_tokens|layers|norm)\.)/, "model."), entry);
+        }
+      }
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+    this.#stamp = this.#currentStamp();
+  }
+
+  get names(): string[] {
+    return [...this.#entries.keys()];
+  }
+
+  /** Checks that the tensor is there, with this shape and a type that we read. */
+  reader(name: string, shape: number[]): Reader {
+    const entry = this.#entries.get(name);
+    const remedy = "Use the config.json that was saved with these weights.";
+    if (!entry) throw new Error(`${this.place}: the weights have no tensor ${name}. ${remedy}`);
+    const { path, dtype, start, end } = entry;
+    if (dtype !== "F32" && !Object.hasOwn(WIDEN, dtype)) {
+      throw new Error(`${path}: ${name} has type ${quote(dtype)}. Use weights in BF16, F16 or F32.`);
+    }
+    if (String(entry.shape) !== String(shape)) {
+      throw new Error(
+        `${path}: ${name} has shape [${entry.shape}], but config.json says [${shape}]. ${remedy}`,
+      );
+    }
+    const width = dtype === "F32" ? 4 : 2;
+    if (end - start !== shape.reduce((a, b) => a * b, width)) {
+      throw corrupt(path, `${name} has ${end - start} bytes, which does not suit its shape`);
+    }
+    return (into, from = 0) => {
+      if (dtype === "F32") return readInto(entry, into, start + from * width);
+      for (let done = 0; done < into.length; done += piece.length) {
+        const part = into.subarray(done, done + piece.length);
+        readInto(entry, piece.subarray(0, part.length), start + (from + done) * width);
+        WIDEN[dtype](part);
+      }
+    };
+  }
+
+  /** Embeddings are read as they are needed, and must belong with the weights that were read earlier. */
+  checkUnchanged(): void {
+    if (this.#currentStamp() === this.#stamp) return;
+    throw new Error(`${this.place}: the weights changed on disk after loading. Call loadModel again.`);
+  }
+
+  close(): void {
+    for (const file of this.#files.splice(0)) closeSync(file);
+  }
+
+  #currentStamp(): string {
+    return this.#files.map((file) => fstatSync(file)).map(({ size, mtimeMs }) => [size, mtimeMs]).join();
+  }
+}
+
+function corrupt(path: string, cause: string): Error {
+  return new Error(
+    `${path} is not a sound safetensors file: ${printable(cause)}. Delete it and download it again.`,
+  );
+}
+
+function readInto({ path, file }: Pick<Entry, "path" | "file">, into: ArrayBufferView, at: number): void {
+  const bytes = new Uint8Array(into.buffer, into.byteOffset, into.byteLength);
+  for (let done = 0; done < bytes.length;) {
+    const count = readSync(file, bytes, done, bytes.length - done, at + done);
+    if (count === 0) throw corrupt(path, "it ends too early");
+    done += count;
+  }
+}
+
+/** The file is eight bytes of length, that much JSON, then the tensors' bytes from end to end. */
+function readHeader(path: string, file: number): [string, Entry][] {
+  const prefix = new DataView(new ArrayBuffer(8));
+  readInto({ path, file }, prefix, 0);
+  if (new TextDecoder().decode(prefix) === "version ") {
+    throw new Error(`${path} is a Git LFS pointer, not the weights. Run "git lfs pull" in its folder.`);
+  }
+  const { size } = fstatSync(file);
+  const length = Number(prefix.getBigUint64(0, true));
+  if (length > Math.min(size - 8, LONGEST_HEADER)) throw corrupt(path, "it has no whole header");
+  const json = new Uint8Array(length);
+  readInto({ path, file }, json, 8);
+  let header: unknown;
+  try {
+    header = JSON.parse(new TextDecoder().decode(json));
+  } catch { /* Reported on the next line. */ }
+  if (!isRecord(header)) throw corrupt(path, "its header is not a JSON object");
+
+  const isCounts = (list: unknown): list is number[] =>
+    Array.isArray(list) && list.every((n) => Number.isSafeInteger(n) && n >= 0);
+  const entries: [string, Entry][] = [];
+  for (const [name, tensor] of Object.entries(header)) {
+    if (name === "__metadata__") continue;
+    const { dtype, shape, data_offsets: range } = isRecord(tensor) ? tensor : header;
+    if (typeof dtype !== "string" || !isCounts(shape) || !isCounts(range) || !(range[0] <= range[1])) {
+      throw corrupt(path, `its header does not describe ${quote(name)}`);
+    }
+    const [start, end] = range.map((offset) => 8 + length + offset);
+    entries.push([name, { path, file, dtype, shape, start, end }]);
+  }
+  let reached = 8 + length;
+  for (const [name, { start, end }] of entries.sort(([, a], [, b]) => a.start - b.start || a.end - b.end)) {
+    if (start !== reached) {
+      throw corrupt(path, `${quote(name)} does not start where the tensor before it ends`);
+    }
+    reached = end;
+  }
+  if (reached !== size) throw corrupt(path, `it has ${size} bytes, but its header says ${reached}`);
+  return entries;
+}

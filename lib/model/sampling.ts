@@ -1,0 +1,142 @@
+/** From a model's scores to the next token. A token that a filter removes gets the score -Infinity. */
+import { checkOptions, checkValue, integerFrom, type Rule } from "../options.ts";
+
+export interface SamplingOptions {
+  /** Scores are divided by this: below 1 favours the likeliest tokens, above 1 evens the odds. */
+  temperature?: number | null;
+  /** Keeps this many of the likeliest tokens, and any that tie with the last. 0 keeps all. */
+  top_k?: number | null;
+  /** Keeps the fewest of the likeliest tokens whose probabilities add up to this. */
+  top_p?: number | null;
+}
+
+export const SAMPLING_RULES = {
+  temperature: [
+    (value) => Number.isFinite(value) && Number(value) > 0,
+    "a number above 0, or do_sample: false to take the likeliest token",
+  ],
+  top_k: integerFrom(0),
+  top_p: [(value) => typeof value === "number" && value >= 0 && value <= 1, "a number from 0 to 1"],
+} satisfies Record<string, Rule>;
+
+/**
+ * The distribution that sampling draws from: temperature, then top-k, then top-p, then softmax. A filter
+ * that is not given is off.
+ *
+ * @example
+ * ```ts
+ * assert.deepEqual([...probabilities([3, 3, 1], { top_k: 2 })], [0.5, 0.5, 0]);
+ * ```
+ */
+export function probabilities(scores: ArrayLike<number>, options: SamplingOptions = {}): Float32Array {
+  checkOptions("probabilities", options, SAMPLING_RULES);
+  checkValue("probabilities: scores", scores, [
+    isScores,
+    "one row of scores, not all -Infinity and none NaN",
+  ]);
+  return softmax(filter(Float32Array.from(scores), options));
+}
+
+function isScores(scores: unknown): boolean {
+  if (!Array.isArray(scores) && !ArrayBuffer.isView(scores)) return false;
+  const values = Array.from(scores as ArrayLike<unknown>);
+  return values.every((value) => typeof value === "number" && Math.fround(value) < Infinity) &&
+    values.some(Number.isFinite);
+}
+
+/** Makes each token that the text already has less likely, in place. */
+export function penalize(scores: Float32Array, ids: number[], penalty: number): void {
+  const factor = Math.fround(penalty);
+  for (const id of new Set(ids)) scores[id] = scores[id] < 0 ? scores[id] * factor : scores[id] / factor;
+}
+
+/** Applies the three options in Python's order, in place. */
+export function filter(scores: Float32Array, { temperature, top_k, top_p }: SamplingOptions): Float32Array {
+  if (temperature != null && temperature !== 1) {
+    const divisor = Math.fround(temperature);
+    for (let id = 0; id < scores.length; id++) scores[id] /= divisor;
+    checkValue("temperature", temperature, [
+      () => Number.isFinite(scores[best(scores)]),
+      "a larger one: the scores overflow",
+    ]);
+  }
+  if (top_k && top_k < scores.length) {
+    const least = scores[likeliest(scores, top_k).at(-1)!];
+    for (let id = 0; id < scores.length; id++) if (scores[id] < least) scores[id] = -Infinity;
+  }
+  if (top_p != null && top_p < 1) {
+    const shares = softmax(scores);
+    const kept = likeliest(scores, Infinity).sort((a, b) => scores[a] - scores[b] || a - b);
+    let removed = 0;
+    for (const id of kept.slice(0, -1)) {
+      if (Math.fround(removed += shares[id]) > Math.fround(1 - top_p)) break;
+      scores[id] = -Infinity;
+    }
+  }
+  return scores;
+}
+
+/** The ID with the highest score: the first of several, or the first NaN. */
+export function best(scores: Float32Array): number {
+  let [winner, highest] = [0, -Infinity];
+  for (let id = 0; id < scores.length; id++) {
+    if (scores[id] <= highest) continue;
+    if (Number.isNaN(scores[id])) return id;
+    winner = id;
+    highest = scores[id];
+  }
+  return winner;
+}
+
+/** Up to `count` IDs, highest score first, leaving out those that were removed. */
+export function likeliest(scores: Float32Array, count: number): number[] {
+  const cut = (ids: number[]) => ids.sort((a, b) => scores[b] - scores[a]).slice(0, count);
+  let ids: number[] = [];
+  let bar = -Infinity;
+  for (let id = 0; id < scores.length && count > 0; id++) {
+    if (scores[id] <= bar || ids.push(id) < 2 * count) continue;
+    ids = cut(ids);
+    bar = scores[ids[count - 1]];
+  }
+  return cut(ids);
+}
+
+/** ln Σ exp(score). A token's probability is exp(its score − this). */
+export function logTotal(scores: Float32Array): number {
+  const highest = scores[best(scores)];
+  let total = 0;
+  for (let id = 0; id < scores.length; id++) {
+    if (scores[id] !== -Infinity) total += Math.exp(scores[id] - highest);
+  }
+  return highest + Math.log(total);
+}
+
+export function softmax(scores: Float32Array): Float32Array {
+  const highest = scores[best(scores)];
+  const shares = new Float32Array(scores.length);
+  let total = 0;
+  for (let id = 0; id < scores.length; id++) {
+    if (scores[id] !== -Infinity) total += shares[id] = Math.exp(scores[id] - highest);
+  }
+  for (let id = 0; id < scores.length; id++) shares[id] /= total;
+  return shares;
+}
+
+/** The ID on which `chance`, from 0 up to 1, falls when the probabilities are laid end to end. */
+export function draw(shares: Float32Array, chance: number): number {
+  let last = 0;
+  for (let id = 0; id < shares.length && chance >= 0; id++) if (shares[id] > 0) chance -= shares[last = id];
+  return last;
+}
+
+/** Numbers from 0 up to 1 that a seed fixes on every runtime: the SplitMix64 generator. */
+export function seededRandom(seed: number): () => number {
+  let state = BigInt(seed);
+  const mix = (bits: bigint, shift: bigint, factor: bigint) =>
+    BigInt.asUintN(64, (bits ^ bits >> shift) * factor);
+  return () => {
+    state = BigInt.asUintN(64, state + 0x9e3779b97f4a7c15n);
+    const bits = mix(mix(mix(state, 30n, 0xbf58476d1ce4e5b9n), 27n, 0x94d049bb133111ebn), 31n, 1n);
+    return Number(bits >> 11n) / 2 ** 53;
+  };
+}

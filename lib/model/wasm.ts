@@ -1,0 +1,210 @@
+/**
+ * onnxruntime-web, through its WebAssembly module's own functions. The package's `InferenceSession` would
+ * copy the whole cache into WebAssembly at every step, and makes all models share one 4 GiB memory.
+ */
+import { type Backend, lengthOf, type Session, type Tensor, type Weight } from "./session.ts";
+import { ELEMENT } from "./onnx.ts";
+
+type Call = (...numbers: number[]) => number;
+type Calls =
+  | "_malloc"
+  | "_free"
+  | "_OrtInit"
+  | "_OrtGetLastError"
+  | "_OrtCreateSessionOptions"
+  | "_OrtReleaseSessionOptions"
+  | "_OrtCreateSession"
+  | "_OrtReleaseSession"
+  | "_OrtCreateTensor"
+  | "_OrtGetTensorData"
+  | "_OrtReleaseTensor"
+  | "_OrtFree"
+  | "_OrtRun";
+
+interface Module extends Record<Calls, Call> {
+  HEAPU8: Uint8Array;
+  getValue(address: number, type: "*"): number;
+  UTF8ToString(address: number): string;
+  mountExternalData(name: string, data: { byteLength: number; subarray(): Uint8Array }): void;
+  unmountExternalData(): void;
+}
+
+const LOG_FATAL_ONLY = 4;
+const ON_CPU = 1;
+
+/** A module cannot be shut down, nor its memory shrunk, so the next model takes over a released one's. */
+const idle: { module: Module; threads: number }[] = [];
+
+async function takeModule(threads: number): Promise<Module> {
+  const index = idle.findIndex((entry) => entry.threads === threads);
+  if (index >= 0) return idle.splice(index, 1)[0].module;
+  // @ts-ignore: the package has no types for this entry point.
+  const { default: instantiate } = await import("onnxruntime-web/ort-wasm-simd-threaded.mjs");
+  const module: Module = await instantiate({ numThreads: threads });
+  if (module._OrtInit(threads, LOG_FATAL_ONLY)) throw new Error("onnxruntime-web did not start.");
+  return module;
+}
+
+class WasmSession implements Session {
+  readonly #ort: Module;
+  readonly #threads: number;
+  readonly #allocated = new Set<Float32Array>();
+  /** Undoes what the call under way has made in the module's memory. */
+  readonly #cleanups: (() => void)[] = [];
+  #handle = 0;
+
+  constructor(ort: Module, threads: number) {
+    this.#ort = ort;
+    this.#threads = threads;
+  }
+
+  load(graph: Uint8Array, weights: Weight[]): void {
+    const ort = this.#ort;
+    // onnxruntime asks for the weights one by one and copies each, so that one buffer serves them all.
+    const buffer = new Float32Array(Math.max(...weights.map(lengthOf)));
+    let failure: unknown;
+    for (const weight of weights) {
+      const byteLength = lengthOf(weight) * 4;
+      const subarray = () => {
+        try {
+          weight.read(buffer.subarray(0, byteLength / 4));
+        } catch (error) {
+          throw failure = error; // onnxruntime would report only that something went wrong.
+        }
+        return new Uint8Array(buffer.buffer, 0, byteLength);
+      };
+      ort.mountExternalData(weight.name, { byteLength, subarray });
+    }
+    // All else is off: the graph is already fused, and an arena would never give memory back.
+    const options = ort._OrtCreateSessionOptions(0, 0, 0, 0, 0, 0, 0, LOG_FATAL_ONLY, 0, 0);
+    try {
+      this.#handle = ort._OrtCreateSession(this.#copy(graph), graph.length, options);
+      if (!this.#handle) throw failure ?? this.#lastError();
+    } finally {
+      ort._OrtReleaseSessionOptions(options);
+      ort.unmountExternalData();
+      this.#cleanUp();
+    }
+  }
+
+  allocate(length: number): Float32Array {
+    const address = this.#malloc(length * 4);
+    const data = new Float32Array(this.#memory(), address, length);
+    this.#allocated.add(data);
+    return data;
+  }
+
+  free(data: Float32Array): void {
+    if (this.#allocated.delete(data)) this.#ort._free(data.byteOffset);
+  }
+
+  // deno-lint-ignore require-await
+  async run(inputs: Record<string, Tensor>, outputs: string[]): Promise<Float32Array[]> {
+    const names = (list: string[]) =>
+      this.#words(list.map((name) => this.#copy(new TextEncoder().encode(`${name}\0`))));
+    try {
+      const tensors = Object.values(inputs).map((tensor) => this.#tensor(tensor));
+      const results = this.#words(outputs.map(() => 0));
+      const given = [names(Object.keys(inputs)), this.#words(tensors), tensors.length];
+      if (this.#ort._OrtRun(this.#handle, ...given, names(outputs), outputs.length, results, 0)) {
+        throw this.#lastError();
+      }
+      return this.#readWords(results, outputs.length).map((tensor) => this.#take(tensor));
+    } finally {
+      this.#cleanUp();
+    }
+  }
+
+  release(): Promise<void> {
+    for (const data of this.#allocated) this.free(data);
+    if (this.#handle) this.#ort._OrtReleaseSession(this.#handle);
+    idle.push({ module: this.#ort, threads: this.#threads });
+    return Promise.resolve();
+  }
+
+  #tensor({ dims, data }: Tensor): number {
+    const type = data instanceof Int32Array ? ELEMENT.int32 : ELEMENT.float32;
+    // Only what `allocate` gave lies in shared memory.
+    const address = data.buffer instanceof SharedArrayBuffer ? data.byteOffset : this.#copy(data);
+    const ort = this.#ort;
+    const tensor = ort._OrtCreateTensor(
+      type,
+      address,
+      data.byteLength,
+      this.#words(dims),
+      dims.length,
+      ON_CPU,
+    );
+    if (!tensor) throw this.#lastError();
+    this.#cleanups.push(() => ort._OrtReleaseTensor(tensor));
+    return tensor;
+  }
+
+  /** Copies a result out of the module. */
+  #take(tensor: number): Float32Array {
+    this.#cleanups.push(() => this.#ort._OrtReleaseTensor(tensor));
+    const fields = this.#words([0, 0, 0, 0]);
+    if (this.#ort._OrtGetTensorData(tensor, fields, fields + 4, fields + 8, fields + 12)) {
+      throw this.#lastError();
+    }
+    const [, address, dims, rank] = this.#readWords(fields, 4);
+    const length = lengthOf({ dims: this.#readWords(dims, rank) });
+    this.#ort._OrtFree(dims);
+    return new Float32Array(this.#memory(), address, length).slice();
+  }
+
+  /** Reading a value first brings `HEAPU8` up to date, in case another thread has grown the memory. */
+  #memory(): ArrayBufferLike {
+    this.#ort.getValue(0, "*");
+    return this.#ort.HEAPU8.buffer;
+  }
+
+  #malloc(bytes: number): number {
+    const address = this.#ort._malloc(bytes);
+    if (address) return address;
+    throw new RangeError(
+      `WebAssembly's 4 GiB are full. Run fewer generations at once, or use device: "cpu".`,
+    );
+  }
+
+  /** Puts a copy in the module's memory until the call under way ends, and gives its address. */
+  #copy({ buffer, byteOffset, byteLength }: ArrayBufferView): number {
+    const address = this.#malloc(byteLength);
+    this.#cleanups.push(() => this.#ort._free(address));
+    new Uint8Array(this.#memory(), address, byteLength).set(new Uint8Array(buffer, byteOffset, byteLength));
+    return address;
+  }
+
+  #words(values: number[]): number {
+    return this.#copy(Uint32Array.from(values));
+  }
+
+  #readWords(address: number, count: number): number[] {
+    return [...new Uint32Array(this.#memory(), address, count)];
+  }
+
+  #lastError(): Error {
+    const fields = this.#words([0, 0]);
+    this.#ort._OrtGetLastError(fields, fields + 4);
+    return new Error(`onnxruntime-web: ${this.#ort.UTF8ToString(this.#readWords(fields, 2)[1])}`);
+  }
+
+  #cleanUp(): void {
+    for (const cleanup of this.#cleanups.splice(0).reverse()) cleanup();
+  }
+}
+
+export const wasm: Backend = {
+  // Constants are repacked while loading, and WebAssembly's kernels read those three times as fast.
+  feedsWeights: false,
+  async open(graph, weights, threads) {
+    const session = new WasmSession(await takeModule(threads), threads);
+    try {
+      session.load(graph, weights);
+    } catch (error) {
+      await session.release();
+      throw error;
+    }
+    return session;
+  },
+};
