@@ -1,0 +1,95 @@
+/** The BPE model: a word's characters (or bytes) become symbols, and the symbols merge into tokens. */
+import { Buffer } from "node:buffer";
+import type { Definition } from "./definition.ts";
+import { Merges, Word } from "./merges.ts";
+import { after, emit, type Step } from "./step.ts";
+import { BYTE_SPELLINGS, fallbackSpelling, type Vocabulary } from "./vocabulary.ts";
+
+/** Room to work on a word of up to `length` string indices, each of which takes at most 6 bytes to spell. */
+class Desk {
+  /** The word as the vocabulary would spell it, in UTF-8. */
+  readonly bytes: Buffer;
+  /** For each of those bytes, the index of its character in the text. */
+  readonly sources: Int32Array;
+  readonly word: Word;
+  size = 0;
+
+  constructor(length: number) {
+    this.bytes = Buffer.alloc(6 * length);
+    this.sources = new Int32Array(6 * length);
+    this.word = new Word(6 * length);
+  }
+
+  spell(text: string, from: number, to: number, byteLevel: boolean): void {
+    this.size = this.word.count = 0;
+    for (let at = from; at < to; at = after(text, at)) {
+      const code = text.codePointAt(at)!;
+      const more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+      for (let i = more; i >= 0; i--) {
+        const byte = i === more ? UTF8_LEADS[more] | (code >> 6 * i) : 0x80 | ((code >> 6 * i) & 63);
+        const spelling = BYTE_SPELLINGS[byte];
+        if (byteLevel && spelling > 127) {
+          this.#put(0xc0 | (spelling >> 6), at);
+          this.#put(0x80 | (spelling & 63), at);
+        } else this.#put(byte, at);
+      }
+    }
+  }
+
+  #put(byte: number, source: number): void {
+    this.bytes[this.size] = byte;
+    this.sources[this.size++] = source;
+  }
+}
+
+const UTF8_LEADS = [0, 0xc0, 0xe0, 0xf0];
+const USUAL_LENGTH = 1024;
+
+/** With `byteLevel`, the symbols are the bytes of the word and not its characters. */
+export function bpe({ model, merges: rules }: Definition, vocabulary: Vocabulary, byteLevel: boolean): Step {
+  if (!rules) throw new Error("its BPE model has no merges");
+  const prefix: string = model.continuing_subword_prefix ?? "";
+  const suffix: string = model.end_of_word_suffix ?? "";
+  const merges = new Merges(rules, vocabulary, Buffer.byteLength(prefix));
+  const unknown = model.unk_token == null ? undefined : vocabulary.id(model.unk_token);
+  const fallback = model.byte_fallback
+    ? BYTE_SPELLINGS.map((_, b) => vocabulary.id(fallbackSpelling(b)))
+    : [];
+  const usual = new Desk(USUAL_LENGTH);
+
+  /** One symbol for each character. One that the vocabulary lacks becomes its bytes, `unk_token`, or nothing. */
+  function addSymbols({ bytes, size, word }: Desk): void {
+    for (let start = 0, end = 1, fusing = false; start < size; start = end++) {
+      while (end < size && bytes[end] >> 6 === 2) end++;
+      const id = prefix || suffix
+        ? vocabulary.id(
+          (start ? prefix : "") + bytes.toString("utf8", start, end) + (end < size ? "" : suffix),
+        )
+        : vocabulary.find(bytes, start, end);
+      if (id !== undefined && id >= 0) {
+        word.add(id, end - start);
+        fusing = false;
+      } else if (bytes.subarray(start, end).every((byte) => fallback[byte] !== undefined)) {
+        for (let i = start; i < end; i++) word.add(fallback[bytes[i]]!, 1);
+        fusing = false;
+      } else if (unknown !== undefined) {
+        if (fusing) word.sizes[word.count - 1] += end - start;
+        else word.add(unknown, end - start);
+        fusing = model.fuse_unk;
+      }
+    }
+  }
+
+  return (text, from, to, _first, out) => {
+    const desk = to - from <= USUAL_LENGTH ? usual : new Desk(to - from);
+    desk.spell(text, from, to, byteLevel);
+    const whole = model.ignore_merges ? vocabulary.find(desk.bytes, 0, desk.size) : -1;
+    if (whole >= 0) return emit(out, whole, from, to);
+    addSymbols(desk);
+    const { word, sources } = desk;
+    merges.apply(word);
+    for (let i = 0, at = 0; i < word.count; at += word.sizes[i], i = word.next[i]) {
+      emit(out, word.ids[i], sources[at], after(text, sources[at + word.sizes[i] - 1]));
+    }
+  };
+}

@@ -1,0 +1,58 @@
+/** Remembers the tokens of recent words. Most words of a text have been seen before. */
+import { emit, output, type Step } from "./step.ts";
+import { mix } from "./vocabulary.ts";
+
+const LONGEST_WORD = 96;
+const SLOTS = 1 << 17;
+const CAPACITY = 1 << 20;
+
+/**
+ * Words are kept as numbers in one array of fixed size, which is emptied when full. So memory is flat, a hit
+ * allocates nothing, and no key keeps alive the long text that it was cut from.
+ *
+ * An entry is: the word's length, its characters, the token count, then ID, start and end of each token.
+ */
+export function caching(model: Step): Step {
+  const slots = new Int32Array(SLOTS);
+  const entries = new Int32Array(CAPACITY);
+  let used = 1;
+  let words = 0;
+
+  function remember(text: string, from: number, to: number, slot: number): void {
+    const found = output(true);
+    model(text, from, to, false, found);
+    slots[slot] = used;
+    entries[used++] = to - from;
+    for (let i = from; i < to; i++) entries[used++] = text.charCodeAt(i);
+    entries[used++] = found.ids.length;
+    for (let i = 0; i < found.ids.length; i++) {
+      entries[used++] = found.ids[i];
+      entries[used++] = found.starts[i] - from;
+      entries[used++] = found.ends[i] - from;
+    }
+    words++;
+  }
+
+  return (text, from, to, first, out) => {
+    if (to - from > LONGEST_WORD) return model(text, from, to, first, out);
+    // Room for the longest entry, even if each byte of each character became several tokens.
+    if (words >= SLOTS / 2 || used > CAPACITY - 64 * LONGEST_WORD) {
+      slots.fill(0);
+      [used, words] = [1, 0];
+    }
+    let hash = 0;
+    for (let i = from; i < to; i++) hash = mix(hash, text.charCodeAt(i));
+    for (let slot = hash & (SLOTS - 1);; slot = (slot + 1) & (SLOTS - 1)) {
+      if (slots[slot] === 0) remember(text, from, to, slot);
+      let at = slots[slot];
+      if (entries[at++] !== to - from) continue;
+      let i = from;
+      while (i < to && entries[at++] === text.charCodeAt(i)) i++;
+      if (i < to) continue;
+      for (let left = entries[at++]; left > 0; left--, at += 3) {
+        emit(out, entries[at], from + entries[at + 1], from + entries[at + 2]);
+      }
+      return;
+    }
+  };
+}

@@ -1,0 +1,44 @@
+/** What Python's tokenizer classes assume where the files are silent. GPT-2's and BERT's files name no token. */
+
+const END = "<|endoftext|>";
+const SENTENCEPIECE = { bos_token: "<s>", eos_token: "</s>", unk_token: "<unk>" };
+const BERT = {
+  unk_token: "[UNK]",
+  sep_token: "[SEP]",
+  pad_token: "[PAD]",
+  cls_token: "[CLS]",
+  mask_token: "[MASK]",
+  model_input_names: ["input_ids", "token_type_ids", "attention_mask"],
+};
+
+const CLASSES: Record<string, Record<string, unknown>> = {
+  GPT2: { bos_token: END, eos_token: END, unk_token: END },
+  Qwen2: { eos_token: END, unk_token: END, pad_token: END },
+  Llama: { ...SENTENCEPIECE, padding_side: "left" },
+  CodeLlama: { ...SENTENCEPIECE, padding_side: "left" },
+  Cohere: { padding_side: "left" },
+  Gemma: {
+    bos_token: "<bos>",
+    eos_token: "<eos>",
+    unk_token: "<unk>",
+    pad_token: "<pad>",
+    mask_token: "<mask>",
+    padding_side: "left",
+  },
+  T5: { eos_token: "</s>", unk_token: "<unk>", pad_token: "<pad>" },
+  Bert: BERT,
+  Roberta: {
+    ...SENTENCEPIECE,
+    sep_token: "</s>",
+    pad_token: "<pad>",
+    cls_token: "<s>",
+    mask_token: "<mask>",
+  },
+};
+
+/** The settings for a `tokenizer_class`, or else for the `model_type` of config.json. */
+export function classDefaults(name: unknown): Record<string, unknown> {
+  const bare = String(name).replace(/Tokenizer(Fast)?$/, "").toLowerCase();
+  const known = Object.keys(CLASSES).find((key) => key.toLowerCase() === bare);
+  return known ? { tokenizer_class: `${known}Tokenizer`, ...CLASSES[known] } : {};
+}

@@ -1,0 +1,114 @@
+/** Byte-pair encoding's one rule: join the neighbours whose merge was learned earliest, until none is left. */
+import { quote } from "../options.ts";
+import type { Strings } from "./definition.ts";
+import { mix, tableSize, type Vocabulary } from "./vocabulary.ts";
+
+/** A word as a linked list of symbols. Merging lengthens the left one and unlinks the right one. */
+export class Word {
+  count = 0;
+  readonly ids: Int32Array;
+  /** How many bytes of the spelling each symbol covers. */
+  readonly sizes: Int32Array;
+  readonly next: Int32Array;
+  readonly previous: Int32Array;
+  /** The rank of the merge of each symbol with the next, or -1. */
+  readonly ranks: Int32Array;
+
+  constructor(capacity: number) {
+    this.ids = new Int32Array(capacity);
+    this.sizes = new Int32Array(capacity);
+    this.next = new Int32Array(capacity);
+    this.previous = new Int32Array(capacity);
+    this.ranks = new Int32Array(capacity);
+  }
+
+  add(id: number, size: number): void {
+    const at = this.count++;
+    this.ids[at] = id;
+    this.sizes[at] = size;
+    this.next[at] = at + 1;
+    this.previous[at] = at - 1;
+  }
+}
+
+/** A queued merge is one number, `rank * PLACES + place`, so that the least is the earliest and leftmost. */
+const PLACES = 2 ** 30;
+
+export class Merges {
+  /** The IDs of left, right and result, by rank. */
+  readonly #rules: Int32Array;
+  /** Ranks, counted from 1, by the hash of left and right. */
+  readonly #slots: Int32Array;
+
+  /** `prefix` is the length in bytes of the mark (such as `##`) that a right half loses when it is joined. */
+  constructor({ bytes, bounds }: Strings, vocabulary: Vocabulary, prefix: number) {
+    const count = (bounds.length - 1) >> 1;
+    const rules = this.#rules = new Int32Array(3 * count);
+    this.#slots = new Int32Array(tableSize(count));
+    for (let rank = 0; rank < count; rank++) {
+      const start = bounds[2 * rank], middle = bounds[2 * rank + 1], end = bounds[2 * rank + 2];
+      const left = rules[3 * rank] = vocabulary.find(bytes, start, middle);
+      const right = rules[3 * rank + 1] = vocabulary.find(bytes, middle, end);
+      if (prefix > 0) bytes.copyWithin(middle, middle + prefix, end);
+      const result = rules[3 * rank + 2] = vocabulary.find(bytes, start, end - prefix);
+      if (left < 0 || right < 0 || result < 0) {
+        const merged = quote(bytes.toString("utf8", start, end - prefix));
+        throw new Error(`its merge ${rank}, into ${merged}, uses a token that is not in its vocabulary`);
+      }
+      this.#slots[this.#slot(left, right)] = rank + 1;
+    }
+  }
+
+  /** Merges in place. The queue keeps a word of a million characters near linear. */
+  apply(word: Word): void {
+    const { count, ids, sizes, next, previous, ranks } = word;
+    const queue: number[] = [];
+    for (let at = 0; at < count; at++) this.#consider(word, at, queue);
+    while (queue.length > 0) {
+      const least = pop(queue);
+      const rank = Math.floor(least / PLACES);
+      const at = (least - rank * PLACES) | 0;
+      if (ranks[at] !== rank) continue; // One of the two has merged since.
+      const right = next[at];
+      ids[at] = this.#rules[3 * rank + 2];
+      sizes[at] += sizes[right];
+      ranks[right] = -1;
+      next[at] = next[right];
+      if (next[at] < count) previous[next[at]] = at;
+      this.#consider(word, at, queue);
+      if (at > 0) this.#consider(word, previous[at], queue);
+    }
+  }
+
+  #consider({ count, ids, next, ranks }: Word, at: number, queue: number[]): void {
+    ranks[at] = next[at] < count ? this.#slots[this.#slot(ids[at], ids[next[at]])] - 1 : -1;
+    if (ranks[at] >= 0) push(queue, ranks[at] * PLACES + at);
+  }
+
+  #slot(left: number, right: number): number {
+    const slots = this.#slots, rules = this.#rules;
+    for (let slot = mix(mix(0, left), right) & (slots.length - 1);; slot = (slot + 1) & (slots.length - 1)) {
+      const rank = slots[slot] - 1;
+      if (rank < 0 || (rules[3 * rank] === left && rules[3 * rank + 1] === right)) return slot;
+    }
+  }
+}
+
+function push(heap: number[], value: number): void {
+  let at = heap.length;
+  for (; at > 0 && heap[(at - 1) >> 1] > value; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
+  heap[at] = value;
+}
+
+function pop(heap: number[]): number {
+  const least = heap[0];
+  const value = heap.pop()!;
+  let at = 0;
+  for (let child = 1; child < heap.length; at = child, child = 2 * at + 1) {
+    if (child + 1 < heap.length && heap[child + 1] < heap[child]) child++;
+    if (heap[child] >= value) break;
+    heap[at] = heap[child];
+  }
+  if (heap.length > 0) heap[at] = value;
+  return least;
+}

@@ -1,0 +1,87 @@
+/** Normalizers: changes to the text before it is split. They are why decoding need not restore the input. */
+import { PrecompiledNormalizer } from "@huggingface/tokenizers";
+import { Buffer } from "node:buffer";
+import { build, type Part } from "./definition.ts";
+import { compile, prepending, replacing, type Rewrite, sourcesByMatch } from "./step.ts";
+import { BYTE_SPELLINGS } from "./vocabulary.ts";
+
+const removing = (pattern: RegExp) => replacing(pattern, () => "");
+
+/** One character at a time, so that a final Σ becomes σ, as in the Rust tokenizer. */
+const LOWERCASE = replacing(/\p{Changes_When_Lowercased}/gu, (char) => char.toLowerCase());
+
+const HAN =
+  /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
+
+export const SPELL_BYTES: Rewrite = replacing(
+  /[^!-~]/gu,
+  (char) => String.fromCharCode(...Array.from(Buffer.from(char), (byte) => BYTE_SPELLINGS[byte])),
+);
+
+const NORMALIZERS: Record<string, (part: Part) => (Rewrite | false)[]> = {
+  NFC: () => [unicodeForm("NFC", "NFD")],
+  NFD: () => [unicodeForm("NFD", "NFD")],
+  NFKC: () => [unicodeForm("NFKC", "NFKD")],
+  NFKD: () => [unicodeForm("NFKD", "NFKD")],
+  Lowercase: () => [LOWERCASE],
+  StripAccents: () => [removing(/\p{M}/gu)],
+  Prepend: ({ prepend }) => [prepending(prepend)],
+  Replace: ({ pattern, content }) => [replacing(compile(pattern), () => content)],
+  ByteLevel: () => [SPELL_BYTES],
+  Strip: ({ strip_left, strip_right }) => [
+    strip_left && removing(/^\p{White_Space}+/gu),
+    strip_right && removing(/(?<!\p{White_Space})\p{White_Space}+$/gu),
+  ],
+  BertNormalizer: ({ clean_text, handle_chinese_chars, lowercase, strip_accents }) => [
+    clean_text && removing(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\ufffd]/gu),
+    clean_text && replacing(/[^\P{White_Space} ]/gu, () => " "),
+    handle_chinese_chars && replacing(HAN, (char) => ` ${char} `),
+    ...(strip_accents ?? lowercase) ? [unicodeForm("NFD", "NFD"), removing(/\p{Mn}/gu)] : [],
+    lowercase && LOWERCASE,
+  ],
+  Precompiled(part) {
+    const library = new PrecompiledNormalizer(part as never);
+    return [replacing(/[ -~]\p{M}{1,8}|[^ -~]\p{M}{0,8}/gu, (cluster) => library.normalize(cluster))];
+  },
+};
+
+export function normalizer(part: Part): Rewrite[] {
+  return build("normalizer", NORMALIZERS, part).filter((rewrite): rewrite is Rewrite => !!rewrite);
+}
+
+/**
+ * A Unicode normal form. Offsets follow the Rust tokenizer: a composed character comes from the first of its
+ * parts, so `e` + `◌́` gives an `é` that covers only the `e`.
+ */
+function unicodeForm(form: string, decomposed: string): Rewrite {
+  function trace(run: string): number[] {
+    const normal = run.normalize(form);
+    if (normal === run) return Array.from({ length: run.length }, (_, at) => at);
+    // Each old character is used up by the new character that takes the first of its parts.
+    const opens = new Map<string, boolean[]>();
+    const starts: number[] = [];
+    let at = 0;
+    for (const char of run) {
+      [...char.normalize(decomposed)].forEach((part, i) => {
+        if (!opens.has(part)) opens.set(part, []);
+        opens.get(part)!.push(i === 0);
+      });
+      starts.push(at);
+      at += char.length;
+    }
+    for (const queue of opens.values()) queue.reverse();
+    const sources: number[] = [];
+    let used = 0;
+    for (const char of normal) {
+      const uses = [...char.normalize(decomposed)].filter((part) => opens.get(part)!.pop()).length;
+      const source = starts[uses > 0 ? used : used - 1] ?? -1;
+      for (let i = 0; i < char.length; i++) sources.push(source);
+      used += uses;
+    }
+    return sources;
+  }
+  return {
+    apply: (text) => text.normalize(form),
+    sources: (text) => sourcesByMatch(text, /[ -~]?[^ -~]+/g, trace),
+  };
+}
