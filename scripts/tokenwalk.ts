@@ -5,10 +5,15 @@ import { nearMiss, printable, quote } from "../lib/options.ts";
 import { readPackage, ROOT } from "./paths.ts";
 
 /** `main` resolves to the exit code. What it throws is printed as a message, with exit code 2. */
-type Command = [summary: string, load: () => Promise<{ main(args: string[]): Promise<number> }>];
+type Command = [summary: string, load: () => Promise<{ main(args: string[]): number | Promise<number> }>];
 
 const COMMANDS: Record<string, Command> = {
   verify: ["Replay the lessons, check their claims, and write results.json", () => import("./verify.ts")],
+  lab: ["Open the lessons in JupyterLab", () => import("./lab.ts")],
+  kernel: ["Register the kernel for your own Jupyter or VS Code", () => import("./kernel.ts")],
+  init: ["Make your own copy of the lessons", () => import("./init.ts")],
+  kit: ["Gather the models into a folder, for a class without network", () => import("./kit.ts")],
+  doctor: ["Check the runtime, the kernel, the cache and the memory", () => import("./doctor.ts")],
 };
 
 const USAGE = `Usage: tokenwalk COMMAND [options]

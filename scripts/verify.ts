@@ -120,5 +120,9 @@ export async function main(args: string[]): Promise<number> {
   }
   writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
   say(`Results: ${resolve(flags.output)}`);
+  if (flags.html) {
+    (await import("./replay/site.ts")).writeSite(flags.html, replays, results);
+    say(`Site: ${resolve(flags.html, "index.html")}`);
+  }
   return results.status === "pass" ? 0 : 1;
 }

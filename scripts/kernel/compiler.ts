@@ -41,7 +41,7 @@ function resolveImports(ts: TypeScript, host: Host): void {
     typeRoots: [dirname(folderOf("@types/node"))],
     types: ["node"],
     // A cell's variables are passed on as declarations, which must be able to name any type of the library.
-    paths: { "tokenwalk": [LIBRARY], "tokenwalk/*": [join(dirname(LIBRARY), "*")] },
+    paths: { "tokenwalk": [join(dirname(LIBRARY), "mod")], "tokenwalk/*": [join(dirname(LIBRARY), "*")] },
     pathsBasePath: process.cwd(),
   });
   // Without this cache, every cell resolves every import of every module again, which takes seconds.

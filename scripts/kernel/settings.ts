@@ -1,8 +1,9 @@
 /** The flags that `verify`, `lab` and `kernel` share, and the variables that carry them into a kernel. */
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { checkValue, oneOf } from "../../lib/options.ts";
+import { kitVariables } from "../kit-manifest.ts";
 import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
 
 export const KERNEL_FLAGS = {
@@ -25,11 +26,6 @@ export function runtimeVersion(runtime: Runtime): string | undefined {
   return stdout?.match(/\d+\.\d+\.\d+/)?.[0];
 }
 
-function kitVariables(kit: string): Record<string, string> {
-  checkValue("--kit", kit, [() => existsSync(join(kit, "hub")), "a folder that `tokenwalk kit` made"]);
-  return { HF_HUB_CACHE: resolve(kit, "hub"), HF_HUB_OFFLINE: "1" };
-}
-
 export function readSettings(
   flags: { model?: string; device?: string; runtime?: string; kit?: string },
 ): { runtime: Runtime; version: string; spec: KernelSpec } {
@@ -41,10 +37,10 @@ export function readSettings(
   const version = runtimeVersion(runtime);
   if (!version) throw new Error(`${runtime} is not on the PATH. Install it, or choose another --runtime.`);
   const spec = kernelSpec(runtime, {
+    ...kit !== undefined && kitVariables(kit),
     // A kernel works in its notebook's folder, where a relative path would mean something else.
     ...model && { TOKENWALK_MODEL: existsSync(model) ? resolve(model) : model },
     ...device && { TOKENWALK_DEVICE: device },
-    ...kit !== undefined && kitVariables(kit),
   });
   return { runtime, version, spec };
 }

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { writeAtomic } from "../../lib/files/disk.ts";
 import { COMPILED, ROOT } from "../paths.ts";
 
 export type Runtime = "deno" | "bun" | "node";
@@ -33,4 +34,16 @@ export function kernelSpec(runtime: Runtime, env: Record<string, string> = {}): 
     // onnxruntime-node reads its switch from the environment that the process started with.
     env: { ORT_DISABLE_TELEMETRY: "1", DENO_NO_UPDATE_CHECK: "1", ...env },
   };
+}
+
+export const kernelSpecPath = (dataFolder: string): string =>
+  join(dataFolder, "kernels", KERNEL.name, "kernel.json");
+
+/** `dataFolder` is one of those that Jupyter searches. */
+export function writeKernelSpec(dataFolder: string, spec: KernelSpec): void {
+  const { display_name, language } = KERNEL;
+  // A signal also breaks a busy loop on Bun and Node, but Windows has none to send.
+  const interrupt_mode = process.platform === "win32" ? "message" : "signal";
+  const json = JSON.stringify({ display_name, language, interrupt_mode, ...spec }, null, 2);
+  writeAtomic(kernelSpecPath(dataFolder), `${json}\n`);
 }

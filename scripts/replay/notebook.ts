@@ -52,7 +52,8 @@ export function readNotebook(path: string): Notebook {
   }
 }
 
-const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+export const isFolder = (path: string): boolean =>
+  statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
 export function listNotebooks(folder: string): string[] {
   if (!isFolder(folder)) return [];
@@ -61,11 +62,11 @@ export function listNotebooks(folder: string): string[] {
     .map((name) => resolve(folder, name));
 }
 
-/** The learner's own copy of the lessons if `folder` holds one, and otherwise the package's. */
-export function lessonsFolder(folder = "."): string {
+/** The learner's own copy of the lessons if they stand in or above one, and otherwise the package's. */
+export function lessonsFolder(): string {
   const names = listNotebooks(LESSONS).map((path) => basename(path));
   const isCopy = (place: string) => names.some((name) => existsSync(join(place, name)));
-  return [resolve(folder), resolve(folder, "notebooks")].find(isCopy) ?? LESSONS;
+  return [".", "notebooks", "tokenwalk-lessons"].map((name) => resolve(name)).find(isCopy) ?? LESSONS;
 }
 
 /** The notebooks that a word stands for: a file, a folder, or a lesson's number or name. */

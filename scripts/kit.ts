@@ -1,0 +1,109 @@
+/** `tokenwalk kit`: gathers models into a folder that can be copied to machines without network. */
+import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { cacheFolder } from "../lib/files/cache.ts";
+import { sha256File } from "../lib/files/disk.ts";
+import { openFiles } from "../lib/files/open.ts";
+import { chooseModel } from "../lib/lesson/choose.ts";
+import { printable } from "../lib/options.ts";
+import { loadTokenizer } from "../lib/tokens/load.ts";
+import {
+  checkKit,
+  isKit,
+  type KitModel,
+  type Manifest,
+  readManifest,
+  writeManifest,
+} from "./kit-manifest.ts";
+import { listFiles } from "./paths.ts";
+
+const USAGE = `Usage: tokenwalk kit DIR [options]
+
+Gathers what the lessons download into DIR. Copy it, then give --kit DIR to lab, verify or kernel.
+
+  --model MODEL      qwen3, smollm2, a hub ID or a folder; may be repeated, and the first is the kit's
+                     default (default: Qwen3, else SmolLM2)
+  --skip-generation  Leave out the weights
+  --check            Compare a kit's files with their hashes, and change nothing`;
+
+const FLAGS = {
+  "model": { type: "string", multiple: true },
+  "skip-generation": { type: "boolean" },
+  "check": { type: "boolean" },
+  "help": { type: "boolean", short: "h" },
+} as const;
+
+/** Links are followed, since a USB stick cannot hold them. Each hash is taken from the original. */
+async function copyInto(kit: string, manifest: Manifest, place: string, from: string, names: string[]) {
+  for (const name of names) {
+    const [original, copy] = [join(from, name), join(kit, place, name)];
+    const sha256 = await sha256File(original);
+    mkdirSync(dirname(copy), { recursive: true });
+    if (!existsSync(copy) || await sha256File(copy) !== sha256) copyFileSync(original, copy);
+    manifest.files[`${place}/${name}`] = { bytes: statSync(original).size, sha256 };
+  }
+}
+
+/** Downloads go through the user's cache, so that nothing is fetched twice. */
+async function addModel(kit: string, manifest: Manifest, model: string | undefined, weights: boolean) {
+  const { source, id, revision, fallback } = await chooseModel({ model, weights });
+  if (fallback) console.log(printable(`${fallback.wanted} cannot be had: ${fallback.reason}`));
+  await loadTokenizer(source);
+  const files = await openFiles(source);
+  const isWanted = (name: string) => weights || !name.endsWith(".safetensors");
+  if (isAbsolute(files.source)) {
+    const folder = `folders/${basename(files.source)}`;
+    const isModelFile = (name: string) =>
+      /^(additional_chat_templates\/)?[^/]+\.(json|jinja|txt|safetensors)$/.test(name);
+    await copyInto(
+      kit,
+      manifest,
+      folder,
+      files.source,
+      listFiles(files.source).filter(isModelFile).filter(isWanted),
+    );
+    return { id, revision, folder };
+  }
+  const repository = `models--${files.source.replace("/", "--")}`;
+  const cached = join(cacheFolder(), repository);
+  const ofRevision = (name: string) => name.startsWith("refs/") || name.split("/")[1] === files.revision;
+  await copyInto(
+    kit,
+    manifest,
+    `hub/${repository}`,
+    cached,
+    listFiles(cached).filter(ofRevision).filter(isWanted),
+  );
+  return { id, revision, source };
+}
+
+export async function main(args: string[]): Promise<number> {
+  const { values: flags, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
+  if (flags.help) return console.log(USAGE), 0;
+  if (positionals.length !== 1) throw new Error("kit needs one folder, as in `tokenwalk kit models`.");
+  const kit = resolve(positionals[0]);
+
+  if (!flags.check) {
+    const manifest: Manifest = isKit(kit) ? readManifest(kit) : { format: 1, models: [], files: {} };
+    const added: KitModel[] = [];
+    for (const model of flags.model ?? [undefined]) {
+      added.push(await addModel(kit, manifest, model, !flags["skip-generation"]));
+    }
+    manifest.models = [
+      ...added,
+      ...manifest.models.filter(({ id }) => !added.some((model) => model.id === id)),
+    ];
+    writeManifest(kit, manifest);
+  }
+
+  const faults = await checkKit(kit);
+  if (faults.length) return console.error(printable([...faults, "Copy the kit again."].join("\n"))), 1;
+  const { models, files } = readManifest(kit);
+  const megabytes = Math.ceil(Object.values(files).reduce((sum, { bytes }) => sum + bytes, 0) / 1e6);
+  console.log(printable(
+    `${kit} holds ${models.map(({ id }) => id).join(" and ")}: ` +
+      `${Object.keys(files).length} files, ${megabytes} MB, all matching their hashes.`,
+  ));
+  return 0;
+}

@@ -1,0 +1,157 @@
+/** The replayed lessons as static pages: one for each notebook, and an index with the claims table. */
+import hljs from "highlight.js/lib/core";
+import typescript from "highlight.js/lib/languages/typescript";
+import MarkdownIt from "markdown-it";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { writeAtomic } from "../../lib/files/disk.ts";
+import { ROOT } from "../paths.ts";
+import { type Cell, codeCells, type Notebook, type Output, sourceOf } from "./notebook.ts";
+import { plainText } from "./outputs.ts";
+import type { Replay } from "./replay.ts";
+import { type Claim, type Results, type Status, tally } from "./results.ts";
+
+hljs.registerLanguage("ts", typescript);
+const highlight = (code: string) => hljs.highlight(code, { language: "ts" }).value;
+
+const markdown = new MarkdownIt({
+  html: true,
+  highlight: (code, language) => language === "ts" ? highlight(code) : "",
+});
+const escape = markdown.utils.escapeHtml;
+
+// Prose may fold a hint away. Any other tag, such as <think>, is text.
+markdown.renderer.rules.html_block = markdown.renderer.rules.html_inline = (tokens, i) =>
+  escape(tokens[i].content).replace(/&lt;(\/?(?:details|summary|kbd|br|b|i|code|sub|sup))&gt;/g, "<$1>");
+
+const MARKS: Record<Status, string> = { "pass": "✓ pass", "fail": "✗ fail", "not-run": "– not run" };
+const mark = (status: Status) => `<span class="${status}">${MARKS[status]}</span>`;
+
+const titleOf = ({ cells, name }: Notebook) =>
+  cells.filter((cell) => cell.cell_type === "markdown").map(sourceOf).join("\n").match(/^# +(.+)/m)?.[1] ??
+    name;
+
+/** Notebooks from several folders may share a name, and one may be called index. */
+function nameFiles(replays: Replay[]): string[] {
+  const files = ["index.html"];
+  for (const { notebook } of replays) {
+    let stem = notebook.name.replace(/\.ipynb$/, "");
+    while (files.includes(`${stem}.html`)) stem += "_";
+    files.push(`${stem}.html`);
+  }
+  return files.slice(1);
+}
+
+/** A cell's HTML is shown as it is, so the policy lets no page run a script or make a request. */
+function page(title: string, body: string): string {
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${escape(title)}</title>
+<style>${readFileSync(join(ROOT, "scripts/replay/site.css"), "utf8")}</style>
+<main>
+${body}
+</main>
+</html>
+`;
+}
+
+function renderOutput(output: Output): string {
+  const data = "data" in output ? output.data : {};
+  if (data["text/html"]) return `<div class="output">${data["text/html"]}</div>`;
+  if (data["text/markdown"]) {
+    return `<div class="output">${markdown.render(String(data["text/markdown"]))}</div>`;
+  }
+  if (data["image/png"]) {
+    return `<img alt="" src="data:image/png;base64,${escape(String(data["image/png"]))}">`;
+  }
+  return `<pre class="output ${output.output_type}">${escape(plainText([output]).replace(/\n$/, ""))}</pre>`;
+}
+
+function renderCell(cell: Cell, { notebook, outcome, outputs }: Replay, links: Map<string, string>): string {
+  if (cell.cell_type === "markdown") {
+    return markdown.render(sourceOf(cell))
+      .replace(
+        /<a href="(?:\.\/)?([^"#]+)/g,
+        (tag, target) => links.has(target) ? `<a href="${links.get(target)}` : tag,
+      );
+  }
+  if (cell.cell_type !== "code") return `<pre>${escape(sourceOf(cell))}</pre>`;
+  const { cell: number, status, reason } = outcome.cells[codeCells(notebook).indexOf(cell)];
+  const shown = outputs.get(cell) ?? [];
+  const faults = shown.some((output) => output.output_type === "error")
+    ? []
+    : outcome.errors.filter((error) => error.cell === number);
+  return [
+    `<section id="cell-${number}"><pre class="code" data-cell="${number}"><code>${
+      highlight(sourceOf(cell))
+    }</code></pre>`,
+    ...shown.map(renderOutput),
+    ...faults.map(({ message }) => `<pre class="output error">${escape(message)}</pre>`),
+    status === "not-run" ? `<p>${mark(status)}: ${escape(reason ?? "")}</p>` : "",
+    "</section>",
+  ].join("\n");
+}
+
+function claimRow(claim: Claim, link: string): string {
+  const value = (label: string, shown: unknown) =>
+    `<dt>${label}</dt><dd>${escape(JSON.stringify(shown))}</dd>`;
+  const values = claim.status === "not-run"
+    ? ""
+    : `<details${claim.status === "fail" ? " open" : ""}><summary>Values</summary>` +
+      `<dl>${value("Expected", claim.expected)}${value("Actual", claim.actual)}</dl></details>`;
+  const reason = claim.reason ? `<div class="note">${escape(String(claim.reason))}</div>` : "";
+  return `<tr><td>${mark(claim.status)}<td><a href="${link}#cell-${claim.cell}">${escape(claim.id)}</a>` +
+    `<td>${escape(claim.statement ?? "")}${reason}${values}`;
+}
+
+function describeRun({ model, environment, started }: Results): string {
+  const revision = model?.revision ? ` at ${model.revision.slice(0, 7)}` : "";
+  const runtime = `${environment.runtime} ${environment.runtime_version}`;
+  return `Replayed on ${started.slice(0, 10)} with ${model?.id ?? "no model"}${revision}, on ${runtime}.`;
+}
+
+export function writeSite(folder: string, replays: Replay[], results: Results): void {
+  const files = nameFiles(replays);
+  const links = new Map(
+    replays.map(({ notebook }, i) => [encodeURI(notebook.name), encodeURIComponent(files[i])]),
+  );
+  const linkTo = (i: number, before = "", after = "") =>
+    replays[i]
+      ? `<a href="${encodeURIComponent(files[i])}">${before}${
+        markdown.renderInline(titleOf(replays[i].notebook))
+      }${after}</a>`
+      : "<span></span>";
+  const note = `<p class="note">${escape(describeRun(results))}</p>`;
+
+  for (const [i, replay] of replays.entries()) {
+    const nav = `<nav>${linkTo(i - 1, "← ")}<a href="index.html">All lessons</a>${
+      linkTo(i + 1, "", " →")
+    }</nav>`;
+    const cells = replay.notebook.cells.map((cell) => renderCell(cell, replay, links));
+    writeAtomic(
+      join(folder, files[i]),
+      page(titleOf(replay.notebook), [nav, ...cells, note, nav].join("\n")),
+    );
+  }
+
+  const { fallback } = results.model ?? {};
+  const index = [
+    "<h1>tokenwalk</h1><p>What a chat model really receives and returns, step by step.</p>",
+    note,
+    fallback
+      ? `<p class="note">${escape(`${fallback.wanted} could not be had: ${fallback.reason}`)}</p>`
+      : "",
+    results.error ? `<pre class="output error">${escape(results.error)}</pre>` : "",
+    '<h2>Lessons</h2><table class="list"><tr><th>Replay<th>Lesson',
+    ...replays.map(({ outcome }, i) => `<tr><td>${mark(outcome.status)}<td>${linkTo(i)}`),
+    `</table><h2>Claims</h2><p>${
+      tally(results.claims)
+    }.</p><table class="list"><tr><th>Result<th>Claim<th>Statement`,
+    ...results.claims.map((claim) => claimRow(claim, links.get(encodeURI(claim.notebook))!)),
+    "</table>",
+  ];
+  writeAtomic(join(folder, "index.html"), page("tokenwalk", index.join("\n")));
+}
