@@ -17,3 +17,32 @@ export { encode, type EncodeOptions, type Encoding } from "./tokens/encode.ts";
 export { decode, type DecodeOptions, type DecodeStream, decodeStream } from "./tokens/decode.ts";
 export { convertIdsToTokens, convertTokensToIds, tokenize } from "./tokens/lookup.ts";
 export type { IntTensor } from "./tokens/tensor.ts";
+
+// Messages → prompt → IDs
+export { parseJson } from "./template/json.ts";
+export { TemplateError } from "./template/render.ts";
+export { applyChatTemplate } from "./chat/apply.ts";
+export { type Message, nextTurn, parseToolArguments } from "./chat/messages.ts";
+export type { ChatOptions } from "./chat/options.ts";
+export { getChatTemplate } from "./chat/prompt.ts";
+export { chat, type ChatReply } from "./chat/chat.ts";
+export { splitReply } from "./chat/split.ts";
+
+// Explaining a prompt
+export { type Source, type Trace, trace, type TracedToken } from "./chat/trace.ts";
+export { findIgnored } from "./chat/ignored.ts";
+export { probeTemplate } from "./chat/features.ts";
+export { type Diff, diff } from "./chat/diff.ts";
+export { type Fit, fit } from "./chat/fit.ts";
+
+// Tables and charts
+export { show, type View } from "./view/view.ts";
+export { table } from "./view/table.ts";
+export { barChart, chart } from "./view/chart.ts";
+export { tokenStrip } from "./view/strip.ts";
+export { batchMap, fitView, truncationMap } from "./view/lengths.ts";
+export { diffView } from "./view/diff.ts";
+export { candidatesChart, lossChart, samplingChart, timeChart } from "./view/generation.ts";
+
+// For the lessons
+export { attempt, type Lesson, openLesson } from "./lesson/lesson.ts";

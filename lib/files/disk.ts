@@ -2,6 +2,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
 
 /** UTF-8 text, less the byte order mark that Windows editors add. */
 export function readText(path: string): string {
@@ -9,8 +10,12 @@ export function readText(path: string): string {
 }
 
 /** One of the project's own files in `data/`. */
+export function dataPath(name: string): string {
+  return fileURLToPath(new URL(`../../data/${name}`, import.meta.url));
+}
+
 export function readData<T>(name: string): T {
-  return JSON.parse(readFileSync(new URL(`../../data/${name}`, import.meta.url), "utf8"));
+  return JSON.parse(readText(dataPath(name)));
 }
 
 /** A reader finds the old file or the whole new one, never a part. */

@@ -1,0 +1,121 @@
+/** Two prompts, aligned token by token, with the cause of their first difference. */
+import { diffArrays } from "diff";
+import { checkValue, isRecord, quote } from "../options.ts";
+import type { Source, Trace, TracedToken } from "./trace.ts";
+
+export interface Divergence {
+  /** How many tokens agree before it, and the token that each side has there. */
+  index: number;
+  a: TracedToken | null;
+  b: TracedToken | null;
+  cause: "input" | "template" | "same text" | "truncation" | "end";
+  explanation: string;
+}
+
+export interface Diff {
+  same: boolean;
+  same_text: boolean;
+  /** Whether `b` starts with all of `a`'s IDs. Only then can a KV cache built for `a` serve `b`. */
+  is_prefix: boolean;
+  first: Divergence | null;
+  /** Both prompts in order, cut into stretches that agree or differ. */
+  chunks: { same: boolean; a: TracedToken[]; b: TracedToken[] }[];
+}
+
+/** Prompts that need more edits than this are shown as one changed stretch. */
+const MOST_EDITS = 2000;
+
+const agree = (a: TracedToken, b: TracedToken): boolean => a.id === b.id && a.spelling === b.spelling;
+
+function sharedLength<T>(a: ArrayLike<T>, b: ArrayLike<T>, equal: (a: T, b: T) => boolean): number {
+  let length = 0;
+  while (length < a.length && length < b.length && equal(a[length], b[length])) length++;
+  return length;
+}
+
+/** Compares two results of `trace`. Padding is left out, since the model does not read it. */
+export function diff(a: Trace, b: Trace): Diff {
+  const [left, right] = [a, b].map((one, i) => {
+    checkValue(`diff: argument ${i + 1}`, one, [
+      (value) => isRecord(value) && "tokens" in value,
+      "a result of trace()",
+    ]);
+    return one.tokens.filter((token) => token.reason !== "padding");
+  });
+  const index = sharedLength(left, right, agree);
+  const same = index === left.length && index === right.length;
+  const chunks = index ? [{ same: true, a: left.slice(0, index), b: right.slice(0, index) }] : [];
+  if (!same) chunks.push(...align(left.slice(index), right.slice(index)));
+  const first = same ? null : {
+    index,
+    a: left[index] ?? null,
+    b: right[index] ?? null,
+    ...explain({ text: a.text, tokens: left }, { text: b.text, tokens: right }, index),
+  };
+  return { same, same_text: a.text === b.text, is_prefix: index === left.length, first, chunks };
+}
+
+function align(a: TracedToken[], b: TracedToken[]): Diff["chunks"] {
+  const changes = diffArrays(a, b, { comparator: agree, maxEditLength: MOST_EDITS });
+  if (!changes) return [{ same: false, a, b }];
+  const chunks: Diff["chunks"] = [];
+  let [i, j] = [0, 0];
+  for (const { added, removed, count } of changes) {
+    const same = !added && !removed;
+    if (chunks.at(-1)?.same !== same) chunks.push({ same, a: [], b: [] });
+    const chunk = chunks[chunks.length - 1];
+    if (!added) chunk.a = chunk.a.concat(a.slice(i, i += count));
+    if (!removed) chunk.b = chunk.b.concat(b.slice(j, j += count));
+  }
+  return chunks;
+}
+
+type Side = Pick<Trace, "text" | "tokens">;
+
+function explain(a: Side, b: Side, index: number): Pick<Divergence, "cause" | "explanation"> {
+  const [x, y] = [a.tokens[index], b.tokens[index]];
+  if (!x || !y) {
+    const [name, short, long] = x ? ["b", b, a] as const : ["a", a, b] as const;
+    if ((short.tokens.at(-1)?.end ?? 0) < short.text.length) {
+      return { cause: "truncation", explanation: `${name} was truncated after ${index} tokens.` };
+    }
+    return {
+      cause: "end",
+      explanation: `${name} ends here, and the other goes on with ${describe(long, (x ?? y).start)}.`,
+    };
+  }
+  if (!index && x.start !== y.start) {
+    return {
+      cause: "truncation",
+      explanation: "The two lost different amounts of their start to truncation.",
+    };
+  }
+
+  // Tokens can part before the texts do, when a merge reaches across the place.
+  const shared = sharedLength(a.text.slice(x.start), b.text.slice(y.start), (p, q) => p === q);
+  const [p, q] = [x.start + shared, y.start + shared];
+  if (shared >= Math.max(x.text.length, y.text.length) || p === a.text.length || q === b.text.length) {
+    const why = x.text === y.text && !x.special && !y.special
+      ? "the vocabularies differ"
+      : x.special !== y.special
+      ? "one side reads a control token where the other reads plain text"
+      : "it is cut into tokens differently";
+    const explanation =
+      `The text is the same here, but ${why}: a has ${quote(x.text)} as ${x.id}, and b has ` +
+      `${quote(y.text)} as ${y.id}.`;
+    return { cause: "same text", explanation };
+  }
+  const isInput = (side: Side, at: number) => sourceAt(side, at)?.path != null;
+  const cause = isInput(a, p) && isInput(b, q) ? "input" : "template";
+  return { cause, explanation: `a has ${describe(a, p)}, where b has ${describe(b, q)}.` };
+}
+
+const tokenAt = ({ tokens }: Side, at: number) => tokens.find(({ end }) => end > at);
+const sourceAt = (side: Side, at: number): Source | undefined =>
+  tokenAt(side, at)?.sources.find(({ end }) => end > at);
+
+function describe(side: Side, at: number): string {
+  const source = sourceAt(side, at);
+  const origin = !source ? "" : ` from ${source.path ?? `line ${source.line} of its template`}`;
+  return quote(tokenAt(side, at)?.text ?? side.text.slice(at)) + origin;
+}

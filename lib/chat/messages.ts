@@ -1,0 +1,75 @@
+/** What a conversation is, before any template has seen it. */
+import { checkValue, isRecord } from "../options.ts";
+import { parseJson } from "../template/json.ts";
+
+export interface ToolCall {
+  id?: string;
+  type?: string;
+  function?: { name: string; arguments?: unknown };
+}
+
+/** Which roles and fields count is for the template to decide. */
+export interface Message {
+  role: string;
+  content?: string | readonly Record<string, unknown>[] | null;
+  reasoning_content?: string | null;
+  tool_calls?: readonly ToolCall[] | null;
+  [field: string]: unknown;
+}
+
+export type Conversation = readonly Message[];
+
+export function isBatch(
+  messages: Conversation | readonly Conversation[],
+): messages is readonly Conversation[] {
+  return Array.isArray(messages) && Array.isArray(messages[0]);
+}
+
+export function checkConversation(messages: Conversation, place = "messages"): void {
+  const example = '{ role: "user", content: "Hello." }';
+  if (!Array.isArray(messages) || !messages.length) {
+    checkValue(place, messages, [() => false, `a list of at least one message, such as [${example}]`]);
+  }
+  const bad = messages.findIndex((message) => !isRecord(message));
+  if (bad >= 0) checkValue(`${place}[${bad}]`, messages[bad], [isRecord, `a message, such as ${example}`]);
+}
+
+/** The choice that Python's pipeline makes: continue a final assistant message, or else open a new one. */
+export function nextTurn(
+  messages: Conversation,
+): { add_generation_prompt: boolean; continue_final_message: boolean } {
+  checkConversation(messages);
+  const prefill = messages[messages.length - 1].role === "assistant";
+  return { add_generation_prompt: !prefill, continue_final_message: prefill };
+}
+
+/** Unwraps JSON that was stored as a string, however often. `layers` is 0 for any other value. */
+export function unwrapJson(value: unknown): { value: unknown; layers: number } {
+  let inner = value;
+  for (let layers = 1; typeof inner === "string"; layers++) {
+    try {
+      inner = parseJson(inner);
+    } catch {
+      break;
+    }
+    if (typeof inner === "object" && inner !== null) return { value: inner, layers };
+  }
+  return { value, layers: 0 };
+}
+
+/**
+ * A copy of the conversation with tool arguments as objects. OpenAI-style APIs give them as JSON strings, which
+ * many templates would quote and escape a second time.
+ */
+export function parseToolArguments(messages: Conversation): Message[] {
+  checkConversation(messages);
+  const parsed = <T extends object>(call: T): T =>
+    isRecord(call) && "arguments" in call ? { ...call, arguments: unwrapJson(call.arguments).value } : call;
+  return messages.map((message) => {
+    if (!Array.isArray(message.tool_calls)) return message;
+    const tool_calls = message.tool_calls.map((call) =>
+      call?.function ? { ...call, function: parsed(call.function) } : parsed(call)
+    );
+    return { ...message, tool_calls };
+  });
+}

@@ -1,0 +1,90 @@
+/** One call's options go three ways: to this layer, to the template as variables, and to the encoder. */
+import { BOOLEAN, checkValue, isRecord, type Rule, TEXT } from "../options.ts";
+import { ENCODE_RULES, type EncodeOptions } from "../tokens/encode.ts";
+
+export interface RenderOptions {
+  /** A template's source, or the name of one of the tokenizer's. Never a file path. */
+  chat_template?: string | null;
+  add_generation_prompt?: boolean;
+  /** Stop inside the last message: at the end of its `content`, or of the field named. */
+  continue_final_message?: boolean | string;
+  tools?: readonly object[] | null;
+  documents?: readonly object[] | null;
+  /** The template's clock, for `strftime_now`. */
+  now?: Date;
+  /** Any other name is a variable for the template, such as `enable_thinking`. */
+  [variable: string]: unknown;
+}
+
+export interface ChatOptions extends RenderOptions, Pick<EncodeOptions, typeof ENCODER_OPTIONS[number]> {
+  tokenize?: boolean;
+  return_dict?: boolean;
+  /** Encode control tokens that the input spells out as ordinary text. The template's own stay as they are. */
+  sanitize_control_tokens?: boolean;
+  return_assistant_tokens_mask?: boolean;
+  /** Further options for the encoder. */
+  tokenizer_kwargs?: EncodeOptions & Record<string, unknown>;
+}
+
+/** The encoder's options that stand at the top level. The rest go in `tokenizer_kwargs`. */
+export const ENCODER_OPTIONS = ["padding", "truncation", "max_length", "return_tensors"] as const;
+
+const OBJECTS: Rule = [(value) => Array.isArray(value) && value.every(isRecord), "a list of objects"];
+
+export const CHAT_RULES: Record<string, Rule> = {
+  chat_template: TEXT,
+  add_generation_prompt: BOOLEAN,
+  continue_final_message: [
+    (value) => /^(boolean|string)$/.test(typeof value),
+    "true, false or a field's name",
+  ],
+  tools: [OBJECTS[0], "a list of JSON schemas"],
+  documents: [OBJECTS[0], "a list of objects, usually with a title and a text"],
+  now: [(value) => value instanceof Date && !Number.isNaN(value.getTime()), "a valid Date"],
+  tokenize: BOOLEAN,
+  return_dict: BOOLEAN,
+  sanitize_control_tokens: BOOLEAN,
+  return_assistant_tokens_mask: BOOLEAN,
+  tokenizer_kwargs: [isRecord, "an object of encoder options"],
+  ...Object.fromEntries(ENCODER_OPTIONS.map((name) => [name, ENCODE_RULES[name]])),
+};
+
+/** Checks the options that have a rule, and returns the others: the template's variables. */
+export function templateVariables(options: RenderOptions): Record<string, unknown> {
+  checkValue("options", options, [isRecord, "an object"]);
+  if (options.messages !== undefined) {
+    throw new TypeError("messages is not an option. Give the conversation as the second argument.");
+  }
+  const variables: [string, unknown][] = [];
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(CHAT_RULES, name)) value === undefined || variables.push([name, value]);
+    else if (value != null) checkValue(name, value, CHAT_RULES[name]);
+  }
+  return Object.fromEntries(variables);
+}
+
+/** What the encoder is told. The template has written every marker already, so it adds none. */
+export function encoderOptions(options: ChatOptions): EncodeOptions {
+  const { padding, truncation, max_length, return_tensors } = options;
+  const own = {
+    padding: padding ?? false,
+    truncation: truncation ?? false,
+    max_length,
+    return_tensors,
+    add_special_tokens: false,
+  };
+  const extra = Object.entries(options.tokenizer_kwargs ?? {}).filter(([name]) =>
+    Object.hasOwn(ENCODE_RULES, name)
+  );
+  for (const [name] of extra) {
+    if (name === "add_special_tokens" || name.startsWith("text_") || name === "is_split_into_words") {
+      throw new TypeError(
+        `tokenizer_kwargs.${name} cannot be set: the template alone makes the text. Remove it.`,
+      );
+    }
+    if (name in own) {
+      throw new TypeError(`tokenizer_kwargs.${name} is an option of the call itself. Move it out.`);
+    }
+  }
+  return { ...own, ...Object.fromEntries(extra) };
+}

@@ -1,0 +1,69 @@
+/** Which model a lesson runs on, and which of the pinned ones it is. */
+import { basename } from "node:path";
+import { sha256, sha256File } from "../files/disk.ts";
+import { openFiles } from "../files/open.ts";
+import { PINNED } from "../files/pinned.ts";
+import { fetchModel } from "../model/load.ts";
+import { loadTokenizer } from "../tokens/load.ts";
+
+export interface ChosenModel {
+  /** What to give the loaders. */
+  source: string;
+  /** A pinned model's ID if the hashes say so, else the hub ID or the folder's name. */
+  id: string;
+  revision: string | null;
+  /** SHA-256 of `tokenizer.json`, of the template's text, and of the model's files if they were asked for. */
+  hashes: Record<string, string>;
+  /** Why this is not the default model, if it stands in for it. */
+  fallback: { wanted: string; reason: string } | null;
+}
+
+/** The pinned model that has this tokenizer and template and, with `weights`, these weights. */
+export function recognise(hashes: Record<string, string>, weights: boolean): keyof typeof PINNED | undefined {
+  return (Object.keys(PINNED) as (keyof typeof PINNED)[]).find((name) =>
+    hashes["tokenizer.json"] === PINNED[name].hashes["tokenizer.json"] &&
+    hashes.chat_template === PINNED[name].template &&
+    (!weights || hashes["model.safetensors"] === PINNED[name].weights)
+  );
+}
+
+async function examine(source: string, weights: boolean): Promise<ChosenModel> {
+  const tokenizer = await loadTokenizer(source);
+  const files = await openFiles(source);
+  const paths = {
+    "tokenizer.json": tokenizer.files["tokenizer.json"],
+    ...weights ? await fetchModel(files) : {},
+  };
+  const hashes: Record<string, string> = {};
+  for (const [name, path] of Object.entries(paths)) hashes[name] = await sha256File(path);
+  const { chat_template } = tokenizer;
+  const template = typeof chat_template === "string" ? chat_template : chat_template?.default;
+  if (template !== undefined) hashes.chat_template = sha256(template);
+
+  const { revision } = files;
+  if (revision) return { source, id: files.source, revision, hashes, fallback: null };
+  const known = recognise(hashes, weights);
+  const id = known ? PINNED[known].id : basename(files.source);
+  return { source: files.source, id, revision, hashes, fallback: null };
+}
+
+/** Downloads what the lessons need. Only the default model is ever swapped for another. */
+export async function chooseModel(
+  { model, weights }: { model?: string; weights: boolean },
+): Promise<ChosenModel> {
+  if (model) return await examine(model, weights);
+  const reasons: string[] = [];
+  for (const name of ["qwen3", "smollm2"]) {
+    try {
+      const chosen = await examine(name, weights);
+      return { ...chosen, fallback: reasons.length ? { wanted: PINNED.qwen3.id, reason: reasons[0] } : null };
+    } catch (error) {
+      if ((error as Error).name === "AbortError") throw error;
+      reasons.push((error as Error).message);
+    }
+  }
+  throw new Error(
+    `No model can be had.\n- ${reasons.join("\n- ")}\nPoint at a folder that holds a model's files, with ` +
+      "--model FOLDER or the environment variable TOKENWALK_MODEL.",
+  );
+}

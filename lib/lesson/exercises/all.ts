@@ -1,0 +1,7 @@
+import type { Exercise } from "./checks.ts";
+import { GENERATION } from "./generation.ts";
+import { PROMPTS } from "./prompts.ts";
+import { TOKENS } from "./tokens.ts";
+import { TRAINING } from "./training.ts";
+
+export const EXERCISES: Record<string, Exercise> = { ...PROMPTS, ...TOKENS, ...GENERATION, ...TRAINING };

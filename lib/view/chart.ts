@@ -1,0 +1,109 @@
+/** Vega-Lite → SVG → `<img>`: the one form of chart that every notebook viewer keeps. */
+import { Buffer } from "node:buffer";
+import { quote } from "../options.ts";
+import { table, tableText } from "./table.ts";
+import { escapeHtml, oneLine, widthOf } from "./text.ts";
+import { makeView, type View } from "./view.ts";
+
+/** Told apart with any kind of colour vision. */
+export const COLOUR = {
+  blue: "#0072b2",
+  orange: "#e69f00",
+  green: "#009e73",
+  red: "#d55e00",
+  purple: "#cc79a7",
+};
+
+/** An image cannot follow the theme, so it brings a white card of its own. */
+const LOOK = {
+  background: "#ffffff",
+  padding: 14,
+  font: "system-ui, sans-serif",
+  view: { stroke: null },
+  title: { anchor: "start", fontSize: 15, subtitleFontSize: 12, subtitleColor: "#555555", offset: 10 },
+  axis: {
+    labelFontSize: 12,
+    titleFontSize: 12,
+    titleFontWeight: "normal",
+    labelLimit: 340,
+    gridColor: "#e8e8e8",
+  },
+  legend: { labelFontSize: 12, orient: "bottom", title: null, labelLimit: 300 },
+  header: { labelFontSize: 13, labelFontWeight: "bold", labelLimit: 400, title: null },
+  mark: { color: COLOUR.blue },
+  text: { fontSize: 12, color: "#222222" },
+  range: { category: Object.values(COLOUR) },
+  aria: false,
+};
+
+export type Spec = { title: string | { text: string; subtitle?: string } } & Record<string, unknown>;
+
+async function drawSvg(rows: readonly object[], spec: Spec): Promise<string> {
+  const [vega, lite] = await Promise.all([import("vega"), import("vega-lite")]);
+  // With no canvas to measure on, Vega's own guess clips Chinese labels.
+  Reflect.get(vega, "textMetrics").width = (item: { fontSize?: number }, text: unknown) =>
+    Math.ceil(widthOf(String(text)) * (item.fontSize ?? 12) * 0.58);
+  const values = rows.map((row) =>
+    Object.fromEntries(
+      Object.entries(row).map(([key, value]) => [key, typeof value === "string" ? oneLine(value) : value]),
+    )
+  );
+  const whole = { data: { values }, config: LOOK, ...spec } as unknown as Parameters<typeof lite.compile>[0];
+  const view = new vega.View(vega.parse(lite.compile(whole).spec), { renderer: "none" });
+  try {
+    return await view.toSVG();
+  } finally {
+    view.finalize();
+  }
+}
+
+/** Any Vega-Lite chart of `rows`. Its plain-text form is the table, unless `text` gives a better one. */
+export function chart(rows: readonly object[], spec: Spec, text: () => string = () => tableText(rows)): View {
+  const title = oneLine(typeof spec.title === "string" ? spec.title : spec.title?.text ?? "Chart");
+  return makeView({
+    table: () => table(rows),
+    text: () => `${title}\n${text()}`,
+    async html() {
+      const image = Buffer.from(await drawSvg(rows, spec)).toString("base64");
+      return `<img alt="${
+        escapeHtml(title)
+      }" style="max-width:100%" src="data:image/svg+xml;base64,${image}">`;
+    },
+  });
+}
+
+interface Bars {
+  title: string;
+  /** The columns that give each bar its name, its length and its colour. */
+  label: string;
+  value: string;
+  color?: string;
+}
+
+/** One bar for each row, in the rows' order, with its value written beside it. */
+export function barChart(rows: readonly object[], { title, label, value, color }: Bars): View {
+  for (const name of [label, value, color ?? label]) {
+    if (rows.length && !(name in rows[0])) {
+      throw new TypeError(
+        `barChart: the rows have no column ${quote(name)}. Use ${Object.keys(rows[0]).join(" or ")}.`,
+      );
+    }
+  }
+  const field = (name: string) => name.replace(/[.[\]\\'"]/g, "\\$&");
+  return chart(rows, {
+    title,
+    width: 420,
+    height: { step: 24 },
+    encoding: {
+      y: { field: field(label), type: "nominal", sort: null, title: null },
+      x: { field: field(value), type: "quantitative", title: value, stack: null, axis: { tickCount: 6 } },
+    },
+    layer: [
+      { mark: "bar", encoding: color ? { color: { field: field(color), type: "nominal", sort: null } } : {} },
+      {
+        mark: { type: "text", align: "left", dx: 4 },
+        encoding: { text: { field: field(value), type: "quantitative", format: ",.2~f" } },
+      },
+    ],
+  });
+}

@@ -1,0 +1,172 @@
+/** Pictures of generation: what the model considered, how sampling narrows it, and what a step costs. */
+import type { Step } from "../model/generate.ts";
+import { likeliest, probabilities, type SamplingOptions } from "../model/sampling.ts";
+import { decode } from "../tokens/decode.ts";
+import { convertIdsToTokens } from "../tokens/lookup.ts";
+import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { chart, COLOUR } from "./chart.ts";
+import { piecesOf } from "./strip.ts";
+import { shorten, visible } from "./text.ts";
+import type { View } from "./view.ts";
+
+/** One token by itself. Part of a character has no text, so it goes by its spelling. */
+function nameOf(tokenizer: Tokenizer, id: number): string {
+  const spelling = convertIdsToTokens(tokenizer, id);
+  if (spelling === null) return `#${id}`;
+  const text = decode(tokenizer, [id]);
+  return shorten(visible(!text || text.includes("\ufffd") ? spelling : text), 14);
+}
+
+/** The likeliest tokens at each step, with the one that was chosen. */
+export function candidatesChart(tokenizer: Tokenizer, steps: readonly Step[]): View {
+  const batch = steps.some(({ row }) => row > 0);
+  const rows = [...steps].sort((a, b) => a.row - b.row).flatMap(
+    ({ step, row, id, probability, candidates }) => {
+      const listed = candidates.some((candidate) => candidate.id === id);
+      return [...candidates, ...listed ? [] : [{ id, probability }]].map((candidate, rank) => ({
+        step: batch ? `row ${row}, ${step}` : step,
+        rank: rank < candidates.length ? rank + 1 : "lower",
+        id: candidate.id,
+        token: nameOf(tokenizer, candidate.id),
+        probability: candidate.probability,
+        chosen: candidate.id === id,
+      }));
+    },
+  );
+  return chart(rows, {
+    title: { text: "The candidates at each step", subtitle: "darker is likelier; ▶ was chosen" },
+    width: { step: 140 },
+    height: { step: 26 },
+    transform: [{
+      calculate: "(datum.chosen ? '▶ ' : '') + datum.token + '  ' + format(datum.probability, '.0%')",
+      as: "label",
+    }],
+    encoding: {
+      x: { field: "rank", type: "ordinal", sort: null, axis: { orient: "top", labelAngle: 0 } },
+      y: { field: "step", type: "ordinal", sort: null },
+    },
+    layer: [
+      {
+        mark: { type: "rect", stroke: "#ffffff" },
+        encoding: {
+          color: {
+            field: "probability",
+            type: "quantitative",
+            scale: { domain: [0, 1], range: ["#f0f5f9", "#56b4e9"] },
+            legend: null,
+          },
+        },
+      },
+      { mark: "text", encoding: { text: { field: "label" } } },
+    ],
+  });
+}
+
+const SHOWN = 10;
+
+/** One step's scores under each of several sampling settings. */
+export function samplingChart(
+  tokenizer: Tokenizer,
+  scores: ArrayLike<number>,
+  settings: Record<string, SamplingOptions>,
+): View {
+  const ids = likeliest(Float32Array.from(scores), SHOWN);
+  const rows = Object.entries(settings).flatMap(([setting, options]) => {
+    const shares = probabilities(scores, options);
+    const rest = shares.reduce((sum, share, id) => ids.includes(id) ? sum : sum + share, 0);
+    return [
+      ...ids.map((id, rank) => ({
+        setting,
+        token: `${rank + 1}. ${nameOf(tokenizer, id)}`,
+        probability: shares[id],
+      })),
+      { setting, token: "all others", probability: rest },
+    ];
+  });
+  const label =
+    "datum.probability == 0 ? '×' : datum.probability < 0.005 ? '<1%' : format(datum.probability, '.0%')";
+  return chart(rows, {
+    title: { text: "One distribution under different settings", subtitle: "× can no longer be drawn" },
+    transform: [{ calculate: label, as: "label" }],
+    facet: { column: { field: "setting", sort: Object.keys(settings) } },
+    spec: {
+      width: 115,
+      height: { step: 20 },
+      encoding: {
+        y: { field: "token", type: "nominal", sort: null, title: null },
+        x: { field: "probability", type: "quantitative", scale: { domain: [0, 1.3] }, axis: null },
+      },
+      layer: [{ mark: "bar" }, {
+        mark: { type: "text", align: "left", dx: 3 },
+        encoding: { text: { field: "label" } },
+      }],
+    },
+  });
+}
+
+/** Milliseconds for each token, in each of several runs. */
+export function timeChart(runs: Record<string, readonly Step[]>): View {
+  const rows = Object.entries(runs).flatMap(([run, steps]) =>
+    steps.map(({ step, ms }) => ({ run, step, ms }))
+  );
+  const series = { field: "run", type: "nominal", sort: null };
+  return chart(rows, {
+    title: { text: "Time per token", subtitle: "step 0 reads the whole prompt" },
+    width: 480,
+    height: 220,
+    encoding: {
+      x: { field: "step", type: "quantitative", axis: { tickMinStep: 1 } },
+      y: { field: "ms", type: "quantitative", title: "milliseconds" },
+    },
+    layer: [
+      { mark: "line", encoding: { color: { ...series, legend: null } } },
+      {
+        mark: { type: "point", filled: true, size: 60, opacity: 1 },
+        encoding: { color: series, shape: series },
+      },
+    ],
+    resolve: { scale: { color: "independent" } },
+  });
+}
+
+/** The loss of each token of one reply, under each of several prompts. */
+export function lossChart(
+  tokenizer: Tokenizer,
+  reply: readonly number[],
+  losses: Record<string, readonly number[]>,
+): View {
+  const pieces = piecesOf(tokenizer, reply);
+  const rows = Object.entries(losses).flatMap(([prompt, values]) =>
+    pieces.map(({ position, text }) => ({
+      prompt,
+      token: `${position} ${shorten(visible(text), 14)}`,
+      loss: values[position],
+    }))
+  );
+  return chart(rows, {
+    title: {
+      text: "The loss of each token of the reply",
+      subtitle: "−ln p: 0 is certainty, 4.6 is one chance in a hundred",
+    },
+    width: { step: 44 },
+    height: { step: 30 },
+    encoding: {
+      x: { field: "token", type: "ordinal", sort: null, title: null, axis: { labelAngle: -40 } },
+      y: { field: "prompt", type: "nominal", sort: null, title: null },
+    },
+    layer: [
+      {
+        mark: { type: "rect", stroke: "#ffffff" },
+        encoding: {
+          color: {
+            field: "loss",
+            type: "quantitative",
+            scale: { range: ["#fdf6ec", COLOUR.orange] },
+            legend: null,
+          },
+        },
+      },
+      { mark: "text", encoding: { text: { field: "loss", type: "quantitative", format: ".1f" } } },
+    ],
+  });
+}
