@@ -23,7 +23,8 @@ const stamp = [...sources, ...filesIn("data", /\.\w+$/)]
 const isCurrent = () => fs.existsSync(join(DIST, stamp));
 
 function compile(outDir) {
-  const ts = createRequire(import.meta.url)("@tslab/typescript-for-tslab");
+  const require = createRequire(import.meta.url);
+  const ts = require("@tslab/typescript-for-tslab");
   const write = (path, text) => {
     fs.mkdirSync(dirname(path), { recursive: true });
     fs.writeFileSync(path, text.replace(/(["'`]\.\.?\/[^"'`\s]*)\.ts(?=["'`])/g, "$1.js"));
@@ -33,7 +34,8 @@ function compile(outDir) {
     module: "esnext",
     moduleResolution: "bundler",
     lib: ["esnext"],
-    types: [],
+    typeRoots: [join(require.resolve("@types/node/package.json"), "../..")],
+    types: ["node"],
     strict: true,
     declaration: true,
     allowImportingTsExtensions: true,

@@ -78,7 +78,7 @@ export async function main(args: string[]): Promise<number> {
   };
   const replays: Replay[] = notebooks.map((notebook) => unreached(notebook, skipGeneration));
   const signal = interruptSignal();
-  for (const name of SIGNALS) process.once(name, interrupt);
+  for (const name of SIGNALS) process.on(name, interrupt);
   try {
     const weights = !skipGeneration && notebooks.some(({ cells }) => cells.some((c) => hasTag(c, "weights")));
     const { source, ...model } = await chooseModel({

@@ -4,6 +4,7 @@ import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import type { Converter, Diagnostic } from "tslab/dist/converter.js";
+import { interruptSignal } from "../../lib/interrupt.ts";
 import { LIBRARY, ROOT } from "../paths.ts";
 import { createConverter, createExecutor, ts } from "./tslab.ts";
 import type { Bundle, CellError } from "./wire.ts";
@@ -90,7 +91,9 @@ function describeDiagnostics(source: string, diagnostics: Diagnostic[]): CellErr
 export async function runCell(source: string): Promise<{ result?: Bundle; error?: CellError }> {
   outcome = { diagnostics: [] };
   try {
+    const signal = interruptSignal();
     await importModules(source);
+    signal.throwIfAborted();
     if (!await executor.execute(source)) {
       const { diagnostics, thrown } = outcome;
       return { error: diagnostics.length ? describeDiagnostics(source, diagnostics) : describeError(thrown) };

@@ -1,0 +1,231 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join, relative } from "node:path";
+import process from "node:process";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { kernelSpec, runtimeCommand, THIS_RUNTIME } from "../../scripts/kernel/spec.ts";
+import { createMessage, pack, unpack } from "../../scripts/kernel/wire.ts";
+import { dial } from "../../scripts/kernel/zmtp.ts";
+import { startKernel } from "../../scripts/replay/client.ts";
+import { collectOutputs, plainText } from "../../scripts/replay/outputs.ts";
+import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
+import { isRunning, needs, run, start, until } from "./support.ts";
+
+function withKernel(runtime, use) {
+  return withFolder(async (folder) => {
+    const kernel = await startKernel(kernelSpec(runtime), folder);
+    async function cell(code, onMessage = () => {}) {
+      const messages = [];
+      const reply = await kernel.request("execute_request", { code }, {
+        onMessage: (message) => (messages.push(message), onMessage(message)),
+      });
+      const { outputs } = collectOutputs(messages);
+      return { ...reply, messages, outputs, text: plainText(outputs) };
+    }
+    try {
+      await use({ kernel, cell, folder });
+    } finally {
+      await kernel.stop();
+    }
+  });
+}
+
+const fromFolder = (folder, path) => JSON.stringify(relative(folder, join(ROOT, path)).replaceAll("\\", "/"));
+
+/** These share one kernel on each runtime, in this order. */
+const BEHAVIOURS = {
+  async "cells import tokenwalk, arquero and node: modules wherever they lie"({ cell }) {
+    const { text } = await cell(`
+      import { encode, loadTokenizer } from "tokenwalk";
+      import * as aq from "arquero";
+      import { basename } from "node:path";
+      const tokenizer = await loadTokenizer(${JSON.stringify(QWEN3)});
+      const encoding = encode(tokenizer, "你好，世界！");
+      const table = aq.table({ id: encoding.input_ids });
+      basename("a/b")`);
+    assert.equal(text, "b\n");
+    assert.equal((await cell('table.array("id").join()')).text, "108386,3837,99489,6313\n");
+  },
+
+  async "a relative path gives the same library, or the learner's own module"({ cell, folder }) {
+    writeFileSync(join(folder, "mine.ts"), "export const answer: number = 42;");
+    const { text } = await cell(`
+      import * as library from ${fromFolder(folder, "lib/mod.ts")};
+      import { answer } from "./mine.ts";
+      [library.encode === encode, answer].join()`);
+    assert.equal(text, "true,42\n");
+  },
+
+  async "names from earlier cells work in shorthands and destructuring"({ cell }) {
+    await cell("const one = 1; const pair = { left: 2 }; let sum = 0;");
+    const { text } = await cell(`
+      const { left: two } = pair;
+      for await (const n of [one, two]) sum += n;
+      JSON.stringify({ one, two, sum })`);
+    assert.equal(text, '{"one":1,"two":2,"sum":3}\n');
+  },
+
+  async "a type error names its line, and the cell does not run"({ cell }) {
+    const { status, text } = await cell('console.log("ran");\ntokenizer.nope;');
+    assert.equal(status, "error");
+    assert.match(
+      text,
+      /^TypeScriptError: Line 2: Property 'nope' .* type 'Tokenizer'.*\n {2}tokenizer.nope;\n {12}\^{4}\n$/,
+    );
+  },
+
+  async "a throw shows its message and cause, and no frames"({ cell }) {
+    const { status, outputs, text } = await cell(
+      'throw new RangeError("Too far.", { cause: new Error("Why.") })',
+    );
+    assert.deepEqual([status, outputs[0].ename], ["error", "RangeError"]);
+    assert.equal(text, "RangeError: Too far.\nCaused by Error: Why.\n");
+  },
+
+  async "cells that waited behind a failed one are not run"({ cell }) {
+    const replies = await Promise.all([cell("throw 1"), cell("sum = -1")]);
+    assert.deepEqual(replies.map(({ status }) => status), ["error", "aborted"]);
+    assert.equal((await cell("sum")).text, "3\n");
+  },
+
+  async "a stray rejection is shown, and the kernel lives"({ cell }) {
+    const { text } = await cell(
+      'Promise.reject(new Error("Stray.")); await new Promise((go) => setTimeout(go, 50))',
+    );
+    assert.equal(text, "Error: Stray.\n");
+  },
+
+  async "text and displays arrive in order, also a character split over two writes"({ cell }) {
+    const { outputs } = await cell(`
+      process.stdout.write(Uint8Array.of(0xc3));
+      process.stdout.write(Uint8Array.of(0xa9));
+      globalThis[Symbol.for("tokenwalk.display")]({ "text/html": "<b>mid</b>" });
+      console.warn("careful");
+      ({ [Symbol.for("Jupyter.display")]: async () => ({ "text/html": "<i>last</i>" }) })`);
+    assert.deepEqual(
+      outputs.map(({ name, output_type, text, data }) => [name ?? output_type, text ?? data["text/html"]]),
+      [
+        ["stdout", "é"],
+        ["display_data", "<b>mid</b>"],
+        ["stderr", "careful\n"],
+        ["execute_result", "<i>last</i>"],
+      ],
+    );
+  },
+
+  async "large outputs arrive whole, in few messages"({ cell }) {
+    const { text, messages } = await cell('for (let i = 0; i < 20000; i++) console.log(i); "x".repeat(5e6)');
+    assert.ok(text === `${Array.from({ length: 20000 }, (_, i) => i).join("\n")}\n${"x".repeat(5e6)}\n`);
+    assert.ok(messages.length < 2000);
+  },
+
+  async "completion and hover know the library's types, and count in code points"({ kernel }) {
+    const code = '"😀"; encoding.input_';
+    const completed = await kernel.request("complete_request", { code, cursor_pos: 20 });
+    assert.deepEqual([completed.matches, completed.cursor_start, completed.cursor_end], [
+      ["input_ids"],
+      14,
+      20,
+    ]);
+    const hover = await kernel.request("inspect_request", { code: "loadTokenizer", cursor_pos: 3 });
+    assert.match(hover.data["text/plain"], /function loadTokenizer\(source: string.*Promise<Tokenizer>/);
+  },
+
+  async "an interrupt aborts the library's work, and variables survive"({ kernel, cell, folder }) {
+    const interrupts = [() => kernel.request("interrupt_request")];
+    if (process.platform !== "win32") interrupts.push(() => process.kill(kernel.pid, "SIGINT"));
+    for (const interrupt of interrupts) {
+      await cell(`import { interruptSignal } from ${fromFolder(folder, "lib/interrupt.ts")};
+        const signal = interruptSignal();`);
+      const { ename } = await cell(
+        'console.log("waiting"); await new Promise(() => {})',
+        ({ content }) => content.text && interrupt(),
+      );
+      assert.equal(ename, "Interrupted");
+      assert.equal((await cell("[signal.aborted, one].join()")).text, "true,1\n");
+    }
+  },
+
+  async "a message with a wrong signature is dropped in silence"({ kernel, cell }) {
+    const { ip, key, shell_port } = kernel.connection;
+    const replies = [];
+    const shell = await dial("DEALER", ip, shell_port, (frames) => replies.push(unpack(key, frames)));
+    const request = () => createMessage("execute_request", { code: "sum = -1" });
+    const unsigned = pack(key, request()).with(1, Buffer.alloc(0));
+    for (const frames of [pack("another key", request()), unsigned, [Buffer.from("noise")]]) {
+      shell.send(frames);
+    }
+    shell.send(pack(key, createMessage("kernel_info_request", {})));
+    await until(() => replies.length, "the reply to the signed message");
+    shell.close();
+    assert.deepEqual(replies.map(({ header }) => header.msg_type), ["kernel_info_reply"]);
+    assert.equal((await cell("sum")).text, "3\n");
+  },
+
+  async "a peer that does not speak ZMTP is hung up on"({ kernel, cell }) {
+    const socket = connect(kernel.connection.shell_port, kernel.connection.ip).resume();
+    socket.write("GET / HTTP/1.1\r\n".repeat(8));
+    await once(socket, "close");
+    assert.equal((await cell("one")).text, "1\n");
+  },
+
+  async "a shutdown request ends the process"({ kernel }) {
+    await kernel.request("shutdown_request", { restart: false });
+    await until(() => !isRunning(kernel.pid), "the kernel to end");
+  },
+};
+
+for (const runtime of ["deno", "bun", "node"]) {
+  test(
+    `the kernel on ${runtime}`,
+    needs(runtimeCommand(runtime)[0]),
+    (t) =>
+      withKernel(runtime, async (context) => {
+        for (const [name, check] of Object.entries(BEHAVIOURS)) await t.test(name, () => check(context));
+      }),
+  );
+
+  test(
+    `a busy kernel on ${runtime} dies with its parent`,
+    needs(runtimeCommand(runtime)[0]),
+    () =>
+      withFolder(async (folder) => {
+        const client = JSON.stringify(pathToFileURL(join(ROOT, "scripts/replay/client.ts")));
+        writeFileSync(
+          join(folder, "parent.mjs"),
+          `const kernel = await (await import(${client})).startKernel(${
+            JSON.stringify(kernelSpec(runtime))
+          }, ".");
+        const code = 'require("node:fs").writeFileSync("busy", ""); while (true) {}';
+        kernel.request("execute_request", { code });
+        console.log(kernel.pid);`,
+        );
+        const env = { TMPDIR: folder };
+        const parent = start([...runtimeCommand(THIS_RUNTIME), "parent.mjs"], { cwd: folder, env });
+        await until(() => existsSync(join(folder, "busy")), "the cell to start");
+        const pid = Number(parent.output());
+        assert.ok(isRunning(pid));
+        parent.child.kill("SIGKILL");
+        await parent.done;
+        await until(() => !isRunning(pid), "the kernel to end");
+      }),
+  );
+}
+
+test("the kernel refuses to listen beyond loopback, or without a key", () =>
+  withFolder(async (folder) => {
+    const sound = { transport: "tcp", ip: "127.0.0.1", key: "k", signature_scheme: "hmac-sha256" };
+    const path = join(folder, "connection.json");
+    for (
+      const [change, message] of [[{ ip: "0.0.0.0" }, /Use a loopback address/], [{ key: "" }, /signed/]]
+    ) {
+      writeFileSync(path, JSON.stringify({ ...sound, ...change }));
+      const { code, output } = await run(kernelSpec(THIS_RUNTIME).argv.with(-1, path));
+      assert.equal(code, 1);
+      assert.match(output, message);
+    }
+  }));
