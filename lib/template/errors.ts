@@ -1,0 +1,51 @@
+import { printable } from "../options.ts";
+
+/** A template that cannot be read, that fails as it runs, or that calls `raise_exception`. */
+export class TemplateError extends Error {
+  override name = "TemplateError";
+  /** The message without its place, such as the text given to `raise_exception`. */
+  readonly reason: string;
+  readonly line: number;
+  readonly column: number;
+
+  constructor(reason: string, line: number, column: number) {
+    super(`${printable(reason)} (chat template, line ${line}, column ${column})`);
+    this.reason = reason;
+    this.line = line;
+    this.column = column;
+  }
+}
+
+/** A failure on its way to becoming a `TemplateError`. Without `at`, its place is the operation under way. */
+export class Fault extends Error {
+  readonly at: number | undefined;
+
+  constructor(reason: string, at?: number) {
+    super(reason);
+    this.at = at;
+  }
+}
+
+export function fail(reason: string, at?: number): never {
+  throw new Fault(reason, at);
+}
+
+/** For valid Jinja whose result we could not give exactly. */
+export function refuse(what: string, at?: number): never {
+  fail(`${what} is not supported`, at);
+}
+
+/** The index of the last of the sorted `starts` that is not past `at`. */
+export function lastUpTo(starts: ArrayLike<number>, at: number): number {
+  let low = 0;
+  for (let high = starts.length - 1; low < high;) {
+    const middle = (low + high + 1) >> 1;
+    if (starts[middle] <= at) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+export function lineStarts(source: string): number[] {
+  return [0, ...Array.from(source.matchAll(/\r\n?|\n/g), (match) => match.index! + match[0].length)];
+}

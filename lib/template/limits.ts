@@ -1,0 +1,56 @@
+/** What stops a runaway template. Work is counted, not timed, so the verdict is the same on every machine. */
+import { fail } from "./errors.ts";
+
+export const LIMITS = {
+  /** Characters in a template. */
+  source: 1_000_000,
+  /** Blocks or brackets inside one another. */
+  nesting: 100,
+  /** Macros and recursive loops inside one another. */
+  calls: 250,
+  /** Lists and objects inside one another, in JSON and in variables. */
+  data: 500,
+  /** Items in a `range`, as in Jinja's sandbox. */
+  range: 100_000,
+  /** Characters in the output, or in any string on the way. */
+  text: 64_000_000,
+  /** Digits in an integer, which is as many as Python prints. */
+  digits: 4300,
+  /** A step is about one operator, one list item or 16 characters. */
+  steps: 20_000_000,
+  /** Further steps for each character of input that the template reads. */
+  stepsPerCharacter: 8,
+  /** Further steps for each pair of messages: many templates search the conversation at every turn. */
+  stepsPerPair: 30,
+} as const;
+
+/** The render under way. Rendering is synchronous, so there is only ever one. */
+export const run = {
+  stepsLeft: 0,
+  /** The steps that reading input has added. */
+  earned: 0,
+  /** Where in the source the current operation stands. */
+  at: 0,
+  /** The message that the innermost loop over messages has reached, or -1. */
+  turn: -1,
+  calls: 0,
+};
+
+export function spend(steps: number): void {
+  if ((run.stepsLeft -= steps) < 0) {
+    fail(`the template passed the limit of ${count(LIMITS.steps)} steps, plus the allowance for its input`);
+  }
+}
+
+export function checkLength(length: number): void {
+  if (length > LIMITS.text) fail(`the text would pass the limit of ${count(LIMITS.text)} characters`);
+}
+
+export function count(limit: number): string {
+  return limit.toLocaleString("en-US");
+}
+
+export function earn(steps: number): void {
+  run.stepsLeft += steps;
+  run.earned += steps;
+}

@@ -1,0 +1,171 @@
+/** The methods of `str`, except for `format`, which needs the lookups in members.ts. */
+import { fail } from "../errors.ts";
+import { spend } from "../limits.ts";
+import { concat, cut, instead, joinWith, marked, repeat, substitute, Text } from "../text.ts";
+import { escapeHtml } from "./print.ts";
+import { asInteger, asText, builtins, type Definition, flag, given, optionalText } from "./signatures.ts";
+import * as strings from "./strings.ts";
+import * as py from "./values.ts";
+import type { Value } from "./values.ts";
+
+const ALL = py.int(-1);
+
+/** What is put into `Markup` is escaped first. */
+const inserted = (self: Text, value: Value) => self.markup ? escapeHtml(value) : asText(value);
+
+/** The part that `start` and `end` select, and its first code point; nothing if they cross. */
+function within(text: Text, start?: Value, end?: Value): [part: Text, first: number] | undefined {
+  if (!start && !end) return [text, 0];
+  const bound = (n: number) => n < 0 ? Math.max(n + text.size, 0) : n;
+  const first = given(start) ? bound(asInteger(start!)) : 0;
+  const last = Math.min(given(end) ? bound(asInteger(end!)) : Infinity, text.size);
+  return first <= last ? [cut(text, text.offset(first), text.offset(last)), first] : undefined;
+}
+
+function finder(backwards: boolean, otherwise: () => number): Definition<Text> {
+  return (self, sub, start, end) => {
+    const [needle, range] = [asText(sub), within(self, start, end)];
+    const [at] = range ? strings.occurrences(range[0], needle, 1, backwards) : [];
+    return at === undefined ? otherwise() : range![1] + cut(range![0], 0, at).size;
+  };
+}
+
+function affix(method: "startsWith" | "endsWith"): Definition<Text> {
+  return (self, affixes, start, end) => {
+    const s = within(self, start, end)?.[0].read();
+    const has = (affix: Value) => {
+      const sought = asText(affix).read();
+      return s !== undefined && s[method](sought);
+    };
+    return affixes.kind === "tuple" ? py.iterate(affixes).some(has) : has(affixes);
+  };
+}
+
+function partition(self: Text, separator: Text, backwards: boolean): Value {
+  const [before, after] = strings.split(self, separator, 1, backwards);
+  if (after) return py.tuple(before, cut(self, before.s.length, self.s.length - after.s.length), after);
+  const empty = new Text("", undefined, self.markup);
+  return backwards ? py.tuple(empty, empty, self) : py.tuple(self, empty, empty);
+}
+
+function padder(side: strings.Side): Definition<Text> {
+  return (self, width, fill) => strings.pad(self, asInteger(width), side, fill && inserted(self, fill));
+}
+
+function expandTabs(self: Text, size: number): Text {
+  let column = 0;
+  return strings.mapMatches(self, /\t|[\r\n]|[^\t\r\n]+/g, (part) => {
+    if (part.s === "\t") part = instead(repeat(new Text(" "), size > 0 ? size - column % size : 0).s, part);
+    column = part.s === "\r" || part.s === "\n" ? 0 : column + part.size;
+    return part;
+  });
+}
+
+function translate(self: Text, table: Value): Text {
+  if (!(table instanceof py.Dict)) fail(`translate() needs a dict, not ${table.kind}`);
+  return strings.mapMatches(self, /./gsu, (char) => {
+    const to = table.get(char.s.codePointAt(0)) ?? char;
+    if (!py.isInteger(to)) return py.isNone(to) ? cut(char, 0, 0) : asText(to);
+    return to.n < 0 || to.n > 0x10ffff
+      ? fail("no such character")
+      : instead(String.fromCodePoint(Number(to.n)), char);
+  });
+}
+
+function makeTable(from: Value, to?: Value, dropped?: Value): Value {
+  const code = (char: Value) =>
+    char instanceof Text && char.size === 1 ? py.int(char.s.codePointAt(0)!) : py.int(asInteger(char));
+  if (!to && from instanceof py.Dict) {
+    return py.Dict.of(from.entries().map(([key, value]) => [code(key), value]));
+  }
+  const [olds, news, gone] = [from, to ?? py.NONE, dropped ?? new Text("")].map((text) =>
+    py.iterate(asText(text)).map(code)
+  );
+  if (olds.length !== news.length) fail("the first two maketrans arguments must have equal length");
+  return py.Dict.of([
+    ...olds.map((old, i) => [old, news[i]] as const),
+    ...gone.map((old) => [old, py.NONE] as const),
+  ]);
+}
+
+/** A test that holds if the string has no match of `wrong`, and has one of `needed`. */
+function lacks(wrong: RegExp, needed = /./s): Definition<Text> {
+  return ({ s }) => (spend(s.length >> 1), !wrong.test(s) && needed.test(s));
+}
+
+const DIGITS = "\\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐⓪⓵-⓽⓿❶-❾➀-➈➊-➒፩-፱";
+const NUMERALS = "\\p{N}零一二三四五六七八九十百千万萬亿億兆廿卅壹贰貳叁參肆伍陆陸柒捌玖拾佰仟";
+
+export const STRING_METHODS = builtins<Text>({
+  "strip(chars?, /)": (self, chars) => strings.strip(self, "both", optionalText(chars)),
+  "lstrip(chars?, /)": (self, chars) => strings.strip(self, "left", optionalText(chars)),
+  "rstrip(chars?, /)": (self, chars) => strings.strip(self, "right", optionalText(chars)),
+  "removeprefix(prefix, /)": (self, prefix) =>
+    self.read().startsWith(asText(prefix).s) ? cut(self, asText(prefix).s.length) : self,
+  "removesuffix(suffix, /)": (self, suffix) =>
+    self.read().endsWith(asText(suffix).s) ? cut(self, 0, self.s.length - asText(suffix).s.length) : self,
+
+  "split(sep?, maxsplit?)": (self, sep, most = ALL) =>
+    strings.split(self, optionalText(sep), asInteger(most)),
+  "rsplit(sep?, maxsplit?)": (self, sep, most = ALL) =>
+    strings.split(self, optionalText(sep), asInteger(most), true),
+  "splitlines(keepends?)": (self, keep) => strings.splitLines(self, flag(keep)),
+  "partition(sep, /)": (self, sep) => partition(self, asText(sep), false),
+  "rpartition(sep, /)": (self, sep) => partition(self, asText(sep), true),
+  "join(iterable, /)": (self, items) => joinWith(self, py.iterate(items).map((item) => inserted(self, item))),
+  "replace(old, new, count?, /)": (self, old, by, most = ALL) =>
+    strings.replace(self, asText(old), inserted(self, by), asInteger(most)),
+  "translate(table, /)": translate,
+  "maketrans(x, y?, z?, /)": (_, from, to, dropped) => makeTable(from, to, dropped),
+
+  "startswith(prefix, start?, end?, /)": affix("startsWith"),
+  "endswith(suffix, start?, end?, /)": affix("endsWith"),
+  "find(sub, start?, end?, /)": finder(false, () => -1),
+  "rfind(sub, start?, end?, /)": finder(true, () => -1),
+  "index(sub, start?, end?, /)": finder(false, () => fail("substring not found")),
+  "rindex(sub, start?, end?, /)": finder(true, () => fail("substring not found")),
+  "count(sub, start?, end?, /)": (self, sub, start, end) => {
+    const [needle, range] = [asText(sub), within(self, start, end)];
+    return range ? strings.occurrences(range[0], needle).length : 0;
+  },
+
+  "upper()": strings.upper,
+  "lower()": strings.lower,
+  "capitalize()": strings.capitalize,
+  "title()": (self) => strings.mapMatches(self, /\p{Cased}+/gu, strings.capitalize),
+  "swapcase()": (self) =>
+    strings.mapMatches(
+      self,
+      /(\p{Uppercase}+)|\p{Lowercase}+/gu,
+      (run, [, isUpper]) => isUpper ? strings.lower(run) : strings.upper(run),
+    ),
+  "casefold()": (self) =>
+    substitute(
+      strings.lower(self),
+      /\p{Changes_When_Casefolded}/gu,
+      (char) => char.toUpperCase().toLowerCase(),
+    ),
+
+  "center(width, fillchar?, /)": padder("both"),
+  "ljust(width, fillchar?, /)": padder("right"),
+  "rjust(width, fillchar?, /)": padder("left"),
+  "zfill(width, /)": (self, width) => {
+    const sign = /^[-+]/.test(self.read()) ? 1 : 0;
+    const digits = strings.pad(cut(self, sign), asInteger(width) - sign, "left", new Text("0"));
+    return marked(concat([cut(self, 0, sign), digits]), self.markup);
+  },
+  "expandtabs(tabsize?)": (self, size = py.int(8)) => expandTabs(self, asInteger(size)),
+
+  "isalpha()": lacks(/\P{L}/u),
+  "isalnum()": lacks(/[^\p{L}\p{N}]/u),
+  "isdecimal()": lacks(/\P{Nd}/u),
+  "isdigit()": lacks(new RegExp(`[^${DIGITS}]`, "u")),
+  "isnumeric()": lacks(new RegExp(`[^${NUMERALS}]`, "u")),
+  "isspace()": lacks(new RegExp(`[^${strings.SPACE}]`)),
+  "isascii()": lacks(/\P{ASCII}/u, /^/),
+  "isprintable()": lacks(/(?! )[\p{C}\p{Z}]/u, /^/),
+  "isidentifier()": lacks(/\P{XID_Continue}/u, /^[\p{XID_Start}_]/u),
+  "islower()": lacks(/[\p{Uppercase}\p{Lt}]/u, /\p{Lowercase}/u),
+  "isupper()": lacks(/[\p{Lowercase}\p{Lt}]/u, /\p{Uppercase}/u),
+  "istitle()": lacks(/\p{Cased}[\p{Uppercase}\p{Lt}]|(?<!\p{Cased})\p{Lowercase}/u, /\p{Cased}/u),
+});

@@ -1,0 +1,113 @@
+/**
+ * Which variable a name means is settled before the template runs, as in Jinja. A loop's body, a macro and
+ * each other block except `if` is a scope. An assignment in it is local: it starts from the outer value,
+ * and is gone when the block or the iteration ends.
+ */
+import type { Dict, Value } from "./python/values.ts";
+import { Undefined } from "./python/values.ts";
+import { descend, type Expression, type Statement } from "./syntax/lower.ts";
+import { BODY } from "./syntax/rewrite.ts";
+import type { Text } from "./text.ts";
+
+/** The variables of the template's top level or of one call of a macro, with those of the blocks in it. */
+export interface Frame {
+  /** An empty slot means the caller's variable of that name. */
+  slots: (Value | undefined)[];
+  /** Where the macro was defined. */
+  outer: Frame | null;
+  context: Context;
+}
+
+export interface Context {
+  variables: Dict;
+  now: Date | undefined;
+  /** What has been written to the output, or to the block that is capturing it. */
+  out: Text[];
+}
+
+export class Scope {
+  readonly parent: Scope | null;
+  /** The names that the template may take from the caller's variables. */
+  readonly free: Set<string>;
+  /** How many frames lie outside this one, and how many slots it has so far. */
+  private readonly frame: { depth: number; size: number };
+  private readonly slots = new Map<string, number>();
+  private readonly starts: [slot: number, start: (frame: Frame) => Value | undefined][] = [];
+
+  constructor(parent: Scope | null, ownFrame = false) {
+    this.parent = parent;
+    this.free = parent?.free ?? new Set();
+    this.frame = parent && !ownFrame ? parent.frame : { depth: parent ? parent.frame.depth + 1 : 0, size: 0 };
+  }
+
+  /** The slot of a name in this very scope. */
+  declare(name: string): number {
+    if (!this.slots.has(name)) this.slots.set(name, this.frame.size++);
+    return this.slots.get(name)!;
+  }
+
+  private owner(name: string): Scope | undefined {
+    return this.slots.has(name) ? this : this.parent?.owner(name);
+  }
+
+  /** Reads a name's slot, in whichever scope has it. */
+  reader(name: string): (frame: Frame) => Value | undefined {
+    const owner = this.owner(name);
+    if (!owner) return () => undefined;
+    const slot = owner.slots.get(name)!;
+    const hops = this.frame.depth - owner.frame.depth;
+    if (hops === 0) return (frame) => frame.slots[slot];
+    return (frame) => {
+      for (let i = 0; i < hops; i++) frame = frame.outer!;
+      return frame.slots[slot];
+    };
+  }
+
+  /** Gives the scope's variables their first values. */
+  enter(frame: Frame): void {
+    for (const [slot, start] of this.starts) frame.slots[slot] = start(frame);
+  }
+
+  get size(): number {
+    return this.starts.length;
+  }
+
+  /** Notes the names that an expression reads. */
+  load(expression: Expression): void {
+    descend(expression, ({ type, name }) => {
+      if (type !== "name" || name === BODY || this.owner(name)) return;
+      this.free.add(name);
+      this.starts.push([this.declare(name), () => undefined]);
+    });
+  }
+
+  /** A name that is surely assigned hides the caller's variable from the start, even from blocks before it. */
+  private store(target: Expression, surely: boolean): void {
+    if (target.type === "tuple") return target.operands.forEach((item) => this.store(item, surely));
+    const { type, name } = target;
+    if (type !== "name") return this.load(target);
+    if (this.slots.has(name)) return;
+    const hidden = surely && !this.owner(name) ? unknown(name) : undefined;
+    if (!surely && !this.owner(name)) this.free.add(name);
+    const start = hidden ? () => hidden : this.reader(name);
+    this.starts.push([this.declare(name), start]);
+  }
+
+  /** Finds the names that these statements use in this scope. Their inner scopes come later. */
+  analyse(body: Statement[], surely = true): this {
+    for (const { tag, parts, body: inner, otherwise } of body) {
+      const reads = tag === "output" || tag === "if" || tag === "filter"
+        ? parts
+        : parts.filter((_, i) => i % 2 === 1 && tag !== "capture" && tag !== "block");
+      for (const part of reads) this.load(part);
+      if (tag === "set" || tag === "capture") this.store(parts[0], surely);
+      if (tag === "macro") this.store(parts[0].operands[0] ?? parts[0], surely);
+      if (tag === "if") this.analyse(inner, false).analyse(otherwise, false);
+    }
+    return this;
+  }
+}
+
+export function unknown(name: string): Undefined {
+  return new Undefined(() => `'${name}' is undefined`);
+}

@@ -1,0 +1,225 @@
+/** Runs @huggingface/jinja's parser on the rewritten tokens, and lowers its tree to ours, with positions. */
+import { parse } from "@huggingface/jinja";
+import { fail } from "../errors.ts";
+import { FALSE, NONE, TRUE, type Value } from "../python/values.ts";
+import { lex } from "./lexer.ts";
+import { type Mark, rewrite, type Rewritten } from "./rewrite.ts";
+
+export interface Expression {
+  // deno-fmt-ignore
+  type:
+    | "constant" | "name" | "list" | "tuple" | "dict" | "attribute" | "item" | "slice"
+    | "not" | "sign" | "and" | "or" | "arithmetic" | "concat" | "compare" | "choice"
+    | "call" | "filter" | "test" | "keyword" | "*" | "**";
+  at: number;
+  /** The name of the variable, attribute, filter or keyword; an operator; a chain's operators, with commas. */
+  name: string;
+  /** For a call, filter or test: the subject, then the arguments. For a dict: keys and values in turn. */
+  operands: Expression[];
+  value?: Value;
+}
+
+export interface Statement {
+  // deno-fmt-ignore
+  tag:
+    | "output" | "if" | "for" | "recursive" | "break" | "continue"
+    | "set" | "capture" | "with" | "block" | "filter" | "macro" | "call" | "generation";
+  at: number;
+  /** The header's expressions, as `HEADERS` in rewrite.ts cuts them. */
+  parts: Expression[];
+  body: Statement[];
+  otherwise: Statement[];
+}
+
+/** A node of the parser's tree. The package does not export its node types. */
+type Node =
+  & { type: string; value: string & Node & Node[] & Map<Node, Node>; computed: boolean }
+  & { operator: Rewritten }
+  & { [field in "args" | "body" | "alternate" | "defaultBlock"]: Node[] }
+  // deno-fmt-ignore
+  & { [field in "callee" | "object" | "property" | "left" | "right" | "argument" | "operand" | "filter" | "key"
+    | "test" | "lhs" | "condition" | "trueExpr" | "falseExpr" | "start" | "stop" | "step" | "call" | "iterable"]: Node };
+
+const WORDS = new Map(
+  Object.entries({ true: TRUE, True: TRUE, false: FALSE, False: FALSE, none: NONE, None: NONE }),
+);
+
+function parseTokens(tokens: Rewritten[]): Node[] {
+  const run = (tokens: Rewritten[]) => parse(tokens as Parameters<typeof parse>[0]).body as Node[];
+  try {
+    return run(tokens);
+  } catch (error) {
+    if (error instanceof RangeError) throw error;
+    // The parser does not say where it stopped, so run it again and watch which token it reads last.
+    let last = tokens[0];
+    const watched = new Proxy(tokens, {
+      get: (target, key) => (last = target[Number(key)] ?? last, Reflect.get(target, key)),
+    });
+    try {
+      run(watched);
+    } catch { /* The same error. */ }
+    const { message } = error as Error;
+    fail(
+      /argument|parameter/i.test(message) && !message.includes("!==") ? message : `unexpected '${last.word}'`,
+      last.at,
+    );
+  }
+}
+
+export function parseTemplate(source: string): Statement[] {
+  const { tokens, marks } = rewrite(lex(source));
+  /** The latest position seen, for nodes that have none. */
+  let near = 0;
+
+  function markOf(node: Node): Mark {
+    if (node.type !== "Identifier") fail("expected a name", near);
+    const mark = marks[Number(node.value)] ?? fail(`unexpected '${node.value}'`, near);
+    near = mark.at;
+    return mark;
+  }
+
+  const make = (type: Expression["type"], at: number, operands: Expression[], name = ""): Expression => ({
+    type,
+    at,
+    name,
+    operands,
+  });
+  const constant = (value: Value, at: number): Expression => ({ ...make("constant", at, []), value });
+
+  function argument(node: Node): Expression {
+    if (node.type === "SpreadExpression") return make("*", near, [lower(node.argument)]);
+    if (node.type === "KeywordSpreadExpression") return make("**", near, [lower(node.argument)]);
+    if (node.type !== "KeywordArgumentExpression") return lower(node);
+    const { type, name, at } = markOf(node.key);
+    return type === "name"
+      ? make("keyword", at, [lower(node.value)], name)
+      : fail("expected a name before '='", at);
+  }
+
+  /** The parser nests a run of operators of one rank to the left. This is that run, flat. */
+  function chain(node: Node): { operands: Expression[]; operators: Rewritten[] } {
+    const links = [];
+    const { type } = node.operator;
+    for (; node.type === "BinaryExpression" && node.operator.type === type; node = node.left) {
+      links.push(node);
+    }
+    links.reverse();
+    return {
+      operands: [node, ...links.map((link) => link.right)].map(lower),
+      operators: links.map((link) => link.operator),
+    };
+  }
+
+  /** In Jinja `~` binds more tightly than `+` and `-`; to the parser they are equal. */
+  function sum(node: Node): Expression {
+    const { operands, operators } = chain(node);
+    const terms = [[operands[0]]];
+    operators.forEach(({ value }, i) =>
+      value === "~" ? terms.at(-1)!.push(operands[i + 1]) : terms.push([operands[i + 1]])
+    );
+    const signs = operators.filter(({ value }) => value !== "~");
+    return terms
+      .map((term) => term.length > 1 ? make("concat", term[0].at, term) : term[0])
+      .reduce((left, right, i) => make("arithmetic", signs[i - 1].at, [left, right], signs[i - 1].value));
+  }
+
+  const LOWER: Record<string, (node: Node) => Expression> = {
+    Identifier(node) {
+      const { name, at, value = WORDS.get(name) } = markOf(node);
+      return value ? constant(value, at) : make("name", at, [], name);
+    },
+    ArrayLiteral: (node) => make("list", near, node.value.map(lower)),
+    ObjectLiteral: (node) =>
+      make("dict", near, [...node.value.entries() as Iterable<Node[]>].flat().map(lower)),
+    Ternary: (node) => make("choice", near, [node.condition, node.trueExpr, node.falseExpr].map(lower)),
+    SelectExpression: (node) => make("choice", near, [node.test, node.lhs].map(lower)),
+    UnaryExpression: ({ operator: { value, at }, argument }) =>
+      make(value === "not" ? "not" : "sign", at, [lower(argument)], value),
+    BinaryExpression(node) {
+      const { type, value, at } = node.operator;
+      if (type === "AdditiveBinaryOperator") return sum(node);
+      if (type === "ComparisonBinaryOperator") {
+        const { operands, operators } = chain(node);
+        return make("compare", operators[0].at, operands, operators.map(({ value }) => value).join());
+      }
+      return make(
+        value === "and" || value === "or" ? value : "arithmetic",
+        at,
+        [node.left, node.right].map(lower),
+        value,
+      );
+    },
+    MemberExpression({ object, property, computed }) {
+      const of = lower(object);
+      if (property.type === "SliceExpression") {
+        const bounds = [property.start, property.stop, property.step];
+        return make("slice", near, [
+          of,
+          ...bounds.map((bound) => bound ? lower(bound) : constant(NONE, near)),
+        ]);
+      }
+      if (!computed) {
+        const { type, name, at, value } = markOf(property);
+        if (type === "name") return make("attribute", at, [of], name);
+        if (value?.kind !== "int") fail("expected a name or a number after '.'", at);
+      }
+      const key = lower(property);
+      return make("item", key.at, [of, key]);
+    },
+    CallExpression({ callee, args }) {
+      const mark = callee.type === "Identifier" ? markOf(callee) : undefined;
+      if (mark?.type === "group" && args.length > 1) {
+        fail("a second 'if' needs brackets around the first", mark.at);
+      }
+      if (mark?.type === "group" && args.length === 1) return lower(args[0]);
+      if (mark?.type === "group" || mark?.type === "tuple") return make("tuple", mark.at, args.map(lower));
+      const subject = lower(callee);
+      return make("call", subject.at, [subject, ...args.map(argument)]);
+    },
+    FilterExpression({ operand, filter }) {
+      const subject = lower(operand);
+      const called = filter.type === "CallExpression" && filter.callee.type === "Identifier";
+      if (!called && filter.type !== "Identifier") {
+        fail("put brackets around a filter to look into its result", near);
+      }
+      const { type, name, at } = markOf(called ? filter.callee : filter);
+      const applied = make(type === "filter" ? type : "test", at, [
+        subject,
+        ...called ? filter.args.map(argument) : [],
+      ], name);
+      return type === "negated test" ? make("not", at, [applied]) : applied;
+    },
+  };
+
+  function lower(node: Node): Expression {
+    return LOWER[node.type]?.(node) ?? fail(`unexpected '${node.key ? "=" : "*"}'`, near);
+  }
+
+  function statement(node: Node): Statement {
+    const { callee, args } = node.test ?? node.iterable ?? node.call ?? node;
+    const { name, at, value } = markOf(callee);
+    return {
+      tag: (name === "print" ? "output" : name) as Statement["tag"],
+      at,
+      parts: value ? [constant(value, at)] : args.map(lower),
+      body: node.body?.map(statement) ?? [],
+      otherwise: (node.alternate ?? node.defaultBlock)?.map(statement) ?? [],
+    };
+  }
+
+  return parseTokens(tokens).map(statement);
+}
+
+/** Visits every expression in and under some statements. */
+export function eachExpression(body: Statement[], visit: (node: Expression) => void): void {
+  for (const statement of body) {
+    for (const part of statement.parts) descend(part, visit);
+    eachExpression(statement.body, visit);
+    eachExpression(statement.otherwise, visit);
+  }
+}
+
+export function descend(node: Expression, visit: (node: Expression) => void): void {
+  visit(node);
+  for (const operand of node.operands) descend(operand, visit);
+}

@@ -1,0 +1,264 @@
+/**
+ * Puts our tokens into a form that @huggingface/jinja's parser reads without loss.
+ *
+ * That parser keeps no positions, forgets parentheses, and knows only some tags. So every name and constant
+ * goes in as an identifier that is an index into `marks`, and whatever it would reject or blur goes in as a call:
+ *
+ *     (a, )                  →  group(a)               x is divisibleby 3  →  x | divisibleby(3)
+ *     {% with a = 1 %}…      →  {% call with(group(a), group(1)) %}…{% endcall %}
+ *
+ * lower.ts reads the marks to undo this.
+ */
+import { fail, refuse } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Value } from "../python/values.ts";
+import { concat, Text } from "../text.ts";
+import type { Piece, Token } from "./lexer.ts";
+
+/** A token for the parser. `type` is one of its token types. */
+export interface Rewritten {
+  type: string;
+  value: string;
+  at: number;
+  /** What stood in the source, for error messages. */
+  word: string;
+}
+
+export interface Mark {
+  type: "name" | "constant" | "group" | "tuple" | "filter" | "test" | "negated test" | "tag";
+  name: string;
+  at: number;
+  value?: Value;
+}
+
+const TYPES = new Map(
+  Object.entries({
+    OpenParen: "(",
+    CloseParen: ")",
+    OpenSquareBracket: "[",
+    CloseSquareBracket: "]",
+    OpenCurlyBracket: "{",
+    CloseCurlyBracket: "}",
+    OpenStatement: "{%",
+    CloseStatement: "%}",
+    OpenExpression: "{{",
+    CloseExpression: "}}",
+    Comma: ",",
+    Dot: ".",
+    Colon: ":",
+    Pipe: "|",
+    Equals: "=",
+    AdditiveBinaryOperator: "+,-,~",
+    MultiplicativeBinaryOperator: "*,/,//,%",
+    ExponentiationBinaryOperator: "**",
+    ComparisonBinaryOperator: "<,>,<=,>=,==,!=,in,not in",
+  }).flatMap(([type, words]) => words.split(/(?<=.),/).map((word) => [word, type])),
+);
+
+const opens = ({ word }: Token) => word === "(" || word === "[" || word === "{";
+const closes = ({ word }: Token) => word === ")" || word === "]" || word === "}";
+
+/** Where `word` first stands outside all brackets, from `start` on, or -1. */
+function find(tokens: Token[], word: string, start = 0): number {
+  for (let i = start, depth = 0; i < tokens.length; i++) {
+    if (depth === 0 && tokens[i].word === word && tokens[i - 1]?.word !== ".") return i;
+    depth += Number(opens(tokens[i])) - Number(closes(tokens[i]));
+  }
+  return -1;
+}
+
+/** The tokens before and after `word`, or all of them as one part. */
+function around(tokens: Token[], word: string): Token[][] {
+  const i = find(tokens, word);
+  return i < 0 ? [tokens] : [tokens.slice(0, i), tokens.slice(i + 1)];
+}
+
+const invented = (word: string, at: number): Token => ({
+  type: /\w/.test(word) ? "name" : "symbol",
+  word,
+  at,
+});
+
+/** The text of a `filter` or `set` block is piped into its filters under this name, which no template can spell. */
+export const BODY = "block body";
+const piped = (filters: Token[], at: number) => [invented(BODY, at), invented("|", at), ...filters];
+const nothing = (tokens: Token[]) =>
+  tokens.length ? fail(`unexpected '${tokens[0].word}'`, tokens[0].at) : [];
+
+/** Each tag's header, cut into expressions. */
+const HEADERS = new Map(Object.entries<(tokens: Token[], at: number) => Token[][]>({
+  if: (tokens) => [tokens],
+  print: (tokens, at) => find(tokens, ",") < 0 ? [tokens] : refuse("'print' with several values", at),
+  macro: (tokens) => [tokens],
+  filter: (tokens, at) => [piped(tokens, at)],
+  set: (tokens) => around(tokens, "="),
+  capture: (tokens, at) => {
+    const [target, filters] = around(tokens, "|");
+    return [target, filters ? piped(filters, at) : [invented(BODY, at)]];
+  },
+  for: (tokens, at) => {
+    const [target, rest] = around(tokens, "in");
+    return [target, ...around(rest ?? fail("expected 'in' after the loop's variable", at), "if")];
+  },
+  with: (tokens, at) => {
+    const parts = [];
+    for (let start = 0; start < tokens.length;) {
+      const equals = find(tokens, "=", start);
+      if (equals < 0) fail("expected '=' after the name", at);
+      const end = (find(tokens, ",", equals) + 1 || tokens.length + 1) - 1;
+      parts.push(tokens.slice(start, equals), tokens.slice(equals + 1, end));
+      start = end + 1;
+    }
+    return parts;
+  },
+  call: (tokens, at) => {
+    let end = 0;
+    if (tokens[0]?.word === "(") {
+      for (let depth = 0; (depth += +opens(tokens[end]) - +closes(tokens[end++])););
+    }
+    const parameters = end ? tokens.slice(0, end) : [invented("(", at), invented(")", at)];
+    return [[invented("caller", at), ...parameters], tokens.slice(end)];
+  },
+  block: (tokens) => tokens.map((token) => [token]),
+  generation: nothing,
+  break: nothing,
+  continue: nothing,
+}));
+
+const REFUSED = ["include", "import", "from", "extends", "autoescape"];
+const WITHOUT_BODY = ["set", "print", "break", "continue"];
+
+export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] } {
+  const out: Rewritten[] = [];
+  const marks: Mark[] = [];
+  const blocks: { name: string; at: number; hasElse: boolean }[] = [];
+
+  function put(at: number, ...words: string[]): void {
+    for (const word of words) out.push({ type: TYPES.get(word) ?? "Identifier", value: word, at, word });
+  }
+
+  function mark(type: Mark["type"], name: string, at: number, value?: Value): Mark {
+    out.push({ type: "Identifier", value: String(marks.length), at, word: name });
+    return marks[marks.push({ type, name, at, value }) - 1];
+  }
+
+  /** One expression, as a group. `end` is where to point if it stops short. */
+  function expression(tokens: Token[], end: number): void {
+    if (!tokens.length) fail("expected an expression", end);
+    /** The open brackets: a group, the bare argument of a test, or any other. */
+    const open: (Mark | "argument" | null)[] = [mark("group", "(", tokens[0].at)];
+    put(tokens[0].at, "(");
+    let afterOperand = false;
+    for (let i = 0; i < tokens.length; i++) {
+      const token = tokens[i];
+      const { type, word, at } = token;
+      const name = () =>
+        tokens[++i]?.type === "name" ? tokens[i] : fail(`expected a name after '${word}'`, at);
+      if (open.length > LIMITS.nesting) fail(`brackets are nested past the limit of ${LIMITS.nesting}`, at);
+      if (open.at(-1) === "argument" && afterOperand && word !== "." && word !== "[" && word !== "(") {
+        open.pop();
+        put(at, ")");
+      }
+      if (afterOperand && word === "|") {
+        put(at, "|");
+        mark("filter", name().word, tokens[i].at);
+      } else if (afterOperand && word === "is") {
+        const negated = tokens[i + 1]?.word === "not" && ++i;
+        put(at, "|");
+        mark(negated ? "negated test" : "test", name().word, tokens[i].at);
+        const next = tokens[i + 1];
+        if (next && (next.type === "symbol" ? /[[{]/.test(next.word) : !/^(else|or|and)$/.test(next.word))) {
+          open.push("argument");
+          put(at, "(");
+          afterOperand = false;
+        }
+      } else if (afterOperand && type !== "symbol") {
+        const keyword = word === "not" && tokens[i + 1]?.word === "in" && ++i ? "not in" : word;
+        if (!/^(and|or|if|else|in|not in)$/.test(keyword)) fail(`unexpected '${word}'`, at);
+        put(at, keyword);
+        afterOperand = false;
+      } else if (word === "not" && tokens[i - 1]?.word !== "." && tokens[i + 1]?.word !== "=") {
+        put(at, word);
+      } else if (type !== "symbol") {
+        const strings = [token.value];
+        while (token.value instanceof Text && tokens[i + 1]?.value instanceof Text) {
+          strings.push(tokens[++i].value);
+        }
+        mark(type, word, at, strings.length > 1 ? concat(strings as Text[]) : token.value);
+        afterOperand = true;
+      } else {
+        if (afterOperand && word === "{") fail("unexpected '{'", at);
+        const inner = open.at(-1);
+        if (word === "," && inner && inner !== "argument") inner.type = "tuple";
+        if (opens(token)) open.push(word === "(" && !afterOperand ? mark("group", "(", at) : null);
+        if (closes(token)) open.pop();
+        put(at, word);
+        afterOperand = closes(token);
+      }
+    }
+    if (!afterOperand && tokens.at(-1)!.word !== ",") {
+      fail(`expected an expression after '${tokens.at(-1)!.word}'`, end);
+    }
+    put(end, ...open.map(() => ")"));
+  }
+
+  function header(name: string, at: number, parts: Token[][], end: number, value?: Value): void {
+    mark("tag", name, at, value);
+    put(at, "(");
+    for (const part of parts) {
+      expression(part, end);
+      put(end, ",");
+    }
+    put(end, ")");
+  }
+
+  /** A tag that continues or ends the innermost block. */
+  function inner(name: string, tokens: Token[], at: number, end: number): void {
+    const block = blocks.at(-1) ?? fail(`unexpected '${name}': no block is open`, at);
+    const canBranch = !block.hasElse && (block.name === "if" || (block.name === "for" && name === "else"));
+    if (name.startsWith("end") ? name !== `end${block.name}` : !canBranch) {
+      fail(`unexpected '${name}': expected 'end${block.name}'`, at);
+    }
+    put(at, "{%", /^(else|elif|endif|endfor)$/.test(name) ? name : "endcall");
+    if (name === "elif") header("if", at, [tokens], end);
+    else nothing(name === "endblock" ? tokens.slice(1) : tokens);
+    put(end, "%}");
+    block.hasElse = name === "else";
+    if (name.startsWith("end")) blocks.pop();
+  }
+
+  function statement([first, ...tokens]: Token[], at: number, end: number): void {
+    const name = first?.type === "name" ? first.word : fail("expected the name of a tag", at);
+    if (tokens.at(-1)?.word === ":") tokens.pop();
+    if (/^(else$|elif$|end)/.test(name)) return inner(name, tokens, at, end);
+    if (REFUSED.includes(name)) refuse(`the tag '${name}'`, at);
+    if (!HEADERS.has(name) || name === "capture") fail(`unknown tag '${name}'`, at);
+    const before = tokens.at(-2);
+    const recursive = name === "for" && tokens.at(-1)?.word === "recursive" &&
+      (before?.type === "symbol" ? closes(before) : before?.word !== "in") && tokens.pop();
+    const form = name === "set" && find(tokens, "=") < 0 ? "capture" : name;
+    const hasBody = !WITHOUT_BODY.includes(form);
+    if (hasBody && blocks.push({ name, at, hasElse: false }) > LIMITS.nesting) {
+      fail(`blocks are nested past the limit of ${LIMITS.nesting}`, at);
+    }
+    if (!hasBody) put(at, "{{");
+    else put(at, "{%", name === "if" || name === "for" ? name : "call");
+    // The loop's whole header goes in as its iterable, after a stand-in for `x in`.
+    if (name === "for") out.push(...["x", "in"].map((word) => ({ type: "Identifier", value: word, at, word })));
+    header(recursive ? "recursive" : form, at, HEADERS.get(form)!(tokens, at), end);
+    put(end, hasBody ? "%}" : "}}");
+  }
+
+  for (const piece of pieces) {
+    if (piece.type === "{%") statement(piece.tokens, piece.at, piece.end);
+    else {
+      put(piece.at, "{{");
+      if (piece.type === "text") header("output", piece.at, [], piece.at, piece.text);
+      else header("output", piece.at, [piece.tokens], piece.end);
+      put(piece.at, "}}");
+    }
+  }
+  const unclosed = blocks.at(-1);
+  if (unclosed) fail(`'${unclosed.name}' is never closed: expected 'end${unclosed.name}'`, unclosed.at);
+  return { tokens: out, marks };
+}

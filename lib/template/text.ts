@@ -1,0 +1,141 @@
+/**
+ * Strings that remember where they came from. An operation only notes what it did, in constant time;
+ * spans.ts follows those notes back to the sources if anyone asks.
+ */
+import type { Input } from "./inputs.ts";
+import { checkLength, run, spend } from "./limits.ts";
+
+export type Origin =
+  /** Stands for `from`..`to` of an input or, without one, of the template's source. */
+  | { type: "source"; input: Input | null; from: number; to: number }
+  | { type: "join"; parts: Text[]; starts?: number[] }
+  /** Matches `of` character for character, from `start` on. */
+  | { type: "cut"; of: Text; start: number }
+  /** Replaces `of` as a whole, as an escape does. */
+  | { type: "instead"; of: Text }
+  /** `of` was written by a tag, kept in a variable for later, or enclosed in `{% generation %}`. */
+  | { type: "write" | "keep" | "generation"; of: Text; at: number; turn: number }
+  /** The origins cost more than the string, so `build` makes the text again with them. */
+  | { type: "later"; build: () => Text; built?: Text }
+  | { type: "computed" };
+
+const COMPUTED: Origin = { type: "computed" };
+
+export class Text {
+  readonly kind = "str";
+  readonly s: string;
+  readonly origin: Origin;
+  /** Python's `Markup`, made by `safe` and `escape`: it escapes the plain strings that are added to it. */
+  readonly markup: boolean;
+  private offsets: Uint32Array | null | undefined = undefined;
+
+  constructor(s: string, origin = COMPUTED, markup = false) {
+    checkLength(s.length);
+    spend(8);
+    this.s = s;
+    this.origin = origin;
+    this.markup = markup;
+  }
+
+  /** The string, for an operation that goes through all of it. */
+  read(): string {
+    spend(this.s.length >> 4);
+    return this.s;
+  }
+
+  /** Python counts code points. This is where each starts, then the end; null if each is one index wide. */
+  points(): Uint32Array | null {
+    if (this.offsets !== undefined) return this.offsets;
+    const s = this.read();
+    if (!/[\ud800-\udbff]/.test(s)) return this.offsets = null;
+    spend(s.length >> 2);
+    const offsets = new Uint32Array(s.length + 1);
+    let size = 0;
+    for (let i = 0; i < s.length;) offsets[++size] = i += s.codePointAt(i)! > 0xffff ? 2 : 1;
+    return this.offsets = offsets.subarray(0, size + 1);
+  }
+
+  /** Python's `len`. */
+  get size(): number {
+    const points = this.points();
+    return points ? points.length - 1 : this.s.length;
+  }
+
+  /** The JavaScript index of a code point. */
+  offset(point: number): number {
+    return this.points()?.[point] ?? point;
+  }
+}
+
+export function sourced(s: string, input: Input | null, from: number, to: number): Text {
+  return new Text(s, { type: "source", input, from, to });
+}
+
+/** Text that belongs to an input without copying its characters: a printed number, a bracket. */
+export function owned(s: string, input: Input | null): Text {
+  return input ? sourced(s, input, 0, 0) : new Text(s);
+}
+
+export function concat(parts: Text[], markup = false): Text {
+  let s = "";
+  for (const part of parts) checkLength((s += part.s).length);
+  spend(parts.length);
+  return new Text(s, { type: "join", parts }, markup);
+}
+
+export function joinWith(separator: Text, parts: Text[]): Text {
+  return concat(parts.flatMap((part, i) => i ? [separator, part] : part), separator.markup);
+}
+
+/** By JavaScript indices. */
+export function cut(text: Text, start: number, end = text.s.length): Text {
+  if (start === 0 && end === text.s.length) return text;
+  return new Text(text.s.slice(start, end), { type: "cut", of: text, start }, text.markup);
+}
+
+export function repeat(text: Text, times: number): Text {
+  if (times <= 0 || !text.s) return cut(text, 0, 0);
+  checkLength(text.s.length * times);
+  const build = () => (spend(times), concat(Array(times).fill(text)));
+  return new Text(
+    text.s.repeat(times),
+    text.origin === COMPUTED ? COMPUTED : { type: "later", build },
+    text.markup,
+  );
+}
+
+export function marked(text: Text, markup: boolean): Text {
+  return text.markup === markup ? text : new Text(text.s, text.origin, markup);
+}
+
+export function stamp(type: "write" | "keep" | "generation", of: Text, at: number): Text {
+  return new Text(of.s, { type, of, at, turn: run.turn }, of.markup);
+}
+
+export function instead(s: string, of: Text): Text {
+  return new Text(s, { type: "instead", of });
+}
+
+/** Replaces each match of a global pattern. A replacement is traced to the characters that it stands for. */
+export function substitute(text: Text, pattern: RegExp, replace: (match: string) => string): Text {
+  let s = "";
+  let done = 0;
+  const source = text.read();
+  pattern.lastIndex = 0;
+  for (let match; (match = pattern.exec(source));) {
+    spend(6);
+    checkLength((s += source.slice(done, match.index) + replace(match[0])).length);
+    done = pattern.lastIndex;
+  }
+  if (done === 0) return text;
+  const build = () => {
+    const parts: Text[] = [];
+    let done = 0;
+    for (const { 0: match, index = 0 } of source.matchAll(pattern)) {
+      if (index > done) parts.push(cut(text, done, index));
+      parts.push(instead(replace(match), cut(text, index, done = index + match.length)));
+    }
+    return concat(done < source.length ? [...parts, cut(text, done)] : parts);
+  };
+  return new Text(s + source.slice(done), { type: "later", build }, text.markup);
+}
