@@ -66,7 +66,10 @@ function addKeyword(keywords: Dict, name: Text, value: Value): void {
 
 function compileBuiltin(node: Expression, site: Site, lookUp: (name: string) => Builtin<Value>): Evaluate {
   run.at = node.at;
-X
+  let builtin = site.conditional ? undefined : lookUp(node.name);
+  const apply: Builtin<Value> = (self, args, keywords) =>
+    (builtin ??= lookUp(node.name))(self, args, keywords);
+  return compileCall(node, site, apply);
 }
 
 /** These get their operands already compiled. */

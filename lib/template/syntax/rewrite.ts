@@ -244,7 +244,9 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
     if (!hasBody) put(at, "{{");
     else put(at, "{%", name === "if" || name === "for" ? name : "call");
     // The loop's whole header goes in as its iterable, after a stand-in for `x in`.
-    if (name === "for") out.push(...["x", "in"].map((word) => ({ type: "Identifier", value: word, at, word })));
+    if (name === "for") {
+      out.push(...["x", "in"].map((word) => ({ type: "Identifier", value: word, at, word })));
+    }
     header(recursive ? "recursive" : form, at, HEADERS.get(form)!(tokens, at), end);
     put(end, hasBody ? "%}" : "}}");
   }
