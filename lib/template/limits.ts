@@ -17,7 +17,7 @@ export const LIMITS = {
   /** Digits in an integer, which is as many as Python prints. */
   digits: 4300,
   /** A step is about one operator, one list item or 16 characters. */
-  steps: 20_000_000,
+  steps: 15_000_000,
   /** Further steps for each character of input that the template reads. */
   stepsPerCharacter: 8,
   /** Further steps for each pair of messages: many templates search the conversation at every turn. */

@@ -29,6 +29,8 @@ export class Scope {
   readonly parent: Scope | null;
   /** The names that the template may take from the caller's variables. */
   readonly free: Set<string>;
+  /** Anywhere inside a loop, the name `loop` is reserved. */
+  inFor: boolean;
   /** How many frames lie outside this one, and how many slots it has so far. */
   private readonly frame: { depth: number; size: number };
   private readonly slots = new Map<string, number>();
@@ -36,6 +38,7 @@ export class Scope {
 
   constructor(parent: Scope | null, ownFrame = false) {
     this.parent = parent;
+    this.inFor = parent?.inFor ?? false;
     this.free = parent?.free ?? new Set();
     this.frame = parent && !ownFrame ? parent.frame : { depth: parent ? parent.frame.depth + 1 : 0, size: 0 };
   }

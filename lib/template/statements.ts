@@ -65,6 +65,7 @@ export function compileScope(body: Statement[], scope: Scope, inLoop = false): E
 
 function compileTarget({ type, name, operands, at }: Expression, scope: Scope, inSet = false): Assign {
   if (type === "name") {
+    if (name === "loop" && scope.inFor) fail("Can't assign to special loop variable in for-loop target", at);
     const slot = scope.declare(name);
     return (frame, value) => frame.slots[slot] = value;
   }
@@ -94,12 +95,9 @@ function compileLoop(
   const recursive = tag === "recursive";
   const around = recursive ? new Scope(site.scope, true) : site.scope;
   const scope = new Scope(around);
-  descend(
-    target,
-    ({ name }) => name === "loop" && fail("Can't assign to special loop variable in for-loop target", at),
-  );
-  const assign = compileTarget(target, scope);
   const loopSlot = scope.declare("loop");
+  scope.inFor = true;
+  const assign = compileTarget(target, scope);
   const execute = compileScope(body, scope, true);
   const ifEmpty = compileScope(otherwise, new Scope(around), site.inLoop && !recursive);
   const passes = test && compileCondition(target, test, new Scope(around));

@@ -1,4 +1,8 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { render, TemplateError } from "../../lib/template/render.ts";
+import { ROOT } from "../support/inputs.ts";
 
 /** The clock at which the reference values were made. */
 export const NOW = new Date(2026, 0, 15, 12);
@@ -31,4 +35,24 @@ export function assertTraced({ text, spans }, source, label) {
     }
   }
   assert.equal(done, text.length, label);
+}
+
+export const fixture = (name) => readFileSync(join(ROOT, "tests/fixtures/template", name), "utf8");
+
+/** What we render, in the shape in which scripts/reference/jinja.py reports what Python renders. */
+export function outcome(template, variables) {
+  try {
+    const rendered = render(template, variables, { now: NOW });
+    assert.equal(rendered.spans.at(-1)?.end ?? 0, rendered.text.length, template);
+    return { text: rendered.text };
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw new Error(template, { cause: error });
+    return { error: error.reason };
+  }
+}
+
+/** The same text, or an error from both. The message of `raise_exception` is the same too. */
+export function agrees(ours, python) {
+  if (python.error === undefined) return ours.text === python.text;
+  return python.type === "TemplateError" ? ours.error === python.error : ours.error !== undefined;
 }

@@ -1,5 +1,6 @@
 /** Jinja's filters: those on any value and on numbers, and the tables of all filters and tests. */
 import { fail, refuse } from "../errors.ts";
+import { spend } from "../limits.ts";
 import { fixed } from "../python/decimal.ts";
 import { attribute, missing } from "../python/members.ts";
 import { calculate, negate, readFloat, readInteger, round, toFloat, truncate } from "../python/numbers.ts";
@@ -72,6 +73,7 @@ function toJson(value: Value, ascii?: Value, width?: Value, separators?: Value, 
 }
 
 function withSortedKeys(value: Value): Value {
+  spend(20);
   if (value.kind === "list" || value.kind === "tuple") {
     return new py.List(value.items.map(withSortedKeys), value.kind);
   }

@@ -4,7 +4,7 @@ import { spend } from "../limits.ts";
 import { getItem, getSlice, pairs } from "../python/members.ts";
 import { compare, equals, operate, sorted } from "../python/operators.ts";
 import { str } from "../python/print.ts";
-import { asInteger, type Builtin, type Definition, flag, given } from "../python/signatures.ts";
+import { asInteger, type Builtin, type Definition, flag, given, integerFlag } from "../python/signatures.ts";
 import { lower, split } from "../python/strings.ts";
 import * as py from "../python/values.ts";
 import { Dict, iterate, List, pull, Stream, Undefined, type Value } from "../python/values.ts";
@@ -96,14 +96,16 @@ function groupBy(items: Value, path: Value, otherwise?: Value, caseSensitive?: V
   });
 }
 
-function batch(items: Value, size: number, fill?: Value): Value[] {
+function batch(items: Value, size: Value, fill?: Value): Value[] {
   const rows: Value[][] = [];
   for (const item of iterate(items)) {
     if (!rows.length) rows.push([]);
-    if (rows.at(-1)!.length === size) rows.push([]);
+    if (equals(py.int(rows.at(-1)!.length), size)) rows.push([]);
     rows.at(-1)!.push(item);
   }
-  for (const last = rows.at(-1); last && given(fill) && last.length < size; spend(4)) last.push(fill!);
+  for (const last = rows.at(-1); last && given(fill) && last.length < asInteger(size); spend(8)) {
+    last.push(fill!);
+  }
   return rows.map((row) => new List(row));
 }
 
@@ -145,12 +147,12 @@ export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<st
       const side = by ? ["key", "value"].indexOf(str(by).s) : 0;
       if (side < 0) fail('You can only sort by either "key" or "value"');
       const key = sortKey(caseSensitive, getter(py.int(side)));
-      return sorted(pairs(asDict(py.defined(dict))).items, key, flag(reverse));
+      return sorted(pairs(asDict(py.defined(dict))).items, key, integerFlag(reverse));
     },
     "sort(reverse?, case_sensitive?, attribute?)": (items, reverse, caseSensitive, paths) => {
       const keys = (paths instanceof Text ? split(paths, new Text(",")) : [paths])
         .map((path) => sortKey(caseSensitive, getter(path)));
-      return sorted(iterate(items), (item) => new List(keys.map((key) => key(item))), flag(reverse));
+      return sorted(iterate(items), (item) => new List(keys.map((key) => key(item))), integerFlag(reverse));
     },
     "unique(case_sensitive?, attribute?)": (items, caseSensitive, path) => {
       const key = sortKey(caseSensitive, getter(path));
@@ -169,8 +171,7 @@ export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<st
       );
     },
     "groupby(attribute, default?, case_sensitive?)": groupBy,
-    "batch(linecount, fill_with?)": (items, size, fill) =>
-      streamOf(() => batch(items, asInteger(size), fill)),
+    "batch(linecount, fill_with?)": (items, size, fill) => streamOf(() => batch(items, size, fill)),
     "slice(slices, fill_with?)": (items, count, fill) =>
       streamOf(() => columns(iterate(items), asInteger(count), fill)),
     "select(*)": selector(lookUpTest, true, false),

@@ -1,4 +1,5 @@
 /** Floats in decimal, digit for digit as Python writes them. */
+import { spend } from "../limits.ts";
 
 /** `1.0`, `1e-07`, `1e+16`: the same shortest digits as JavaScript's, in Python's notation. */
 export function floatRepr(x: number): string {
@@ -18,6 +19,7 @@ export function divideToNearest(a: bigint, b: bigint): bigint {
 export function scaled(x: number, places: number): bigint {
   let halvings = 0n;
   for (x = Math.abs(x); !Number.isInteger(x); x *= 2) halvings++;
+  spend(Number(halvings) + Math.abs(places));
   const power = (exponent: number) => 10n ** BigInt(Math.max(exponent, 0));
   return divideToNearest(BigInt(x) * power(places), power(-places) << halvings);
 }
@@ -33,6 +35,7 @@ export function scientific(x: number, places: number): string {
   let exponent = Number(x.toExponential(30).split("e")[1]);
   let digits = String(scaled(x, places - exponent)).padEnd(places + 1, "0");
   if (digits.length > places + 1) [digits, exponent] = [digits.slice(0, -1), exponent + 1];
+  spend(Number(halvings) + Math.abs(places));
   const power = (exponent < 0 ? "-" : "+") + String(Math.abs(exponent)).padStart(2, "0");
   return `${digits[0]}${places ? "." : ""}${digits.slice(1)}e${power}`;
 }

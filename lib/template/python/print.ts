@@ -43,7 +43,7 @@ class Printer {
 
   /** Brackets, quotes and commas belong to the value that they print. */
   mark(s: string, owner: Input | null): void {
-    spend(2 + (s.length >> 4));
+    spend(4 + (s.length >> 4));
     checkLength((this.s += s).length);
     if (s) this.parts?.push(owned(s, owner));
   }
@@ -91,6 +91,7 @@ export function repr(value: Value): Text {
 function writeRepr(value: Value, out: Printer): void {
   if (value instanceof Scalar) return out.mark(scalarRepr(value), value.input);
   if (value instanceof Text) {
+    spend(value.s.length >> 3);
     if (value.markup) out.mark("Markup(", null);
     if (value.s.includes("'") && !value.s.includes('"')) {
       out.quoted(value, '"', /\\|(?! )[\p{C}\p{Z}]/gu, pythonEscape);
@@ -122,6 +123,7 @@ function writeRepr(value: Value, out: Printer): void {
     out.mark(">", null);
   } else if (value instanceof Loop) out.mark(`<LoopContext ${value.index + 1}/${value.size}>`, null);
   else if (value instanceof Undefined) out.mark("Undefined", null);
+  else if (value.kind === "Macro") out.mark(`<Macro ${repr(value.field!("name")!).s}>`, null);
   else refuse(`printing a ${value.kind}, for which Python gives a memory address,`);
 }
 

@@ -70,6 +70,13 @@ export function asInteger(value: Value): number {
     : fail(`'${value.kind}' object cannot be interpreted as an integer`);
 }
 
+/** Python takes only an integer or a boolean for `reverse` and `keepends`. */
+export function integerFlag(value: Value = py.FALSE): boolean {
+  return (asInteger(value) | 0) === asInteger(value)
+    ? flag(value)
+    : fail("Python int too large to convert to C int");
+}
+
 export function asText(value: Value): Text {
   return value instanceof Text ? value : fail(`must be str, not ${value.kind}`);
 }

@@ -3,7 +3,15 @@ import { fail } from "../errors.ts";
 import { spend } from "../limits.ts";
 import { concat, cut, instead, joinWith, marked, repeat, substitute, Text } from "../text.ts";
 import { escapeHtml } from "./print.ts";
-import { asInteger, asText, builtins, type Definition, flag, given, optionalText } from "./signatures.ts";
+import {
+  asInteger,
+  asText,
+  builtins,
+  type Definition,
+  given,
+  integerFlag,
+  optionalText,
+} from "./signatures.ts";
 import * as strings from "./strings.ts";
 import * as py from "./values.ts";
 import type { Value } from "./values.ts";
@@ -109,7 +117,7 @@ export const STRING_METHODS = builtins<Text>({
     strings.split(self, optionalText(sep), asInteger(most)),
   "rsplit(sep?, maxsplit?)": (self, sep, most = ALL) =>
     strings.split(self, optionalText(sep), asInteger(most), true),
-  "splitlines(keepends?)": (self, keep) => strings.splitLines(self, flag(keep)),
+  "splitlines(keepends?)": (self, keep) => strings.splitLines(self, integerFlag(keep)),
   "partition(sep, /)": (self, sep) => partition(self, asText(sep), false),
   "rpartition(sep, /)": (self, sep) => partition(self, asText(sep), true),
   "join(iterable, /)": (self, items) => joinWith(self, py.iterate(items).map((item) => inserted(self, item))),

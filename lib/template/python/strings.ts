@@ -16,6 +16,7 @@ export type Side = "left" | "right" | "both";
 export function searchable(text: Text, needle: Text, backwards = false): string {
   const { length } = needle.read();
   if (backwards || length > 200) spend(Math.max(text.s.length - length, 0) * length / 32);
+  else spend(text.s.length >> 3);
   return text.read();
 }
 

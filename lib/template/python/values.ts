@@ -34,7 +34,7 @@ export class List {
   fields: Map<string, Value> | null = null;
 
   constructor(items: readonly Value[], kind: List["kind"] = "list", input: Input | null = null) {
-    spend(items.length + 4);
+    spend(items.length + 6);
     this.kind = kind;
     this.items = items;
     this.input = input;

@@ -87,7 +87,10 @@ const nothing = (tokens: Token[]) =>
 
 /** Each tag's header, cut into expressions. */
 const HEADERS = new Map(Object.entries<(tokens: Token[], at: number) => Token[][]>({
-  if: (tokens) => [tokens],
+  if: (tokens) => {
+    const inline = tokens[find(tokens, "if")];
+    return inline ? fail("an inline 'if' in a condition needs brackets", inline.at) : [tokens];
+  },
   print: (tokens, at) => find(tokens, ",") < 0 ? [tokens] : refuse("'print' with several values", at),
   macro: (tokens) => [tokens],
   filter: (tokens, at) => [piped(tokens, at)],
@@ -220,7 +223,7 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
       fail(`unexpected '${name}': expected 'end${block.name}'`, at);
     }
     put(at, "{%", /^(else|elif|endif|endfor)$/.test(name) ? name : "endcall");
-    if (name === "elif") header("if", at, [tokens], end);
+    if (name === "elif") header("if", at, HEADERS.get("if")!(tokens, at), end);
     else nothing(name === "endblock" ? tokens.slice(1) : tokens);
     put(end, "%}");
     block.hasElse = name === "else";
