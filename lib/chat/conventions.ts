@@ -30,6 +30,16 @@ export function sharedStart(model: string, text: string): string {
   return model.slice(0, length);
 }
 
+/** The longest start of `model` that stands anywhere in `text`. */
+function longestStartIn(text: string, model: string): string {
+  let found = "";
+  for (const word of model.match(WORD) ?? []) {
+    if (!text.includes(found + word)) break;
+    found += word;
+  }
+  return found;
+}
+
 /** The field of its message that an input lies in, such as `content` or `tool_calls`. */
 export function fieldOf(input: Input): string | number | undefined {
   while (input.parent?.parent?.parent) input = input.parent;
@@ -90,8 +100,11 @@ function probe({ template, variables }: Prompt): Conventions {
     if (whole === undefined || replied === undefined) continue;
     leads.set(history[index].role, { whole, kept: sharedStart(whole, replied) });
   }
-  const { whole = "", kept = "" } = leads.get("user") ?? {};
-  const closing = sharedStart(whole, after(attempt([user]), 0)?.gap ?? "").length;
+  const whole = leads.get("user")?.whole ?? "";
+  const generationPrompt = whole.slice(sharedStart(whole, after(attempt([user]), 0)?.gap ?? "").length);
+  const [header] = [[user, reply], [user, reply, user]]
+    .map((history) => longestStartIn(after(attempt(history), 0)?.gap ?? generationPrompt, generationPrompt))
+    .sort((a, b) => a.length - b.length);
 
   const final = after(attempt([user, reply]), 1);
   const followed = after(attempt([user, reply, user]), 1);
@@ -101,8 +114,8 @@ function probe({ template, variables }: Prompt): Conventions {
   const callStop = open.match(MARKER)?.filter((marker) => marker !== stop && answered?.text.includes(marker))
     .at(-1);
   return {
-    generationPrompt: whole.slice(closing),
-    header: kept.slice(closing),
+    generationPrompt,
+    header,
     leads,
     stop,
     callStop,

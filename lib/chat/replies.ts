@@ -5,7 +5,7 @@
 import type { Span } from "../template/render.ts";
 import { type Conventions, conventionsOf, fieldOf, isSaid, MARKER, sharedStart } from "./conventions.ts";
 import type { Prompt } from "./prompt.ts";
-import type { Range } from "./ranges.ts";
+import { firstAfter, type Range } from "./ranges.ts";
 
 export interface Reply extends Range {
   /** Its index in `messages`. A message has several replies if a tool's result is written in its midst. */
@@ -16,54 +16,59 @@ export interface Reply extends Range {
   unsure: Range[];
 }
 
-/** A stretch of the prompt from one message's first character to its last, with nobody else's between. */
+/** A stretch of the prompt that belongs to one message. Tools and documents count as message -1. */
 interface Run extends Range {
   message: number;
 }
 
-/** A message with no characters in the prompt is placed at the end of its turn. */
-function findRuns({ messages, rendered }: Prompt, turns: Map<number, Range>): Run[] {
+function extend(runs: Run[], message: number, { start, end }: Range): void {
+  const last = runs[runs.length - 1];
+  if (last?.message === message) last.end = end;
+  else runs.push({ message, start, end });
+}
+
+/** The stretches that the template wrote while its loop stood at one message. */
+function findTurns(spans: Span[]): Run[] {
+  const turns: Run[] = [];
+  for (const span of spans) if (span.start < span.end) extend(turns, span.turn, span);
+  return turns;
+}
+
+/** The stretches from a message's first character to its last, with nobody else's between. */
+function findSaid({ messages, rendered }: Prompt, turns: Run[]): Run[] {
   const runs: Run[] = [];
-  const started = new Set<number>();
-  // A tool's result may repeat the name or ID from the call. The model does not write that.
-  const isEcho = ({ input, turn }: Span) =>
-    fieldOf(input!) === "tool_calls" &&
-    (turn > input!.index || (started.has(input!.index) && runs[runs.length - 1].message !== input!.index));
+  const seen = new Set<number>();
   for (const span of rendered.spans) {
     if (!isSaid(span)) continue;
-    const message = isEcho(span) ? -1 : span.input!.index;
-    const last = runs.at(-1);
-    if (last?.message === message) last.end = span.end;
-    else runs.push({ message, start: span.start, end: span.end });
-    started.add(message);
+    const { index } = span.input!;
+    // A tool's result may repeat the name or the ID from the call. The model does not write that.
+    const resumes = seen.has(index) && runs[runs.length - 1].message !== index;
+    const isEcho = (resumes || span.turn > index) && fieldOf(span.input!) === "tool_calls";
+    if (span.start < span.end || span.turn < 0 || span.turn === index) {
+      extend(runs, isEcho ? -1 : index, span);
+    }
+    seen.add(index);
   }
-  for (const [message, { end }] of turns) {
-    if (messages[message].role === "assistant" && !started.has(message)) {
+  // A reply with no characters of its own is placed at the end of its turn.
+  for (const { message, end } of turns) {
+    if (messages[message]?.role === "assistant" && !seen.has(message)) {
       runs.push({ message, start: end, end });
     }
+    seen.add(message);
   }
   return runs.sort((a, b) => a.start - b.start || a.end - b.end);
 }
 
-/** For each message, the text that the template wrote while its loop stood there. */
-function findTurns(spans: Span[]): Map<number, Range> {
-  const turns = new Map<number, Range>();
-  for (const { turn, start, end } of spans) {
-    if (turn < 0) continue;
-    const known = turns.get(turn);
-    if (known) known.end = end;
-    else turns.set(turn, { start, end });
-  }
-  return turns;
-}
-
 /** How much of the framing before a reply the serving prompt supplies. Undefined if the two do not match. */
-function headerLength(gap: string, previousRole: string | undefined, known: Conventions): number | undefined {
+function headerLength(gap: string, previousRole: string, known: Conventions): number | undefined {
   const at = known.header.trim() ? gap.lastIndexOf(known.header) : -1;
   if (at >= 0) return at + sharedStart(known.generationPrompt, gap.slice(at)).length;
-  const lead = known.leads.get(previousRole ?? "");
+  const lead = known.leads.get(previousRole);
   return lead && gap.startsWith(lead.kept) ? sharedStart(lead.whole, gap).length : undefined;
 }
+
+const through = (text: string, marker?: string): number | undefined =>
+  marker && text.includes(marker) ? text.indexOf(marker) + marker.length : undefined;
 
 /**
  * How much of the framing after a reply belongs to it. `own` is the part written in the reply's turn, where the trace
@@ -75,22 +80,19 @@ function closingLength(
   eos: string,
   known: Conventions,
 ): number | undefined {
-  const through = (text: string, marker?: string) =>
-    marker && text.includes(marker) ? text.indexOf(marker) + marker.length : undefined;
-  let length = through(own ?? gap, eos) ?? own?.trimEnd().length ?? through(gap, known.stop) ??
+  // Where no marker ends a turn, whitespace does.
+  const ownLength = known.stop || known.stoppedByNextTurn ? own?.trimEnd().length : own?.length;
+  const length = through(own ?? gap, eos) ?? ownLength ?? through(gap, known.stop) ??
     through(gap, known.callStop);
   if (length === undefined) return gap.trim() ? undefined : gap.length;
-  if (own !== undefined && !known.stop && !known.stoppedByNextTurn) length = Math.max(length, own.length);
+  if (eos && gap.slice(0, length).endsWith(eos)) return length;
 
-  // The end of the whole text may follow the end of the turn, and the model has to produce that too.
+  // The model also has to produce an end of text that follows, or a next role's marker that serves as its stop.
   const rest = gap.slice(length);
-  if (eos && rest.trimStart().startsWith(eos) && !gap.slice(0, length).endsWith(eos)) {
-    return length + through(rest, eos)!;
-  }
   const next = known.stoppedByNextTurn ? rest.match(MARKER)?.[0] : undefined;
-  const endsIt = next && rest.trimStart().startsWith(next) &&
-    !known.generationPrompt.trimStart().startsWith(next);
-  return endsIt ? length + through(rest, next)! : length;
+  const stop = [eos, next && !known.generationPrompt.trimStart().startsWith(next) ? next : ""]
+    .find((marker) => marker && rest.trimStart().startsWith(marker));
+  return length + (through(rest, stop) ?? 0);
 }
 
 export function inferReplies(prompt: Prompt): Reply[] {
@@ -98,48 +100,60 @@ export function inferReplies(prompt: Prompt): Reply[] {
   if (!messages.some(({ role }) => role === "assistant")) return [];
   const known = conventionsOf(prompt);
   const turns = findTurns(spans);
-  const runs = findRuns(prompt, turns);
+  const runs = findSaid(prompt, turns);
   const eos = typeof variables.eos_token === "string" ? variables.eos_token : "";
   const replies: Reply[] = [];
 
-  runs.forEach((run, i) => {
-    if (messages[run.message]?.role !== "assistant") return;
-    const turn = turns.get(run.message);
-    const unsure: Range[] = [];
+  /** The message's turn, if that touches the place. */
+  const turnAt = (position: number, message: number): Run | undefined =>
+    [position, position - 1].map((at) => turns[firstAfter(turns, at)]).find((turn) =>
+      turn?.message === message
+    );
 
+  function findStart(i: number, unsure: Range[]): number {
+    const { message, start } = runs[i];
     const previous = replies.at(-1);
+    if (previous?.message === message) return start; // It goes on after a tool's result.
     const floor = Math.max(runs[i - 1]?.end ?? 0, previous?.end ?? 0);
-    const before = text.slice(floor, run.start);
-    const previousRole = messages[runs[i - 1]?.message]?.role ??
-      (i ? messages[run.message - 1]?.role : undefined);
-    const header = headerLength(before, previousRole, known);
-    const turnStart = Math.min(Math.max(turn?.start ?? 0, floor), run.start);
-    let start = run.start;
-    if (header !== undefined) start = floor + header;
-    else if (previous?.message === run.message) start = run.start; // It resumes after a tool's result.
-    else if (turn && !known.generationPrompt) start = turnStart;
-    else if (text.slice(turnStart, start).trim()) unsure.push({ start: turnStart, end: start });
+    const header = headerLength(text.slice(floor, start), messages[message - 1]?.role, known);
+    if (header !== undefined) return floor + header;
 
-    // An empty reply's place is only known once its header has been found.
-    const from = run.start === run.end ? start : run.end;
+    const turn = turnAt(start, message);
+    const earliest = Math.min(Math.max(turn?.start ?? 0, floor), start);
+    if (turn && !known.generationPrompt) return earliest;
+    if (!known.generationPrompt.includes(text.slice(earliest, start).trim())) {
+      unsure.push({ start: earliest, end: start });
+    }
+    return start;
+  }
+
+  function findEnd(i: number, start: number, unsure: Range[]): number {
+    const { message } = runs[i];
+    const from = runs[i].start === runs[i].end ? start : runs[i].end;
     const ceiling = runs[i + 1]?.start ?? text.length;
-    const gap = text.slice(from, ceiling);
-    const resultInside = turn && turn.end > ceiling && runs[i + 1].message !== run.message;
-    const own = turn && turn.end >= from && !resultInside ? gap.slice(0, turn.end - from) : undefined;
-    const closing = closingLength(gap, own, eos, known);
+    const turn = turnAt(runs[i].end, message);
+    const holdsResult = turn && turn.end > ceiling;
+    if (holdsResult && known.callStop) {
+      const at = text.slice(start, ceiling).lastIndexOf(known.callStop);
+      if (at >= 0) return start + at + known.callStop.length;
+    }
+    const own = turn && !holdsResult ? text.slice(from, turn.end) : undefined;
+    const closing = closingLength(text.slice(from, ceiling), own, eos, known);
     if (closing === undefined) unsure.push({ start: from, end: ceiling });
+    return from + (closing ?? 0);
+  }
 
-    const ending = gap.slice(0, closing ?? 0);
-    const marker = [eos, known.stop ?? "", ending.match(MARKER)?.at(-1) ?? ""]
-      .find((marker) => marker && ending.endsWith(marker));
-    const end = from + ending.length;
-    replies.push({
-      message: run.message,
-      start,
-      end,
-      stop: marker ? end - marker.length : undefined,
-      unsure,
-    });
+  runs.forEach(({ message, ...said }, i) => {
+    if (messages[message]?.role !== "assistant") return;
+    const unsure: Range[] = [];
+    const start = findStart(i, unsure);
+    const end = findEnd(i, start, unsure);
+    if (start === end && replies.at(-1)?.message === message) return;
+    const ending = text.slice(said.start < said.end && said.end <= end ? said.end : start, end);
+    const marker = [eos, known.stop, ending.match(MARKER)?.at(-1)].find((marker) =>
+      marker && ending.endsWith(marker)
+    );
+    replies.push({ message, start, end, stop: marker ? end - marker.length : undefined, unsure });
   });
   return replies;
 }
