@@ -13,9 +13,10 @@ const AFTER_WORD = new RegExp(`(?<=[${WORD_CHARACTERS}])`, "uy");
 const BEFORE_WORD = new RegExp(`[${WORD_CHARACTERS}]`, "uy");
 
 /** Finds each token by its spelling: the leftmost first, and there the longest. */
-export function findingAdded(spellings: [spelling: string, token: AddedToken][]): Stage {
+export function findingAdded(tokens: AddedToken[], spell: (token: AddedToken) => string): Stage {
   const root: Trie = {};
-  for (const [spelling, token] of spellings) {
+  for (const token of tokens) {
+    const spelling = spell(token);
     let node = root;
     for (let i = 0; i < spelling.length; i++) {
       const unit = spelling.charCodeAt(i);

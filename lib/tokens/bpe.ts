@@ -2,7 +2,8 @@
 import { Buffer } from "node:buffer";
 import type { Definition } from "./definition.ts";
 import { Merges, Word } from "./merges.ts";
-import { after, emit, type Step } from "./step.ts";
+import { splitting } from "./split.ts";
+import { after, emit, type Stage, type Step } from "./step.ts";
 import { BYTE_SPELLINGS, fallbackSpelling, type Vocabulary } from "./vocabulary.ts";
 
 /** Room to work on a word of up to `length` string indices, each of which takes at most 6 bytes to spell. */
@@ -92,4 +93,25 @@ export function bpe({ model, merges: rules }: Definition, vocabulary: Vocabulary
       emit(out, word.ids[i], sources[at], after(text, sources[at + word.sizes[i] - 1]));
     }
   };
+}
+
+/**
+ * SentencePiece's BPE takes a whole text as one word, which no cache can help. But few merges join a character
+ * to the `▁` after it, so cutting before `▁` after any other character changes no token.
+ */
+export function harmlessCuts({ model, merges }: Definition, vocabulary: Vocabulary): Stage[] {
+  const marksWords = model.ignore_merges || model.continuing_subword_prefix || model.end_of_word_suffix;
+  if (!merges || !model.byte_fallback || marksWords || vocabulary.id("▁") === undefined) return [];
+  const { bytes, bounds } = merges;
+  const mark = Buffer.from("▁");
+  const joined = new Set<number>();
+  for (let k = 1; k < bounds.length; k += 2) {
+    if (mark.every((byte, i) => bytes[bounds[k] + i] === byte)) joined.add(bytes[bounds[k] - 1]);
+  }
+  let ends = "";
+  for (let code = 33; code < 127; code++) {
+    const known = vocabulary.id(String.fromCharCode(code)) !== undefined;
+    if (known && !joined.has(code)) ends += `\\x${code.toString(16)}`;
+  }
+  return [splitting(new RegExp(`[^]*?(?:[${ends}](?=▁)|$)`, "gu"), "Isolated")];
 }

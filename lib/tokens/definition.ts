@@ -88,14 +88,15 @@ function closingQuote(file: Buffer, at: number): number {
 
 /** Collects the strings and numbers of the list or object that opens at `at`, and returns where it closes. */
 function readTable(file: Buffer, at: number, { bytes, bounds, numbers }: Strings): number {
+  const length = file.length;
   const isList = file[at] === OPEN_LIST;
-  for (let size = 0, depth = 0; at < file.length; at++) {
+  for (let size = 0, depth = 0; at < length; at++) {
     let byte = file[at];
-    if (byte <= 32) continue;
+    while (byte <= 32 && ++at < length) byte = file[at];
     if (byte === QUOTE) {
       const start = size;
       const quote = at;
-      while (++at < file.length && (byte = file[at]) !== QUOTE && byte !== BACKSLASH) bytes[size++] = byte;
+      while (++at < length && (byte = file[at]) !== QUOTE && byte !== BACKSLASH) bytes[size++] = byte;
       if (byte === BACKSLASH) {
         at = closingQuote(file, quote);
         size = start + bytes.write(JSON.parse(file.toString("utf8", quote, at + 1)), start);

@@ -109,10 +109,10 @@ function assemble(path: string, stated: Config): { pipeline: Pipeline; config: C
     const config = { ...settingsIn(definition), ...stated };
     return { config, pipeline: buildPipeline(file, definition, declaredTokens(config)) };
   } catch (cause) {
-    const reason = printable((cause as Error).message);
-    throw new Error(`${path} cannot be used: ${reason}. Fetch it again, or save it again from Python.`, {
-      cause,
-    });
+    const reason = file.toString("utf8", 0, 23) === "version https://git-lfs"
+      ? "it is a Git LFS pointer. Run `git lfs pull`"
+      : `${printable((cause as Error).message)}. If the file is damaged, delete it and fetch it again`;
+    throw new Error(`${path} cannot be used: ${reason}.`, { cause });
   }
 }
 

@@ -35,27 +35,32 @@ export class Word {
 const PLACES = 2 ** 30;
 
 export class Merges {
-  /** The IDs of left, right and result, by rank. */
-  readonly #rules: Int32Array;
-  /** Ranks, counted from 1, by the hash of left and right. */
-  readonly #slots: Int32Array;
+  /** A hash table of left ID, right ID and rank + 1. They lie together, so a look-up reads memory once. */
+  readonly #table: Int32Array;
+  /** The ID that each merge gives, by rank. */
+  readonly #results: Int32Array;
+  readonly #mask: number;
 
   /** `prefix` is the length in bytes of the mark (such as `##`) that a right half loses when it is joined. */
   constructor({ bytes, bounds }: Strings, vocabulary: Vocabulary, prefix: number) {
     const count = (bounds.length - 1) >> 1;
-    const rules = this.#rules = new Int32Array(3 * count);
-    this.#slots = new Int32Array(tableSize(count));
+    const table = this.#table = new Int32Array(3 * tableSize(count));
+    this.#results = new Int32Array(count);
+    this.#mask = tableSize(count) - 1;
     for (let rank = 0; rank < count; rank++) {
       const start = bounds[2 * rank], middle = bounds[2 * rank + 1], end = bounds[2 * rank + 2];
-      const left = rules[3 * rank] = vocabulary.find(bytes, start, middle);
-      const right = rules[3 * rank + 1] = vocabulary.find(bytes, middle, end);
+      const left = vocabulary.find(bytes, start, middle);
+      const right = vocabulary.find(bytes, middle, end);
       if (prefix > 0) bytes.copyWithin(middle, middle + prefix, end);
-      const result = rules[3 * rank + 2] = vocabulary.find(bytes, start, end - prefix);
+      const result = this.#results[rank] = vocabulary.find(bytes, start, end - prefix);
       if (left < 0 || right < 0 || result < 0) {
         const merged = quote(bytes.toString("utf8", start, end - prefix));
         throw new Error(`its merge ${rank}, into ${merged}, uses a token that is not in its vocabulary`);
       }
-      this.#slots[this.#slot(left, right)] = rank + 1;
+      const at = this.#place(left, right);
+      table[at] = left;
+      table[at + 1] = right;
+      table[at + 2] = rank + 1;
     }
   }
 
@@ -70,7 +75,7 @@ export class Merges {
       const at = (least - rank * PLACES) | 0;
       if (ranks[at] !== rank) continue; // One of the two has merged since.
       const right = next[at];
-      ids[at] = this.#rules[3 * rank + 2];
+      ids[at] = this.#results[rank];
       sizes[at] += sizes[right];
       ranks[right] = -1;
       next[at] = next[right];
@@ -81,15 +86,15 @@ export class Merges {
   }
 
   #consider({ count, ids, next, ranks }: Word, at: number, queue: number[]): void {
-    ranks[at] = next[at] < count ? this.#slots[this.#slot(ids[at], ids[next[at]])] - 1 : -1;
+    ranks[at] = next[at] < count ? this.#table[this.#place(ids[at], ids[next[at]]) + 2] - 1 : -1;
     if (ranks[at] >= 0) push(queue, ranks[at] * PLACES + at);
   }
 
-  #slot(left: number, right: number): number {
-    const slots = this.#slots, rules = this.#rules;
-    for (let slot = mix(mix(0, left), right) & (slots.length - 1);; slot = (slot + 1) & (slots.length - 1)) {
-      const rank = slots[slot] - 1;
-      if (rank < 0 || (rules[3 * rank] === left && rules[3 * rank + 1] === right)) return slot;
+  #place(left: number, right: number): number {
+    const table = this.#table;
+    for (let slot = mix(mix(0, left), right);; slot++) {
+      const at = 3 * (slot & this.#mask);
+      if (table[at + 2] === 0 || (table[at] === left && table[at + 1] === right)) return at;
     }
   }
 }

@@ -1,6 +1,6 @@
 /** Normalizers: changes to the text before it is split. They are why decoding need not restore the input. */
-import { PrecompiledNormalizer } from "@huggingface/tokenizers";
 import { Buffer } from "node:buffer";
+import { charsmap } from "./charsmap.ts";
 import { build, type Part } from "./definition.ts";
 import { compile, prepending, replacing, type Rewrite, sourcesByMatch } from "./step.ts";
 import { BYTE_SPELLINGS } from "./vocabulary.ts";
@@ -39,10 +39,7 @@ const NORMALIZERS: Record<string, (part: Part) => (Rewrite | false)[]> = {
     ...(strip_accents ?? lowercase) ? [unicodeForm("NFD", "NFD"), removing(/\p{Mn}/gu)] : [],
     lowercase && LOWERCASE,
   ],
-  Precompiled(part) {
-    const library = new PrecompiledNormalizer(part as never);
-    return [replacing(/[ -~]\p{M}{1,8}|[^ -~]\p{M}{0,8}/gu, (cluster) => library.normalize(cluster))];
-  },
+  Precompiled: ({ precompiled_charsmap: table }) => [!!table && charsmap(table)],
 };
 
 export function normalizer(part: Part): Rewrite[] {
@@ -54,8 +51,9 @@ export function normalizer(part: Part): Rewrite[] {
  * parts, so `e` + `◌́` gives an `é` that covers only the `e`.
  */
 function unicodeForm(form: string, decomposed: string): Rewrite {
+  const apply = (text: string) => (text.length > 4096 ? sortMarks(text, decomposed) : text).normalize(form);
   function trace(run: string): number[] {
-    const normal = run.normalize(form);
+    const normal = apply(run);
     if (normal === run) return Array.from({ length: run.length }, (_, at) => at);
     // Each old character is used up by the new character that takes the first of its parts.
     const opens = new Map<string, boolean[]>();
@@ -80,8 +78,18 @@ function unicodeForm(form: string, decomposed: string): Rewrite {
     }
     return sources;
   }
-  return {
-    apply: (text) => text.normalize(form),
-    sources: (text) => sourcesByMatch(text, /[ -~]?[^ -~]+/g, trace),
-  };
+  return { apply, sources: (text) => sourcesByMatch(text, /[ -~]?[^ -~]+/g, trace) };
+}
+
+/** `normalize` puts combining marks in order by insertion, which takes minutes on a very long run. This sorts first. */
+function sortMarks(text: string, decomposed: string): string {
+  const swaps = (a: string, b: string) => (a + b).normalize("NFD") !== a + b;
+  return text.replace(/[\p{M}\uff9e\uff9f]{64,}/gu, (run) => {
+    const marks = Array.from(run, (mark) => mark.normalize(decomposed)).join("");
+    // U+0334 sorts before every other mark that moves at all, and U+0345 after.
+    const moving = [...new Set(marks)].filter((mark) => swaps(mark, "\u0334") || swaps("\u0345", mark));
+    const ranks = new Map(moving.map((a) => [a, moving.filter((b) => swaps(a, b)).length]));
+    const sort = (part: string) => [...part].sort((a, b) => ranks.get(a)! - ranks.get(b)!).join("");
+    return marks.replace(new RegExp(`[${moving.join("")}]{2,}`, "gu"), sort);
+  });
 }

@@ -2,7 +2,7 @@
 import { Unigram, WordPiece } from "@huggingface/tokenizers";
 import { Buffer } from "node:buffer";
 import { findingAdded } from "./added.ts";
-import { bpe } from "./bpe.ts";
+import { bpe, harmlessCuts } from "./bpe.ts";
 import { caching } from "./cache.ts";
 import { type Decoder, decoder } from "./decoders.ts";
 import { type AddedToken, build, type Definition, type Part, unfold } from "./definition.ts";
@@ -15,7 +15,7 @@ import { fallbackSpelling, Vocabulary } from "./vocabulary.ts";
 export interface Pipeline {
   /** tokenizer.json as it was read, for saving. */
   readonly file: Uint8Array;
-  /** `BPE`, `WordPiece` or `Unigram`. */
+  /** `BPE`, `WordPiece`, `WordLevel` or `Unigram`. */
   readonly model: string;
   /** The size of the model's own vocabulary, without added tokens. */
   readonly size: number;
@@ -43,37 +43,42 @@ export function buildPipeline(
     nextId = Math.max(nextId, id + 1);
   }
   const added = new Map(Array.from(byContent.values(), (token) => [token.id, token]));
+  const rewrites = unfold(definition.normalizer).flatMap(normalizer);
+  /** A `normalized` token is looked for, and decoded, as the normalizers would write it. */
+  const spell = ({ content, normalized }: AddedToken) =>
+    normalized ? rewrites.reduce((text, { apply }) => apply(text), content) : content;
+  const finding = (normalized: boolean) =>
+    findingAdded([...added.values()].filter((token) => !token.normalized !== normalized), spell);
+  const stages = [finding(false), ...rewrites.map(rewriting), finding(true)];
   return {
     file,
     model: definition.model.type,
     size: vocabulary.size,
     added,
-    run: chain(definition, vocabulary, [...added.values()]),
+    run: stages.reduceRight((next, stage) => stage(next), splitAndLookUp(definition, vocabulary)),
     frame: frame(unfold(definition.post_processor)),
     decoder: decoder(definition.decoder),
     id: (token) => byContent.get(token)?.id ?? vocabulary.id(token),
-    token: (id) => added.get(id)?.content ?? vocabulary.token(id),
+    token: (id) => added.has(id) ? spell(added.get(id)!) : vocabulary.token(id),
   };
 }
 
-function chain(definition: Definition, vocabulary: Vocabulary, added: AddedToken[]): Step {
-  const rewrites = unfold(definition.normalizer).flatMap(normalizer);
-  const normalize = (text: string) => rewrites.reduce((text, { apply }) => apply(text), text);
+function splitAndLookUp(definition: Definition, vocabulary: Vocabulary): Step {
   const splitters = unfold(definition.pre_tokenizer);
   // When the spelling of bytes comes last, BPE does it itself, and only for words that are not in the cache.
   const last = splitters[splitters.length - 1];
   const byteLevel = definition.model.type === "BPE" && last?.type === "ByteLevel";
   const spells = (part: Part) => part.type === "ByteLevel" && !(byteLevel && part === last);
   const stages = [
-    findingAdded(added.filter((token) => !token.normalized).map((token) => [token.content, token])),
-    ...rewrites.map(rewriting),
-    findingAdded(added.filter((token) => token.normalized).map((token) => [normalize(token.content), token])),
     ...splitters.flatMap((part) => [...splitter(part), ...spells(part) ? [rewriting(SPELL_BYTES)] : []]),
+    ...byteLevel ? [] : harmlessCuts(definition, vocabulary),
     caching,
   ];
   const model = build<Step>("model", {
     BPE: () => bpe(definition, vocabulary, byteLevel),
     WordPiece: (part) => wordPiece(part, vocabulary),
+    WordLevel: (part) => (text, from, to, _first, out) =>
+      emit(out, vocabulary.id(text.slice(from, to)) ?? vocabulary.id(part.unk_token)!, from, to),
     Unigram: (part) => unigram(part, vocabulary),
   }, definition.model);
   return stages.reduceRight((next, stage) => stage(next), model);

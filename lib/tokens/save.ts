@@ -25,12 +25,12 @@ export async function saveTokenizer(tokenizer: Tokenizer, folder: string): Promi
     ["tokenizer_config.json", `${JSON.stringify(currentConfig(tokenizer), null, 2)}\n`],
     ...templateFiles(tokenizer.chat_template),
   ]);
-  for (const [name, data] of files) writeAtomic(join(folder, name), data);
-
+  // Removing comes first: where letter case does not count, an old name can be the new file.
   const others = existsSync(join(folder, TEMPLATE_FOLDER)) ? readdirSync(join(folder, TEMPLATE_FOLDER)) : [];
   for (const name of [DEFAULT_TEMPLATE, ...others.map((file) => `${TEMPLATE_FOLDER}/${file}`)]) {
     if (name.endsWith(".jinja") && !files.has(name)) rmSync(join(folder, name), { force: true });
   }
+  for (const [name, data] of files) writeAtomic(join(folder, name), data);
   return [...files.keys()].sort();
 }
 

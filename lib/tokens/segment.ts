@@ -13,13 +13,23 @@ export interface SegmentOptions {
   splitSpecial?: boolean;
 }
 
+/** Some way past this, V8's regular expressions run out of stack. */
+const LONGEST_SAFE_WORD = 4_000_000;
+
 export function segment(tokenizer: Tokenizer, text: string, options: SegmentOptions = {}): Segments {
   const { offsets = false, asText = [] } = options;
   const added = (options.splitSpecial ?? tokenizer.config.split_special_tokens) ? "ordinary" : "all";
   const run = (piece: string, added: Output["added"]) => {
     const out = output(offsets, added);
-    // A lone surrogate has no UTF-8. It is read as U+FFFD, which is as long, so offsets hold.
-    if (piece) tokenizer.pipeline.run(piece.toWellFormed(), 0, piece.length, true, out);
+    try {
+      // A lone surrogate has no UTF-8. It is read as U+FFFD, which is as long, so offsets hold.
+      if (piece) tokenizer.pipeline.run(piece.toWellFormed(), 0, piece.length, true, out);
+    } catch (cause) {
+      if (!(cause instanceof RangeError && piece.length > LONGEST_SAFE_WORD)) throw cause;
+      throw new RangeError(`A word in this text is over ${LONGEST_SAFE_WORD} characters long. Split it.`, {
+        cause,
+      });
+    }
     return { ids: out.ids, starts: out.starts, ends: out.ends };
   };
   if (asText.length === 0) return run(text, added);

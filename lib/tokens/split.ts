@@ -61,7 +61,7 @@ const JOINS: Record<string, () => (before: boolean, now: boolean) => boolean> = 
 };
 
 /** Cuts at both ends of each match. */
-function splitting(pattern: RegExp, behavior: string, invert = false): Stage {
+export function splitting(pattern: RegExp, behavior: string, invert = false): Stage {
   const joins = build("split behavior", JOINS, { type: behavior });
   const [isolated, removed] = [behavior === "Isolated", behavior === "Removed"];
   // Most patterns match at every cut, and a sticky test finds the end of the word without allocating.

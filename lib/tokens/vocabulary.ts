@@ -69,9 +69,9 @@ export function mix(hash: number, value: number): number {
   return hash ^ (hash >>> 15);
 }
 
-/** A power of two that leaves a hash table at least half empty. */
+/** A power of two that leaves a hash table at least a third empty. */
 export function tableSize(entries: number): number {
-  return 1 << Math.ceil(Math.log2(2 * entries + 2));
+  return 1 << Math.ceil(Math.log2(1.5 * entries + 2));
 }
 
 let unprintable = 0;
