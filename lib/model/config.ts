@@ -27,7 +27,7 @@ const QWEN = { ...COMMON, max_position_embeddings: 32768, num_key_value_heads: 3
 
 /** For each `model_type`: Python's values for keys that a file leaves out, and those that it fixes. */
 const FAMILIES: Record<string, { defaults: Json; fixed: Json }> = {
-  llama: { defaults: { ...COMMON, max_position_embeddings: 2048 }, fixed: { use_sliding_window: false } },
+  llama: { defaults: { ...COMMON, max_position_embeddings: 2048 }, fixed: {} },
   qwen2: { defaults: QWEN, fixed: { qkv_bias: true, attention_bias: false, mlp_bias: false } },
   qwen3: { defaults: { ...QWEN, head_dim: 128 }, fixed: { head_norms: true, mlp_bias: false } },
 };
@@ -35,10 +35,13 @@ const FAMILIES: Record<string, { defaults: Json; fixed: Json }> = {
 const COUNT = integerFrom(1);
 const POSITIVE: Rule = [(value) => Number.isFinite(value) && Number(value) > 0, "a number above 0"];
 
-/** Settings that change the numbers in Python and that the graph lacks. Each may also be absent or null. */
+/**
+ * Settings that change the numbers in Python and that the graph lacks. Each may be absent or null, and a
+ * list is checked item by item.
+ */
 const LIMITS: Record<string, Rule> = {
   architectures: [
-    (names) => [names].flat().every((name) => /^(llama|qwen[23])(ForCausalLM|Model)$/i.test(String(name))),
+    (name) => /^(llama|qwen[23])(ForCausalLM|Model)$/i.test(String(name)),
     "a LlamaForCausalLM, Qwen2ForCausalLM or Qwen3ForCausalLM checkpoint",
   ],
   hidden_act: [(name) => name === "silu" || name === "swish", 'a model with "silu"'],
@@ -48,7 +51,7 @@ const LIMITS: Record<string, Rule> = {
     "a model that needs no Python code of its own",
   ],
   layer_types: [
-    (types) => Array.isArray(types) && types.every((type) => type === "full_attention"),
+    (type) => type === "full_attention",
     'a model whose layers are all "full_attention"',
   ],
   is_causal: [(causal) => causal === true, "a model that reads from left to right"],
@@ -62,7 +65,7 @@ export function readArchitecture(file: Json, place: string): Architecture {
   const { defaults, fixed } = FAMILIES[file.model_type as string];
   const config = { ...defaults, ...file, ...fixed };
   for (const [name, rule] of Object.entries(LIMITS)) {
-    if (config[name] != null) checkValue(`${place}: ${name}`, config[name], rule);
+    for (const value of [config[name] ?? []].flat()) checkValue(`${place}: ${name}`, value, rule);
   }
   const read = <T = number>(name: string, rule: Rule, fallback?: T): T => {
     const value = config[name] ?? fallback;
@@ -77,8 +80,14 @@ export function readArchitecture(file: Json, place: string): Architecture {
   const even: Rule = [(n) => COUNT[0](n) && Number(n) % 2 === 0 && Number(n) < 2 ** 16, "an even number"];
   const headSize = read("head_dim", even, Math.floor(hidden / heads));
   const window = read("max_position_embeddings", COUNT);
-  if (config.sliding_window !== null && !config.layer_types && Number(config.max_window_layers) < layers) {
-    read("use_sliding_window", [(used) => !used, "a model that attends to the whole text"], false);
+  const whole = "a model that attends to the whole text";
+  if (file.model_type === "llama") {
+    // Llama's attention ignores this key, but Python's cache obeys it.
+    read("sliding_window", [(size) => Number(size) >= window, whole], window);
+  } else if (
+    config.sliding_window !== null && !config.layer_types && Number(config.max_window_layers) < layers
+  ) {
+    read("use_sliding_window", [(used) => !used, whole], false);
   }
   const output = read("attention_bias", BOOLEAN, false);
   return {
@@ -113,6 +122,12 @@ function ropeFrequencies(config: Json, headSize: number, place: string): Float32
     checkValue(`${place}: ${Object.hasOwn(section, name) ? `${key}.` : ""}${name}`, rope[name], POSITIVE);
     return rope[name] as number;
   };
+  for (const [name, value] of Object.entries(section)) {
+    checkValue(`${place}: ${key}.${name}`, value, [
+      () => !isRecord(value),
+      "one set of values for all layers",
+    ]);
+  }
   const type = rope.rope_type ?? rope.type ?? "default";
   const [isKnown, known] = oneOf("default", "llama3");
   checkValue(`${place}: ${key}.rope_type`, type, [isKnown, `a model with ${known}`]);

@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { Cache } from "./cache.ts";
 import type { Architecture } from "./config.ts";
-import { buildGraph, EMBEDDINGS } from "./graph.ts";
+import { buildGraph } from "./graph.ts";
 import { checkBatchFits, type Device, PASS } from "./memory.ts";
 import { native } from "./native.ts";
 import type { Checkpoint, Reader } from "./safetensors.ts";
@@ -20,6 +20,24 @@ export interface Row {
 /** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
 const HIDDEN = -1e30;
 
+/** Takes over the checkpoint, which is closed when the decoder is released. */
+export async function openDecoder(
+  architecture: Architecture,
+  checkpoint: Checkpoint,
+  device: Device,
+  threads: number,
+): Promise<Decoder> {
+  try {
+    const backend = device === "wasm" ? wasm : native;
+    const { graph, weights, readEmbedding } = buildGraph(architecture, checkpoint, backend.feedsWeights);
+    const session = await backend.open(await graph.encode(), weights, threads);
+    return new Decoder(architecture, device, checkpoint, readEmbedding, session);
+  } catch (error) {
+    checkpoint.close();
+    throw error;
+  }
+}
+
 export class Decoder {
   readonly architecture: Architecture;
   readonly #device: Device;
@@ -27,30 +45,18 @@ export class Decoder {
   readonly #readEmbedding: Reader;
   #session: Session | undefined;
 
-  private constructor(architecture: Architecture, checkpoint: Checkpoint, device: Device) {
+  constructor(
+    architecture: Architecture,
+    device: Device,
+    checkpoint: Checkpoint,
+    readEmbedding: Reader,
+    session: Session,
+  ) {
     this.architecture = architecture;
     this.#device = device;
     this.#checkpoint = checkpoint;
-    this.#readEmbedding = checkpoint.reader(EMBEDDINGS, [architecture.vocabulary, architecture.hidden]);
-  }
-
-  /** Takes over the checkpoint, and closes it when released. */
-  static async open(
-    architecture: Architecture,
-    checkpoint: Checkpoint,
-    device: Device,
-    threads: number,
-  ): Promise<Decoder> {
-    try {
-      const decoder = new Decoder(architecture, checkpoint, device);
-      const backend = device === "wasm" ? wasm : native;
-      const { graph, weights } = buildGraph(architecture, checkpoint, backend.feedsWeights);
-      decoder.#session = await backend.open(await graph.encode(), weights, threads);
-      return decoder;
-    } catch (error) {
-      checkpoint.close();
-      throw error;
-    }
+    this.#readEmbedding = readEmbedding;
+    this.#session = session;
   }
 
   async release(): Promise<void> {

@@ -12,23 +12,24 @@
 import { quote } from "../options.ts";
 import type { Architecture } from "./config.ts";
 import { ELEMENT, Graph } from "./onnx.ts";
-import type { Checkpoint } from "./safetensors.ts";
+import type { Checkpoint, Reader } from "./safetensors.ts";
 import type { Weight } from "./session.ts";
 
-export const EMBEDDINGS = "model.embed_tokens.weight";
+const EMBEDDINGS = "model.embed_tokens.weight";
+const HEAD = "lm_head.weight";
 
 /** A matrix is held twice while onnxruntime repacks it, so the largest is cut into slices of this many rows. */
-export const HEAD_SLICE = 4096;
+const HEAD_SLICE = 4096;
 
 export function buildGraph(
   architecture: Architecture,
   checkpoint: Checkpoint,
   feedsWeights: boolean,
-): { graph: Graph; weights: Weight[] } {
+): { graph: Graph; weights: Weight[]; readEmbedding: Reader } {
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
   const weights: Weight[] = [];
-  const used = new Set([EMBEDDINGS]);
+  const used = new Set([EMBEDDINGS, HEAD]);
 
   function weight(dims: number[], read: Weight["read"]): string {
     const name = `weight.${weights.length}`;
@@ -109,13 +110,14 @@ export function buildGraph(
     )[0];
   }
 
+  /** As in Python, tied tables stand in for each other only where the file leaves one out. */
+  function table(name: string, twin: string): Reader {
+    const missing = architecture.tied && !checkpoint.names.includes(name);
+    return checkpoint.reader(missing ? twin : name, [vocabulary, hidden]);
+  }
+
   function head(x: string): string {
-    // As in Python, a stored last layer wins over `tie_word_embeddings`.
-    const name = architecture.tied && !checkpoint.names.includes("lm_head.weight")
-      ? EMBEDDINGS
-      : "lm_head.weight";
-    used.add(name);
-    const read = checkpoint.reader(name, [vocabulary, hidden]);
+    const read = table(HEAD, EMBEDDINGS);
     const slices = [];
     for (let row = 0; row < vocabulary; row += HEAD_SLICE) {
       const dims = [Math.min(HEAD_SLICE, vocabulary - row), hidden];
@@ -142,5 +144,5 @@ export function buildGraph(
         "Use the config.json that was saved with these weights, and merge any adapter into them first.",
     );
   }
-  return { graph, weights };
+  return { graph, weights, readEmbedding: table(EMBEDDINGS, HEAD) };
 }

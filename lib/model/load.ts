@@ -4,7 +4,7 @@ import { availableParallelism } from "node:os";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
 import { type Architecture, readArchitecture } from "./config.ts";
-import { Decoder } from "./decoder.ts";
+import { type Decoder, openDecoder } from "./decoder.ts";
 import { checkModelFits, type Device } from "./memory.ts";
 import { Checkpoint } from "./safetensors.ts";
 import { GENERATION_KEYS } from "./settings.ts";
@@ -79,7 +79,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     const paths = Object.keys(files).filter((name) => name.endsWith(".safetensors")).map((name) =>
       files[name]
     );
-    const decoder = await Decoder.open(architecture, new Checkpoint(paths, origin.source), device, threads);
+    const decoder = await openDecoder(architecture, new Checkpoint(paths, origin.source), device, threads);
     const model: Model = {
       name_or_path: origin.source,
       revision: origin.revision,
