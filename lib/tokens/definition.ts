@@ -1,5 +1,6 @@
 /** Reads tokenizer.json, which defines every stage between text and IDs. */
 import { Buffer } from "node:buffer";
+import { quote } from "../options.ts";
 
 export type Pattern = { String: string } | { Regex: string };
 
@@ -95,11 +96,11 @@ function readTable(file: Buffer, at: number, { bytes, bounds, numbers }: Strings
     while (byte <= 32 && ++at < length) byte = file[at];
     if (byte === QUOTE) {
       const start = size;
-      const quote = at;
+      const opening = at;
       while (++at < length && (byte = file[at]) !== QUOTE && byte !== BACKSLASH) bytes[size++] = byte;
       if (byte === BACKSLASH) {
-        at = closingQuote(file, quote);
-        size = start + bytes.write(JSON.parse(file.toString("utf8", quote, at + 1)), start);
+        at = closingQuote(file, opening);
+        size = start + bytes.write(JSON.parse(file.toString("utf8", opening, at + 1)), start);
       }
       if (isList && depth === 1) { // Older files write a merge as "left right".
         let space = start;
@@ -133,5 +134,7 @@ export function unfold(part: Part | null | undefined): Part[] {
 /** Builds a part from the entry for its type. */
 export function build<T>(kind: string, table: Record<string, (part: Part) => T>, part: Part): T {
   if (Object.hasOwn(table, part.type)) return table[part.type](part);
-  throw new Error(`its ${kind} is a ${part.type}, and tokenwalk reads ${Object.keys(table).join(", ")}`);
+  throw new Error(
+    `its ${kind} has the type ${quote(part.type)}, and tokenwalk reads ${Object.keys(table).join(", ")}`,
+  );
 }

@@ -85,7 +85,7 @@ test("an unusable tokenizer.json is named, with the cause", async () => {
     ["version https://git-lfs.github.com/spec/v1\n", /git lfs pull/],
     ["", /JSON/],
     ["{}", /no model.vocab/],
-    [{ ...DEFINITION, normalizer: { type: "Novel" } }, /normalizer is a Novel/],
+    [{ ...DEFINITION, normalizer: { type: "Novel" } }, /normalizer has the type "Novel"/],
     [{ ...DEFINITION, model: { ...DEFINITION.model, merges: [["q", "zz"]] } }, /merge 0, into "qzz"/],
   ];
   for (const [file, cause] of causes) {
