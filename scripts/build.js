@@ -61,6 +61,7 @@ function compile(outDir) {
 /** Makes dist/ if need be. It appears whole or not at all, also when several processes start at once. */
 export function build() {
   if (isCurrent()) return;
+  console.error("tokenwalk: compiling to JavaScript. This happens once.");
   const draft = `${DIST}.${process.pid}`;
   try {
     compile(draft);

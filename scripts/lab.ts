@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import process from "node:process";
 import { parseArgs } from "node:util";
+import { writeAtomic } from "../lib/files/disk.ts";
 import { checkValue } from "../lib/options.ts";
 import { copyLessons } from "./init.ts";
 import { findJupyterLab, installJupyterLab } from "./kernel/jupyter.ts";
@@ -27,6 +28,12 @@ const FOR_JUPYTER = {
   "no-browser": { type: "boolean" },
   "allow-root": { type: "boolean" },
 } as const;
+
+/** Defaults, which a user's own settings override: long lines of code wrap, and no question about news. */
+const SETTINGS = {
+  "@jupyterlab/notebook-extension:tracker": { codeCellConfig: { lineWrap: true } },
+  "@jupyterlab/apputils-extension:notification": { fetchNews: "false" },
+};
 
 function chooseFolder(folder?: string): string {
   if (folder !== undefined) {
@@ -57,6 +64,8 @@ export async function main(args: string[]): Promise<number> {
   const data = mkdtempSync(join(tmpdir(), "tokenwalk-lab-"));
   try {
     writeKernelSpec(data, spec);
+    writeAtomic(join(data, "labconfig", "default_setting_overrides.json"), JSON.stringify(SETTINGS));
+    const withData = (name: string) => [data, process.env[name]].filter(Boolean).join(delimiter);
     const lab = spawn(program, [
       ...first,
       `--MappingKernelManager.default_kernel_name=${KERNEL.name}`,
@@ -71,7 +80,8 @@ export async function main(args: string[]): Promise<number> {
       stdio: "inherit",
       env: {
         ...process.env,
-        JUPYTER_PATH: [data, process.env.JUPYTER_PATH].filter(Boolean).join(delimiter),
+        JUPYTER_PATH: withData("JUPYTER_PATH"),
+        JUPYTER_CONFIG_PATH: withData("JUPYTER_CONFIG_PATH"),
         ...flags.kit && { UV_OFFLINE: "1" },
       },
     });

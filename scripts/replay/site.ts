@@ -2,11 +2,11 @@
 import hljs from "highlight.js/lib/core";
 import typescript from "highlight.js/lib/languages/typescript";
 import MarkdownIt from "markdown-it";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { writeAtomic } from "../../lib/files/disk.ts";
 import { ROOT } from "../paths.ts";
-import { type Cell, codeCells, type Notebook, type Output, sourceOf } from "./notebook.ts";
+import { type Cell, codeCells, type Notebook, type Output, readNotebook, sourceOf } from "./notebook.ts";
 import { plainText } from "./outputs.ts";
 import type { Replay } from "./replay.ts";
 import { type Claim, type Results, type Status, tally } from "./results.ts";
@@ -31,15 +31,23 @@ const titleOf = ({ cells, name }: Notebook) =>
   cells.filter((cell) => cell.cell_type === "markdown").map(sourceOf).join("\n").match(/^# +(.+)/m)?.[1] ??
     name;
 
-/** Notebooks from several folders may share a name, and one may be called index. */
-function nameFiles(replays: Replay[]): string[] {
-  const files = ["index.html"];
-  for (const { notebook } of replays) {
-    let stem = notebook.name.replace(/\.ipynb$/, "");
-    while (files.includes(`${stem}.html`)) stem += "_";
-    files.push(`${stem}.html`);
+/** Each notebook's page, by its path. Notebooks may share a name, and one may be called index. */
+function namePages(notebooks: Notebook[]): Map<string, string> {
+  const pages = new Map([["", "index.html"]]);
+  for (const { path, name } of notebooks) {
+    let stem = name.replace(/\.ipynb$/, basename(dirname(path)) === "solutions" ? "-solutions" : "");
+    while ([...pages.values()].includes(`${stem}.html`)) stem += "_";
+    pages.set(path, `${stem}.html`);
   }
-  return files.slice(1);
+  return pages;
+}
+
+/** Links between notebooks lead to their pages. One to a file that the site lacks becomes plain text. */
+function renderProse(cell: Cell, { path }: Notebook, pages: Map<string, string>): string {
+  return markdown.render(sourceOf(cell)).replace(/<a href="(?![a-z]+:)([^"#]+)[^"]*"/g, (_, target) => {
+    const page = pages.get(resolve(dirname(path), markdown.utils.lib.mdurl.decode(target)));
+    return page ? `<a href="${encodeURIComponent(page)}"` : "<a";
+  });
 }
 
 /** A cell's HTML is shown as it is, so the policy lets no page run a script or make a request. */
@@ -70,24 +78,19 @@ function renderOutput(output: Output): string {
   return `<pre class="output ${output.output_type}">${escape(plainText([output]).replace(/\n$/, ""))}</pre>`;
 }
 
-function renderCell(cell: Cell, { notebook, outcome, outputs }: Replay, links: Map<string, string>): string {
-  if (cell.cell_type === "markdown") {
-    return markdown.render(sourceOf(cell))
-      .replace(
-        /<a href="(?:\.\/)?([^"#]+)/g,
-        (tag, target) => links.has(target) ? `<a href="${links.get(target)}` : tag,
-      );
-  }
+function renderCell(cell: Cell, notebook: Notebook, pages: Map<string, string>, replay?: Replay): string {
+  if (cell.cell_type === "markdown") return renderProse(cell, notebook, pages);
   if (cell.cell_type !== "code") return `<pre>${escape(sourceOf(cell))}</pre>`;
+  const code = `<pre class="code"><code>${highlight(sourceOf(cell))}</code></pre>`;
+  if (!replay) return code;
+  const { outcome, outputs } = replay;
   const { cell: number, status, reason } = outcome.cells[codeCells(notebook).indexOf(cell)];
   const shown = outputs.get(cell) ?? [];
   const faults = shown.some((output) => output.output_type === "error")
     ? []
     : outcome.errors.filter((error) => error.cell === number);
   return [
-    `<section id="cell-${number}"><pre class="code" data-cell="${number}"><code>${
-      highlight(sourceOf(cell))
-    }</code></pre>`,
+    `<section id="cell-${number}"><span class="number">[${number}]</span>${code}`,
     ...shown.map(renderOutput),
     ...faults.map(({ message }) => `<pre class="output error">${escape(message)}</pre>`),
     status === "not-run" ? `<p>${mark(status)}: ${escape(reason ?? "")}</p>` : "",
@@ -114,26 +117,26 @@ function describeRun({ model, environment, started }: Results): string {
 }
 
 export function writeSite(folder: string, replays: Replay[], results: Results): void {
-  const files = nameFiles(replays);
-  const links = new Map(
-    replays.map(({ notebook }, i) => [encodeURI(notebook.name), encodeURIComponent(files[i])]),
-  );
+  const lessons = replays.map(({ notebook }) => notebook);
+  const solutions = lessons.map(({ path, name }) => join(dirname(path), "solutions", name))
+    .filter((path) => existsSync(path)).map(readNotebook);
+  const pages = namePages([...lessons, ...solutions]);
+  const hrefOf = (notebook: Notebook) => encodeURIComponent(pages.get(notebook.path)!);
   const linkTo = (i: number, before = "", after = "") =>
-    replays[i]
-      ? `<a href="${encodeURIComponent(files[i])}">${before}${
-        markdown.renderInline(titleOf(replays[i].notebook))
-      }${after}</a>`
+    lessons[i]
+      ? `<a href="${hrefOf(lessons[i])}">${before}${markdown.renderInline(titleOf(lessons[i]))}${after}</a>`
       : "<span></span>";
   const note = `<p class="note">${escape(describeRun(results))}</p>`;
 
-  for (const [i, replay] of replays.entries()) {
-    const nav = `<nav>${linkTo(i - 1, "← ")}<a href="index.html">All lessons</a>${
-      linkTo(i + 1, "", " →")
+  for (const [i, notebook] of [...lessons, ...solutions].entries()) {
+    const [previous, next] = replays[i] ? [i - 1, i + 1] : [-1, -1];
+    const nav = `<nav>${linkTo(previous, "← ")}<a href="index.html">All lessons</a>${
+      linkTo(next, "", " →")
     }</nav>`;
-    const cells = replay.notebook.cells.map((cell) => renderCell(cell, replay, links));
+    const cells = notebook.cells.map((cell) => renderCell(cell, notebook, pages, replays[i]));
     writeAtomic(
-      join(folder, files[i]),
-      page(titleOf(replay.notebook), [nav, ...cells, note, nav].join("\n")),
+      join(folder, pages.get(notebook.path)!),
+      page(titleOf(notebook), [nav, ...cells, note, nav].join("\n")),
     );
   }
 
@@ -150,7 +153,9 @@ export function writeSite(folder: string, replays: Replay[], results: Results): 
     `</table><h2>Claims</h2><p>${
       tally(results.claims)
     }.</p><table class="list"><tr><th>Result<th>Claim<th>Statement`,
-    ...results.claims.map((claim) => claimRow(claim, links.get(encodeURI(claim.notebook))!)),
+    ...results.claims.map((claim) =>
+      claimRow(claim, hrefOf(lessons.find(({ name }) => name === claim.notebook)!))
+    ),
     "</table>",
   ];
   writeAtomic(join(folder, "index.html"), page("tokenwalk", index.join("\n")));

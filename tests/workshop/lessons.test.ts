@@ -1,9 +1,9 @@
 // The real lessons, replayed by verify.
 import assert from "node:assert/strict";
-import { cpSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { readData } from "../../lib/files/disk.ts";
+import { readData, readText } from "../../lib/files/disk.ts";
 import { runtimeCommand, THIS_RUNTIME } from "../../scripts/kernel/spec.ts";
 import { LESSONS } from "../../scripts/paths.ts";
 import { listNotebooks, readNotebook } from "../../scripts/replay/notebook.ts";
@@ -49,6 +49,12 @@ test("SmolLM2 replays every lesson from an offline kit, with real text and no re
     const expected = readData("expected/smollm2.json");
     for (const { id, status } of results.claims) {
       assert.equal(status, Array.isArray(expected[id]) ? "pass" : "not-run", id);
+    }
+    const pages = readdirSync(join(folder, "site"));
+    assert.equal(pages.length, 2 * results.notebooks.length + 1, "lessons, solutions and the index");
+    for (const page of pages) {
+      const links = readText(join(folder, "site", page)).matchAll(/<a href="(?!https:)([^"#]+)/g);
+      for (const [, target] of links) assert.ok(pages.includes(target), `${page} links to ${target}`);
     }
     const runs = results.notebooks.flatMap((notebook) => notebook.runs);
     assert.ok(runs.some(({ generated_text }) => /\p{L}{2}/u.test(generated_text ?? "")));

@@ -70,7 +70,7 @@ async function checkInstall(project, { install, exec }, source) {
 
   await succeed(project, "deno", "check", "use.ts");
   for (const command of [["bun", "use.ts"], ["node", "use.js"], ["deno", "run", "-A", "use.ts"]]) {
-    assert.equal(await succeed(project, ...command), "151644,872,198,108386,151645,198\n");
+    assert.match(await succeed(project, ...command), /^151644,872,198,108386,151645,198$/m);
   }
   const tsc = join(ROOT, "node_modules/@tslab/typescript-for-tslab/lib/tsc.js");
   const strictly = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022"];
