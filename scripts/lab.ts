@@ -86,7 +86,7 @@ export async function main(args: string[]): Promise<number> {
       },
     });
     // Ctrl-C reaches Jupyter from the terminal, and Jupyter asks whether to stop.
-    process.on("SIGINT", () => {}).on("SIGTERM", () => lab.kill());
+    process.on("SIGINT", () => {}).on("SIGTERM", () => lab.kill()).on("SIGHUP", () => lab.kill());
     const [code] = await once(lab, "exit");
     return code ?? 1;
   } finally {

@@ -1,6 +1,7 @@
 /** Notebook files (nbformat 4): finding, reading and storing them. */
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { readText, writeAtomic } from "../../lib/files/disk.ts";
 import { isRecord, nearMiss, quote } from "../../lib/options.ts";
 import { KERNEL } from "../kernel/spec.ts";
@@ -38,7 +39,8 @@ export const hasTag = (cell: Cell, tag: string): boolean => cell.metadata.tags?.
 export function readNotebook(path: string): Notebook {
   try {
     const { cells, metadata, nbformat } = JSON.parse(readText(path));
-    const isCell = (cell: unknown) => isRecord(cell) && "cell_type" in cell && "source" in cell;
+    const isCell = (cell: unknown) =>
+      isRecord(cell) && /^(code|markdown|raw)$/.test(`${cell.cell_type}`) && "source" in cell;
     if (nbformat !== 4 || !Array.isArray(cells) || !cells.every(isCell)) throw new Error("not nbformat 4");
     // Cells have had IDs only since nbformat 4.5.
     const whole = cells.map((cell, i) => ({ id: `cell-${i + 1}`, metadata: {}, ...cell }));
@@ -62,7 +64,7 @@ export function listNotebooks(folder: string): string[] {
     .map((name) => resolve(folder, name));
 }
 
-/** The learner's own copy of the lessons if they stand in or above one, and otherwise the package's. */
+/** The learner's own copy of the lessons if the working folder is or holds one, and otherwise the package's. */
 export function lessonsFolder(): string {
   const names = listNotebooks(LESSONS).map((path) => basename(path));
   const isCopy = (place: string) => names.some((name) => existsSync(join(place, name)));
@@ -113,6 +115,9 @@ const sorted = (record: object) =>
 
 /** Stores outputs in Jupyter's own layout. A cell that is not in `outputs` keeps those that it has. */
 export function storeNotebook(notebook: Notebook, outputs: Map<Cell, Output[]>): void {
+  if (!isDeepStrictEqual(readNotebook(notebook.path), notebook)) {
+    throw new Error(`${notebook.path} was edited during the run, and is left as it is. Run --update again.`);
+  }
   let count = 0;
   const cells = notebook.cells.map((cell) => {
     const source = toLines(sourceOf(cell));

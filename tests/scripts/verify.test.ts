@@ -181,6 +181,16 @@ test("--update leaves a failing notebook as it was, and --html keeps its text as
     assert.match(lesson, /<details><summary>Hint<\/summary>.*<table id=shown>/s);
   }));
 
+test("--update keeps an edit that was saved during the run", () =>
+  withFolder(async (folder) => {
+    const edit = 'import fs from "node:fs"; fs.copyFileSync("edited.ipynb", "a.ipynb");';
+    const edited = readFileSync(writeNotebook(join(folder, "edited.ipynb"), ["2"]), "utf8");
+    const path = writeNotebook(join(folder, "a.ipynb"), [edit]);
+    const { code, output } = await verify(folder, [path, "--update"]);
+    assert.deepEqual([code, readFileSync(path, "utf8")], [1, edited]);
+    assert.match(output, /edited during the run/);
+  }));
+
 test("--compare reads the old results before they are replaced", () =>
   withFolder(async (folder) => {
     const layers = (
