@@ -11,8 +11,6 @@ import process from "node:process";
 import { parseArgs } from "node:util";
 import { PINNED } from "../lib/files/pinned.ts";
 import { checkValue, oneOf } from "../lib/options.ts";
-import { startHub } from "../tests/support/hub.ts";
-import { QWEN3 } from "../tests/support/inputs.ts";
 import { measure } from "./bench/measure.ts";
 import { QWEN3_SHAPE, writeCheckpoint } from "./fullsize/checkpoint.ts";
 import { watchMemory } from "./fullsize/memory.ts";
@@ -26,6 +24,10 @@ Replays lesson 04, and any others that are named. Needs Linux, 6 GiB of memory a
 
   --python PATH   A Python with transformers and torch (default: $TOKENWALK_PYTHON)
   --runtime NAME  deno, bun or node; may be repeated (default: deno and bun)`;
+
+// The tests' helpers have no types, so they are imported where the type checker does not follow.
+const support = (name: string) => import(new URL(`../tests/support/${name}.ts`, import.meta.url).href);
+const [{ startHub }, { QWEN3 }] = await Promise.all(["hub", "inputs"].map(support));
 
 const GIB = 2 ** 30;
 const WEIGHTS = "model.safetensors";
@@ -52,7 +54,8 @@ async function verify(runtime: Runtime, lessons: string[], model: string, home: 
   const results: Results = JSON.parse(readFileSync(output, "utf8"));
   const answer = results.claims.find(({ id }) => id === "generate.greedy-answer");
   const [ids] = (answer?.actual ?? []) as number[][];
-  const downloads = hub.requests.filter(({ storage, url }) => storage && url.endsWith(WEIGHTS));
+  const requests: { url: string; storage: boolean; range?: string }[] = hub.requests;
+  const downloads = requests.filter(({ storage, url }) => storage && url.endsWith(WEIGHTS));
   const [kernel, all] = [peaks.largest, peaks.together].map((bytes) => (bytes / GIB).toFixed(2));
   check(code === 0, `verify exits with 0 on ${runtime} (${code})`);
   check(results.model?.id === PINNED.qwen3.id, `it uses the default model (${results.model?.id})`);

@@ -27,7 +27,7 @@ function statuses(): Record<string, number>[] {
   return readdirSync("/proc").filter((name) => /^\d+$/.test(name)).flatMap((pid) => {
     try {
       const fields = readFileSync(`/proc/${pid}/status`, "utf8").matchAll(/^(\w+):\s+(\d+)/gm);
-      return Object.fromEntries([...fields].map(([, name, value]) => [name, Number(value)]));
+      return [Object.fromEntries([...fields].map(([, name, value]) => [name, Number(value)]))];
     } catch {
       return []; // It has just ended.
     }
