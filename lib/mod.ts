@@ -35,6 +35,11 @@ export { probeTemplate } from "./chat/features.ts";
 export { type Diff, diff } from "./chat/diff.ts";
 export { type Fit, fit } from "./chat/fit.ts";
 
+// Auditing a dataset
+export { audit, type AuditOptions } from "./dataset/audit.ts";
+export type { AuditReport, Finding } from "./dataset/report.ts";
+export { auditView } from "./view/audit.ts";
+
 // Tables and charts
 export { show, type View } from "./view/view.ts";
 export { table } from "./view/table.ts";

@@ -8,6 +8,8 @@ export const {
   TemplateError,
   applyChatTemplate,
   attempt,
+  audit,
+  auditView,
   barChart,
   batchMap,
   candidatesChart,

@@ -45,12 +45,15 @@ function markedReplies({ messages, rendered }: Prompt): Reply[] {
   });
 }
 
-export function findMask(prompt: Prompt, train_on: TrainOn = "all"): Mask {
+/** `train_on` may also be a test of each reply's index in the messages. */
+export function findMask(prompt: Prompt, train_on: TrainOn | ((message: number) => boolean) = "all"): Mask {
   const { messages, rendered } = prompt;
   const marked = describeTemplate(prompt.template).hasGeneration;
   const replies = marked ? markedReplies(prompt) : inferReplies(prompt);
   const last = messages.map(({ role }) => role).lastIndexOf("assistant");
-  const isWanted = (message: number) => train_on === "all" || message === last;
+  const isWanted = typeof train_on === "function"
+    ? train_on
+    : (message: number) => train_on === "all" || message === last;
 
   const regions: Region[] = [];
   const doubts: string[] = [];

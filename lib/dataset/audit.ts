@@ -1,0 +1,162 @@
+/** Every row of a fine-tuning set, through the model's own template. */
+import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { setImmediate } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import type { TrainOn } from "../chat/mask.ts";
+import { misplacedOptions } from "../chat/misplaced.ts";
+import { type RenderOptions, templateVariables } from "../chat/options.ts";
+import { getChatTemplate } from "../chat/prompt.ts";
+import { sha256 } from "../files/disk.ts";
+import { interruptSignal } from "../interrupt.ts";
+import { BOOLEAN, checkOptions, checkValue, integerFrom, isRecord, oneOf, warn } from "../options.ts";
+import { progress } from "../progress.ts";
+import { count } from "../template/limits.ts";
+import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import type { Examined } from "./examine.ts";
+import { type DatasetSource, readRows } from "./read.ts";
+import type { AuditReport, Finding } from "./report.ts";
+import type { Job } from "./sample.ts";
+import { Tally } from "./tally.ts";
+import { Threads } from "./threads.ts";
+
+export interface AuditOptions extends RenderOptions {
+  /** Where the trainer will cut each row. */
+  max_length?: number | null;
+  train_on?: TrainOn;
+  sanitize_control_tokens?: boolean;
+  /** The calling thread is one of them. By default a large file gets one for each core, up to 8. */
+  threads?: number;
+  /** How many findings of each rule the report lists: 1,000 by default, or `Infinity`. All are counted. */
+  max_findings?: number;
+}
+
+/** For the command, which writes these out as they come. */
+export interface Listeners {
+  onFinding?(finding: Finding): void;
+  onExport?(lines: string): void;
+}
+
+/** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
+const BYTES_PER_THREAD = 4 * 2 ** 20;
+const MOST_THREADS = 8;
+/** How many batches may be done before an earlier one is. */
+const MOST_AHEAD = 64;
+/** A file that starts with this many rows that are no conversation is not read further. */
+const MOST_UNKNOWN = 10_000;
+
+const OWN_RULES = {
+  max_length: integerFrom(1),
+  train_on: oneOf("all", "last"),
+  sanitize_control_tokens: BOOLEAN,
+  threads: [
+    (value: unknown) => integerFrom(1)[0](value) && Number(value) <= 64,
+    "a whole number from 1 to 64",
+  ],
+  max_findings: [
+    (value: unknown) => value === Infinity || integerFrom(1)[0](value),
+    "a whole number, or Infinity",
+  ],
+} as const;
+
+/** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
+const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "padding", "tokenizer_kwargs"];
+
+function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean): Job {
+  checkTokenizer("audit", tokenizer);
+  checkValue("audit: options", given, [isRecord, "an object"]);
+  const { max_length, train_on, sanitize_control_tokens, threads, max_findings, ...options } = given;
+  checkOptions("audit", { max_length, train_on, sanitize_control_tokens, threads, max_findings }, OWN_RULES);
+  templateVariables(options);
+  const refused = NOT_FOR_TRAINING.find((name) => options[name]);
+  if (refused) throw new TypeError(`audit renders each row whole, as a trainer does. Remove ${refused}.`);
+  for (const { message } of misplacedOptions(getChatTemplate(tokenizer, options), options)) warn(message);
+  return {
+    tokenizer,
+    options: { ...options, now: options.now ?? new Date() },
+    max_length: max_length ?? null,
+    train_on: train_on ?? "all",
+    sanitize: sanitize_control_tokens ?? false,
+    exporting,
+  };
+}
+
+/** Throws if no row so far is a conversation, since then the fault is the file's. */
+function checkUsable(name: string, { totals, counts, findings: [first] }: Tally): void {
+  if (!totals.rows) throw new Error(`${name} has no rows. Give JSON Lines, a JSON array or Parquet.`);
+  if ((counts.get("unreadable-row") ?? 0) + (counts.get("unknown-shape") ?? 0) < totals.rows) return;
+  const remedy = first.rule === "unknown-shape" ? first.remedy : "Give JSON Lines, a JSON array or Parquet.";
+  const place = first.line === null ? `row ${first.row}` : `line ${first.line}`;
+  throw new Error(`${name} has no row that can be read. At ${place}: ${first.message} ${remedy}`);
+}
+
+export async function runAudit(
+  tokenizer: Tokenizer,
+  file: DatasetSource,
+  options: AuditOptions,
+  { onFinding, onExport }: Listeners,
+): Promise<AuditReport> {
+  const job = makeJob(tokenizer, options, Boolean(onExport));
+  const source = file instanceof URL ? fileURLToPath(file) : file;
+  checkValue("audit: file", source, [
+    (value) => typeof value === "string" || Symbol.asyncIterator in Object(value),
+    "the path of a dataset, or a stream of its bytes",
+  ]);
+  const name = typeof source === "string" ? source : "standard input";
+  const size = typeof source === "string" ? statSync(source, { throwIfNoEntry: false })?.size ?? 0 : 0;
+  const tally = new Tally(job, options.max_findings ?? 1000, onFinding);
+  const [threads, signal, report] = [new Threads(job), interruptSignal(), progress(`Auditing ${name}`)];
+  const most = Math.min(availableParallelism(), MOST_THREADS);
+
+  const pending: { rows: Promise<Examined[]>; done: boolean }[] = [];
+  async function addOldest(): Promise<void> {
+    const rows = await pending.shift()!.rows;
+    for (const row of rows) tally.add(row);
+    onExport?.(rows.map(({ measures }) => measures?.exported ?? "").join(""));
+    if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
+    report(`${count(tally.totals.rows)} rows`);
+  }
+
+  try {
+    let [first, bytes] = [0, 0];
+    for await (const rows of readRows(source)) {
+      if (!rows.length) continue;
+      for (const row of rows) bytes += row.bytes?.length ?? 0;
+      threads.grow(options.threads ?? Math.min(most, Math.ceil(Math.max(size, bytes) / BYTES_PER_THREAD)));
+      const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
+      const batch = { rows: threads.examine({ first, rows, counted }), done: false };
+      const finish = () => batch.done = true;
+      batch.rows.then(finish, finish);
+      pending.push(batch);
+      first += rows.length;
+      await setImmediate(); // Lets the workers' answers in, and an interrupt.
+      signal.throwIfAborted();
+      while (pending[0]?.done || pending.length > MOST_AHEAD) await addOldest();
+    }
+    while (pending.length) await addOldest();
+  } finally {
+    await threads.close();
+  }
+  checkUsable(name, tally);
+
+  const template_sha256 = sha256(getChatTemplate(tokenizer, job.options));
+  return {
+    format: 1,
+    file: name,
+    model: { name: tokenizer.name_or_path, revision: tokenizer.revision, template_sha256 },
+    settings: { max_length: job.max_length, train_on: job.train_on, sanitize_control_tokens: job.sanitize },
+    ...tally.report(),
+  };
+}
+
+/**
+ * Reads JSON Lines, a JSON array or Parquet, and reports what would go wrong in training on it. A bad row is a
+ * finding; only a file with no readable row is an error. Other options are template variables.
+ */
+export function audit(
+  tokenizer: Tokenizer,
+  file: DatasetSource,
+  options: AuditOptions = {},
+): Promise<AuditReport> {
+  return runAudit(tokenizer, file, options, {});
+}

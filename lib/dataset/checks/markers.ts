@@ -1,0 +1,87 @@
+/** Markers that the data holds, although they are the template's to write. */
+import { conventionsOf, MARKER } from "../../chat/conventions.ts";
+import { overlapping, type Range } from "../../chat/ranges.ts";
+import { quote } from "../../options.ts";
+import type { Flaw } from "../rules.ts";
+import { rangeOf, type Sample } from "../sample.ts";
+
+/** How the common families open a turn. Data is often rendered for one model, and then used for another. */
+export const TURN_HEADER =
+  /<\|im_start\|>(system|user|assistant)\s|<\|start_header_id\|>\w+<\|end_header_id\|>|<start_of_turn>(user|model)\s|<[|｜](system|user|assistant)[|｜]>|^(<s>)?\s*\[INST\]|\[\/INST\]\s*$/i;
+
+/** The input that wrote some of a range. */
+function inputAt({ prompt }: Sample, { start, end }: Range) {
+  return overlapping(prompt.rendered.spans, start, end).find(({ input }) => input?.parent)?.input;
+}
+
+function findHeader(sample: Sample): Flaw | undefined {
+  const own = sample.typed.length ? conventionsOf(sample.prompt).header.trimStart() : "";
+  for (const { input, start, end } of sample.prompt.rendered.spans) {
+    if (!input || input.index < 0 || end - start < 6) continue;
+    const said = sample.text.slice(start, end);
+    if (!said.includes("<") && !said.includes("INST]") && !own) continue;
+    const header = TURN_HEADER.exec(said)?.[0] ?? (own.search(MARKER) === 0 && said.includes(own) ? own : "");
+    if (!header) continue;
+    const at = start + said.indexOf(header);
+    return {
+      rule: "already-templated",
+      message: `${input.path} holds the turn header ${
+        quote(header)
+      }, so it has been through a template before.`,
+      at: { start: at, end: at + header.length },
+    };
+  }
+}
+
+function findDoubleBos(sample: Sample): Flaw | undefined {
+  const { ids, text, typed, prompt, job } = sample;
+  if (ids[0] === ids[1] && job.tokenizer.pipeline.added.get(ids[0])?.special) {
+    const message = `The prompt starts with ${quote(text.slice(0, sample.ends[0]))} twice.`;
+    return { rule: "double-bos", message, at: rangeOf(sample, 1) };
+  }
+  const bos = String(prompt.variables.bos_token ?? "");
+  if (job.sanitize || !bos || !text.startsWith(bos)) return;
+  for (const [start, end] of typed) {
+    const input = inputAt(sample, { start, end });
+    if (
+      !start || !text.startsWith(bos, start) || !input || !String(input.value).trimStart().startsWith(bos)
+    ) continue;
+    const message = `${input.path} starts with ${quote(bos)}, which the template has already written.`;
+    return { rule: "double-bos", message, at: { start, end } };
+  }
+}
+
+/** Replies hold `<think>`, and tool instructions `<tool_call>`, by design. A user's message should hold neither. */
+function* findTyped(sample: Sample): Generator<Flaw> {
+  const { tokenizer: { pipeline } } = sample.job;
+  for (const [start, end] of sample.typed) {
+    const [token, input] = [sample.text.slice(start, end), inputAt(sample, { start, end })];
+    const id = pipeline.id(token)!;
+    const message = `${input?.path ?? "A variable"} holds ${
+      quote(token)
+    }, which becomes the control token ${id}.`;
+    const { role, content } = sample.messages[input?.index ?? -1] ?? {};
+    const isWrapped = /^\s*<(\w+)>/.test(String(content)) && /<\/\w+>\s*$/.test(String(content));
+    if (pipeline.added.get(id)?.special) return yield { rule: "control-token", message, at: { start, end } };
+    if (role === "user" && !isWrapped) yield { rule: "marker-in-content", message, at: { start, end } };
+  }
+}
+
+/** One cause gives one finding: a templated text is full of control tokens, and may well start with BOS. */
+export function checkMarkers(sample: Sample): Flaw[] {
+  const [header, bos] = [findHeader(sample), findDoubleBos(sample)];
+  const isDoubled = bos && sample.ids[0] === sample.ids[1];
+  if (header) return isDoubled ? [header, bos] : [header];
+  const typed = sample.job.sanitize ? [] : [...findTyped(sample)];
+  return bos ? [bos, ...typed.filter(({ at }) => at!.start > bos.at!.start)] : typed;
+}
+
+/** Rendering to text, and tokenizing that with the defaults, is the usual way to a second BOS. */
+export function checkAddedBos(sample: Sample): Flaw[] {
+  const [first] = sample.job.tokenizer.pipeline.frame.single;
+  if (!("ids" in first) || first.ids[0] !== sample.ids[0]) return [];
+  const bos = quote(sample.text.slice(0, sample.ends[0]));
+  const message =
+    `The template writes ${bos}, and the tokenizer adds another by default. The export has one.`;
+  return [{ rule: "double-bos-risk", message, at: rangeOf(sample, 0) }];
+}

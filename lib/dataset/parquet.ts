@@ -1,0 +1,67 @@
+/** Parquet, one row group at a time, as the JSON that its rows were made from. */
+import { Buffer } from "node:buffer";
+import { createWriteStream, mkdtempSync, rmSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { parquetMetadataAsync, parquetReadObjects } from "hyparquet";
+import { compressors } from "hyparquet-compressors";
+import { isPlainObject, stringifyJson } from "../template/json.ts";
+import { type RawRow, sized } from "./split.ts";
+
+const BATCH_ROWS = 64;
+
+/** Parquet gives every struct the fields of all the others, as nulls. A tool call would get every tool's arguments. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (value instanceof Uint8Array) return `(${value.length} bytes)`;
+  if (!isPlainObject(value)) return value;
+  const given = Object.entries(value).filter(([, item]) => item != null);
+  return Object.fromEntries(given.map(([key, item]) => [key, withoutNulls(item)]));
+}
+
+function rawRow(row: unknown): RawRow {
+  const bytes = Buffer.from(stringifyJson(withoutNulls(row)));
+  return sized(null, bytes.length, () => bytes);
+}
+
+async function* readGroups(path: string): AsyncGenerator<RawRow[]> {
+  const handle = await open(path);
+  try {
+    const byteLength = (await handle.stat()).size;
+    async function slice(start: number, end = byteLength): Promise<ArrayBuffer> {
+      const bytes = new Uint8Array(Math.min(end, byteLength) - start);
+      await handle.read(bytes, 0, bytes.length, start);
+      return bytes.buffer;
+    }
+    const file = { byteLength, slice };
+    const metadata = await parquetMetadataAsync(file);
+    let rowEnd = 0;
+    for (const group of metadata.row_groups) {
+      const rowStart = rowEnd;
+      rowEnd += Number(group.num_rows);
+      const rows = await parquetReadObjects({ file, metadata, compressors, rowStart, rowEnd });
+      for (let i = 0; i < rows.length; i += BATCH_ROWS) yield rows.slice(i, i + BATCH_ROWS).map(rawRow);
+    }
+  } catch (cause) {
+    throw new Error(`The Parquet file cannot be read (${(cause as Error).message}). Is it whole?`, { cause });
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Parquet's index stands at its end, so a stream that has no `path` is first saved to a temporary file. */
+export async function* parquetRows(chunks: AsyncIterable<Buffer>, path?: string): AsyncGenerator<RawRow[]> {
+  if (path) {
+    for await (const _ of chunks) break; // Closes the stream.
+    return yield* readGroups(path);
+  }
+  const folder = mkdtempSync(join(tmpdir(), "tokenwalk-"));
+  try {
+    await pipeline(chunks, createWriteStream(join(folder, "rows.parquet")));
+    yield* readGroups(join(folder, "rows.parquet"));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,57 @@
+/** The audit's report, format 1. docs/audit.md describes each field. */
+import type { TrainOn } from "../chat/mask.ts";
+import type { Severity } from "./rules.ts";
+
+export interface EvidenceToken {
+  id: number;
+  /** Empty for a token that goes on with the character before it. */
+  text: string;
+  special: boolean;
+  trained: boolean;
+  /** Whether the finding is about this token. The others are context. */
+  marked: boolean;
+}
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  /** Counts from 0, as `dataset[row]` does. */
+  row: number;
+  /** Where the row starts in the file, from 1. Null in Parquet. */
+  line: number | null;
+  message: string;
+  remedy: string;
+  /** Empty if the row could not be encoded. */
+  evidence: EvidenceToken[];
+}
+
+/** How many rows have a value above `from`, up to `to`. */
+export interface Bin {
+  from: number;
+  to: number;
+  rows: number;
+}
+
+export interface AuditReport {
+  format: 1;
+  file: string;
+  model: { name: string; revision: string | null; template_sha256: string };
+  settings: { max_length: number | null; train_on: TrainOn; sanitize_control_tokens: boolean };
+  rows: number;
+  /** The rows that could be encoded. All further counts are of these. */
+  usable_rows: number;
+  shapes: Record<string, number>;
+  /** Before `max_length` cuts any. */
+  tokens: number;
+  trained_tokens: number;
+  /** After it. These are the export's counts. */
+  kept_tokens: number;
+  kept_trained_tokens: number;
+  truncated_rows: number;
+  lengths: { shortest: number; median: number; p95: number; longest: number };
+  histograms: { length: Bin[]; trained_share: Bin[] };
+  /** Each rule that fired, with the number of rows on which it did, listed or not. */
+  summary: { rule: string; severity: Severity; rows: number; remedy: string }[];
+  examples: { row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
+  findings: Finding[];
+}

@@ -1,0 +1,81 @@
+/** What the audit can say of a row. */
+import type { Range } from "../chat/ranges.ts";
+
+export type Severity = "error" | "warning" | "note";
+
+interface Rule {
+  severity: Severity;
+  remedy: string;
+  /** It is a trait of the template or of the whole file, so only its first row is listed. The rest are counted. */
+  once?: boolean;
+}
+
+const error = (remedy: string): Rule => ({ severity: "error", remedy });
+const warning = (remedy: string): Rule => ({ severity: "warning", remedy });
+const note = (remedy: string): Rule => ({ severity: "note", remedy, once: true });
+
+/** In the order in which they are reported. */
+export const RULES = {
+  "unreadable-row": error("Mend the row, or remove it."),
+  "unknown-shape": error("Use the messages, ShareGPT, Alpaca or prompt/completion shape."),
+  "unknown-part": error("Keep text, reasoning and tool calls only. Images and audio need a processor."),
+  "unknown-role": error("Use system, user, assistant or tool."),
+  "role-order": error("Put the system message first, then let user and assistant take turns."),
+  "template-error": error("Change the row to what the template takes, or use another template."),
+  "already-templated": error("Store the plain messages. The template adds the markers."),
+  "double-bos": error("Let the template write the start token, once, and take it out of the data."),
+  "control-token": error("Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize)."),
+  "nothing-trained": error("Give the row an assistant's reply, or remove it."),
+  "stop-not-trained": error(
+    "Use the model's own template, with the stop token inside any {% generation %} block. " +
+      "Otherwise the model never learns to stop.",
+  ),
+  "reply-lost": error("Raise the maximum length, or shorten or remove the row."),
+  "message-dropped": error("Use a template that writes such messages, or rewrite them as plain text."),
+  "arguments-encoded-twice": error(
+    "Store the arguments as an object. parseToolArguments(messages) does that.",
+  ),
+  "tool-result-without-call": error("Put the assistant's tool call before its result, with the same ID."),
+  "reply-cut": warning("Raise the maximum length, or shorten the row: a cut reply has no stop token."),
+  "prompt-cut": warning("Raise the maximum length, or drop whole turns with fit."),
+  "too-long": warning("Shorten the row, or set a maximum length."),
+  "empty-reply": warning("Write the reply, or remove the turn: it teaches the model to say nothing."),
+  "reasoning-dropped": warning(
+    "End a row at each reply whose reasoning should be learnt, and use a template that writes reasoning.",
+  ),
+  "field-dropped": warning("Move it into the message's content, or use a template that writes it."),
+  "marker-in-content": warning(
+    "Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize).",
+  ),
+  "serving-mismatch": warning("Write the row as the model will meet it, with no whitespace before a reply."),
+  "generation-prompt-mismatch": {
+    ...warning("Train and serve with the same settings, and start replies as the generation prompt does."),
+    once: true,
+  },
+  "mask-unsure": warning("Mark the replies in the template with {% generation %}."),
+  "role-renamed": { ...warning("Rename it in the file: other trainers pass it on as it is."), once: true },
+  "duplicate": warning("Keep one of the two, unless the repeat is meant as a weight."),
+  "history-rewritten": note('To train each reply as it is served, end a row at each and train on "last".'),
+  "double-bos-risk": note("If your trainer tokenizes rendered text, give it add_special_tokens=False."),
+  "stop-is-not-eos": note("See that eos_token_id in generation_config.json lists it."),
+  "rejected-example": note("For supervised training, leave these rows out."),
+} satisfies Record<string, Rule>;
+
+export type RuleName = keyof typeof RULES;
+
+/** What a check found. `at` is the part of the prompt that shows it. */
+export interface Flaw {
+  rule: RuleName;
+  message: string;
+  at?: Range;
+}
+
+/** A flaw that keeps a row from becoming a conversation. */
+export class RowError extends Error implements Flaw {
+  readonly rule: RuleName;
+
+  constructor(rule: RuleName, message: string) {
+    super(message);
+    this.rule = rule;
+  }
+}

@@ -1,0 +1,159 @@
+/** Adds rows up, in their order, in memory that hardly grows with their number. */
+import { decode } from "../tokens/decode.ts";
+import type { Examined, Measures } from "./examine.ts";
+import type { AuditReport, Bin, Finding } from "./report.ts";
+import { type RuleName, RULES } from "./rules.ts";
+import type { Job } from "./sample.ts";
+
+/** The first row that had each hash. A `Map` would take four times the memory, and ends at 16 million. */
+class FirstRows {
+  #hashes = new Float64Array(1024);
+  #rows = new Uint32Array(1024);
+  #size = 0;
+
+  /** Returns the earlier row, or else remembers this one. */
+  claim(hash: number, row: number): number | undefined {
+    const mask = this.#rows.length - 1;
+    let slot = hash & mask;
+    for (; this.#rows[slot]; slot = (slot + 1) & mask) {
+      if (this.#hashes[slot] === hash) return this.#rows[slot] - 1;
+    }
+    this.#hashes[slot] = hash;
+    this.#rows[slot] = row + 1;
+    if (++this.#size > mask * 0.75) this.#grow();
+  }
+
+  #grow(): void {
+    const [hashes, rows] = [this.#hashes, this.#rows];
+    [this.#hashes, this.#rows, this.#size] = [
+      new Float64Array(rows.length * 2),
+      new Uint32Array(rows.length * 2),
+      0,
+    ];
+    rows.forEach((row, slot) => row && this.claim(hashes[slot], row - 1));
+  }
+}
+
+const SHARE_BINS = 10;
+
+/** The edges 16, 24, 32, 48, 64, … keep a long tail in view, and include the usual maximum lengths. */
+function lengthBins(lengths: [length: number, rows: number][]): Bin[] {
+  const bins: Bin[] = [];
+  let [from, to] = [0, 16];
+  for (const [length, rows] of lengths) {
+    while (length > to) {
+      [from, to] = [to, to % 3 ? to * 3 / 2 : to * 4 / 3];
+      if (bins.length) bins.push({ from, to, rows: 0 });
+    }
+    if (!bins.length) bins.push({ from, to, rows: 0 });
+    bins[bins.length - 1].rows += rows;
+  }
+  return bins;
+}
+
+const increase = <K>(counts: Map<K, number>, key: K) => counts.set(key, (counts.get(key) ?? 0) + 1);
+
+export class Tally {
+  readonly totals = {
+    rows: 0,
+    usable_rows: 0,
+    tokens: 0,
+    trained_tokens: 0,
+    kept_tokens: 0,
+    kept_trained_tokens: 0,
+    truncated_rows: 0,
+  };
+  readonly counts = new Map<RuleName, number>();
+  readonly findings: Finding[] = [];
+  #shapes = new Map<string, number>();
+  #lengths = new Map<number, number>();
+  #shares = new Array<number>(SHARE_BINS).fill(0);
+  #examples: AuditReport["examples"] = [];
+  #firstRows = new FirstRows();
+  #job: Job;
+  #most: number;
+  #onFinding?: (finding: Finding) => void;
+
+  /** Keeps `most` findings of each rule. `onFinding` hears of all. */
+  constructor(job: Job, most: number, onFinding?: (finding: Finding) => void) {
+    this.#job = job;
+    this.#most = most;
+    this.#onFinding = onFinding;
+  }
+
+  /** Whether nobody will read another finding of this rule. */
+  isOnlyCounted(rule: RuleName): boolean {
+    return (this.counts.get(rule) ?? 0) >= (RULES[rule].once ? 1 : this.#onFinding ? Infinity : this.#most);
+  }
+
+  add({ line, flaws, measures }: Examined): void {
+    const row = this.totals.rows++;
+    if (measures) {
+      this.#measure(measures);
+      if (measures.strip) this.#examples.push({ row, line, length: measures.tokens, tokens: measures.strip });
+      const first = this.#firstRows.claim(measures.hash, row);
+      if (first !== undefined) flaws.push(this.#duplicate(first, measures));
+    }
+    for (const { rule, message, evidence } of flaws) {
+      const isListed = !this.isOnlyCounted(rule);
+      increase(this.counts, rule);
+      if (!isListed) continue;
+      const { severity, remedy } = RULES[rule];
+      const finding = { rule, severity, row, line, message, remedy, evidence };
+      this.#onFinding?.(finding);
+      // A copy, because a slice of a string keeps the whole row alive.
+      if (this.counts.get(rule)! <= this.#most) this.findings.push(structuredClone(finding));
+    }
+  }
+
+  #duplicate(first: number, { opening }: Measures): Examined["flaws"][number] {
+    const { tokenizer } = this.#job;
+    const evidence = (this.isOnlyCounted("duplicate") ? [] : opening).map((id) => {
+      const special = tokenizer.pipeline.added.get(id)?.special ?? false;
+      return { id, text: decode(tokenizer, [id]), special, trained: false, marked: false };
+    });
+    return { rule: "duplicate", message: `The row has the same tokens as row ${first}.`, evidence };
+  }
+
+  #measure({ shape, tokens, trained, keptTrained }: Measures): void {
+    const kept = Math.min(tokens, this.#job.max_length ?? Infinity);
+    const { totals } = this;
+    totals.usable_rows++;
+    totals.tokens += tokens;
+    totals.trained_tokens += trained;
+    totals.kept_tokens += kept;
+    totals.kept_trained_tokens += keptTrained;
+    totals.truncated_rows += Number(kept < tokens);
+    increase(this.#shapes, shape);
+    increase(this.#lengths, tokens);
+    this.#shares[trained && Math.ceil(trained * SHARE_BINS / tokens) - 1]++;
+  }
+
+  report(): Omit<AuditReport, "format" | "file" | "model" | "settings"> {
+    const lengths = [...this.#lengths].sort(([a], [b]) => a - b);
+    const quantile = (share: number) => {
+      let left = share * this.totals.usable_rows;
+      return lengths.find(([, rows]) => (left -= rows) <= 0)?.[0] ?? 0;
+    };
+    const fired = (Object.keys(RULES) as RuleName[]).filter((rule) => this.counts.has(rule));
+    return {
+      ...this.totals,
+      shapes: Object.fromEntries(this.#shapes),
+      lengths: { shortest: quantile(0), median: quantile(0.5), p95: quantile(0.95), longest: quantile(1) },
+      histograms: {
+        length: lengthBins(lengths),
+        trained_share: this.#shares.map((rows, i) => ({
+          from: i / SHARE_BINS,
+          to: (i + 1) / SHARE_BINS,
+          rows,
+        })),
+      },
+      summary: fired.map((rule) => {
+        const { severity, remedy } = RULES[rule];
+        return { rule, severity, rows: this.counts.get(rule)!, remedy };
+      }),
+      examples: this.#examples,
+      findings: this.findings,
+    };
+  }
+}

@@ -1,0 +1,240 @@
+/** An audit's report: for a notebook, for a terminal, and as a page of its own. */
+import { basename } from "node:path";
+import type { AuditReport, Bin, EvidenceToken, Finding } from "../dataset/report.ts";
+import { count } from "../template/limits.ts";
+import { chart, COLOUR } from "./chart.ts";
+import { caption, chipsHtml, runsOf } from "./chips.ts";
+import { table } from "./table.ts";
+import { type Paint, plain, wrap } from "./terminal.ts";
+import { escapeHtml, oneLine, shorten, visible } from "./text.ts";
+import { makeView, TINT, type View } from "./view.ts";
+
+const LOOKS = {
+  error: { sign: "×", tint: TINT.red, colour: "red" },
+  warning: { sign: "!", tint: TINT.orange, colour: "yellow" },
+  note: { sign: "i", tint: TINT.blue, colour: "cyan" },
+} as const;
+
+const some = (number: number, noun: string) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (part: number, whole: number) => `${Math.round(100 * part / (whole || 1))}%`;
+const placeOf = ({ row, line }: Pick<Finding, "row" | "line">) =>
+  line === null ? `row ${row}` : `row ${row}, line ${line}`;
+const firstOf = ({ findings }: AuditReport, rule: string, most: number) =>
+  findings.filter((finding) => finding.rule === rule).slice(0, most);
+
+function overview(report: AuditReport): string[] {
+  const { rows, usable_rows, tokens, trained_tokens, lengths, settings: { max_length } } = report;
+  const shapes = Object.keys(report.shapes).join(", ");
+  return [
+    `${some(rows, "row")}${shapes && ` (${shapes})`}${
+      usable_rows < rows ? `, ${count(usable_rows)} usable` : ""
+    }. ` +
+    `${some(tokens, "token")}, ${count(trained_tokens)} trained (${percent(trained_tokens, tokens)}).`,
+    `Tokens in a row: median ${count(lengths.median)}, 95% up to ${count(lengths.p95)}, longest ${
+      count(lengths.longest)
+    }.`,
+    ...max_length === null ? [] : [
+      `A maximum of ${count(max_length)} cuts ${some(report.truncated_rows, "row")}, and leaves ` +
+      `${some(report.kept_trained_tokens, "trained token")}.`,
+    ],
+  ];
+}
+
+function verdict({ summary }: AuditReport): string {
+  const counts = Object.keys(LOOKS).flatMap((severity) => {
+    const rules = summary.filter((rule) => rule.severity === severity);
+    const total = rules.reduce((sum, { rows }) => sum + (severity === "note" ? 1 : rows), 0);
+    return total ? [some(total, severity)] : [];
+  });
+  return counts.length ? `${counts.join(", ")}.` : "No findings.";
+}
+
+/** Tokens between bars, with those that the finding is about in ⟦ ⟧. */
+function evidenceText(evidence: EvidenceToken[], paint: Paint): string {
+  return runsOf(evidence.filter(({ text }) => text), (a, b) => a.marked === b.marked).map((run) => {
+    const tokens = run.map(({ text }) => shorten(visible(text), 32)).join("│");
+    return run[0].marked ? paint("bold", `⟦${tokens}⟧`) : paint("dim", tokens);
+  }).join("");
+}
+
+export function auditText(report: AuditReport, paint: Paint = plain, width = 110): string {
+  const indented = (text: string, indent: string) =>
+    wrap(oneLine(text), width - indent.length).map((line) => indent + line);
+  const rules = report.summary.map(({ rule, severity, rows, remedy }) => {
+    const shown = firstOf(report, rule, 3);
+    const { sign, colour } = LOOKS[severity];
+    return [
+      `${paint(colour, `${sign} ${severity}`)} ${paint("bold", rule)}: ${some(rows, "row")}`,
+      ...shown.flatMap((finding) => [
+        ...indented(`${placeOf(finding)}: ${finding.message}`, "  "),
+        ...finding.evidence.length ? [`    ${evidenceText(finding.evidence, paint)}`] : [],
+      ]),
+      ...rows > shown.length ? [`  … and ${some(rows - shown.length, "more row")}`] : [],
+      ...indented(`→ ${remedy}`, "  "),
+    ].join("\n");
+  });
+  const head = [paint("bold", oneLine(report.file)), ...overview(report)].join("\n");
+  return [head, ...rules, paint("bold", verdict(report))].join("\n\n");
+}
+
+function histogram(
+  bins: Bin[],
+  title: string,
+  axis: string,
+  name: (bin: Bin) => string,
+  limit = Infinity,
+): View {
+  const rows = bins.map((bin) => ({ bin: name(bin), rows: bin.rows, cut: bin.to > limit }));
+  return chart(rows, {
+    title: rows.some(({ cut }) => cut)
+      ? { text: title, subtitle: `orange holds rows over ${count(limit)}` }
+      : title,
+    width: 400,
+    height: 170,
+    encoding: {
+      x: {
+        field: "bin",
+        type: "ordinal",
+        sort: null,
+        title: axis,
+        axis: { labelAngle: rows.length > 10 ? -45 : 0 },
+      },
+      y: { field: "rows", type: "quantitative", axis: { tickCount: 5, tickMinStep: 1 } },
+    },
+    layer: [
+      {
+        mark: "bar",
+        encoding: { color: { condition: { test: "datum.cut", value: COLOUR.orange }, value: COLOUR.blue } },
+      },
+      {
+        transform: [{ filter: "datum.rows" }],
+        mark: { type: "text", dy: -7, fontSize: 10 },
+        encoding: { text: { field: "rows", format: ".3~s" } },
+      },
+    ],
+  });
+}
+
+async function chartsHtml({ histograms, settings, usable_rows }: AuditReport): Promise<string> {
+  if (!usable_rows) return "";
+  const charts = [
+    histogram(
+      histograms.length,
+      "Length of the rows",
+      "tokens, up to",
+      ({ to }) => count(to),
+      settings.max_length ?? Infinity,
+    ),
+    histogram(
+      histograms.trained_share,
+      "Trained share of each row",
+      "share of its tokens, up to",
+      ({ to }) => percent(to, 1),
+    ),
+  ];
+  const images = await Promise.all(charts.map((one) => one.toHTML()));
+  return images.map((image) =>
+    `<div style="display:inline-block;vertical-align:top;max-width:100%;margin:8px 8px 0 0">${image}</div>`
+  ).join("");
+}
+
+function stripHtml(tokens: EvidenceToken[]): string {
+  return chipsHtml(
+    runsOf(tokens, (_, next) => !next.text).map((run) => ({
+      text: shorten(run[0].text, 40),
+      tokens: run.map(({ id, trained, marked }) => [`${marked ? "▲" : ""}${id}${trained ? " ✓" : ""}`]),
+      special: run[0].special,
+      marked: run[0].trained,
+      tint: run.some(({ marked }) => marked) ? TINT.red : undefined,
+    })),
+  );
+}
+
+const paragraph = (html: string) => `<p style="margin:6px 0;overflow-wrap:anywhere">${html}</p>`;
+const safe = (text: string) => escapeHtml(oneLine(text));
+
+function ruleHtml(
+  report: AuditReport,
+  { rule, severity, rows, remedy }: AuditReport["summary"][number],
+  open: boolean,
+): string {
+  const shown = firstOf(report, rule, 3);
+  const { sign, tint } = LOOKS[severity];
+  const badge =
+    `<span style="padding:1px 8px;border-radius:9px;background-color:${tint}">${sign} ${severity}</span>`;
+  const findings = shown.map((finding) =>
+    paragraph(`<b>${placeOf(finding)}</b>: ${safe(finding.message)}`) + stripHtml(finding.evidence)
+  );
+  return `<details${open ? " open" : ""} style="padding:7px 0;border-top:1px solid ${TINT.line}">` +
+    `<summary style="cursor:pointer">${badge} <b>${safe(rule)}</b>: ${some(rows, "row")}</summary>` +
+    `<div style="margin-left:18px">${findings.join("")}${
+      rows > shown.length ? paragraph(`… and ${some(rows - shown.length, "more row")}`) : ""
+    }${paragraph(`<i>Remedy:</i> ${safe(remedy)}`)}</div></details>`;
+}
+
+const LEGEND = "Each chip is a token over its ID. ✓ is trained, ◆ special, and ▲ what the finding is about.";
+
+/** The summary, the two charts, and each rule's first findings with their tokens. Its table lists the findings. */
+export function auditView(report: AuditReport): View {
+  return makeView({
+    table: () =>
+      table(
+        report.findings.map(({ evidence, ...finding }) => ({
+          ...finding,
+          evidence: evidenceText(evidence, plain),
+        })),
+      ),
+    text: () => auditText(report),
+    html: async () =>
+      paragraph(`<b>${safe(basename(report.file))}: ${verdict(report)}</b>`) +
+      paragraph(overview(report).join("<br>")) + await chartsHtml(report) +
+      (report.summary.length ? caption(LEGEND) : "") + report.summary.map((rule) =>
+        ruleHtml(report, rule, false)
+      ).join(""),
+  });
+}
+
+/** One file with no script, which loads nothing. */
+export async function auditPage(report: AuditReport): Promise<string> {
+  const title = `Audit of ${safe(basename(report.file))}`;
+  const examples = report.examples.map(({ length, tokens, ...place }) =>
+    paragraph(
+      `<b>${placeOf(place)}</b>: ${tokens.length < length ? `the first ${tokens.length} of ` : ""}${
+        some(length, "token")
+      }`,
+    ) +
+    stripHtml(tokens)
+  );
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>${title}</title>
+<style>
+:root { color-scheme: light dark }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1020px; margin: 28px auto; padding: 0 16px }
+h1 { margin-bottom: 0; overflow-wrap: anywhere }
+h2 { margin: 28px 0 4px }
+img { border-radius: 6px; box-sizing: border-box; border: 1px solid ${TINT.line} }
+</style>
+<h1>${title}</h1>
+${
+    caption(
+      oneLine(
+        `Model: ${report.model.name}. Trained: ${
+          report.settings.train_on === "all" ? "every reply" : "the last reply"
+        }.`,
+      ),
+    )
+  }
+${paragraph(`<b>${verdict(report)}</b>`)}
+${paragraph(overview(report).join("<br>"))}
+${await chartsHtml(report)}
+${report.summary.length ? `<h2>Findings</h2>${caption(LEGEND)}` : ""}
+${report.summary.map((rule) => ruleHtml(report, rule, true)).join("\n")}
+${examples.length ? `<h2>The first rows, as the model gets them</h2>` : ""}
+${examples.join("\n")}
+</html>
+`;
+}
