@@ -57,6 +57,7 @@ export class InputDict extends Dict {
   /** Gathers the path of every lookup, if the caller is watching. */
   private readonly read: Set<string> | null;
   private readonly values = new Map<string, Value>();
+  private noted: Set<string> | null = null;
   private keys: string[] | null = null;
   private all: Entry[] | null = null;
 
@@ -70,8 +71,9 @@ export class InputDict extends Dict {
 
   override get(key: unknown): Value | undefined {
     if (typeof key !== "string") return undefined;
-    if (this.read) {
-      spend(4);
+    if (this.read && !(this.noted ??= new Set()).has(key)) {
+      spend(20);
+      this.noted.add(key);
       this.read.add(pathOf(this.input, key));
     }
     return this.value(key);

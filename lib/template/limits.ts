@@ -21,7 +21,7 @@ export const LIMITS = {
   /** Further steps for each character of input that the template reads. */
   stepsPerCharacter: 8,
   /** Further steps for each pair of messages: many templates search the conversation at every turn. */
-  stepsPerPair: 30,
+  stepsPerPair: 12,
 } as const;
 
 /** The render under way. Rendering is synchronous, so there is only ever one. */

@@ -6,7 +6,7 @@
 import type { Dict, Value } from "./python/values.ts";
 import { Undefined } from "./python/values.ts";
 import { descend, type Expression, type Statement } from "./syntax/lower.ts";
-import { BODY } from "./syntax/rewrite.ts";
+import { BODY } from "./syntax/headers.ts";
 import type { Text } from "./text.ts";
 
 /** The variables of the template's top level or of one call of a macro, with those of the blocks in it. */

@@ -8,7 +8,7 @@ import * as py from "./python/values.ts";
 import { Callable, Dict, List, Loop, type Value } from "./python/values.ts";
 import { type Frame, Scope } from "./scopes.ts";
 import { descend, eachExpression, type Expression, type Statement } from "./syntax/lower.ts";
-import { BODY } from "./syntax/rewrite.ts";
+import { BODY } from "./syntax/headers.ts";
 import { concat, stamp, Text } from "./text.ts";
 
 type Jump = "break" | "continue" | void;

@@ -35,7 +35,6 @@ export function scientific(x: number, places: number): string {
   let exponent = Number(x.toExponential(30).split("e")[1]);
   let digits = String(scaled(x, places - exponent)).padEnd(places + 1, "0");
   if (digits.length > places + 1) [digits, exponent] = [digits.slice(0, -1), exponent + 1];
-  spend(Number(halvings) + Math.abs(places));
   const power = (exponent < 0 ? "-" : "+") + String(Math.abs(exponent)).padStart(2, "0");
   return `${digits[0]}${places ? "." : ""}${digits.slice(1)}e${power}`;
 }

@@ -25,7 +25,7 @@ export interface Statement {
     | "output" | "if" | "for" | "recursive" | "break" | "continue"
     | "set" | "capture" | "with" | "block" | "filter" | "macro" | "call" | "generation";
   at: number;
-  /** The header's expressions, as `HEADERS` in rewrite.ts cuts them. */
+  /** The header's expressions, as `HEADERS` in headers.ts cuts them. */
   parts: Expression[];
   body: Statement[];
   otherwise: Statement[];
