@@ -8,6 +8,10 @@ import { readPackage, ROOT } from "./paths.ts";
 type Command = [summary: string, load: () => Promise<{ main(args: string[]): number | Promise<number> }>];
 
 const COMMANDS: Record<string, Command> = {
+  inspect: ["Show a conversation's tokens, with their sources and mask", () => import("./inspect.ts")],
+  diff: ["Show where two prompts part, and why", () => import("./diff.ts")],
+  fit: ["Drop a conversation's oldest turns until it fits a budget", () => import("./fit.ts")],
+  audit: ["Check every row of a fine-tuning set against the model's template", () => import("./audit.ts")],
   verify: ["Replay the lessons, check their claims, and write results.json", () => import("./verify.ts")],
   lab: ["Open the lessons in JupyterLab", () => import("./lab.ts")],
   kernel: ["Register the kernel for your own Jupyter or VS Code", () => import("./kernel.ts")],

@@ -75,7 +75,7 @@ type Side = Pick<Trace, "text" | "tokens">;
 function explain(a: Side, b: Side, index: number): Pick<Divergence, "cause" | "explanation"> {
   const [x, y] = [a.tokens[index], b.tokens[index]];
   if (!x || !y) {
-    const [name, short, long] = x ? ["b", b, a] as const : ["a", a, b] as const;
+    const [name, short, long] = x ? ["B", b, a] as const : ["A", a, b] as const;
     if ((short.tokens.at(-1)?.end ?? 0) < short.text.length) {
       return { cause: "truncation", explanation: `${name} was truncated after ${index} tokens.` };
     }
@@ -95,19 +95,23 @@ function explain(a: Side, b: Side, index: number): Pick<Divergence, "cause" | "e
   const shared = sharedLength(a.text.slice(x.start), b.text.slice(y.start), (p, q) => p === q);
   const [p, q] = [x.start + shared, y.start + shared];
   if (shared >= Math.max(x.text.length, y.text.length) || p === a.text.length || q === b.text.length) {
-    const why = x.text === y.text && !x.special && !y.special
+    const why = x.text === y.text && x.special === y.special
       ? "the vocabularies differ"
       : x.special !== y.special
       ? "one side reads a control token where the other reads plain text"
       : "it is cut into tokens differently";
     const explanation =
-      `The text is the same here, but ${why}: a has ${quote(x.text)} as ${x.id}, and b has ` +
+      `The text is the same here, but ${why}: A has ${quote(x.text)} as ${x.id}, and B has ` +
       `${quote(y.text)} as ${y.id}.`;
     return { cause: "same text", explanation };
   }
-  const isInput = (side: Side, at: number) => sourceAt(side, at)?.path != null;
-  const cause = isInput(a, p) && isInput(b, q) ? "input" : "template";
-  return { cause, explanation: `a has ${describe(a, p)}, where b has ${describe(b, q)}.` };
+  // The input is the cause if one of its strings differs: here, or by ending here on one side only.
+  const [here, there] = [sourceAt(a, p), sourceAt(b, q)];
+  const goesOn = (source: Source | undefined, other: Side, at: number) =>
+    source?.path != null && source.path === sourceAt(other, at - 1)?.path;
+  const sameInput = here?.path != null && here.path === there?.path;
+  const cause = sameInput || goesOn(here, b, q) || goesOn(there, a, p) ? "input" : "template";
+  return { cause, explanation: `A has ${describe(a, p)}, where B has ${describe(b, q)}.` };
 }
 
 const tokenAt = ({ tokens }: Side, at: number) => tokens.find(({ end }) => end > at);

@@ -41,6 +41,9 @@ function cutPieces(value: string, spans: Span[], { template, rendered }: Prompt)
   return pieces.filter((piece) => piece && !piece.split(/\s+/).every(isRewritten));
 }
 
+/** These are spelt rightly, however near they are to a field that the template does read. */
+const STANDARD_FIELDS = ["tool_call_id", "tool_calls", "name", "type", "reasoning_content"];
+
 const childPath = (path: string, key: string | number): string =>
   typeof key === "string" && /^[A-Za-z_]\w*$/.test(key)
     ? `${path}.${key}`
@@ -76,7 +79,8 @@ export function droppedInput(prompt: Prompt): Ignored[] {
   function unwritten(value: unknown, path: string, key: string | number): Ignored {
     const { fields } = describeTemplate(prompt.template);
     const dropped = typeof value === "string" ? { dropped: value } : {};
-    const meant = typeof key === "string" && !fields.includes(key) && nearMiss(key, fields);
+    const meant = typeof key === "string" && !fields.includes(key) && !STANDARD_FIELDS.includes(key) &&
+      nearMiss(key, fields);
     if (meant) {
       const message = `${path}: the template never reads it. Did you mean ${meant}?`;
       return { kind: "misspelt", path, ...dropped, message };

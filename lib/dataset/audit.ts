@@ -33,7 +33,7 @@ export interface AuditOptions extends RenderOptions {
 
 /** For the command, which writes these out as they come. */
 export interface Listeners {
-  onFinding?(finding: Finding): void;
+  onFindings?(findings: Finding[]): void;
   onExport?(lines: string): void;
 }
 
@@ -94,7 +94,7 @@ export async function runAudit(
   tokenizer: Tokenizer,
   file: DatasetSource,
   options: AuditOptions,
-  { onFinding, onExport }: Listeners,
+  { onFindings, onExport }: Listeners,
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(onExport));
   const source = file instanceof URL ? fileURLToPath(file) : file;
@@ -104,14 +104,15 @@ export async function runAudit(
   ]);
   const name = typeof source === "string" ? source : "standard input";
   const size = typeof source === "string" ? statSync(source, { throwIfNoEntry: false })?.size ?? 0 : 0;
-  const tally = new Tally(job, options.max_findings ?? 1000, onFinding);
+  const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
   const [threads, signal, report] = [new Threads(job), interruptSignal(), progress(`Auditing ${name}`)];
   const most = Math.min(availableParallelism(), MOST_THREADS);
 
   const pending: { rows: Promise<Examined[]>; done: boolean }[] = [];
   async function addOldest(): Promise<void> {
     const rows = await pending.shift()!.rows;
-    for (const row of rows) tally.add(row);
+    const findings = rows.flatMap((row) => tally.add(row));
+    if (findings.length) onFindings?.(findings);
     onExport?.(rows.map(({ measures }) => measures?.exported ?? "").join(""));
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
     report(`${count(tally.totals.rows)} rows`);

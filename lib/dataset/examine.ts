@@ -40,7 +40,7 @@ export interface Measures {
   tokens: number;
   trained: number;
   keptTrained: number;
-  /** 53 bits of a hash of its IDs, and the first few that it does not owe to the template. */
+  /** 53 bits of a hash of its IDs, and the first few of its last question. */
   hash: number;
   opening: number[];
   strip?: EvidenceToken[];
@@ -100,7 +100,7 @@ function measure(sample: Sample, shape: string, row: number): Measures {
     all++;
     if (i >= kept.start && i < kept.end) left++;
   }
-  const said = tokenAt(sample, mask.regions[0]?.start ?? 0);
+  const said = tokenAt(sample, mask.regions.filter(({ reason }) => reason === "input").at(-1)?.start ?? 0);
   return {
     shape,
     tokens: ids.length,

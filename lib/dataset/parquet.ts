@@ -30,11 +30,11 @@ async function* readGroups(path: string): AsyncGenerator<RawRow[]> {
   const handle = await open(path);
   try {
     const byteLength = (await handle.stat()).size;
-    async function slice(start: number, end = byteLength): Promise<ArrayBuffer> {
+    const slice = async (start: number, end = byteLength) => {
       const bytes = new Uint8Array(Math.min(end, byteLength) - start);
       await handle.read(bytes, 0, bytes.length, start);
       return bytes.buffer;
-    }
+    };
     const file = { byteLength, slice };
     const metadata = await parquetMetadataAsync(file);
     let rowEnd = 0;

@@ -44,9 +44,7 @@ export const RULES = {
     "End a row at each reply whose reasoning should be learnt, and use a template that writes reasoning.",
   ),
   "field-dropped": warning("Move it into the message's content, or use a template that writes it."),
-  "marker-in-content": warning(
-    "Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize).",
-  ),
+  "marker-in-content": warning("Remove it, unless the text is meant to quote it."),
   "serving-mismatch": warning("Write the row as the model will meet it, with no whitespace before a reply."),
   "generation-prompt-mismatch": {
     ...warning("Train and serve with the same settings, and start replies as the generation prompt does."),

@@ -75,20 +75,25 @@ function unknownShape(row: Row): RowError {
   return new RowError("unknown-shape", `The row has ${columns}, which is no known shape.${hint}`);
 }
 
-/** A bare schema is wrapped as OpenAI's API has it, which is the form that templates are written for. */
-function readTools(stored: unknown): object[] {
+/**
+ * ShareGPT's tools, and OpenAI's older `functions`, are bare schemas, which get the wrapping that templates are written
+ * for. A list of tools beside `messages` is what a trainer would be given, and stays as it is.
+ */
+function readTools(row: Row): object[] {
+  const stored = row.tools || row.functions || [];
+  const isFinal = Array.isArray(row.tools) && row.messages != null;
   const { value } = unwrapJson(stored);
-  return readList(isRecord(value) ? [value] : stored, "tools", "a list of JSON schemas").map((item, i) => {
+  return readList(isRecord(value) ? [value] : value, "tools", "a list of JSON schemas").map((item, i) => {
     const tool = unwrapJson(item).value;
     if (!isRecord(tool)) throw wrongShape(`tools[${i}]`, item, "a JSON schema");
-    return "name" in tool && !("function" in tool) ? { type: "function", function: tool } : tool;
+    return "name" in tool && !isFinal ? { type: "function", function: tool } : tool;
   });
 }
 
 export function readVariables(row: Row): Record<string, unknown> {
   const settings = unwrapJson(row.chat_template_kwargs || {}).value;
   if (!isRecord(settings)) throw wrongShape("chat_template_kwargs", settings, "an object");
-  const tools = readTools(row.tools || row.functions || []);
+  const tools = readTools(row);
   const documents = Array.isArray(row.documents) && row.documents.every(isRecord) ? row.documents : [];
   return { ...settings, ...tools.length && { tools }, ...documents.length && { documents } };
 }

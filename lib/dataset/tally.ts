@@ -72,21 +72,21 @@ export class Tally {
   #firstRows = new FirstRows();
   #job: Job;
   #most: number;
-  #onFinding?: (finding: Finding) => void;
+  #tellsAll: boolean;
 
-  /** Keeps `most` findings of each rule. `onFinding` hears of all. */
-  constructor(job: Job, most: number, onFinding?: (finding: Finding) => void) {
+  /** Keeps `most` findings of each rule. With `tellsAll`, `add` returns the others too. */
+  constructor(job: Job, most: number, tellsAll: boolean) {
     this.#job = job;
     this.#most = most;
-    this.#onFinding = onFinding;
+    this.#tellsAll = tellsAll;
   }
 
   /** Whether nobody will read another finding of this rule. */
   isOnlyCounted(rule: RuleName): boolean {
-    return (this.counts.get(rule) ?? 0) >= (RULES[rule].once ? 1 : this.#onFinding ? Infinity : this.#most);
+    return (this.counts.get(rule) ?? 0) >= (RULES[rule].once ? 1 : this.#tellsAll ? Infinity : this.#most);
   }
 
-  add({ line, flaws, measures }: Examined): void {
+  add({ line, flaws, measures }: Examined): Finding[] {
     const row = this.totals.rows++;
     if (measures) {
       this.#measure(measures);
@@ -94,16 +94,16 @@ export class Tally {
       const first = this.#firstRows.claim(measures.hash, row);
       if (first !== undefined) flaws.push(this.#duplicate(first, measures));
     }
-    for (const { rule, message, evidence } of flaws) {
+    return flaws.flatMap(({ rule, message, evidence }) => {
       const isListed = !this.isOnlyCounted(rule);
       increase(this.counts, rule);
-      if (!isListed) continue;
+      if (!isListed) return [];
       const { severity, remedy } = RULES[rule];
       const finding = { rule, severity, row, line, message, remedy, evidence };
-      this.#onFinding?.(finding);
       // A copy, because a slice of a string keeps the whole row alive.
       if (this.counts.get(rule)! <= this.#most) this.findings.push(structuredClone(finding));
-    }
+      return [finding];
+    });
   }
 
   #duplicate(first: number, { opening }: Measures): Examined["flaws"][number] {

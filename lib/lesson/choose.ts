@@ -47,16 +47,16 @@ async function examine(source: string, weights: boolean): Promise<ChosenModel> {
   return { source: files.source, id, revision, hashes, fallback: null };
 }
 
-/** Downloads what the lessons need. Only the default model is ever swapped for another. */
-export async function chooseModel(
-  { model, weights }: { model?: string; weights: boolean },
-): Promise<ChosenModel> {
-  if (model) return await examine(model, weights);
+/** Loads the model that was named or, if none was, the default. Only the default is ever swapped for another. */
+export async function loadOrFallBack<T>(
+  model: string | undefined,
+  load: (source: string) => Promise<T>,
+): Promise<[loaded: T, fallback: ChosenModel["fallback"]]> {
+  if (model) return [await load(model), null];
   const reasons: string[] = [];
   for (const name of ["qwen3", "smollm2"]) {
     try {
-      const chosen = await examine(name, weights);
-      return { ...chosen, fallback: reasons.length ? { wanted: PINNED.qwen3.id, reason: reasons[0] } : null };
+      return [await load(name), reasons.length ? { wanted: PINNED.qwen3.id, reason: reasons[0] } : null];
     } catch (error) {
       if ((error as Error).name === "AbortError") throw error;
       reasons.push((error as Error).message);
@@ -66,4 +66,12 @@ export async function chooseModel(
     `No model can be had.\n- ${reasons.join("\n- ")}\nPoint at a folder that holds a model's files, with ` +
       "--model FOLDER or the environment variable TOKENWALK_MODEL.",
   );
+}
+
+/** Downloads what the lessons need. */
+export async function chooseModel(
+  { model, weights }: { model?: string; weights: boolean },
+): Promise<ChosenModel> {
+  const [chosen, fallback] = await loadOrFallBack(model, (source) => examine(source, weights));
+  return { ...chosen, fallback };
 }

@@ -73,7 +73,7 @@ export function auditText(report: AuditReport, paint: Paint = plain, width = 110
       ...indented(`→ ${remedy}`, "  "),
     ].join("\n");
   });
-  const head = [paint("bold", oneLine(report.file)), ...overview(report)].join("\n");
+  const head = [paint("bold", oneLine(basename(report.file))), ...overview(report)].join("\n");
   return [head, ...rules, paint("bold", verdict(report))].join("\n\n");
 }
 

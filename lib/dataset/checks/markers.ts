@@ -7,30 +7,38 @@ import { rangeOf, type Sample } from "../sample.ts";
 
 /** How the common families open a turn. Data is often rendered for one model, and then used for another. */
 export const TURN_HEADER =
-  /<\|im_start\|>(system|user|assistant)\s|<\|start_header_id\|>\w+<\|end_header_id\|>|<start_of_turn>(user|model)\s|<[|｜](system|user|assistant)[|｜]>|^(<s>)?\s*\[INST\]|\[\/INST\]\s*$/i;
+  /<\|im_start\|>(system|user|assistant)\s|<\|start_header_id\|>\w+<\|end_header_id\|>|<start_of_turn>(user|model)\s|<[|｜](system|user|assistant)[|｜]>|\[INST\]/i;
+/** What may stand before a rendered text's first header: a BOS or the like. */
+const LEAD = new RegExp(`^\\s*((${MARKER.source})\\s*){0,2}$`);
 
 /** The input that wrote some of a range. */
 function inputAt({ prompt }: Sample, { start, end }: Range) {
   return overlapping(prompt.rendered.spans, start, end).find(({ input }) => input?.parent)?.input;
 }
 
+/** A message that starts or ends with a turn header has been rendered. One in its midst may be a quotation. */
 function findHeader(sample: Sample): Flaw | undefined {
-  const own = sample.typed.length ? conventionsOf(sample.prompt).header.trimStart() : "";
-  for (const { input, start, end } of sample.prompt.rendered.spans) {
-    if (!input || input.index < 0 || end - start < 6) continue;
-    const said = sample.text.slice(start, end);
-    if (!said.includes("<") && !said.includes("INST]") && !own) continue;
+  const { text, typed, prompt } = sample;
+  const own = typed.length ? conventionsOf(prompt).header.trim() : "";
+  let quoted: Flaw | undefined;
+  for (const { input, start, end, from } of prompt.rendered.spans) {
+    if (!input || input.index < 0 || typeof input.value !== "string" || input.key === "role") continue;
+    const said = text.slice(start, end);
     const header = TURN_HEADER.exec(said)?.[0] ?? (own.search(MARKER) === 0 && said.includes(own) ? own : "");
     if (!header) continue;
-    const at = start + said.indexOf(header);
-    return {
-      rule: "already-templated",
-      message: `${input.path} holds the turn header ${
-        quote(header)
-      }, so it has been through a template before.`,
-      at: { start: at, end: at + header.length },
-    };
+    const offset = said.indexOf(header);
+    const at = { start: start + offset, end: start + offset + header.length };
+    const found = `${input.path} holds the turn header ${quote(header)}`;
+    if (LEAD.test(input.value.slice(0, from + offset)) || (own && input.value.trimEnd().endsWith(own))) {
+      return {
+        rule: "already-templated",
+        message: `${found}, so it has been through a template before.`,
+        at,
+      };
+    }
+    if (!typed.length) quoted ??= { rule: "marker-in-content", message: `${found}, from some template.`, at };
   }
+  return quoted;
 }
 
 function findDoubleBos(sample: Sample): Flaw | undefined {

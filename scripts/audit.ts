@@ -1,0 +1,99 @@
+/** `tokenwalk audit`: every row of a fine-tuning set, through the model's own template. */
+import { createReadStream } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { runAudit } from "../lib/dataset/audit.ts";
+import type { AuditReport, Finding } from "../lib/dataset/report.ts";
+import { printable } from "../lib/options.ts";
+import { auditPage, auditText } from "../lib/view/audit.ts";
+import {
+  COMMON_FLAGS,
+  COMMON_USAGE,
+  openTokenizer,
+  readFlags,
+  renderOptions,
+  trainOn,
+  wholeNumber,
+} from "./command/flags.ts";
+import { checkOutputs, type Draft, withDrafts } from "./command/outputs.ts";
+import { inputOf, paint, print, width, write } from "./command/streams.ts";
+
+const USAGE = `Usage: tokenwalk audit [FILE] [options]
+
+Renders, encodes and masks every row of a fine-tuning set, and reports what would spoil training. FILE is JSON
+Lines, a JSON array or Parquet, in the messages, ShareGPT, Alpaca or prompt/completion shape. Without it, or
+with -, standard input is read.
+
+${COMMON_USAGE}, with every finding
+  --max-length N      Where the trainer will cut each row
+  --train-on WHICH    all (default) or last: the replies that are trained
+  --html FILE         Write the report as one page, with charts and token strips
+  --export FILE       Write input_ids, attention_mask and labels as JSON Lines
+  --threads N         How many threads to use (default: by the file's size, up to the cores)
+
+Exit code: 0 with no error among the findings, 1 with some, 2 if the input cannot be used.`;
+
+const FLAGS = {
+  ...COMMON_FLAGS,
+  "max-length": { type: "string" },
+  "train-on": { type: "string" },
+  html: { type: "string" },
+  export: { type: "string" },
+  threads: { type: "string" },
+} as const;
+
+/** There may be more findings than fit in memory, so they wait on disk for the totals that go before them. */
+function spool(draft: Draft) {
+  let separator = "";
+  return {
+    add(findings: Finding[]): void {
+      draft.add(separator + printable(findings.map((one) => `\n    ${JSON.stringify(one)}`).join(",")));
+      separator = ",";
+    },
+    async print({ findings: _, ...report }: AuditReport): Promise<void> {
+      const fields = Object.entries(report).map(([name, value]) =>
+        `  "${name}": ${JSON.stringify(value)},\n`
+      );
+      await write(printable(`{\n${fields.join("")}  "findings": [`));
+      for await (const chunk of createReadStream(draft.path)) await write(chunk);
+      await print("\n  ]\n}");
+    },
+  };
+}
+
+export async function main(args: string[]): Promise<number> {
+  const { values: flags, positionals: [file] } = readFlags(args, FLAGS);
+  if (flags.help) return await print(USAGE), 0;
+  const options = {
+    ...renderOptions(flags),
+    max_length: wholeNumber("--max-length", flags["max-length"]),
+    train_on: trainOn(flags["train-on"]),
+    threads: wholeNumber("--threads", flags.threads),
+    max_findings: 10,
+  };
+  const source = inputOf(file);
+  const tokenizer = await openTokenizer(flags.model);
+  checkOutputs({ "--html": flags.html, "--export": flags.export }, [
+    typeof source === "string" ? source : 0,
+    ...flags.template ? [flags.template] : [],
+    ...Object.values(tokenizer.files),
+  ]);
+
+  return withDrafts(async (open) => {
+    const [page, exported] = [flags.html, flags.export].map((path) => path ? open(path) : undefined);
+    const json = flags.json ? spool(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
+    const report = await runAudit(tokenizer, source, options, {
+      onFindings: json?.add,
+      onExport: exported?.add,
+    });
+    page?.add(await auditPage(report));
+    page?.finish();
+    exported?.finish();
+
+    await (json ? json.print(report) : print(auditText(report, paint, width)));
+    if (exported) {
+      console.error(printable(`Wrote ${report.usable_rows} of ${report.rows} rows to ${flags.export}.`));
+    }
+    return report.summary.some(({ severity }) => severity === "error") ? 1 : 0;
+  });
+}

@@ -1,0 +1,144 @@
+/** One conversation from a file: a list of messages, an OpenAI-style request body, or a dataset's row. */
+import { droppedInput } from "../../lib/chat/dropped.ts";
+import { type Conversation, nextTurn } from "../../lib/chat/messages.ts";
+import type { Ignored } from "../../lib/chat/misplaced.ts";
+import type { RenderOptions } from "../../lib/chat/options.ts";
+import { getChatTemplate, renderPrompt } from "../../lib/chat/prompt.ts";
+import { parseRow, readRows } from "../../lib/dataset/read.ts";
+import { RowError, RULES } from "../../lib/dataset/rules.ts";
+import { readColumns, readExample, readVariables } from "../../lib/dataset/shapes.ts";
+import type { RawRow } from "../../lib/dataset/split.ts";
+import { checkValue, integerFrom, isRecord, oneOf, warn } from "../../lib/options.ts";
+import { describeTemplate, TemplateError } from "../../lib/template/render.ts";
+import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
+import { COMMON_FLAGS, COMMON_USAGE, wholeNumber } from "./flags.ts";
+import { inputOf } from "./streams.ts";
+
+export const REQUEST_FLAGS = { ...COMMON_FLAGS, row: { type: "string" }, as: { type: "string" } } as const;
+
+export const REQUEST_USAGE = `${COMMON_USAGE}
+  --row N             Which row of a dataset, counted from 0
+  --as MODE           serving (open a reply), training (end with the last message) or prefill (continue it).
+                      The default is training after an assistant's message, and serving otherwise`;
+
+export interface Body {
+  place: string;
+  fields: Record<string, unknown>;
+}
+
+export interface Request {
+  messages: Conversation;
+  options: RenderOptions;
+  /** The room that the body asks for the reply. */
+  max_tokens?: number;
+  /** Template variables that stand where a server would not look for them. */
+  misplaced: Ignored[];
+}
+
+const MODES: Record<string, RenderOptions> = {
+  serving: { add_generation_prompt: true },
+  training: { add_generation_prompt: false },
+  prefill: { add_generation_prompt: false, continue_final_message: true },
+};
+
+function located<T>(place: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof RowError)) throw error;
+    const remedy = error.rule.startsWith("unknown") ? ` ${RULES[error.rule].remedy}` : "";
+    throw new Error(`${place}: ${error.message}${remedy}`);
+  }
+}
+
+export async function readBody(file: string | undefined, rowFlag?: string): Promise<Body> {
+  const [source, wanted] = [inputOf(file), wholeNumber("--row", rowFlag, 0)];
+  const place = typeof source === "string" ? source : "standard input";
+  let found: RawRow | undefined;
+  let seen = 0;
+  for await (const rows of readRows(source)) {
+    found ??= rows[(wanted ?? 0) - seen];
+    if ((seen += rows.length) > (wanted ?? 1)) break;
+  }
+  if (!found) {
+    throw new Error(seen ? `${place} has ${seen} rows. Use --row 0 to ${seen - 1}.` : `${place} is empty.`);
+  }
+  const first = located(place, () => readColumns(parseRow(found!)));
+  if (wanted === undefined && seen > 1) {
+    warn(`${place} has several rows, and this is row 0. --row chooses another.`);
+  }
+  // OpenAI's client library merges extra_body into the body.
+  return { place, fields: { ...first, ...isRecord(first.extra_body) && first.extra_body } };
+}
+
+/** Whether the template takes these messages, and writes the content of each. */
+function holdsAll(tokenizer: Tokenizer, messages: Conversation, options: RenderOptions): boolean {
+  try {
+    const dropped = droppedInput(renderPrompt(tokenizer, messages, options));
+    return !dropped.some(({ kind, path }) => kind !== "cut" && /^messages\[\d+\](\.content)?$/.test(path));
+  } catch (error) {
+    if (error instanceof TemplateError) return false;
+    throw error;
+  }
+}
+
+/**
+ * A list of messages goes to the template as it is, so the prompt is Python's. Only where the template cannot take
+ * that list is it read as the audit reads it, with content parts joined and roles in lower case.
+ */
+function chooseMessages(tokenizer: Tokenizer, { place, fields }: Body, options: RenderOptions): Conversation {
+  const given = fields.messages as Conversation;
+  const isList = Array.isArray(given) && given.length > 0 && !fields.system &&
+    given.every((one) => isRecord(one) && typeof one.role === "string");
+  if (isList && holdsAll(tokenizer, given, options)) return given;
+  const { literals } = describeTemplate(getChatTemplate(tokenizer, options));
+  const read = () => located(place, () => readExample(fields, { literals, flaws: [] }).messages);
+  if (!isList) return read();
+  let messages: Conversation;
+  try {
+    messages = read();
+  } catch (error) {
+    warn((error as Error).message);
+    return given;
+  }
+  if (!holdsAll(tokenizer, messages, options)) return given;
+  warn(
+    "The template cannot take these messages as they are. Their content was made plain text, and their roles usual.",
+  );
+  return messages;
+}
+
+/** Flags outweigh the body. */
+export function makeRequest(tokenizer: Tokenizer, body: Body, flagged: RenderOptions, as?: string): Request {
+  const { place, fields } = body;
+  const { chat_template, add_generation_prompt, continue_final_message } = fields;
+  const settings = {
+    chat_template,
+    ...located(place, () => readVariables(fields)),
+    ...flagged,
+  } as RenderOptions;
+  const messages = chooseMessages(tokenizer, body, settings);
+
+  if (as !== undefined) checkValue("--as", as, oneOf(...Object.keys(MODES)));
+  const opens = add_generation_prompt ??
+    (!continue_final_message && nextTurn(messages).add_generation_prompt);
+  const mode = as ? MODES[as] : { add_generation_prompt: opens, continue_final_message } as RenderOptions;
+
+  const max_tokens = fields.max_completion_tokens ?? fields.max_tokens ?? undefined;
+  if (max_tokens !== undefined) checkValue(`${place}: max_tokens`, max_tokens, integerFrom(0));
+  const misplaced = describeTemplate(getChatTemplate(tokenizer, settings)).variables
+    .filter((name) => fields[name] != null && !(name in settings) && !isReadFromBody.test(name))
+    .map((path): Ignored => {
+      const message = `${path} has no effect at the top of the body. Move it into chat_template_kwargs.`;
+      return { kind: "wrong layer", path, message };
+    });
+  return {
+    messages,
+    options: { ...settings, ...mode },
+    max_tokens: max_tokens as number | undefined,
+    misplaced,
+  };
+}
+
+const isReadFromBody =
+  /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;

@@ -1,0 +1,80 @@
+/** `tokenwalk diff`: where two prompts part, and why. */
+import { diff } from "../lib/chat/diff.ts";
+import { type Trace, trace } from "../lib/chat/trace.ts";
+import type { Tokenizer } from "../lib/tokens/tokenizer.ts";
+import { diffView } from "../lib/view/diff.ts";
+import { openTokenizer, readFlags, renderOptions } from "./command/flags.ts";
+import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./command/request.ts";
+import { paint, print, printJson } from "./command/streams.ts";
+
+const USAGE = `Usage: tokenwalk diff [FILE_A] [FILE_B] [options]
+
+Aligns two prompts, a and b, token by token, and names the cause of their first difference. They come from
+two files, or from one under two models, templates or settings. Files are read as by inspect; - is standard
+input.
+
+${REQUEST_USAGE}
+  --model-b, --template-b, --var-b, --row-b, --as-b
+                      The same, for b alone. Otherwise b has a's options
+  --serving           a is the prompt that asks for the last reply, and b is the training text
+
+Exit code: 0 if the tokens are the same (with --serving: if b starts with a), 1 if not, 2 if the input
+cannot be used.`;
+
+const FLAGS = {
+  ...REQUEST_FLAGS,
+  "model-b": { type: "string" },
+  "template-b": { type: "string" },
+  "var-b": { type: "string", multiple: true },
+  "row-b": { type: "string" },
+  "as-b": { type: "string" },
+  serving: { type: "boolean" },
+} as const;
+
+function beforeLastReply(request: Request): Request {
+  const last = request.messages.map(({ role }) => role).lastIndexOf("assistant");
+  if (last < 1) throw new Error("--serving needs a conversation with a question and an assistant's reply.");
+  return { ...request, messages: request.messages.slice(0, last) };
+}
+
+const traceOf = (tokenizer: Tokenizer, { messages, options }: Request, now: Date): Trace =>
+  trace(tokenizer, messages, { now, ...options });
+
+export async function main(args: string[]): Promise<number> {
+  const { values: flags, positionals: [fileA, fileB] } = readFlags(args, FLAGS, 2);
+  if (flags.help) return await print(USAGE), 0;
+  if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {
+    throw new Error("Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving.");
+  }
+  const rereads = fileB !== undefined || flags["row-b"] !== undefined;
+  if (rereads && (fileA ?? "-") === "-" && (fileB ?? "-") === "-") {
+    throw new Error("Standard input can be read only once. Save it to a file.");
+  }
+  if (flags.serving && (flags.as ?? flags["as-b"])) {
+    throw new Error("--serving sets both modes. Remove --as.");
+  }
+  const optionsA = renderOptions(flags);
+  const optionsB = { ...optionsA, ...renderOptions({ template: flags["template-b"], var: flags["var-b"] }) };
+  const bodyA = await readBody(fileA, flags.row);
+  const bodyB = rereads ? await readBody(fileB ?? fileA, flags["row-b"] ?? flags.row) : bodyA;
+  const tokenizerA = await openTokenizer(flags.model);
+  const tokenizerB = flags["model-b"] === undefined ? tokenizerA : await openTokenizer(flags["model-b"]);
+
+  const a = makeRequest(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
+  const b = makeRequest(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);
+  const now = new Date();
+  const found = diff(
+    traceOf(tokenizerA, flags.serving ? beforeLastReply(a) : a, now),
+    traceOf(tokenizerB, b, now),
+  );
+
+  if (flags.json) {
+    await printJson({ format: 1, models: [tokenizerA.name_or_path, tokenizerB.name_or_path], ...found });
+  } else {
+    const [verdict, ...lines] = String(diffView(found)).split("\n");
+    const colour = (line: string) =>
+      paint(line.startsWith("a") ? "red" : line.startsWith("b") ? "green" : "dim", line);
+    await print([paint("bold", verdict), ...lines.map(colour)].join("\n"));
+  }
+  return found.same || (flags.serving && found.is_prefix) ? 0 : 1;
+}

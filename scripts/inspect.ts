@@ -1,0 +1,84 @@
+/** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
+import { findIgnored } from "../lib/chat/ignored.ts";
+import { renderPrompt } from "../lib/chat/prompt.ts";
+import { overlapping } from "../lib/chat/ranges.ts";
+import { typedControlTokens } from "../lib/chat/sanitize.ts";
+import { trace } from "../lib/chat/trace.ts";
+import { quote } from "../lib/options.ts";
+import type { Tokenizer } from "../lib/tokens/tokenizer.ts";
+import { stripText } from "../lib/view/terminal.ts";
+import { oneLine } from "../lib/view/text.ts";
+import { openTokenizer, readFlags, renderOptions, trainOn, wholeNumber } from "./command/flags.ts";
+import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./command/request.ts";
+import { paint, print, printJson, width } from "./command/streams.ts";
+
+const USAGE = `Usage: tokenwalk inspect [FILE] [options]
+
+Shows the tokens that a conversation becomes: where each came from, whether it is trained, and what in the
+input had no effect. FILE holds a list of messages, an OpenAI-style request body, or a dataset. Without it,
+or with -, standard input is read.
+
+${REQUEST_USAGE}
+  --train-on WHICH    all (default) or last: the replies that count as trained
+  --max-length N      Truncate to N tokens
+
+Exit code: 0, or 2 if the input cannot be used.`;
+
+const FLAGS = { ...REQUEST_FLAGS, "train-on": { type: "string" }, "max-length": { type: "string" } } as const;
+
+/** Replies hold markers such as `<think>` by design, so there only special tokens count. */
+function typedTokens(tokenizer: Tokenizer, { messages, options }: Request): string[] {
+  const prompt = renderPrompt(tokenizer, messages, options);
+  return typedControlTokens(tokenizer, prompt).flatMap(([start, end]) => {
+    const input = overlapping(prompt.rendered.spans, start, end).find(({ input }) => input)!.input!;
+    const text = prompt.rendered.text.slice(start, end);
+    const isSpecial = tokenizer.added_tokens.some(({ content, special }) => special && content === text);
+    if (!isSpecial && messages[input.index]?.role !== "user") return [];
+    return [`${input.path} holds ${quote(text)}, which becomes a control token. --sanitize keeps it text.`];
+  });
+}
+
+export async function main(args: string[]): Promise<number> {
+  const { values: flags, positionals: [file] } = readFlags(args, FLAGS);
+  if (flags.help) return await print(USAGE), 0;
+  const [flagged, train_on] = [renderOptions(flags), trainOn(flags["train-on"])];
+  const max_length = wholeNumber("--max-length", flags["max-length"]);
+  const body = await readBody(file, flags.row);
+  const tokenizer = await openTokenizer(flags.model);
+  const request = makeRequest(tokenizer, body, flagged, flags.as);
+
+  const { messages, options, max_tokens = 0 } = request;
+  const length = max_length ? { max_length, truncation: true } : {};
+  const traced = trace(tokenizer, messages, {
+    ...options,
+    ...length,
+    train_on,
+    tokenizer_kwargs: { verbose: false },
+  });
+  const ignored = [...request.misplaced, ...findIgnored(tokenizer, messages, options)];
+  const { tokens, text } = traced;
+  const warnings = [
+    ...new Set([...traced.warnings, ...flags.sanitize ? [] : typedTokens(tokenizer, request)]),
+  ];
+  if (tokens.length === max_length && (tokens[0].start > 0 || tokens[max_length - 1].end < text.length)) {
+    warnings.push(`The prompt was cut to ${max_length} tokens.`);
+  }
+  if (tokens.length + max_tokens > tokenizer.model_max_length) {
+    const reply = max_tokens ? `, with ${max_tokens} for the reply,` : "";
+    warnings.push(`${tokens.length} tokens${reply} pass the model's limit of ${tokenizer.model_max_length}.`);
+  }
+
+  if (flags.json) {
+    return await printJson({ format: 1, model: tokenizer.name_or_path, ...traced, warnings, ignored }), 0;
+  }
+  const list = (title: string, lines: string[]) =>
+    lines.length ? [[paint("bold", title), ...lines.map((line) => `  ${oneLine(line)}`)].join("\n")] : [];
+  const trained = tokens.filter((token) => token.trained).length;
+  await print([
+    stripText(traced, paint, width),
+    `${paint("bold", `${tokens.length} tokens, ${trained} trained (✓).`)} · is a space, ↵ a newline.`,
+    ...list("Had no effect, or not the one meant:", ignored.map(({ message }) => message)),
+    ...list("Warnings:", warnings),
+  ].join("\n\n"));
+  return 0;
+}
