@@ -4,11 +4,11 @@ import { Cache } from "./cache.ts";
 import type { Architecture } from "./config.ts";
 import { buildGraph } from "./graph.ts";
 import { checkBatchFits, type Device, PASS } from "./memory.ts";
-import { native } from "./native.ts";
-import type { Checkpoint, Reader } from "./safetensors.ts";
+import { openNative } from "./native.ts";
+import type { Checkpoint, Stored } from "./safetensors.ts";
 import { best } from "./sampling.ts";
-import type { Session, Tensor } from "./session.ts";
-import { wasm } from "./wasm.ts";
+import type { Backend, Session, Tensor } from "./session.ts";
+import { openWasm } from "./wasm.ts";
 
 /** One row of a batch. The three lists have one length. */
 export interface Row {
@@ -16,6 +16,8 @@ export interface Row {
   mask: number[];
   positions: number[];
 }
+
+const BACKENDS: Record<Device, Backend> = { wasm: openWasm, cpu: openNative };
 
 /** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
 const HIDDEN = -1e30;
@@ -28,10 +30,9 @@ export async function openDecoder(
   threads: number,
 ): Promise<Decoder> {
   try {
-    const backend = device === "wasm" ? wasm : native;
-    const { graph, weights, readEmbedding } = buildGraph(architecture, checkpoint, backend.feedsWeights);
-    const session = await backend.open(await graph.encode(), weights, threads);
-    return new Decoder(architecture, device, checkpoint, readEmbedding, session);
+    const { graph, embeddings } = buildGraph(architecture, checkpoint);
+    const session = await BACKENDS[device](graph, threads);
+    return new Decoder(architecture, device, checkpoint, embeddings, session);
   } catch (error) {
     checkpoint.close();
     throw error;
@@ -42,20 +43,20 @@ export class Decoder {
   readonly architecture: Architecture;
   readonly #device: Device;
   readonly #checkpoint: Checkpoint;
-  readonly #readEmbedding: Reader;
+  readonly #embeddings: Stored;
   #session: Session | undefined;
 
   constructor(
     architecture: Architecture,
     device: Device,
     checkpoint: Checkpoint,
-    readEmbedding: Reader,
+    embeddings: Stored,
     session: Session,
   ) {
     this.architecture = architecture;
     this.#device = device;
     this.#checkpoint = checkpoint;
-    this.#readEmbedding = readEmbedding;
+    this.#embeddings = embeddings;
     this.#session = session;
   }
 
@@ -123,7 +124,7 @@ export class Decoder {
     const { hidden } = this.architecture;
     const data = new Float32Array(ids.length * ids[0].length * hidden);
     ids.flat().forEach((id, index) => {
-      this.#readEmbedding(data.subarray(index * hidden, (index + 1) * hidden), id * hidden);
+      this.#embeddings.rows(id, 1).read(data.subarray(index * hidden, (index + 1) * hidden));
     });
     return { dims: [ids.length, ids[0].length, hidden], data };
   }

@@ -12,8 +12,7 @@
 import { quote } from "../options.ts";
 import type { Architecture } from "./config.ts";
 import { ELEMENT, Graph } from "./onnx.ts";
-import type { Checkpoint, Reader } from "./safetensors.ts";
-import type { Weight } from "./session.ts";
+import type { Checkpoint, Stored } from "./safetensors.ts";
 
 const EMBEDDINGS = "model.embed_tokens.weight";
 const HEAD = "lm_head.weight";
@@ -24,47 +23,26 @@ const HEAD_SLICE = 4096;
 export function buildGraph(
   architecture: Architecture,
   checkpoint: Checkpoint,
-  feedsWeights: boolean,
-): { graph: Graph; weights: Weight[]; readEmbedding: Reader } {
+): { graph: Graph; embeddings: Stored } {
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
-  const weights: Weight[] = [];
   const used = new Set([EMBEDDINGS, HEAD]);
 
-  function weight(dims: number[], read: Weight["read"]): string {
-    const name = `weight.${weights.length}`;
-    weights.push({ name, dims, read });
-    return feedsWeights ? graph.input(name) : graph.external(name, dims);
-  }
-
-  /** The checkpoint's tensors of these heights, one below the other: vectors, or matrices of one `width`. */
-  function stacked(heights: Record<string, number>, suffix: string, ...width: number[]): string {
-    let height = 0;
-    const parts = Object.entries(heights).map(([name, rows]) => {
-      used.add(name + suffix);
-      const [start, end] = [height, height += rows].map((row) => row * (width[0] ?? 1));
-      return { start, end, read: checkpoint.reader(name + suffix, [rows, ...width]) };
-    });
-    return weight([height, ...width], (into) => {
-      for (const { start, end, read } of parts) read(into.subarray(start, end));
-    });
+  function weight(name: string, ...shape: number[]): string {
+    used.add(name);
+    return graph.weight(checkpoint.tensor(name, shape));
   }
 
   const multiply = (x: string, matrix: string) =>
     graph.op("com.microsoft:FusedMatMul", [x, matrix], { transB: 1 });
 
-  /** Linear layers that read the same input run as one product, which the threads share better. */
-  function linear(x: string, width: number, heights: Record<string, number>, biased: boolean): string[] {
-    const product = multiply(x, stacked(heights, ".weight", width));
-    const sum = biased ? graph.op("Add", [product, stacked(heights, ".bias")]) : product;
-    const sizes = Object.values(heights);
-    return sizes.length > 1
-      ? graph.ops(sizes.length, "Split", [sum, graph.integers(sizes)], { axis: 2 })
-      : [sum];
+  function linear(x: string, name: string, from: number, to: number, biased: boolean): string {
+    const product = multiply(x, weight(`${name}.weight`, to, from));
+    return biased ? graph.op("Add", [product, weight(`${name}.bias`, to)]) : product;
   }
 
   function normalize(x: string, name: string, size = hidden): string {
-    const scale = stacked({ [name]: size }, ".weight");
+    const scale = weight(`${name}.weight`, size);
     return graph.op("RMSNormalization", [x, scale], { epsilon: { float: architecture.epsilon } });
   }
 
@@ -80,48 +58,38 @@ export function buildGraph(
   }
 
   function attention(x: string, name: string): string {
-    const [query, key, value] = linear(x, hidden, {
-      [`${name}.q_proj`]: heads * headSize,
-      [`${name}.k_proj`]: keyValueHeads * headSize,
-      [`${name}.v_proj`]: keyValueHeads * headSize,
-    }, biases.queryKeyValue);
-    const asked = rotate(query, heads, `${name}.q_norm`);
-    const added = [rotate(key, keyValueHeads, `${name}.k_norm`), value];
+    const project = (letter: string, count: number) =>
+      linear(x, `${name}.${letter}_proj`, hidden, count * headSize, biases.queryKeyValue);
+    const query = rotate(project("q", heads), heads, `${name}.q_norm`);
+    const key = rotate(project("k", keyValueHeads), keyValueHeads, `${name}.k_norm`);
+    const added = [key, project("v", keyValueHeads)];
     const cached = added.map((tensor) => graph.input(`cache.${fresh.push(tensor) - 1}`));
-    const [mixed] = graph.ops(3, "Attention", [asked, ...added, visible, ...cached], {
+    const [mixed] = graph.ops(3, "Attention", [query, ...added, visible, ...cached], {
       q_num_heads: heads,
       kv_num_heads: keyValueHeads,
     });
-    return linear(mixed, heads * headSize, { [`${name}.o_proj`]: hidden }, biases.output)[0];
+    return linear(mixed, `${name}.o_proj`, heads * headSize, hidden, biases.output);
   }
 
   function mlp(x: string, name: string): string {
-    const [gate, up] = linear(x, hidden, {
-      [`${name}.gate_proj`]: intermediate,
-      [`${name}.up_proj`]: intermediate,
-    }, biases.mlp);
+    const gate = linear(x, `${name}.gate_proj`, hidden, intermediate, biases.mlp);
+    const up = linear(x, `${name}.up_proj`, hidden, intermediate, biases.mlp);
     // x · sigmoid(alpha · x), which at 1 is SiLU.
     const opened = graph.op("com.microsoft:QuickGelu", [gate], { alpha: { float: 1 } });
-    return linear(
-      graph.op("Mul", [opened, up]),
-      intermediate,
-      { [`${name}.down_proj`]: hidden },
-      biases.mlp,
-    )[0];
+    return linear(graph.op("Mul", [opened, up]), `${name}.down_proj`, intermediate, hidden, biases.mlp);
   }
 
   /** As in Python, tied tables stand in for each other only where the file leaves one out. */
-  function table(name: string, twin: string): Reader {
+  function table(name: string, twin: string): Stored {
     const missing = architecture.tied && !checkpoint.names.includes(name);
-    return checkpoint.reader(missing ? twin : name, [vocabulary, hidden]);
+    return checkpoint.tensor(missing ? twin : name, [vocabulary, hidden]);
   }
 
   function head(x: string): string {
-    const read = table(HEAD, EMBEDDINGS);
+    const matrix = table(HEAD, EMBEDDINGS);
     const slices = [];
     for (let row = 0; row < vocabulary; row += HEAD_SLICE) {
-      const dims = [Math.min(HEAD_SLICE, vocabulary - row), hidden];
-      slices.push(multiply(x, weight(dims, (into) => read(into, row * hidden))));
+      slices.push(multiply(x, graph.weight(matrix.rows(row, Math.min(HEAD_SLICE, vocabulary - row)))));
     }
     return graph.op("Concat", slices, { axis: 2 });
   }
@@ -132,7 +100,7 @@ export function buildGraph(
     x = graph.op("Add", [x, attention(normalize(x, `${name}.input_layernorm`), `${name}.self_attn`)]);
     x = graph.op("Add", [x, mlp(normalize(x, `${name}.post_attention_layernorm`), `${name}.mlp`)]);
   }
-  const scored = graph.op("Gather", [x, graph.input("scored", ELEMENT.int32)], { axis: 1 });
+  const scored = graph.op("Gather", [x, graph.input("scored", ELEMENT.I32)], { axis: 1 });
   graph.output("logits", head(normalize(scored, "model.norm")));
   graph.output("fresh", graph.op("Concat", fresh, { axis: 2 }));
 
@@ -144,5 +112,5 @@ export function buildGraph(
         "Use the config.json that was saved with these weights, and merge any adapter into them first.",
     );
   }
-  return { graph, weights, readEmbedding: table(EMBEDDINGS, HEAD) };
+  return { graph, embeddings: table(EMBEDDINGS, HEAD) };
 }

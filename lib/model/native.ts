@@ -1,7 +1,10 @@
-/** onnxruntime-node, which reads its inputs where they lie in JavaScript's memory. */
+/** onnxruntime-node, which reads the weights from their files, and its inputs where they lie in memory. */
+import { realpathSync } from "node:fs";
+import { parse, relative } from "node:path";
 import process from "node:process";
 import { isMainThread } from "node:worker_threads";
-import { type Backend, lengthOf, type Tensor } from "./session.ts";
+import type { Graph } from "./onnx.ts";
+import type { Session } from "./session.ts";
 
 const NO_TELEMETRY = "ORT_DISABLE_TELEMETRY";
 const LIBC: Record<string, string> = { linux: "libc.so.6", darwin: "libSystem.B.dylib" };
@@ -24,38 +27,32 @@ async function disableTelemetry(): Promise<void> {
   process.env[NO_TELEMETRY] = "1";
 }
 
-export const native: Backend = {
-  // As constants they would all be in memory twice while loading.
-  feedsWeights: true,
-  async open(graph, weights, threads) {
-    await disableTelemetry();
-    const ort = (await import("onnxruntime-node")).default;
-    const session = await ort.InferenceSession.create(graph, {
-      intraOpNumThreads: threads,
-      graphOptimizationLevel: "disabled",
-      logSeverityLevel: 4,
-    });
-    const wrap = (tensors: [string, Tensor][]) =>
-      Object.fromEntries(tensors.map(([name, { data, dims }]) => [
-        name,
-        new ort.Tensor(data instanceof Int32Array ? "int32" : "float32", data, dims),
-      ]));
-    let fixed = wrap(weights.map((weight) => {
-      const data = new Float32Array(lengthOf(weight));
-      weight.read(data);
-      return [weight.name, { dims: weight.dims, data }];
-    }));
-    return {
-      allocate: (length) => new Float32Array(length),
-      free() {},
-      async run(inputs, outputs) {
-        const results = await session.run({ ...fixed, ...wrap(Object.entries(inputs)) }, outputs);
-        return outputs.map((name) => results[name].data as Float32Array);
-      },
-      release() {
-        fixed = {};
-        return session.release();
-      },
-    };
-  },
-};
+export async function openNative(graph: Graph, threads: number): Promise<Session> {
+  await disableTelemetry();
+  const ort = (await import("onnxruntime-node")).default;
+  // onnxruntime reads only below one folder, and follows no link out of it. The hub's cache is made of links.
+  const [first] = graph.weights.values();
+  const { root } = parse(realpathSync(first.path));
+  const encoded = await graph.encode(({ path, dtype, offset, length }) => (
+    { dtype, location: relative(root, realpathSync(path)), offset, length }
+  ));
+  const session = await ort.InferenceSession.create(encoded, {
+    intraOpNumThreads: threads,
+    // This level widens the weights to float32 once, while loading.
+    graphOptimizationLevel: "basic",
+    logSeverityLevel: 4,
+    extra: { session: { model_external_initializers_file_folder_path: root } },
+  });
+  return {
+    allocate: (length) => new Float32Array(length),
+    free() {},
+    async run(inputs, outputs) {
+      const tensors = Object.entries(inputs).map((
+        [name, { data, dims }],
+      ) => [name, new ort.Tensor(data instanceof Int32Array ? "int32" : "float32", data, dims)]);
+      const results = await session.run(Object.fromEntries(tensors), outputs);
+      return outputs.map((name) => results[name].data as Float32Array);
+    },
+    release: () => session.release(),
+  };
+}

@@ -1,42 +1,48 @@
 /** Writes an ONNX graph one operator at a time. A value is known by its name. */
 import type { onnx } from "onnx-proto";
+import type { Stored } from "./safetensors.ts";
 
 const OPSETS = [{ domain: "", version: 23 }, { domain: "com.microsoft", version: 1 }];
 
 /** ONNX's codes for element types. */
-export const ELEMENT = { float32: 1, int32: 6, int64: 7 };
+export const ELEMENT = { F32: 1, I32: 6, I64: 7, F16: 10, BF16: 16 };
 const ATTRIBUTE = { float: 1, int: 2 };
 const EXTERNAL = 1;
 
 type Attributes = Record<string, number | { float: number }>;
 
+/** Where onnxruntime is to look for a weight, and the type that it will find there. */
+type Place = Pick<Stored, "dtype"> & { location: string; offset?: number; length?: number };
+
 export class Graph {
+  /** By name. They stay outside the encoded graph. */
+  readonly weights = new Map<string, Stored>();
   readonly #nodes: onnx.INodeProto[] = [];
   readonly #constants: onnx.ITensorProto[] = [];
   readonly #inputs: onnx.IValueInfoProto[] = [];
   readonly #outputs: onnx.IValueInfoProto[] = [];
   #names = 0;
 
-  input(name: string, elemType = ELEMENT.float32): string {
+  input(name: string, elemType = ELEMENT.F32): string {
     this.#inputs.push({ name, type: { tensorType: { elemType } } });
     return name;
   }
 
   output(name: string, value: string): void {
     this.#nodes.push({ opType: "Identity", input: [value], output: [name] });
-    this.#outputs.push({ name, type: { tensorType: { elemType: ELEMENT.float32 } } });
+    this.#outputs.push({ name, type: { tensorType: { elemType: ELEMENT.F32 } } });
   }
 
-  /** A constant whose numbers the runtime asks for, by this name, while it loads the graph. */
-  external(name: string, dims: number[]): string {
-    const externalData = [{ key: "location", value: name }];
-    this.#constants.push({ name, dims, dataType: ELEMENT.float32, dataLocation: EXTERNAL, externalData });
+  /** A float32 constant. */
+  weight(tensor: Stored): string {
+    const name = this.#name();
+    this.weights.set(name, tensor);
     return name;
   }
 
   integers(int64Data: number[]): string {
     const name = this.#name();
-    this.#constants.push({ name, dims: [int64Data.length], dataType: ELEMENT.int64, int64Data });
+    this.#constants.push({ name, dims: [int64Data.length], dataType: ELEMENT.I64, int64Data });
     return name;
   }
 
@@ -57,15 +63,23 @@ export class Graph {
     return this.ops(1, type, input, attributes)[0];
   }
 
-  async encode(): Promise<Uint8Array> {
+  async encode(locate: (tensor: Stored, name: string) => Place): Promise<Uint8Array> {
     const { ModelProto } = (await import("onnx-proto")).default.onnx;
-    const graph = {
-      name: "decoder",
-      node: this.#nodes,
-      initializer: this.#constants,
-      input: this.#inputs,
-      output: this.#outputs,
-    };
+    const [node, initializer] = [[...this.#nodes], [...this.#constants]];
+    for (const [name, tensor] of this.weights) {
+      const { dtype, ...place } = locate(tensor, name);
+      const source = dtype === "F32" ? name : `${name}.${dtype}`;
+      initializer.push({
+        name: source,
+        dims: tensor.dims,
+        dataType: ELEMENT[dtype],
+        dataLocation: EXTERNAL,
+        externalData: Object.entries(place).map(([key, value]) => ({ key, value: String(value) })),
+      });
+      const attribute = [{ name: "to", type: ATTRIBUTE.int, i: ELEMENT.F32 }];
+      if (source !== name) node.unshift({ opType: "Cast", input: [source], output: [name], attribute });
+    }
+    const graph = { name: "decoder", node, initializer, input: this.#inputs, output: this.#outputs };
     return ModelProto.encode({ irVersion: 10, opsetImport: OPSETS, graph }).finish();
   }
 

@@ -2,8 +2,18 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { isRecord, printable, quote } from "../options.ts";
 
-/** Fills `into` with a tensor's numbers, starting at the number with index `from`. */
-export type Reader = (into: Float32Array, from?: number) => void;
+/** A tensor, or some of its rows, whose numbers are still on disk. */
+export interface Stored {
+  path: string;
+  dtype: "BF16" | "F16" | "F32";
+  dims: number[];
+  /** Where its bytes start in the file, and how many they are. */
+  offset: number;
+  length: number;
+  /** Fills `into`, which has room for exactly its numbers. */
+  read(into: Float32Array): void;
+  rows(first: number, count: number): Stored;
+}
 
 interface Entry {
   path: string;
@@ -70,12 +80,12 @@ export class Checkpoint {
   }
 
   /** Checks that the tensor is there, with this shape and a type that we read. */
-  reader(name: string, shape: number[]): Reader {
+  tensor(name: string, shape: number[]): Stored {
     const entry = this.#entries.get(name);
     const remedy = "Use the config.json that was saved with these weights.";
     if (!entry) throw new Error(`${this.place}: the weights have no tensor ${name}. ${remedy}`);
     const { path, dtype, start, end } = entry;
-    if (dtype !== "F32" && !Object.hasOwn(WIDEN, dtype)) {
+    if (dtype !== "BF16" && dtype !== "F16" && dtype !== "F32") {
       throw new Error(`${path}: ${name} has type ${quote(dtype)}. Use weights in BF16, F16 or F32.`);
     }
     if (String(entry.shape) !== String(shape)) {
@@ -83,18 +93,9 @@ export class Checkpoint {
         `${path}: ${name} has shape [${entry.shape}], but config.json says [${shape}]. ${remedy}`,
       );
     }
-    const width = dtype === "F32" ? 4 : 2;
-    if (end - start !== shape.reduce((a, b) => a * b, width)) {
-      throw corrupt(path, `${name} has ${end - start} bytes, which does not suit its shape`);
-    }
-    return (into, from = 0) => {
-      if (dtype === "F32") return readInto(entry, into, start + from * width);
-      for (let done = 0; done < into.length; done += piece.length) {
-        const part = into.subarray(done, done + piece.length);
-        readInto(entry, piece.subarray(0, part.length), start + (from + done) * width);
-        WIDEN[dtype](part);
-      }
-    };
+    const tensor = stored({ ...entry, dtype }, shape, start);
+    if (tensor.length === end - start) return tensor;
+    throw corrupt(path, `${name} has ${end - start} bytes, which does not suit its shape`);
   }
 
   /** Embeddings are read as they are needed, and must belong with the weights that were read earlier. */
@@ -110,6 +111,27 @@ export class Checkpoint {
   #currentStamp(): string {
     return this.#files.map((file) => fstatSync(file)).map(({ size, mtimeMs }) => [size, mtimeMs]).join();
   }
+}
+
+function stored(entry: Entry & Pick<Stored, "dtype">, dims: number[], offset: number): Stored {
+  const { path, dtype } = entry;
+  const rowBytes = dims.slice(1).reduce((a, b) => a * b, dtype === "F32" ? 4 : 2);
+  return {
+    path,
+    dtype,
+    dims,
+    offset,
+    length: dims[0] * rowBytes,
+    rows: (first, count) => stored(entry, [count, ...dims.slice(1)], offset + first * rowBytes),
+    read(into) {
+      if (dtype === "F32") return readInto(entry, into, offset);
+      for (let done = 0; done < into.length; done += piece.length) {
+        const part = into.subarray(done, done + piece.length);
+        readInto(entry, piece.subarray(0, part.length), offset + 2 * done);
+        WIDEN[dtype](part);
+      }
+    },
+  };
 }
 
 function corrupt(path: string, cause: string): Error {

@@ -1,15 +1,9 @@
 /** What the decoder needs of onnxruntime, whether that runs in WebAssembly or natively. */
+import type { Graph } from "./onnx.ts";
 
 export interface Tensor {
   dims: number[];
   data: Float32Array | Int32Array;
-}
-
-/** A tensor of the graph whose numbers are still on disk. */
-export interface Weight {
-  name: string;
-  dims: number[];
-  read(into: Float32Array): void;
 }
 
 export interface Session {
@@ -21,12 +15,5 @@ export interface Session {
   release(): Promise<void>;
 }
 
-export interface Backend {
-  /** Whether the graph takes its weights as inputs to each run, rather than as constants. */
-  feedsWeights: boolean;
-  open(graph: Uint8Array, weights: Weight[], threads: number): Promise<Session>;
-}
-
-export function lengthOf({ dims }: { dims: number[] }): number {
-  return dims.reduce((a, b) => a * b, 1);
-}
+/** Starts a session. It chooses how the graph's weights get from disk into onnxruntime. */
+export type Backend = (graph: Graph, threads: number) => Promise<Session>;

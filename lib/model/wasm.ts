@@ -2,8 +2,9 @@
  * onnxruntime-web, through its WebAssembly module's own functions. The package's `InferenceSession` would
  * copy the whole cache into WebAssembly at every step, and makes all models share one 4 GiB memory.
  */
-import { type Backend, lengthOf, type Session, type Tensor, type Weight } from "./session.ts";
-import { ELEMENT } from "./onnx.ts";
+import { ELEMENT, type Graph } from "./onnx.ts";
+import type { Stored } from "./safetensors.ts";
+import type { Session, Tensor } from "./session.ts";
 
 type Call = (...numbers: number[]) => number;
 type Calls =
@@ -32,6 +33,8 @@ interface Module extends Record<Calls, Call> {
 const LOG_FATAL_ONLY = 4;
 const ON_CPU = 1;
 
+const lengthOf = ({ dims }: { dims: number[] }) => dims.reduce((a, b) => a * b, 1);
+
 /** A module cannot be shut down, nor its memory shrunk, so the next model takes over a released one's. */
 const idle: { module: Module; threads: number }[] = [];
 
@@ -58,12 +61,12 @@ class WasmSession implements Session {
     this.#threads = threads;
   }
 
-  load(graph: Uint8Array, weights: Weight[]): void {
+  load(graph: Uint8Array, weights: Map<string, Stored>): void {
     const ort = this.#ort;
     // onnxruntime asks for the weights one by one and copies each, so that one buffer serves them all.
-    const buffer = new Float32Array(Math.max(...weights.map(lengthOf)));
+    const buffer = new Float32Array(Math.max(...[...weights.values()].map(lengthOf)));
     let failure: unknown;
-    for (const weight of weights) {
+    for (const [name, weight] of weights) {
       const byteLength = lengthOf(weight) * 4;
       const subarray = () => {
         try {
@@ -73,9 +76,9 @@ class WasmSession implements Session {
         }
         return new Uint8Array(buffer.buffer, 0, byteLength);
       };
-      ort.mountExternalData(weight.name, { byteLength, subarray });
+      ort.mountExternalData(name, { byteLength, subarray });
     }
-    // All else is off: the graph is already fused, and an arena would never give memory back.
+    // All else is off: the graph needs no rewriting, and an arena would never give memory back.
     const options = ort._OrtCreateSessionOptions(0, 0, 0, 0, 0, 0, 0, LOG_FATAL_ONLY, 0, 0);
     try {
       this.#handle = ort._OrtCreateSession(this.#copy(graph), graph.length, options);
@@ -123,7 +126,7 @@ class WasmSession implements Session {
   }
 
   #tensor({ dims, data }: Tensor): number {
-    const type = data instanceof Int32Array ? ELEMENT.int32 : ELEMENT.float32;
+    const type = data instanceof Int32Array ? ELEMENT.I32 : ELEMENT.F32;
     // Only what `allocate` gave lies in shared memory.
     const address = data.buffer instanceof SharedArrayBuffer ? data.byteOffset : this.#copy(data);
     const ort = this.#ort;
@@ -194,17 +197,14 @@ class WasmSession implements Session {
   }
 }
 
-export const wasm: Backend = {
-  // Constants are repacked while loading, and WebAssembly's kernels read those three times as fast.
-  feedsWeights: false,
-  async open(graph, weights, threads) {
-    const session = new WasmSession(await takeModule(threads), threads);
-    try {
-      session.load(graph, weights);
-    } catch (error) {
-      await session.release();
-      throw error;
-    }
-    return session;
-  },
-};
+export async function openWasm(graph: Graph, threads: number): Promise<Session> {
+  const encoded = await graph.encode((_, name) => ({ dtype: "F32", location: name }));
+  const session = new WasmSession(await takeModule(threads), threads);
+  try {
+    session.load(encoded, graph.weights);
+  } catch (error) {
+    await session.release();
+    throw error;
+  }
+  return session;
+}

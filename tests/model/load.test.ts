@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
@@ -169,6 +170,24 @@ test("when the files change, the old model says so, and loading again replaces i
   }));
 
 for (const device of ["wasm", "cpu"]) {
+  test(`weights load on ${device} from odd offsets, through links, in a folder with an odd name`, async () => {
+    for (const name of ["llama", "qwen3 with biases and the default head size"]) {
+      await withCheckpoint(RECIPES[name], async (folder) => {
+        const [blob, odd] = [join(folder, "blob"), join(folder, "v1..2 #50%")];
+        const bytes = readFileSync(join(folder, "model.safetensors"));
+        const end = 8 + bytes.readUInt32LE(0);
+        bytes.writeUInt32LE(end - 7, 0);
+        writeFileSync(blob, Buffer.concat([bytes.subarray(0, end), Buffer.from(" "), bytes.subarray(end)]));
+        writeCheckpoint(odd, RECIPES[name]);
+        rmSync(join(odd, "model.safetensors"));
+        linkSync(blob, join(odd, "twin"));
+        symlinkSync("twin", join(odd, "model.safetensors"));
+        const model = await loadModel(odd, { device, threads: 1 });
+        await assertIsPytorch(model, name).finally(model.dispose);
+      });
+    }
+  });
+
   test(`a model released in mid-generation on ${device} says so, and harms no other`, () =>
     withModel(RECIPES.llama, async (model) => {
       const steps = generateSteps(model, { input_ids: [1] }, { max_new_tokens: 9 });
