@@ -35,8 +35,8 @@ export function applyChatTemplate(
   options: ChatOptions = {},
 ): unknown {
   const batched = isBatch(messages);
-  checkCombination(options);
   const prompts = renderAll(tokenizer, messages, options);
+  checkCombination(options);
   if (options.tokenize === false) {
     const texts = prompts.map(({ rendered }) => rendered.text);
     return batched ? texts : texts[0];

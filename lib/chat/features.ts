@@ -85,24 +85,46 @@ const PROBES: Record<string, Probe> = {
     const next = run([user, reply, user], { add_generation_prompt: true }).rendered.text;
     return next.startsWith(run([user], { add_generation_prompt: true }).rendered.text);
   },
-  "own variables": (run) =>
-    describeTemplate(run([user]).template).variables
+  "own variables": (run) => {
+    const { template, rendered } = run([user], { add_generation_prompt: true });
+    // A name that the template also sets is an option only if it is looked up before there is any reply.
+    const isOption = (name: string) =>
+      rendered.read.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
+    return describeTemplate(template).variables
       .filter((name) => name !== "messages" && !Object.hasOwn(CHAT_RULES, name) && !name.endsWith("_token"))
-      .join(", "),
+      .filter(isOption).join(", ");
+  },
 };
+
+function answer(feature: string, probe: Probe, run: Try): Feature {
+  try {
+    const found = probe(run);
+    return { feature, supported: Boolean(found), detail: typeof found === "string" ? found : "" };
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    return { feature, supported: false, detail: `refused at line ${error.line}: ${error.reason}` };
+  }
+}
+
+const asParts = (message: Message): Message =>
+  typeof message.content === "string"
+    ? { ...message, content: [{ type: "text", text: message.content }] }
+    : message;
 
 /** `options` chooses the template, and holds any variables that it needs. */
 export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): Feature[] {
   describeTemplate(getChatTemplate(tokenizer, options));
   const now = options.now ?? new Date();
-  const run: Try = (messages, more) => renderPrompt(tokenizer, messages, { ...options, now, ...more });
-  return Object.entries(PROBES).map(([feature, probe]) => {
-    try {
-      const answer = probe(run);
-      return { feature, supported: Boolean(answer), detail: typeof answer === "string" ? answer : "" };
-    } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
-      return { feature, supported: false, detail: `refused at line ${error.line}: ${error.reason}` };
-    }
-  });
+  const plain: Try = (messages, more) =>
+    renderPrompt(tokenizer, messages, { ...options, now, ...more }, true);
+  // Some templates render nothing without tools, or without content parts. They are probed in the way that they take.
+  const ways: Try[] = [
+    plain,
+    (messages, more) => plain(messages, { tools, ...more }),
+    (messages, more) => plain(messages.map(asParts), more),
+  ];
+  const simplest = (run: Try) =>
+    answer("a string as content, with no tools", (run) => holds(run([user]), user.content), run);
+  const run = ways.find((way) => simplest(way).supported) ?? plain;
+  return [simplest(plain), ...Object.entries(PROBES).map(([feature, probe]) => answer(feature, probe, run))];
 }

@@ -1,5 +1,5 @@
 /** One call's options go three ways: to this layer, to the template as variables, and to the encoder. */
-import { BOOLEAN, checkValue, isRecord, type Rule, TEXT } from "../options.ts";
+import { BOOLEAN, checkOptions, checkValue, isRecord, type Rule, TEXT } from "../options.ts";
 import { ENCODE_RULES, type EncodeOptions } from "../tokens/encode.ts";
 
 export interface RenderOptions {
@@ -76,12 +76,13 @@ export function encoderOptions(options: ChatOptions): EncodeOptions {
   const extra = Object.entries(options.tokenizer_kwargs ?? {}).filter(([name]) =>
     Object.hasOwn(ENCODE_RULES, name)
   );
-  for (const [name] of extra) {
+  for (const [name, value] of extra) {
     if (name === "add_special_tokens" || name.startsWith("text_") || name === "is_split_into_words") {
       throw new TypeError(
         `tokenizer_kwargs.${name} cannot be set: the template alone makes the text. Remove it.`,
       );
     }
+    checkOptions("tokenizer_kwargs", { [name]: value }, ENCODE_RULES);
     if (name in own) {
       throw new TypeError(`tokenizer_kwargs.${name} is an option of the call itself. Move it out.`);
     }

@@ -1,5 +1,5 @@
 /** Every token of a prompt, with where it came from and whether it is trained. */
-import { checkValue, oneOf } from "../options.ts";
+import { checkValue, isRecord, oneOf } from "../options.ts";
 import type { Span } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
@@ -75,8 +75,10 @@ export function trace(tokenizer: Tokenizer, batch: readonly Conversation[], opti
 export function trace(
   tokenizer: Tokenizer,
   messages: Conversation | readonly Conversation[],
-  { train_on = "all", ...options }: TraceOptions = {},
+  given: TraceOptions = {},
 ): Trace | Trace[] {
+  checkValue("trace: options", given, [isRecord, "an object"]);
+  const { train_on = "all", ...options } = given;
   checkValue("trace: train_on", train_on, oneOf("all", "last"));
   if (options.return_tensors || options.tokenizer_kwargs?.return_overflowing_tokens) {
     throw new TypeError(

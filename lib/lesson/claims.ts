@@ -68,7 +68,7 @@ export function claimsView(computed: Record<string, unknown[]>, hashes: Record<s
   ) => [expected?.map(shown) ?? [reason!], computed[id].map(shown)];
   const cell = (values: string[]) =>
     '<td style="text-align:left;vertical-align:top;width:50%;font-family:monospace;white-space:pre-wrap;' +
-    `word-break:break-word">${
+    `word-wrap:break-word">${
       values.map((value) => `<div style="margin-bottom:4px">${escapeHtml(value)}</div>`).join("")
     }</td>`;
   const rowsOf = (claim: Claim) =>
@@ -86,7 +86,7 @@ export function claimsView(computed: Record<string, unknown[]>, hashes: Record<s
         return `${BADGES[claim.status][0]} ${claim.id}\n  expected: ${expected}\n  actual:   ${actual}`;
       }).join("\n"),
     html: () =>
-      `<table style="width:100%"><thead><tr>${heads}</tr></thead><tbody>${
+      `<table style="width:100%;table-layout:fixed"><thead><tr>${heads}</tr></thead><tbody>${
         claims.map(rowsOf).join("")
       }</tbody></table>`,
     data: { "application/vnd.tokenwalk.claims+json": claims },

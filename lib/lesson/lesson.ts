@@ -1,7 +1,7 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
 import process from "node:process";
 import { dataPath } from "../files/disk.ts";
-import { checkValue, oneOf, warn } from "../options.ts";
+import { checkValue, oneOf } from "../options.ts";
 import { loadTokenizer } from "../tokens/load.ts";
 import { caption } from "../view/chips.ts";
 import { table } from "../view/table.ts";
@@ -40,7 +40,6 @@ export async function openLesson({ weights = false }: { weights?: boolean } = {}
   checkValue("TOKENWALK_DEVICE", device, oneOf("wasm", "cpu"));
   weights &&= !TOKENWALK_SKIP_GENERATION;
   const { source, id, revision, hashes, fallback } = await chooseModel({ model: TOKENWALK_MODEL, weights });
-  if (fallback) warn(`${fallback.reason} This lesson goes on with ${id}.`);
 
   // The checkers get a tokenizer of their own, which no cell has changed.
   const tokenizer = await loadTokenizer(source);
@@ -48,6 +47,9 @@ export async function openLesson({ weights = false }: { weights?: boolean } = {}
   await show(
     note(`Model: ${id}, ${place} (${weights ? `tokenizer and weights, on ${device}` : "tokenizer only"}).`),
   );
+  if (fallback) {
+    await show(note(`It stands in for ${fallback.wanted}, which cannot be had: ${fallback.reason}`));
+  }
   return {
     source,
     device,

@@ -43,12 +43,10 @@ async function drawSvg(rows: readonly object[], spec: Spec): Promise<string> {
   // With no canvas to measure on, Vega's own guess clips Chinese labels.
   Reflect.get(vega, "textMetrics").width = (item: { fontSize?: number }, text: unknown) =>
     Math.ceil(widthOf(String(text)) * (item.fontSize ?? 12) * 0.58);
-  const values = rows.map((row) =>
-    Object.fromEntries(
-      Object.entries(row).map(([key, value]) => [key, typeof value === "string" ? oneLine(value) : value]),
-    )
-  );
-  const whole = { data: { values }, config: LOOK, ...spec } as unknown as Parameters<typeof lite.compile>[0];
+  // A control character in any label or title would make the SVG unreadable.
+  const clean = (_: string, value: unknown) =>
+    typeof value === "string" ? oneLine(value) : typeof value === "bigint" ? Number(value) : value;
+  const whole = JSON.parse(JSON.stringify({ data: { values: rows }, config: LOOK, ...spec }, clean));
   const view = new vega.View(vega.parse(lite.compile(whole).spec), { renderer: "none" });
   try {
     return await view.toSVG();
@@ -99,7 +97,12 @@ export function barChart(rows: readonly object[], { title, label, value, color }
       x: { field: field(value), type: "quantitative", title: value, stack: null, axis: { tickCount: 6 } },
     },
     layer: [
-      { mark: "bar", encoding: color ? { color: { field: field(color), type: "nominal", sort: null } } : {} },
+      {
+        mark: "bar",
+        encoding: color
+          ? { color: { field: field(color), type: "nominal", sort: null, legend: { title: color } } }
+          : {},
+      },
       {
         mark: { type: "text", align: "left", dx: 4 },
         encoding: { text: { field: field(value), type: "quantitative", format: ",.2~f" } },

@@ -15,8 +15,8 @@ const ends = (tokens: TracedToken[]): TracedToken[][] =>
 
 function verdict({ first, is_prefix }: Diff): string {
   if (!first) return "The two prompts have the same tokens.";
-  const cache = is_prefix ? "a is a prefix of b, so its KV cache serves b." : "a is not a prefix of b.";
-  return oneLine(`They agree for ${first.index} tokens. ${first.explanation} ${cache}`);
+  const cache = is_prefix ? "A is a prefix of B, so its KV cache serves B." : "A is not a prefix of B.";
+  return oneLine(`Prompts A and B agree for ${first.index} tokens. ${first.explanation} ${cache}`);
 }
 
 export function diffView(diff: Diff): View {
@@ -24,12 +24,12 @@ export function diffView(diff: Diff): View {
   const lines = diff.chunks.flatMap(({ same, a, b }) =>
     same
       ? [`  = ${ends(a).map(spelt).join(" … ")}`]
-      : [a.length && `a - ${spelt(a)}`, b.length && `b + ${spelt(b)}`]
+      : [a.length && `A - ${spelt(a)}`, b.length && `B + ${spelt(b)}`]
   );
   const cell = (html: string, span = 1) =>
     `<td colspan="${span}" style="text-align:left;vertical-align:top">${html}</td>`;
   const strip = (tokens: TracedToken[], tint: string) =>
-    chipsHtml(tracedChips(tokens).map((chip) => ({ ...chip, tint })));
+    tokens.length ? chipsHtml(tracedChips(tokens).map((chip) => ({ ...chip, tint }))) : caption("(nothing)");
   const agreeing = (tokens: TracedToken[]) =>
     ends(tokens).map((part) => strip(part, TINT.grey)).join(
       caption(`… ${tokens.length - CONTEXT * 2} more …`),
@@ -38,8 +38,8 @@ export function diffView(diff: Diff): View {
     diff.chunks.map(({ same, a, b }) =>
       same
         ? `<tr>${cell("both")}${cell(agreeing(a), 2)}</tr>`
-        : `<tr>${cell("<b>differ</b>")}${cell(caption("a") + strip(a, TINT.red))}${
-          cell(caption("b") + strip(b, TINT.green))
+        : `<tr>${cell("<b>differ</b>")}${cell(caption("A") + strip(a, TINT.red))}${
+          cell(caption("B") + strip(b, TINT.green))
         }</tr>`
     );
   return makeView({

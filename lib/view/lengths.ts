@@ -91,9 +91,9 @@ export function truncationMap(
     }))
   );
   const labelled = ids.length <= MOST_LABELLED;
-  const names = JSON.stringify(pieces.map(({ text }) => shorten(visible(text), 14) || "…"));
+  const names = pieces.map(({ text }) => shorten(visible(text), 14) || "…");
   const axis = labelled
-    ? { labelExpr: `${names}[datum.value]`, labelAngle: -60, title: null }
+    ? { labelExpr: "names[datum.value]", labelAngle: -60, title: null }
     : { labelOverlap: true };
   const told = (
     run: typeof rows[number],
@@ -102,6 +102,7 @@ export function truncationMap(
     rows.flat(),
     {
       title: { text: "What truncation kept and lost", subtitle: "blue is kept; grey with × is lost" },
+      params: [{ name: "names", value: names }],
       width: labelled ? { step: ids.length > 32 ? 17 : 24 } : 760,
       height: { step: 30 },
       encoding: {

@@ -1,7 +1,7 @@
 /** The token strip: of plain text or IDs, or of a trace with its sources and mask. */
 import type { Source, Trace, TracedToken } from "../chat/trace.ts";
 import { printable } from "../options.ts";
-import { decodeStream } from "../tokens/decode.ts";
+import { decode, decodeStream } from "../tokens/decode.ts";
 import { encode } from "../tokens/encode.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
@@ -38,7 +38,10 @@ export function tokenStrip(subject: Tokenizer | Trace, tokens: string | readonly
     ? encode(subject, tokens, { add_special_tokens: false }).input_ids
     : tokens;
   const pieces = piecesOf(subject, ids);
-  const chips = runsOf(pieces, (previous, next) => !previous.text && !next.special).map((run): Chip => ({
+  // No character is longer than four bytes, so the last four tokens show whether one is still open.
+  const isOpen = ({ position }: Piece) =>
+    decode(subject, ids.slice(Math.max(0, position - 3), position + 1)).endsWith("\ufffd");
+  const chips = runsOf(pieces, (previous, next) => isOpen(previous) && !next.special).map((run): Chip => ({
     text: run.map(({ text }) => text).join(""),
     tokens: run.map(({ id, spelling, special }) => [special ? "special" : visible(spelling), String(id)]),
     special: run[0].special,
@@ -98,7 +101,8 @@ function traceStrip({ tokens, template, warnings }: Trace): View {
     const { id, spelling, text, special, trained, reason } = token;
     return { position, id, spelling, text, special, source: sourceNames(token), trained, reason };
   });
-  const legend = `${tokens.length} tokens, ${tokens.filter((token) => token.trained).length} trained (✓). ` +
+  const trained = tokens.filter((token) => token.trained).length;
+  const legend = `${tokens.length} tokens${trained ? `, ${trained} trained (✓)` : ""}. ` +
     "Blue is from the input (m0 is message 0), grey from the template (L4 is line 4), ◆ special. Hover for more.";
   return makeView({
     table: () => table(rows),

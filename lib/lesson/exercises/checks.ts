@@ -1,6 +1,7 @@
 /** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
 import { isDeepStrictEqual } from "node:util";
 import { applyChatTemplate } from "../../chat/apply.ts";
+import { sharedStart } from "../../chat/conventions.ts";
 import type { Conversation } from "../../chat/messages.ts";
 import type { RenderOptions } from "../../chat/options.ts";
 import { quote } from "../../options.ts";
@@ -59,8 +60,7 @@ export function textOf(tokenizer: Tokenizer, messages: Conversation, options: Re
 /** Where a text first parts from the right one. */
 export function difference(answer: string, right: string): Fault {
   if (answer === right) return false;
-  let at = 0;
-  while (answer[at] === right[at]) at++;
+  const at = sharedStart(right, answer).length;
   const next = (text: string) => at < text.length ? quote(text.slice(at, at + 16)) : "nothing";
   return `After ${quote(right.slice(Math.max(0, at - 16), at))} comes ${
     next(answer)

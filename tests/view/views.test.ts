@@ -1,0 +1,119 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import * as tokenwalk from "../../lib/mod.ts";
+import { assistant, qwen, user } from "../support/chat.ts";
+
+const {
+  applyChatTemplate,
+  barChart,
+  batchMap,
+  diff,
+  diffView,
+  encode,
+  table,
+  tokenStrip,
+  trace,
+  truncationMap,
+} = tokenwalk;
+const display = (value) => value[Symbol.for("Jupyter.display")]();
+const svgOf = (html) => Buffer.from(/base64,([^"]+)/.exec(html)?.[1] ?? "", "base64").toString();
+
+test("a strip's table can be filtered, and what is derived still displays", async () => {
+  const { table } = tokenStrip(qwen, "<|im_start|>你好");
+  assert.deepEqual(table.objects(), [
+    { position: 0, id: 151644, spelling: "<|im_start|>", text: "<|im_start|>", special: true },
+    { position: 1, id: 108386, spelling: "ä½łå¥½", text: "你好", special: false },
+  ]);
+  const bundle = await display(table.filter((row) => row.special).select("id"));
+  assert.equal(bundle["text/plain"], "id\n151644");
+  assert.match(bundle["text/html"], /<td[^>]*>151644<\/td>/);
+});
+
+test("a character that spans tokens is shown once and whole", async () => {
+  for (const view of [tokenStrip(qwen, " 🚣"), tokenStrip(trace(qwen, [user("Row 🚣")]))]) {
+    const html = await view.toHTML();
+    assert.equal(html.match(/🚣/gu).length, 1);
+    assert.match(html, /🚣<br>.*11162.*248.*96/u);
+    assert.ok(!html.includes("\ufffd"));
+  }
+});
+
+test("a traced strip shows source and mask, with the template's line on hover", async () => {
+  const view = tokenStrip(trace(qwen, [user("Q"), assistant("A")]));
+  assert.match(String(view), /A +false +messages\[1\]\.content +true +reply/);
+  assert.match(await view.toHTML(), /title="[^"]*template line 27: \{\{- &#39;&#60;\|im_start\|/);
+});
+
+test("a batch map has a cell for each position, from lists or tensors", async () => {
+  const options = { padding: true, padding_side: "left" };
+  const view = batchMap(encode(qwen, ["你好", "你好，世界！"], options));
+  assert.deepEqual(view.table.array("mask"), [0, 0, 0, 1, 1, 1, 1, 1]);
+  assert.match(svgOf(await view.toHTML()), />151643<\/text>/);
+  assert.equal(
+    String(batchMap(encode(qwen, ["你好", "你好，世界！"], { ...options, return_tensors: "pt" }))),
+    String(view),
+  );
+});
+
+test("a truncation map tells what each side kept, even where the ends look alike", () => {
+  const whole = applyChatTemplate(qwen, [user("Q"), user("R")]).input_ids;
+  const view = truncationMap(qwen, whole, { right: whole.slice(0, 4), left: whole.slice(-2) });
+  assert.deepEqual(view.table.filter((row) => row.kept).array("position"), [0, 1, 2, 3, 10, 11]);
+  assert.match(String(view), /right +kept +<\|im_start\|>user↵Q\nright +lost/);
+});
+
+test("the generation charts draw their numbers", async () => {
+  const steps = [{
+    step: 0,
+    row: 0,
+    id: 32,
+    probability: 0.01,
+    candidates: [{ id: 33, probability: 0.9 }],
+    ms: 7,
+    stop: null,
+  }];
+  const drawn = async (view) => svgOf(await view.toHTML());
+  assert.match(await drawn(tokenwalk.candidatesChart(qwen, steps)), /B\s+90%.*▶ A\s+1%/s);
+  assert.match(await drawn(tokenwalk.lossChart(qwen, [32], { right: [2.34] })), />2\.3</);
+  assert.match(await drawn(tokenwalk.timeChart({ cached: steps })), />cached</);
+  const sampling = tokenwalk.samplingChart(qwen, [Math.log(3), 0], { all: {}, one: { top_k: 1 } });
+  assert.deepEqual(sampling.table.array("probability").map((share) => +share.toFixed(3)), [
+    0.75,
+    0.25,
+    0,
+    1,
+    0,
+    0,
+  ]);
+});
+
+test("a user's text stays text in every view", async () => {
+  const hostile = `"'><script>alert(1)</script>\x1b[31m\u202e\0$x$ ]}\\`;
+  const traced = trace(qwen, [user(hostile, { [hostile]: 1 })], {
+    chat_template: `{{ messages }}\n{# ${hostile} #}x`,
+  });
+  const ids = encode(qwen, hostile).input_ids;
+  const views = [
+    table([{ [hostile]: hostile }]),
+    tokenStrip(qwen, hostile),
+    tokenStrip(traced),
+    diffView(diff(traced, trace(qwen, [user(hostile)]))),
+    truncationMap(qwen, ids, { [hostile]: ids.slice(2) }),
+    tokenwalk.fitView([user(hostile)], tokenwalk.fit(qwen, [user(hostile)], { max_length: 99 })),
+    barChart([{ name: hostile, n: 1 }], { title: hostile, label: "name", value: "n" }),
+    tokenwalk.lossChart(qwen, ids, { [hostile]: ids.map(() => 1) }),
+  ];
+  for (const view of views) {
+    const { "text/html": html, "text/plain": text } = await display(view);
+    for (const markup of [html, svgOf(html)]) assert.ok(!markup.includes("<script"));
+    for (const output of [html, svgOf(html), text, inspect(view)]) {
+      assert.ok(!["\x1b", "\u202e", "\0"].some((char) => output.includes(char)), output);
+    }
+  }
+});
+
+test("a chart names a column that its rows lack", () => {
+  assert.throws(() => barChart([{ a: 1 }], { title: "T", label: "a", value: "b" }), /no column "b". Use a/);
+});
