@@ -8,6 +8,7 @@ import { type Runtime, THIS_RUNTIME } from "./kernel/spec.ts";
 
 /** Each suite prints its own tables. */
 const SUITES: Record<string, () => Promise<{ run(bench: Bench): Promise<void> }>> = {
+  tokens: () => import("./bench/tokens.ts"),
   generation: () => import("./bench/generation.ts"),
 };
 
@@ -16,6 +17,7 @@ const USAGE = `Usage: deno task bench [${Object.keys(SUITES).join("|")}] [option
   --python PATH   A Python with transformers and torch (default: $TOKENWALK_PYTHON)
   --runtime NAME  deno, bun or node (default: this one)
   --rounds N      How often each contender runs, taking turns (default: 3)
+  --dataset PATH  A fine-tuning set, or a folder of them, for tokens (default: ../shared/datasets)
   --only TEXT     Run only the workloads whose name contains this`;
 
 async function main(): Promise<void> {
@@ -25,6 +27,7 @@ async function main(): Promise<void> {
       python: { type: "string", default: process.env.TOKENWALK_PYTHON },
       runtime: { type: "string", default: THIS_RUNTIME },
       rounds: { type: "string", default: "3" },
+      dataset: { type: "string" },
       only: { type: "string", default: "" },
       help: { type: "boolean", short: "h" },
     },
@@ -42,6 +45,7 @@ async function main(): Promise<void> {
     python: flags.python!,
     runtime: flags.runtime as Runtime,
     rounds: Number(flags.rounds),
+    dataset: flags.dataset,
     wants: (workload) => workload.toLowerCase().includes(flags.only!.toLowerCase()),
   };
   console.log(

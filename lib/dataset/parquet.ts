@@ -7,14 +7,34 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
-import { isPlainObject, stringifyJson } from "../template/json.ts";
+import { isPlainObject, parseJson, stringifyJson } from "../template/json.ts";
 import { type RawRow, sized } from "./split.ts";
 
 const BATCH_ROWS = 64;
 
+/** A value of a JSON column, whose nulls and floats are its own. */
+class Verbatim {
+  value: unknown;
+
+  constructor(bytes: Uint8Array) {
+    this.value = parseJson(new TextDecoder().decode(bytes));
+  }
+}
+
+const DECODING = {
+  parsers: { jsonFromBytes: (bytes?: Uint8Array) => bytes && new Verbatim(bytes) },
+  compressors: {
+    ...compressors,
+    // The library's LZ4 fails on the empty page of a field that is always null.
+    LZ4_RAW: (input: Uint8Array, length: number) =>
+      length ? compressors.LZ4_RAW!(input, length) : new Uint8Array(),
+  },
+};
+
 /** Parquet gives every struct the fields of all the others, as nulls. A tool call would get every tool's arguments. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
+  if (value instanceof Verbatim) return value.value;
   if (value instanceof Uint8Array) return `(${value.length} bytes)`;
   if (!isPlainObject(value)) return value;
   const given = Object.entries(value).filter(([, item]) => item != null);
@@ -41,7 +61,7 @@ async function* readGroups(path: string): AsyncGenerator<RawRow[]> {
     for (const group of metadata.row_groups) {
       const rowStart = rowEnd;
       rowEnd += Number(group.num_rows);
-      const rows = await parquetReadObjects({ file, metadata, compressors, rowStart, rowEnd });
+      const rows = await parquetReadObjects({ file, metadata, rowStart, rowEnd, ...DECODING });
       for (let i = 0; i < rows.length; i += BATCH_ROWS) yield rows.slice(i, i + BATCH_ROWS).map(rawRow);
     }
   } catch (cause) {

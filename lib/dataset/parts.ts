@@ -101,7 +101,8 @@ function readRole(name: string, place: string, { literals }: Reading): string {
 }
 
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
-export function readMessage(turn: unknown, place: string, reading: Reading): Message {
+export function readMessage(stored: unknown, place: string, reading: Reading): Message {
+  const turn = unwrapJson(stored).value;
   if (!isRecord(turn)) throw wrongShape(place, turn, "a message");
   const roleKey = turn.role == null && turn.from != null ? "from" : "role";
   const textKey = turn.content == null && (roleKey === "from" || turn.value != null) ? "value" : "content";

@@ -13,15 +13,16 @@ export type DatasetSource = string | URL | AsyncIterable<Uint8Array>;
 type Chunks = AsyncIterable<Buffer>;
 
 const CHUNK_BYTES = 2 ** 16;
+const UTF8_BOM = "efbbbf";
 
-export function openFile(path: string): Chunks {
+function openFile(path: string): Chunks {
   const found = statSync(path, { throwIfNoEntry: false });
   if (!found) throw new Error(`${path} does not exist. Check the path.`);
   if (found.isDirectory()) throw new Error(`${path} is a folder. Name one file in it.`);
   return createReadStream(path, { highWaterMark: CHUNK_BYTES });
 }
 
-/** The start of a stream, and the stream again, whole, with that start as its first chunk. */
+/** The start of a stream, less any BOM, and the stream again, with that start as its first chunk. */
 async function peek(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]> {
   const rest = (async function* () {
     for await (const chunk of source) yield Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk);
@@ -33,7 +34,8 @@ async function peek(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]
     first.push(value);
     size += value.length;
   }
-  const head = Buffer.concat(first);
+  const joined = Buffer.concat(first);
+  const head = joined.subarray(joined.toString("hex", 0, 3) === UTF8_BOM ? 3 : 0);
   async function* whole() {
     try {
       yield head;
@@ -50,19 +52,25 @@ async function* recode(chunks: Chunks, encoding: string): Chunks {
   for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
 }
 
+async function* gunzip(chunks: Chunks): Chunks {
+  try {
+    yield* pipeline(Readable.from(chunks), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+  } catch (cause) {
+    throw new Error(`The gzip file cannot be read (${(cause as Error).message}). Is it whole?`, { cause });
+  }
+}
+
 /** What a file's first bytes announce, and how to get plain UTF-8 from it. */
 const WRAPPINGS: Record<string, (chunks: Chunks) => Chunks> = {
-  "1f8b": (chunks) => pipeline(Readable.from(chunks), createGunzip(), () => {}),
+  "1f8b": gunzip,
   "fffe": (chunks) => recode(chunks, "utf-16le"),
   "feff": (chunks) => recode(chunks, "utf-16be"),
 };
 
-export async function unwrap(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]> {
+async function unwrap(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]> {
   const [head, chunks] = await peek(source);
   const open = WRAPPINGS[head.toString("hex", 0, 2)];
-  if (open) return unwrap(open(chunks));
-  if (head.toString("hex", 0, 3) === "efbbbf") head.fill(" ", 0, 3);
-  return [head, chunks];
+  return open ? unwrap(open(chunks)) : [head, chunks];
 }
 
 export async function* readRows(source: string | AsyncIterable<Uint8Array>): AsyncGenerator<RawRow[]> {
@@ -89,7 +97,13 @@ export function parseRow({ bytes, line, problem }: RawRow): unknown {
     return parseJson(text.endsWith("},") ? text.slice(0, -1) : text);
   } catch (error) {
     const message = error instanceof SyntaxError
-      ? error.message.replace(/line (\d+)/, (_, within) => `line ${(line ?? 1) + Number(within) - 1}`)
+      ? error.message.replace(
+        /line (\d+), column (\d+)/,
+        (_, within, column) =>
+          within === "1"
+            ? `character ${column} of the row`
+            : `line ${line! + Number(within) - 1}, column ${column}`,
+      )
       : "The row is not UTF-8 text. Save the file as UTF-8.";
     throw new RowError("unreadable-row", message);
   }

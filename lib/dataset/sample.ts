@@ -64,6 +64,14 @@ function tryRender(job: Job, messages: Conversation, options: RenderOptions): Pr
   }
 }
 
+/** A message with the same role, and nothing else that a template could object to. */
+function tame({ role, tool_calls }: Message): Message {
+  const id = "call00001";
+  if (role === "tool") return { role, content: "text", name: "f", tool_call_id: id };
+  const call = { id, type: "function", function: { name: "f", arguments: "{}" } };
+  return { role, content: "text", ...tool_calls && { tool_calls: [call] } };
+}
+
 /** Templates word their refusals freely, so the cause is told by what they would accept. */
 function refusal(job: Job, messages: Conversation, options: RenderOptions, error: TemplateError): RowError {
   const accepts = (others: Conversation) => !(tryRender(job, others, options) instanceof TemplateError);
@@ -71,11 +79,11 @@ function refusal(job: Job, messages: Conversation, options: RenderOptions, error
   if (accepts(parseToolArguments(messages))) {
     return new RowError("template-error", `${said} It takes tool arguments as objects, not as JSON strings.`);
   }
-  const plain = (roles: string[]) => roles.map((role) => ({ role, content: "text" }));
   const roles = messages.map(({ role }) => role);
-  if (accepts(plain(roles)) || !accepts(plain(["user", "assistant"]))) {
-    return new RowError("template-error", said);
-  }
+  const tamed = tryRender(job, messages.map(tame), options);
+  const isOrder = tamed instanceof TemplateError && error.reason === tamed.reason &&
+    accepts([{ role: "user" }, { role: "assistant" }].map(tame));
+  if (!isOrder) return new RowError("template-error", said);
   const order = roles.slice(0, 12).join(", ") + (roles.length > 12 ? ", …" : "");
   return new RowError("role-order", `${said} Its roles are ${order}.`);
 }

@@ -8,6 +8,7 @@ export interface Bench {
   python: string;
   runtime: Runtime;
   rounds: number;
+  dataset?: string;
   /** Whether `--only` lets this workload run. */
   wants(workload: string): boolean;
 }

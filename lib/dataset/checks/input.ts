@@ -9,6 +9,8 @@ import type { Sample } from "../sample.ts";
 /** Bookkeeping, which most templates have no use for. */
 const BOOKKEEPING =
   /^messages\[\d+\](\.tool_calls\[\d+\])?\.(id|tool_call_id|index|weight|annotations|timestamp)$/;
+/** A template that writes schemas in a notation of its own says `required` or `type` in other ways. */
+const SCHEMA_DETAIL = /^tools\[\d+\]\.(?!(.*\.)?description$)/;
 const REASONING = /^(reasoning_content|reasoning|thinking|thought)$/;
 
 /** Where the prompt has the input at a path or, failing that, the start of its message. */
@@ -25,7 +27,7 @@ export function checkDropped(sample: Sample): Flaw[] {
     const [, digits, field, deeper] = /^messages\[(\d+)\](?:\.(\w+))?(.*)/.exec(path) ?? [];
     const index = Number(digits ?? -1);
     const role = messages[index]?.role;
-    if (BOOKKEEPING.test(path) || (field === "name" && role === "tool")) continue;
+    if (BOOKKEEPING.test(path) || SCHEMA_DETAIL.test(path) || (field === "name" && role === "tool")) continue;
     const isReasoning = role === "assistant" &&
       (REASONING.test(field) || (kind === "cut" && /think/i.test(dropped)));
     if (isReasoning && !replies.some((reply) => reply.message === index)) continue;

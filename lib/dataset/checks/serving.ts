@@ -1,5 +1,5 @@
 /** A reply should be trained after the very tokens that will stand before it when the model is served. */
-import { conventionsOf } from "../../chat/conventions.ts";
+import { isSaid } from "../../chat/conventions.ts";
 import { quote } from "../../options.ts";
 import { render, TemplateError } from "../../template/render.ts";
 import { segment } from "../../tokens/segment.ts";
@@ -37,7 +37,10 @@ export function checkServing(sample: Sample): Flaw[] {
   if (!served) return [];
   if (text.slice(0, served.length) !== served) {
     const [at, theirs, ours] = parting(served, text);
-    const isOpening = at >= served.length - conventionsOf(sample.prompt).generationPrompt.length;
+    // After the last thing said, the difference is the template's own, and every row has it.
+    const isOpening = !sample.prompt.rendered.spans.some((span) =>
+      span.end > at && isSaid(span) && span.input!.index < index
+    );
     return [{
       rule: isOpening ? "generation-prompt-mismatch" : "serving-mismatch",
       message: `Before messages[${index}], the serving prompt has ${theirs}, where training has ${ours}.`,

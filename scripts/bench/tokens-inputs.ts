@@ -1,0 +1,64 @@
+/** The files that tokens.ts measures on, all in the messages shape. */
+import { appendFileSync, existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Message } from "../../lib/chat/messages.ts";
+import { parseRow, readRows } from "../../lib/dataset/read.ts";
+import { RowError } from "../../lib/dataset/rules.ts";
+import { readColumns, readExample } from "../../lib/dataset/shapes.ts";
+import { stringifyJson } from "../../lib/template/json.ts";
+import { ROOT } from "../paths.ts";
+
+export interface Row {
+  messages: Message[];
+  tools?: unknown;
+}
+
+/** The conversations of a dataset, or of all in a folder, each once. */
+export async function realRows(path = join(ROOT, "../shared/datasets")): Promise<Row[]> {
+  if (!existsSync(path)) throw new Error(`${path} does not exist. Name a fine-tuning set with --dataset.`);
+  const files = statSync(path).isDirectory()
+    ? readdirSync(path).sort().map((name) => join(path, name))
+    : [path];
+  const rows = new Map<string, Row>();
+  for (const file of files) {
+    for await (const batch of readRows(file)) {
+      for (const raw of batch) {
+        try {
+          const { messages, variables: { tools } } = readExample(readColumns(parseRow(raw)), {
+            literals: [],
+            flaws: [],
+          });
+          rows.set(stringifyJson({ messages, tools }), { messages, tools });
+        } catch (error) {
+          if (!(error instanceof RowError)) throw error;
+        }
+      }
+    }
+  }
+  if (!rows.size) throw new Error(`${path} holds no conversation. Name a fine-tuning set with --dataset.`);
+  return [...rows.values()];
+}
+
+/** Each further copy has its number before every message, so no row repeats, although its words do. */
+export function writeRows(path: string, rows: Row[], copies = 1): string {
+  for (let copy = 0; copy < copies; copy++) {
+    const numbered = (message: Message) =>
+      copy ? { ...message, content: `(${copy}) ${message.content}` } : message;
+    const lines = rows.map(({ messages, tools }) =>
+      `${stringifyJson({ messages: messages.map(numbered), tools })}\n`
+    );
+    appendFileSync(path, lines.join(""));
+  }
+  return path;
+}
+
+export const oneCharacter = (length: number): Row => ({
+  messages: [{ role: "user", content: "a".repeat(length) }, { role: "assistant", content: "Yes." }],
+});
+
+export const manyTurns = (turns: number): Row => ({
+  messages: Array.from({ length: turns }, (_, i) => ({
+    role: i % 2 ? "assistant" : "user",
+    content: `This is turn ${i} of a long talk about the tides.`,
+  })),
+});
