@@ -86,8 +86,11 @@ export async function until(condition, what) {
 
 /** A process that has ended counts as gone, also while nobody has collected its exit code. */
 export function isRunning(pid) {
-  if (process.platform === "win32") {
-    return spawnSync("tasklist", ["/fi", `pid eq ${pid}`]).stdout.includes(`${pid}`);
+  try {
+    process.kill(pid, 0);
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch (error) {
+    if (["ESRCH", "ENOENT"].includes(error.code)) return false;
+    throw error;
   }
-  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`], { encoding: "utf8" }).stdout);
 }

@@ -84,9 +84,8 @@ async function checkInstall(project, { install, exec }, source) {
   const row = (i) => ({
     messages: [{ role: "user", content: `${i} + 1?` }, { role: "assistant", content: `${i + 1}` }],
   });
-  // Enough rows for the audit to start its worker threads.
   write("train.jsonl", Array.from({ length: 5000 }, (_, i) => JSON.stringify(row(i))).join("\n"));
-  assert.match(await tokenwalk("audit", "train.jsonl", "--json"), /"rows": ?5000/);
+  assert.match(await tokenwalk("audit", "train.jsonl", "--json", "--threads", "2"), /"rows": ?5000/);
 }
 
 // Each install takes 600 MB from the registry or its cache.
