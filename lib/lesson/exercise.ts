@@ -23,7 +23,7 @@ export function exerciseView(id: string, answer: unknown, tokenizer: Tokenizer):
     table: () => table([{ id, solved }]),
     text: () => solved ? verdict : `${verdict}\nHint: ${hint}`,
     html: () =>
-      `<div style="padding:8px 12px;border-radius:4px;background-color:${
+      `<div style="padding:8px 12px;white-space:pre-wrap;border-radius:4px;background-color:${
         solved ? TINT.green : TINT.orange
       }">` +
       `${escapeHtml(verdict)}${help}</div>`,

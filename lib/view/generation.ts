@@ -88,7 +88,7 @@ export function samplingChart(
   return chart(rows, {
     title: { text: "One distribution under different settings", subtitle: "× can no longer be drawn" },
     transform: [{ calculate: label, as: "label" }],
-    facet: { column: { field: "setting", sort: Object.keys(settings) } },
+    facet: { column: { field: "setting", sort: Object.keys(settings), header: { labelAnchor: "start" } } },
     spec: {
       width: 115,
       height: { step: 20 },
@@ -109,23 +109,18 @@ export function timeChart(runs: Record<string, readonly Step[]>): View {
   const rows = Object.entries(runs).flatMap(([run, steps]) =>
     steps.map(({ step, ms }) => ({ run, step, ms }))
   );
-  const series = { field: "run", type: "nominal", sort: null };
+  const series = { field: "run", type: "nominal" };
   return chart(rows, {
     title: { text: "Time per token", subtitle: "step 0 reads the whole prompt" },
     width: 480,
     height: 220,
+    mark: { type: "line", point: { size: 60 } },
     encoding: {
       x: { field: "step", type: "quantitative", axis: { tickMinStep: 1 } },
       y: { field: "ms", type: "quantitative", title: "milliseconds" },
+      color: series,
+      shape: series,
     },
-    layer: [
-      { mark: "line", encoding: { color: { ...series, legend: null } } },
-      {
-        mark: { type: "point", filled: true, size: 60, opacity: 1 },
-        encoding: { color: series, shape: series },
-      },
-    ],
-    resolve: { scale: { color: "independent" } },
   });
 }
 

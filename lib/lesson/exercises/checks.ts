@@ -61,10 +61,9 @@ export function textOf(tokenizer: Tokenizer, messages: Conversation, options: Re
 export function difference(answer: string, right: string): Fault {
   if (answer === right) return false;
   const at = sharedStart(right, answer).length;
-  const next = (text: string) => at < text.length ? quote(text.slice(at, at + 16)) : "nothing";
-  return `After ${quote(right.slice(Math.max(0, at - 16), at))} comes ${
-    next(answer)
-  }, where the model expects ${next(right)}.`;
+  const next = (text: string) => at < text.length ? quote(text.slice(at, at + 24)) : "nothing";
+  const place = at ? `After ${quote(right.slice(0, at).split(/(?=<\|)/).at(-1))}` : "At the start";
+  return `${place} comes ${next(answer)}, where the model expects ${next(right)}.`;
 }
 
 export const HELLO = [{ role: "user", content: "Hello." }];
