@@ -125,8 +125,22 @@ function probe({ template, variables }: Prompt): Conventions {
 
 const learnt = new Map<string, Map<string, Conventions>>();
 
+let latest: { template: string; variables: Prompt["variables"]; known: Conventions } | undefined;
+
+/** The rows of a dataset mostly share their settings, and comparing those is quicker than making a key of them. */
+function isLikeLatest({ template, variables }: Prompt): boolean {
+  const names = Object.keys(variables);
+  if (latest?.template !== template || names.length !== Object.keys(latest.variables).length) return false;
+  return names.every((name) => {
+    const [before, now] = [latest!.variables[name], variables[name]];
+    if (name === "tools" || name === "documents") return !before === !now;
+    return before === now && (typeof now !== "object" || now === null);
+  });
+}
+
 /** Settings such as `enable_thinking` change the generation prompt, so each set of them is probed once. */
 export function conventionsOf(prompt: Prompt): Conventions {
+  if (isLikeLatest(prompt)) return latest!.known;
   const { tools, documents, add_generation_prompt: _, ...settings } = prompt.variables;
   const key = JSON.stringify(
     [!tools, !documents, settings],
@@ -136,5 +150,6 @@ export function conventionsOf(prompt: Prompt): Conventions {
   const known = learnt.get(prompt.template) ?? new Map<string, Conventions>();
   if (known.size > 64) known.clear();
   if (!known.has(key)) learnt.set(prompt.template, known.set(key, probe(prompt)));
-  return known.get(key)!;
+  latest = { template: prompt.template, variables: prompt.variables, known: known.get(key)! };
+  return latest.known;
 }

@@ -28,6 +28,7 @@ function findWritten(spans: Span[]): Written {
 
 /** The pieces of a string that no span copies. Whitespace, and tags that the template writes again, are no loss. */
 function cutPieces(value: string, spans: Span[], { template, rendered }: Prompt): string[] {
+  if (spans.length === 1 && spans[0].to - spans[0].from === value.length) return [];
   const pieces = [];
   let covered = 0;
   for (

@@ -11,7 +11,6 @@ import { sha256 } from "../files/disk.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { BOOLEAN, checkOptions, checkValue, integerFrom, isRecord, oneOf, warn } from "../options.ts";
 import { progress } from "../progress.ts";
-import { count } from "../template/limits.ts";
 import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
 import type { Examined } from "./examine.ts";
 import { type DatasetSource, readRows } from "./read.ts";
@@ -115,7 +114,7 @@ export async function runAudit(
     if (findings.length) onFindings?.(findings);
     onExport?.(rows.map(({ measures }) => measures?.exported ?? "").join(""));
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
-    report(`${count(tally.totals.rows)} rows`);
+    report(`${tally.totals.rows} rows`);
   }
 
   try {

@@ -38,6 +38,7 @@ interface Helper {
 export class Threads {
   #job: Job;
   #helpers: Helper[] = [];
+  #failure: unknown;
 
   constructor(job: Job) {
     this.#job = job;
@@ -49,12 +50,16 @@ export class Threads {
       const worker = new Worker(new URL("./worker.ts", import.meta.url), { workerData: pack(this.#job) });
       const waiting: Helper["waiting"] = [];
       worker.on("message", (rows) => waiting.shift()?.resolve(rows));
-      worker.on("error", (error) => waiting.forEach(({ reject }) => reject(error)));
+      worker.on("error", (error) => {
+        this.#failure = error;
+        for (const { reject } of waiting) reject(error);
+      });
       this.#helpers.push({ worker, waiting });
     }
   }
 
   examine(batch: Batch): Promise<Examined[]> {
+    if (this.#failure) throw this.#failure;
     const helper = this.#helpers.find(({ waiting }) => waiting.length < QUEUED_BATCHES);
     if (!helper) return Promise.resolve(examine(this.#job, batch));
     helper.worker.postMessage(batch);

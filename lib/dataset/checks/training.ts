@@ -3,6 +3,7 @@ import { conventionsOf, MARKER } from "../../chat/conventions.ts";
 import type { Message } from "../../chat/messages.ts";
 import type { Reply } from "../../chat/replies.ts";
 import { quote } from "../../options.ts";
+import { tokenId } from "../../tokens/tokenizer.ts";
 import type { Flaw } from "../rules.ts";
 import { rangeOf, type Sample, tokenAt } from "../sample.ts";
 
@@ -55,7 +56,7 @@ function whyNoStop(sample: Sample, reply: Reply, index: number): string {
 
 export function checkStop(sample: Sample): Flaw[] {
   const { replies, ids, trained, job: { tokenizer } } = sample;
-  const eos = tokenizer.eos_token_id;
+  const eos = tokenId(tokenizer, tokenizer.eos_token);
   const flaws: Flaw[] = [];
   for (const [i, reply] of replies.entries()) {
     if (replies[i + 1]?.message === reply.message || reply.start === reply.end) continue;

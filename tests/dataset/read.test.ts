@@ -1,0 +1,140 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { createReadStream, readFileSync } from "node:fs";
+import { test } from "node:test";
+import { gzipSync } from "node:zlib";
+import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/split.ts";
+import { ROOT } from "../support/inputs.ts";
+import { seeded } from "../support/random.ts";
+import { assistant, auditSource, auditText, fixture, jsonLines, user } from "./support.ts";
+
+const ROWS = ["Café?", 'A "quote", a ] and a }', "A backslash \\"].map((text) => ({
+  messages: [user(text), assistant("潮 🚣")],
+}));
+const LINES = jsonLines(ROWS);
+const INDENTED = JSON.stringify(ROWS, null, 2);
+const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
+
+const SAVED = {
+  "a BOM": `\ufeff${LINES}`,
+  "a BOM on each line, as from joined files": LINES.replace(/^\{/gm, "\ufeff{"),
+  "CRLF": LINES.replaceAll("\n", "\r\n"),
+  "CR alone": LINES.replaceAll("\n", "\r"),
+  "blank lines": `\n \n${LINES.replaceAll("\n", "\n\t\n")}`,
+  "no last newline": LINES.trimEnd(),
+  "commas after its lines": LINES.replaceAll("\n", ",\n"),
+  "UTF-16": utf16(LINES),
+  "UTF-16, big-endian": utf16(INDENTED).swap16(),
+  "gzip": gzipSync(`\ufeff${LINES}`),
+  "an array on one line": JSON.stringify(ROWS),
+  "an indented array, with a BOM and CRLF": `\ufeff${INDENTED.replaceAll("\n", "\r\n")}`,
+  "an array with no indentation": INDENTED.replace(/^ +/gm, ""),
+  "an array with a last comma": `[\n${LINES.replaceAll("\n", ",\n")}]`,
+  "two arrays": JSON.stringify(ROWS.slice(0, 1)) + JSON.stringify(ROWS.slice(1)),
+  "indented objects, as from jq": ROWS.map((row) => JSON.stringify(row, null, 2)).join("\n"),
+  "a list of messages on each line": jsonLines(ROWS.map(({ messages }) => messages)),
+  "an array of lists of messages": JSON.stringify(ROWS.map(({ messages }) => messages), null, 1),
+};
+
+for (const [name, data] of Object.entries(SAVED)) {
+  test(`a file with ${name} reads as the clean one does`, async () => {
+    const { exported, findings, rows } = await auditText(data);
+    assert.deepEqual({ exported, findings, rows }, {
+      exported: (await auditText(LINES)).exported,
+      findings: [],
+      rows: 3,
+    });
+  });
+}
+
+test("rows come out whole, wherever the chunks end and however the JSON is laid out", () => {
+  const random = seeded(1);
+  const text = () => random.text(['"', "\\", "{", "}", "[", "]", ",", "\n", "é", "a"], 5);
+  const value = (depth) =>
+    random.pick([
+      text,
+      () => 1.5,
+      () => null,
+      ...depth ? [() => [value(depth - 1), record(depth - 1)], () => record(depth - 1)] : [],
+    ])();
+  const record = (depth) => ({ a: value(depth), [text()]: value(depth) });
+  for (let round = 0; round < 300; round++) {
+    const rows = Array.from({ length: 1 + random.below(4) }, () => record(3));
+    const flat = (text) => text.replace(/^ +/gm, "").replaceAll('": {', '":\n{');
+    const indented = rows.map((row) => JSON.stringify(row, null, 1)).join("\n");
+    const file = random.pick([
+      jsonLines(rows),
+      JSON.stringify(rows),
+      flat(JSON.stringify(rows, null, 1)),
+      indented,
+      flat(indented),
+    ]);
+    const [splitter, bytes, found] = [splitterFor(file), Buffer.from(file), []];
+    for (let at = 0; at < bytes.length;) {
+      found.push(...splitter.push(bytes.subarray(at, at += 1 + random.below(9))));
+    }
+    assert.deepEqual([...found, ...splitter.end()].map(({ bytes }) => JSON.parse(String(bytes))), rows);
+  }
+});
+
+const places = ({ findings }) => findings.map(({ rule, row, line }) => [rule, row, line]);
+
+test("a broken item of an array is reported at its line, and the next is read", async () => {
+  const secondRow = INDENTED.split("\n").lastIndexOf("  {", 20) + 1;
+  for (const [whole, broken] of [['a }"', "a }"], ['a }"\n      }', 'a }"'], ['a }"', 'a }",']]) {
+    const report = await auditText(INDENTED.replace(whole, broken));
+    assert.deepEqual([places(report), report.usable_rows], [[["unreadable-row", 1, secondRow]], 2], broken);
+  }
+});
+
+test("a broken first line does not take the next ones along", async () => {
+  const report = await auditText(`{"messages": [\n${LINES}`);
+  assert.deepEqual([places(report), report.usable_rows], [[["unreadable-row", 0, 1]], 3]);
+});
+
+test("a file that was cut short says so", async () => {
+  for (const text of [INDENTED.slice(0, -30), INDENTED.slice(0, -1), LINES.slice(0, -9)]) {
+    assert.match((await auditText(text)).findings[0].message, /whole/);
+  }
+  await assert.rejects(auditText(gzipSync(LINES).subarray(0, -20)), /gzip.*whole/);
+  await assert.rejects(auditText(readFileSync(fixture("zstd.parquet")).subarray(0, -20)), /Parquet.*whole/);
+});
+
+test("text in another encoding is refused, not garbled", async () => {
+  const report = await auditText(
+    Buffer.concat([Buffer.from(LINES), Buffer.from('{"prompt":"é","completion":"a"}', "latin1")]),
+  );
+  assert.deepEqual(places(report), [["unreadable-row", 3, 4]]);
+  assert.match(report.findings[0].message, /UTF-8/);
+});
+
+test("a row past a limit is refused by name, and the rest goes on", async () => {
+  const long = JSON.stringify({ prompt: "a".repeat(MOST_ROW_BYTES), completion: "" });
+  const deep = `{"messages":${"[".repeat(100_000)}${"]".repeat(100_000)}}`;
+  for (const text of [`${long}\n${deep}\n${LINES}`, `[${long},${deep},${INDENTED.slice(1)}`]) {
+    const { findings, usable_rows } = await auditText(text);
+    assert.deepEqual([findings.map(({ message }) => /limit of \d+ \w+/.exec(message)[0]), usable_rows], [
+      ["limit of 16 MiB", "limit of 500 levels"],
+      3,
+    ]);
+  }
+});
+
+test("a file with no conversation in it is an error that names the cause", async () => {
+  await assert.rejects(auditText(" \n"), /has no rows/);
+  await assert.rejects(auditText("[]"), /has no rows/);
+  await assert.rejects(auditText("prompt,completion\nQ,A\n"), /line 1: Invalid JSON.*JSON Lines/);
+  await assert.rejects(auditText('{"q": "Why?"}'), /columns "q".*Alpaca/);
+  await assert.rejects(auditSource("no such file.jsonl"), /does not exist/);
+  await assert.rejects(auditSource(ROOT), /is a folder/);
+});
+
+test("Parquet from pyarrow and from datasets gives Python's IDs for the original rows", async () => {
+  const expected = JSON.parse(readFileSync(fixture("tools.ids.json"), "utf8"));
+  const files = ["tools.jsonl", ...["snappy", "zstd", "lz4", "datasets"].map((name) => `${name}.parquet`)]
+    .map(fixture);
+  for (const source of [...files, createReadStream(files[1])]) {
+    const { exported, findings } = await auditSource(source);
+    assert.deepEqual([exported.map(({ input_ids }) => input_ids), findings], [expected, []], String(source));
+  }
+});

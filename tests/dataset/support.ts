@@ -1,0 +1,36 @@
+import { Buffer } from "node:buffer";
+import { join } from "node:path";
+import { runAudit } from "../../lib/dataset/audit.ts";
+import { loadTokenizer } from "../../lib/mod.ts";
+import { QWEN3, ROOT } from "../support/inputs.ts";
+
+export const qwen = await loadTokenizer(QWEN3);
+export const FLAWED = join(ROOT, "data/samples/flawed.jsonl");
+export const fixture = (name) => join(ROOT, "tests/fixtures/dataset", name);
+
+export const system = (content) => ({ role: "system", content });
+export const user = (content) => ({ role: "user", content });
+export const assistant = (content, more = {}) => ({ role: "assistant", content, ...more });
+export const tool = (content, more = {}) => ({ role: "tool", content, ...more });
+export const calling = (given, more = {}) =>
+  assistant("", {
+    tool_calls: [{ ...more, type: "function", function: { name: "tide", arguments: given } }],
+  });
+
+export const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+
+export async function* streamOf(data, chunkSize = 2 ** 16) {
+  const bytes = Buffer.from(data);
+  for (let at = 0; at < bytes.length; at += chunkSize) yield bytes.subarray(at, at + chunkSize);
+}
+
+/** The report, with the export's rows as `exported`. */
+export async function auditSource(source, { tokenizer = qwen, ...options } = {}) {
+  let lines = "";
+  const report = await runAudit(tokenizer, source, options, { onExport: (more) => lines += more });
+  return { ...report, exported: lines.split("\n").filter(Boolean).map((line) => JSON.parse(line)) };
+}
+
+export const auditText = (text, options) => auditSource(streamOf(text), options);
+export const auditRows = (rows, options) => auditText(jsonLines(rows), options);
+export const rulesOf = ({ summary }) => summary.map(({ rule }) => rule);
