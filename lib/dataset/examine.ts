@@ -56,10 +56,10 @@ export interface Examined {
 
 /** Evidence is this many tokens at the place, and this many on either side. */
 const [MOST_MARKED, CONTEXT] = [8, 5];
-/** The first rows are kept whole as examples, up to a length. */
+/** The first rows are kept as examples: of a long one its end, where the reply is. */
 const [EXAMPLE_ROWS, EXAMPLE_TOKENS] = [3, 300];
 
-function tokensOf(sample: Sample, from: number, to: number, marked: Range): EvidenceToken[] {
+function tokensOf(sample: Sample, from: number, to: number, marked = { start: 0, end: 0 }): EvidenceToken[] {
   const { ids, starts, ends, text, trained, job } = sample;
   return ids.slice(from, to).map((id, i) => {
     const position = from + i;
@@ -76,7 +76,7 @@ function tokensOf(sample: Sample, from: number, to: number, marked: Range): Evid
 }
 
 function evidenceAt(sample: Sample, at?: Range): EvidenceToken[] {
-  if (!at) return tokensOf(sample, 0, 2 * CONTEXT, { start: 0, end: 0 });
+  if (!at) return tokensOf(sample, 0, 2 * CONTEXT);
   const start = tokenAt(sample, at.start);
   const end = Math.min(Math.max(tokenAt(sample, at.end - 1), start) + 1, start + MOST_MARKED);
   return tokensOf(sample, Math.max(0, start - CONTEXT), end + CONTEXT, { start, end });
@@ -108,7 +108,9 @@ function measure(sample: Sample, shape: string, row: number): Measures {
     keptTrained: left,
     hash: (high >>> 11) * 2 ** 32 + (low >>> 0),
     opening: ids.slice(said, said + MOST_MARKED),
-    strip: row < EXAMPLE_ROWS ? tokensOf(sample, 0, EXAMPLE_TOKENS, { start: 0, end: 0 }) : undefined,
+    strip: row < EXAMPLE_ROWS
+      ? tokensOf(sample, Math.max(0, ids.length - EXAMPLE_TOKENS), ids.length)
+      : undefined,
     exported: job.exporting ? exportLine(sample) : undefined,
   };
 }

@@ -89,8 +89,9 @@ function histogram(
     title: rows.some(({ cut }) => cut)
       ? { text: title, subtitle: `orange holds rows over ${count(limit)}` }
       : title,
-    width: 400,
-    height: 170,
+    width: 490,
+    height: 290,
+    autosize: { type: "fit", contains: "padding" },
     encoding: {
       x: {
         field: "bin",
@@ -138,7 +139,7 @@ async function chartsHtml({ histograms, settings, usable_rows }: AuditReport): P
   ).join("");
 }
 
-function stripHtml(tokens: EvidenceToken[]): string {
+function stripHtml(tokens: EvidenceToken[], breaks = false): string {
   return chipsHtml(
     runsOf(tokens, (_, next) => !next.text).map((run) => ({
       text: shorten(run[0].text, 40),
@@ -147,6 +148,7 @@ function stripHtml(tokens: EvidenceToken[]): string {
       marked: run[0].trained,
       tint: run.some(({ marked }) => marked) ? TINT.red : undefined,
     })),
+    breaks,
   );
 }
 
@@ -172,7 +174,8 @@ function ruleHtml(
     }${paragraph(`<i>Remedy:</i> ${safe(remedy)}`)}</div></details>`;
 }
 
-const LEGEND = "Each chip is a token over its ID. ✓ is trained, ◆ special, and ▲ what the finding is about.";
+const LEGEND =
+  "Each chip is a token over its ID. ✓ is trained, ◆ special, and ▲ what the finding is about (at a cut, the nearest token lost).";
 
 /** The summary, the two charts, and each rule's first findings with their tokens. Its table lists the findings. */
 export function auditView(report: AuditReport): View {
@@ -199,11 +202,11 @@ export async function auditPage(report: AuditReport): Promise<string> {
   const title = `Audit of ${safe(basename(report.file))}`;
   const examples = report.examples.map(({ length, tokens, ...place }) =>
     paragraph(
-      `<b>${placeOf(place)}</b>: ${tokens.length < length ? `the first ${tokens.length} of ` : ""}${
+      `<b>${placeOf(place)}</b>: ${tokens.length < length ? `the last ${tokens.length} of ` : ""}${
         some(length, "token")
       }`,
     ) +
-    stripHtml(tokens)
+    stripHtml(tokens, true)
   );
   return `<!doctype html>
 <html lang="en">

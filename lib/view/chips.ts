@@ -32,10 +32,12 @@ function chipHtml({ text, tokens, special, tint = TINT.grey, marked, hover = "" 
   return `<span title="${escapeHtml(hover)}" style="${style}">${top}<br>${beneath.join("")}</span>`;
 }
 
-/** A new line starts at each special token that follows a newline, which is mostly one line for each message. */
-export function chipsHtml(chips: Chip[]): string {
+/** With `breaks`, a new line starts at each special token that follows a newline, which is mostly one line for each message. */
+export function chipsHtml(chips: Chip[], breaks = true): string {
   const line = (part: Chip[]) =>
-    part.map((chip, i) => (chip.special && part[i - 1]?.text.endsWith("\n") ? "<br>" : "") + chipHtml(chip))
+    part.map((chip, i) =>
+      (breaks && chip.special && part[i - 1]?.text.endsWith("\n") ? "<br>" : "") + chipHtml(chip)
+    )
       .join("");
   const html = chips.length <= MOST_CHIPS ? line(chips) : line(chips.slice(0, MOST_CHIPS / 2)) +
     `<p>… ${chips.length - MOST_CHIPS} more …</p>${line(chips.slice(-MOST_CHIPS / 2))}`;

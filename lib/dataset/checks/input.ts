@@ -55,7 +55,7 @@ export function checkDropped(sample: Sample): Flaw[] {
 /** Many datasets write the call into the reply's text, as the model would. */
 const callsInText = ({ role, content }: Message): boolean =>
   role === "assistant" &&
-  /tool.?call|function.?call|<function|python_tag|^\s*(\[?\s*\{|\[\w+\(|```)|^Action:/im.test(
+  /tool.?call|function.?call|<function|python_tag|^[ \t]*(\[?\{|\[$|\[\w+\(|```)|^Action:/im.test(
     String(content),
   );
 

@@ -59,29 +59,39 @@ function findDoubleBos(sample: Sample): Flaw | undefined {
   }
 }
 
+/** Some datasets give a tool's result as a user's message, inside the tags that the template would write. */
+const isWrapped = (text: string): boolean =>
+  /^\s*<\w+>/.test(text) && /<\/\w+>$/.test(text.trimEnd().slice(-40));
+
 /** Replies hold `<think>`, and tool instructions `<tool_call>`, by design. A user's message should hold neither. */
-function* findTyped(sample: Sample): Generator<Flaw> {
-  const { tokenizer: { pipeline } } = sample.job;
+function findTyped(sample: Sample, from = 0): Flaw | undefined {
+  const { messages, text, job: { tokenizer: { pipeline } } } = sample;
+  let marker: Flaw | undefined;
   for (const [start, end] of sample.typed) {
-    const [token, input] = [sample.text.slice(start, end), inputAt(sample, { start, end })];
+    if (start < from) continue;
+    const [token, input] = [text.slice(start, end), inputAt(sample, { start, end })];
     const id = pipeline.id(token)!;
-    const message = `${input?.path ?? "A variable"} holds ${
-      quote(token)
-    }, which becomes the control token ${id}.`;
-    const { role, content } = sample.messages[input?.index ?? -1] ?? {};
-    const isWrapped = /^\s*<(\w+)>/.test(String(content)) && /<\/\w+>\s*$/.test(String(content));
-    if (pipeline.added.get(id)?.special) return yield { rule: "control-token", message, at: { start, end } };
-    if (role === "user" && !isWrapped) yield { rule: "marker-in-content", message, at: { start, end } };
+    const flaw = (rule: Flaw["rule"]): Flaw => ({
+      rule,
+      message: `${input?.path ?? "A variable"} holds ${quote(token)}, which becomes the control token ${id}.`,
+      at: { start, end },
+    });
+    if (pipeline.added.get(id)?.special) return flaw("control-token");
+    const said = messages[input?.index ?? -1];
+    if (!marker && said?.role === "user" && !isWrapped(String(said.content))) {
+      marker = flaw("marker-in-content");
+    }
   }
+  return marker;
 }
 
 /** One cause gives one finding: a templated text is full of control tokens, and may well start with BOS. */
 export function checkMarkers(sample: Sample): Flaw[] {
   const [header, bos] = [findHeader(sample), findDoubleBos(sample)];
-  const isDoubled = bos && sample.ids[0] === sample.ids[1];
-  if (header) return isDoubled ? [header, bos] : [header];
-  const typed = sample.job.sanitize ? [] : [...findTyped(sample)];
-  return bos ? [bos, ...typed.filter(({ at }) => at!.start > bos.at!.start)] : typed;
+  const flaws = header?.rule === "already-templated"
+    ? [header, sample.ids[0] === sample.ids[1] ? bos : undefined]
+    : [bos, sample.job.sanitize ? undefined : findTyped(sample, bos?.at!.end), header];
+  return flaws.flatMap((flaw) => flaw ?? []);
 }
 
 /** Rendering to text, and tokenizing that with the defaults, is the usual way to a second BOS. */

@@ -24,8 +24,12 @@ function renderFirst(
 function parting(served: string, trained: string): [at: number, served: string, trained: string] {
   let at = 0;
   while (at < served.length && served[at] === trained[at]) at++;
-  const from = Math.max(0, at - 12);
-  return [at, quote(served.slice(from, at + 24)), quote(trained.slice(from, at + 24))];
+  const begun = /[^\s>]*$/.exec(served.slice(Math.max(0, at - 20), at))![0];
+  const excerpt = (text: string) => {
+    const rest = text.slice(at - begun.length);
+    return quote(rest.length > 28 ? `${rest.slice(0, 27).toWellFormed()}…` : rest);
+  };
+  return [at, excerpt(served), excerpt(trained)];
 }
 
 /** The last reply is the one compared: its serving prompt holds all the earlier turns. */
