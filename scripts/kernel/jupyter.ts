@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
+import { writeAtomic } from "../../lib/files/disk.ts";
 import { ROOT } from "../paths.ts";
 
 const JUPYTERLAB = "jupyterlab>=4,<5";
@@ -28,6 +29,8 @@ export function installJupyterLab(): string[] {
   const python = findPython();
   if (!python) throw new Error(`JupyterLab needs Python. ${GET_PYTHON}`);
   console.error(`Installing JupyterLab into ${VENV}. This happens once.`);
+  // JupyterLab runs CommonJS scripts of its own, to which this project's "type": "module" must not apply.
+  writeAtomic(join(VENV, "package.json"), '{ "type": "commonjs" }\n');
   const steps = [[python, "-m", "venv", VENV], [VENV_PYTHON, "-m", "pip", "install", "--quiet", JUPYTERLAB]];
   for (const [program, ...args] of steps) {
     if (spawnSync(program, args, { stdio: "inherit" }).status !== 0) {

@@ -91,7 +91,7 @@ test("doctor passes a sound machine, and names the remedy for each fault", () =>
 
 test(
   "lab without uv or Python says what to install",
-  { skip: existsSync(join(LESSONS, "../.venv")) },
+  { skip: existsSync(join(LESSONS, "../.venv")) && "needs a clone without .venv" },
   () =>
     withFolder(async (folder) => {
       const { code, output } = await tokenwalk(["lab"], { env: { PATH: folder } });
