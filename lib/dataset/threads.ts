@@ -1,5 +1,6 @@
 /** Shares batches among worker threads. The calling thread takes those that they have no room for. */
 import { Buffer } from "node:buffer";
+import process from "node:process";
 import { Worker } from "node:worker_threads";
 import { parseJson, stringifyJson } from "../template/json.ts";
 import { readDefinition } from "../tokens/definition.ts";
@@ -30,6 +31,9 @@ export function unpack({ rest, fields, file, added, now, options }: ReturnType<t
 /** Enough that a worker never waits while the calling thread is busy with a batch of its own. */
 const QUEUED_BATCHES = 3;
 
+/** A worker inherits Node's flags, and would fail on this one. */
+const execArgv = process.execArgv.some((flag) => flag.startsWith("--input-type")) ? [] : undefined;
+
 interface Helper {
   worker: Worker;
   waiting: { resolve(rows: Examined[]): void; reject(error: unknown): void }[];
@@ -47,7 +51,10 @@ export class Threads {
   /** Starts workers until there are `count` threads, the calling one included. */
   grow(count: number): void {
     while (this.#helpers.length < count - 1) {
-      const worker = new Worker(new URL("./worker.ts", import.meta.url), { workerData: pack(this.#job) });
+      const worker = new Worker(new URL("./worker.ts", import.meta.url), {
+        workerData: pack(this.#job),
+        execArgv,
+      });
       const waiting: Helper["waiting"] = [];
       worker.on("message", (rows) => waiting.shift()?.resolve(rows));
       worker.on("error", (error) => {

@@ -118,3 +118,8 @@ test("every corpus template can be probed, and a refusal is quoted", needsShared
     "<|im_end|>",
   );
 });
+
+test("a standard field is not taken for a misspelling of another", () => {
+  const [{ kind }] = findIgnored(qwen, [{ role: "tool", content: "14:05", tool_call_id: "a" }]);
+  assert.equal(kind, "never read");
+});

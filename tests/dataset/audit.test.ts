@@ -6,7 +6,8 @@ import { audit, auditView, loadTokenizer, parseJson } from "../../lib/mod.ts";
 import { auditPage } from "../../lib/view/audit.ts";
 import { warningsOf } from "../support/environment.ts";
 import { needsShared, shared, sharedJson, SMOLLM2 } from "../support/inputs.ts";
-import { assistant, auditRows, auditText, FLAWED, jsonLines, qwen, streamOf, user } from "./support.ts";
+import { assistant, qwen, user } from "../support/chat.ts";
+import { auditRows, auditText, FLAWED, jsonLines, streamOf } from "./support.ts";
 
 const numbered = (count) =>
   Array.from({ length: count }, (_, i) => ({ prompt: `Count to ${i}.`, completion: "No." }));

@@ -6,7 +6,8 @@ import { gzipSync } from "node:zlib";
 import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/split.ts";
 import { ROOT } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
-import { assistant, auditSource, auditText, fixture, jsonLines, user } from "./support.ts";
+import { assistant, user } from "../support/chat.ts";
+import { auditSource, auditText, fixture, jsonLines } from "./support.ts";
 
 const ROWS = ["Café?", 'A "quote", a ] and a }', "A backslash \\"].map((text) => ({
   messages: [user(text), assistant("潮 🚣")],

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { RULES } from "../../lib/dataset/rules.ts";
 import { ROOT } from "../support/inputs.ts";
-import { assistant, auditRows, auditText, calling, qwen, rulesOf, system, tool, user } from "./support.ts";
+import { assistant, calling, qwen, system, tool, user } from "../support/chat.ts";
+import { auditRows, auditText, rulesOf } from "./support.ts";
 
 const [ask, answer] = [user("Name a knot."), assistant("The bowline.")];
 const chat = (...messages) => ({ messages });
@@ -116,9 +117,9 @@ const CASES = {
     quiet: [chat(ask, calling('{"port": "Oban"}'))],
   },
   "tool-result-without-call": {
-    fires: [chat(ask, calling({}, { id: "a" }), tool("14:05", { tool_call_id: "b" }), answer)],
+    fires: [chat(ask, calling({}, "a"), tool("14:05", { tool_call_id: "b" }), answer)],
     marks: "14:05",
-    quiet: [chat(ask, calling({}, { id: "a" }), tool("14:05", { tool_call_id: "a", name: "tide" }), answer)],
+    quiet: [chat(ask, calling({}, "a"), tool("14:05", { tool_call_id: "a", name: "tide" }), answer)],
   },
   "empty-reply": {
     fires: [chat(ask, assistant(""), ask, answer), chatml()],

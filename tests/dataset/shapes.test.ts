@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { applyChatTemplate, decode, trace } from "../../lib/mod.ts";
 import { seeded } from "../support/random.ts";
-import { assistant, auditRows, auditText, calling, qwen, system, tool, user } from "./support.ts";
+import { assistant, calling, qwen, system, tool, user } from "../support/chat.ts";
+import { auditRows, auditText } from "./support.ts";
 
 const from = (from, value) => ({ from, value });
 const schema = { name: "tide", parameters: { port: "string" } };

@@ -1,21 +1,11 @@
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import { runAudit } from "../../lib/dataset/audit.ts";
-import { loadTokenizer } from "../../lib/mod.ts";
-import { QWEN3, ROOT } from "../support/inputs.ts";
+import { qwen } from "../support/chat.ts";
+import { ROOT } from "../support/inputs.ts";
 
-export const qwen = await loadTokenizer(QWEN3);
 export const FLAWED = join(ROOT, "data/samples/flawed.jsonl");
 export const fixture = (name) => join(ROOT, "tests/fixtures/dataset", name);
-
-export const system = (content) => ({ role: "system", content });
-export const user = (content) => ({ role: "user", content });
-export const assistant = (content, more = {}) => ({ role: "assistant", content, ...more });
-export const tool = (content, more = {}) => ({ role: "tool", content, ...more });
-export const calling = (given, more = {}) =>
-  assistant("", {
-    tool_calls: [{ ...more, type: "function", function: { name: "tide", arguments: given } }],
-  });
 
 export const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 

@@ -7,7 +7,8 @@ import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
 import { applyChatTemplate, audit } from "../../lib/mod.ts";
-import { assistant, fixture, FLAWED, jsonLines, qwen, system, user } from "../dataset/support.ts";
+import { assistant, qwen, system, user } from "../support/chat.ts";
+import { fixture, FLAWED, jsonLines } from "../dataset/support.ts";
 import { needsPython, PYTHON, QWEN3, ROOT, SMOLLM2, withFolder } from "../support/inputs.ts";
 import { commandLine, needs } from "./support.ts";
 
