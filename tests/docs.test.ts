@@ -1,0 +1,43 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import * as tokenwalk from "../lib/mod.ts";
+import { ROOT } from "./support/inputs.ts";
+
+const PAGES = [
+  "README.md",
+  ...readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`),
+];
+const read = (page) => readFileSync(join(ROOT, page), "utf8");
+const prose = (page) => read(page).replace(/^```[^]*?^```/gm, "");
+const anchorsOf = (page) =>
+  [...prose(page).matchAll(/^#+ (.+)/gm)].map(([, title]) =>
+    title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-")
+  );
+
+for (const page of PAGES) {
+  [...read(page).matchAll(/^```ts\n([^]*?)^```/gm)].forEach(([, code], i) => {
+    test(`example ${i + 1} of ${page} runs`, async () => {
+      assert.match(code, /\bassert\./);
+      await import(`data:application/typescript,${encodeURIComponent(code)}`);
+    });
+  });
+}
+
+test("every link in the docs leads somewhere", () => {
+  for (const page of PAGES) {
+    for (const [, link, file, anchor] of prose(page).matchAll(/\]\(((?!https?:)([^)#]*)#?([^)]*))\)/g)) {
+      const target = file ? join(dirname(page), file) : page;
+      assert.ok(existsSync(join(ROOT, target)), `${page}: ${link}`);
+      if (anchor) assert.ok(anchorsOf(target).includes(anchor), `${page}: ${link}`);
+    }
+  }
+});
+
+test("the library page names every export", () => {
+  assert.deepEqual(
+    Object.keys(tokenwalk).filter((name) => !new RegExp(`\`${name}\\b`).test(read("docs/library.md"))),
+    [],
+  );
+});
