@@ -3,7 +3,7 @@ import type { Architecture } from "./config.ts";
 import type { Session, Tensor } from "./session.ts";
 
 /**
- * The graph reads the cache where it lies, as one run of places for each row and head. Runs are kept up to
+ * The graph reads the cache where it lies, as one run of places for each row. Runs are kept up to
  * this much longer than the text, so that they need moving apart only now and then.
  */
 const STRIDE = 16;
@@ -19,19 +19,19 @@ export class Cache {
   /** How many places the graph sees. Those past `length` hold zeros. */
   places = 0;
   readonly free: () => void;
-  readonly #architecture: Architecture;
+  /** The numbers that one token has in one tensor. */
+  readonly #width: number;
   readonly #rows: number;
   readonly #tensors: Float32Array[] = [];
 
   /** Sets room aside for `rows` rows of `capacity` tokens. */
   constructor(session: Session, architecture: Architecture, rows: number, capacity: number) {
-    this.#architecture = architecture;
+    this.#width = architecture.keyValueHeads * architecture.headSize;
     this.#rows = rows;
     this.free = freeing(session, this.#tensors);
-    const { layers, keyValueHeads, headSize } = architecture;
     try {
-      while (this.#tensors.length < 2 * layers) {
-        this.#tensors.push(session.allocate(rows * keyValueHeads * roundUp(capacity) * headSize));
+      while (this.#tensors.length < 2 * architecture.layers) {
+        this.#tensors.push(session.allocate(rows * roundUp(capacity) * this.#width));
       }
     } catch (error) {
       this.free();
@@ -45,9 +45,8 @@ export class Cache {
   }
 
   inputs(): Record<string, Tensor> {
-    const { keyValueHeads, headSize } = this.#architecture;
-    const dims = [this.#rows, keyValueHeads, this.places, headSize];
-    const length = this.#rows * keyValueHeads * this.places * headSize;
+    const dims = [this.#rows, this.places, this.#width];
+    const length = this.#rows * this.places * this.#width;
     return Object.fromEntries(
       this.#tensors.map((data, index) => [`cache.${index}`, { dims, data: data.subarray(0, length) }]),
     );
@@ -55,15 +54,12 @@ export class Cache {
 
   /** Files the graph's `fresh` output for `count` more tokens a row. */
   append(fresh: Float32Array, count: number): void {
-    const { keyValueHeads, headSize } = this.#architecture;
     if (this.length + count > this.places) this.#spread(roundUp(this.length + count));
     let from = 0;
     for (let row = 0; row < this.#rows; row++) {
       for (let place = this.length; place < this.length + count; place++) {
         for (const tensor of this.#tensors) {
-          for (let run = row * keyValueHeads; run < (row + 1) * keyValueHeads; run++) {
-            tensor.set(fresh.subarray(from, from += headSize), (run * this.places + place) * headSize);
-          }
+          tensor.set(fresh.subarray(from, from += this.#width), (row * this.places + place) * this.#width);
         }
       }
     }
@@ -71,12 +67,11 @@ export class Cache {
   }
 
   #spread(places: number): void {
-    const { keyValueHeads, headSize } = this.#architecture;
-    const [before, after] = [this.places * headSize, places * headSize];
+    const [before, after] = [this.places * this.#width, places * this.#width];
     for (const tensor of this.#tensors) {
-      for (let run = this.#rows * keyValueHeads - 1; run >= 0; run--) {
-        tensor.copyWithin(run * after, run * before, (run + 1) * before);
-        tensor.fill(0, run * after + before, (run + 1) * after);
+      for (let row = this.#rows - 1; row >= 0; row--) {
+        tensor.copyWithin(row * after, row * before, (row + 1) * before);
+        tensor.fill(0, row * after + before, (row + 1) * after);
       }
     }
     this.places = places;

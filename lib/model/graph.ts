@@ -4,7 +4,7 @@
  * Inputs, for B rows of S new tokens after P cached places:
  * - `embeddings` [B, S, hidden], and `cos` and `sin` [B, S, head size / 2] of each token's position
  * - `visible` [B, 1, S, P + S]: 0 where a token may look at another, hugely negative where it may not
- * - `cache.0`, `cache.1`, … [B, key-value heads, P, head size]: each layer's keys, then its values
+ * - `cache.0`, `cache.1`, … [B, P, key-value heads × head size]: each layer's keys, then its values
  * - `scored` [K]: which of the S tokens to score
  *
  * Outputs: `logits` [B, K, vocabulary], and `fresh` [B, S, …], the new tokens' part of every cache.
@@ -62,9 +62,11 @@ export function buildGraph(
       linear(x, `${name}.${letter}_proj`, hidden, count * headSize, biases.queryKeyValue);
     const query = rotate(project("q", heads), heads, `${name}.q_norm`);
     const key = rotate(project("k", keyValueHeads), keyValueHeads, `${name}.k_norm`);
-    const added = [key, project("v", keyValueHeads)];
-    const cached = added.map((tensor) => graph.input(`cache.${fresh.push(tensor) - 1}`));
-    const [mixed] = graph.ops(3, "Attention", [query, ...added, visible, ...cached], {
+    // Attention could join them itself, but would keep every layer's copy until the end of the pass.
+    const all = [key, project("v", keyValueHeads)].map((added) =>
+      graph.op("Concat", [graph.input(`cache.${fresh.push(added) - 1}`), added], { axis: 1 })
+    );
+    const mixed = graph.op("Attention", [query, ...all, visible], {
       q_num_heads: heads,
       kv_num_heads: keyValueHeads,
     });

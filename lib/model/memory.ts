@@ -9,8 +9,10 @@ export type Device = "wasm" | "cpu";
 export const PASS = 128;
 
 const GIB = 2 ** 30;
-/** For onnxruntime itself, the matrix that it is repacking, and gaps between blocks. */
+/** For onnxruntime itself, and the matrix that it is repacking. */
 const RESERVE = GIB / 8;
+/** Memory for each byte of weights. Repacking leaves gaps, which WebAssembly cannot give back. */
+const SPREAD: Record<Device, number> = { wasm: 4 / 3, cpu: 1.1 };
 
 const gib = (bytes: number) => `${(bytes / GIB).toFixed(1)} GiB`;
 
@@ -33,9 +35,10 @@ export function weightBytes(architecture: Architecture): number {
 
 export function checkModelFits(architecture: Architecture, device: Device, place: string): void {
   const room = roomOn(device);
-  if (bytesFor(architecture, 1, 1) <= room.bytes) return;
+  const needed = bytesFor(architecture, device, 1, 1);
+  if (needed <= room.bytes) return;
   throw new RangeError(
-    `${place} needs ${gib(bytesFor(architecture, 1, 1))} in float32, and ${room.words}. ` +
+    `${place} needs ${gib(needed)} in float32, and ${room.words}. ` +
       `Choose a smaller model, or ${room.otherwise}.`,
   );
 }
@@ -47,9 +50,9 @@ export function checkBatchFits(
   length: number,
 ): void {
   const room = roomOn(device);
-  const needed = bytesFor(architecture, rows, length);
+  const needed = bytesFor(architecture, device, rows, length);
   if (needed <= room.bytes) return;
-  const empty = bytesFor(architecture, rows, 0);
+  const empty = bytesFor(architecture, device, rows, 0);
   const most = Math.floor(length * (room.bytes - empty) / (needed - empty));
   const shorter = most > 0 ? `Keep the prompt and the new tokens within ${most}` : "Shorten the text";
   throw new RangeError(
@@ -58,11 +61,11 @@ export function checkBatchFits(
   );
 }
 
-function bytesFor(architecture: Architecture, rows: number, length: number): number {
+function bytesFor(architecture: Architecture, device: Device, rows: number, length: number): number {
   const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
   // One layer more than there are, for the copy that attention works on.
   const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
   const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
   const numbers = rows * (length + 16) * cachedToken + Math.max(PASS, rows) * tokenInPass;
-  return RESERVE + weightBytes(architecture) + 4 * numbers;
+  return RESERVE + SPREAD[device] * weightBytes(architecture) + 4 * numbers;
 }

@@ -46,21 +46,17 @@ export class Graph {
     return name;
   }
 
-  /** Adds an operator with `count` results. One of onnxruntime's own is written "com.microsoft:Name". */
-  ops(count: number, type: string, input: string[], attributes: Attributes = {}): string[] {
+  /** Adds an operator. One of onnxruntime's own is written "com.microsoft:Name". */
+  op(type: string, input: string[], attributes: Attributes = {}): string {
     const [opType, domain] = type.split(":").reverse();
-    const output = Array.from({ length: count }, () => this.#name());
+    const output = this.#name();
     const attribute = Object.entries(attributes).map(([name, value]) =>
       typeof value === "number"
         ? { name, type: ATTRIBUTE.int, i: value }
         : { name, type: ATTRIBUTE.float, f: value.float }
     );
-    this.#nodes.push({ opType, domain, input, output, attribute });
+    this.#nodes.push({ opType, domain, input, output: [output], attribute });
     return output;
-  }
-
-  op(type: string, input: string[], attributes?: Attributes): string {
-    return this.ops(1, type, input, attributes)[0];
   }
 
   async encode(locate: (tensor: Stored, name: string) => Place): Promise<Uint8Array> {

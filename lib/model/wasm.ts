@@ -32,6 +32,7 @@ interface Module extends Record<Calls, Call> {
 
 const LOG_FATAL_ONLY = 4;
 const ON_CPU = 1;
+const FULL = `WebAssembly's 4 GiB are full. Use fewer tokens or generations at once, or device: "cpu".`;
 
 const lengthOf = ({ dims }: { dims: number[] }) => dims.reduce((a, b) => a * b, 1);
 
@@ -165,9 +166,7 @@ class WasmSession implements Session {
   #malloc(bytes: number): number {
     const address = this.#ort._malloc(bytes);
     if (address) return address;
-    throw new RangeError(
-      `WebAssembly's 4 GiB are full. Run fewer generations at once, or use device: "cpu".`,
-    );
+    throw new RangeError(FULL);
   }
 
   /** Puts a copy in the module's memory until the call under way ends, and gives its address. */
@@ -189,7 +188,10 @@ class WasmSession implements Session {
   #lastError(): Error {
     const fields = this.#words([0, 0]);
     this.#ort._OrtGetLastError(fields, fields + 4);
-    return new Error(`onnxruntime-web: ${this.#ort.UTF8ToString(this.#readWords(fields, 2)[1])}`);
+    const message = this.#ort.UTF8ToString(this.#readWords(fields, 2)[1]);
+    return /bad_alloc|failed to allocate/i.test(message)
+      ? new RangeError(FULL)
+      : new Error(`onnxruntime-web: ${message}`);
   }
 
   #cleanUp(): void {
