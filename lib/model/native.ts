@@ -41,7 +41,13 @@ export async function openNative(graph: Graph, threads: number): Promise<Session
     // This level widens the weights to float32 once, while loading.
     graphOptimizationLevel: "basic",
     logSeverityLevel: 4,
-    extra: { session: { model_external_initializers_file_folder_path: root } },
+    extra: {
+      session: {
+        model_external_initializers_file_folder_path: root,
+        // Long enough to bridge the gap between two products. Spinning for longer starves a busy machine.
+        intra_op: { spin_duration_us: "50" },
+      },
+    },
   });
   return {
     allocate: (length) => new Float32Array(length),
