@@ -1,7 +1,11 @@
-/** What each worker thread of an audit runs. */
-import { parentPort, workerData } from "node:worker_threads";
-import { type Batch, examine } from "./examine.ts";
-import { unpack } from "./threads.ts";
+/** What each worker thread of an audit runs. Its first message is the job, and the others are batches. */
+import { parentPort } from "node:worker_threads";
+import { examine } from "./examine.ts";
+import { type Mail, unpackBatch, unpackJob } from "./mail.ts";
+import type { Job } from "./sample.ts";
 
-const job = unpack(workerData);
-parentPort!.on("message", (batch: Batch) => parentPort!.postMessage(examine(job, batch)));
+let job: Job | undefined;
+parentPort!.on("message", (mail: Mail) => {
+  if (job) parentPort!.postMessage(JSON.stringify(examine(job, unpackBatch(mail))));
+  else job = unpackJob(mail);
+});

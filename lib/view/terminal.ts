@@ -1,8 +1,7 @@
 /** A trace in a terminal. Colour is a help, never the only signal. */
-import { isTrained } from "../chat/mask.ts";
 import type { Trace, TracedToken } from "../chat/trace.ts";
 import { runsOf } from "./chips.ts";
-import { sourceName, tracedChips } from "./strip.ts";
+import { tracedChips } from "./strip.ts";
 import { oneLine, shorten, visible, widthOf } from "./text.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
@@ -25,50 +24,43 @@ export function wrap(text: string, width: number): string[] {
   return fill(text.split(" "), width, widthOf).map((words) => words.join(" "));
 }
 
-const GUTTER = 24;
+const GUTTER = 30;
 
-/** The input that a token holds some of or, if none, "template". */
-function originOf({ sources }: TracedToken): string {
-  const input = sources.find(({ path }) => path !== null);
-  return input
-    ? sourceName(input).replace(
-      /^((?:messages|tools|documents)\[\d+\](?:\.tool_calls)?).*/s,
-      (whole, head) => /^messages\[\d+\]\.\w+$/.test(whole) ? whole : head,
-    )
-    : "";
+const pad = (text: string, size: number): string => " ".repeat(Math.max(0, size - widthOf(text)));
+
+/** The message's field, or the tool, that a token holds some of. A role counts as part of the template's header. */
+function inputOf({ sources }: TracedToken): string | undefined {
+  const path = sources.find(({ path }) => path !== null && !/^messages\[\d+\]\.role$/.test(path))?.path;
+  return path?.match(/^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/)?.[0];
 }
 
-/** One block for each stretch with one source and one mask: its tokens, with their IDs beneath. */
-export function stripText({ tokens }: Trace, paint: Paint = plain, width = 110): string {
-  // The template's punctuation inside a tool or a call stays with it, as a role does with its header.
-  const origins = tokens.map((token) => originOf(token).replace(/^messages\[\d+\]\.role$/, ""));
-  const labelled = tokens.map((token, i) => ({ token, origin: origins[i] }));
-  const blocks = runsOf(labelled, (a, b) => a.origin === b.origin && a.token.trained === b.token.trained);
-  return blocks.flatMap((block) => {
-    const { origin, token: { reason } } = block[0];
-    const lines = block.flatMap(({ token }) => token.sources.map(({ line }) => line));
-    const [low, high] = [
-      lines.reduce((a, b) => Math.min(a, b), Infinity),
-      lines.reduce((a, b) => Math.max(a, b), 0),
+function templateLines(tokens: TracedToken[]): string {
+  const lines = [...new Set(tokens.flatMap(({ sources }) => sources.map(({ line }) => line)))];
+  if (!lines.length) return "";
+  return lines.length === 1 ? `template:${lines[0]}` : `template:${Math.min(...lines)}-${Math.max(...lines)}`;
+}
+
+/** Tokens with one source and one mask: lines of their text, each with the IDs beneath. */
+function blockLines(block: TracedToken[], paint: Paint, width: number): string[] {
+  const [input, { trained }] = [inputOf(block[0]), block[0]];
+  const label = shorten(oneLine(input ?? templateLines(block)), GUTTER);
+  const cells = tracedChips(block).map(({ text, tokens, special }) => {
+    const [shown, ids] = [visible(text), tokens.map(([id]) => id).join("+")];
+    const size = Math.max(widthOf(shown), ids.length);
+    const style = special ? "yellow" : input && (trained ? "green" : "cyan");
+    return { top: (style ? paint(style, shown) : shown) + pad(shown, size), bottom: ids.padEnd(size), size };
+  });
+  return fill(cells, width - GUTTER - 3, ({ size }) => size).flatMap((line, i) => {
+    const name = i ? "" : label;
+    const [tops, bottoms] = [line.map(({ top }) => top), line.map(({ bottom }) => bottom)];
+    return [
+      `${name}${pad(name, GUTTER)} ${trained ? paint("green", "✓") : " "} ${tops.join(" ").trimEnd()}`,
+      `${" ".repeat(GUTTER + 3)}${paint("dim", bottoms.join(" ").trimEnd())}`,
     ];
-    const label = origin || (high ? `template:${low === high ? low : `${low}-${high}`}` : "");
-    const cells = tracedChips(block.map(({ token }) => token)).map(({ text, tokens, special }) => {
-      const [top, bottom] = [visible(text), tokens.map(([id]) => id).join("+")];
-      return { top, bottom, special, size: Math.max(widthOf(top), bottom.length) };
-    });
-    const mark = isTrained(reason) ? paint("green", "✓") : " ";
-    return fill(cells, width - GUTTER - 3, ({ size }) => size).flatMap((line, i) => {
-      const pad = (text: string, size: number) => " ".repeat(Math.max(0, size - widthOf(text)));
-      const name = i ? "" : shorten(oneLine(label), GUTTER);
-      const tops = line.map(({ top, special, size }) =>
-        (special ? paint("yellow", top) : origin ? paint(isTrained(reason) ? "green" : "cyan", top) : top) +
-        pad(top, size)
-      );
-      const bottoms = line.map(({ bottom, size }) => bottom.padEnd(size)).join(" ").trimEnd();
-      return [
-        `${name}${pad(name, GUTTER)} ${mark} ${tops.join(" ").trimEnd()}`,
-        `${" ".repeat(GUTTER + 3)}${paint("dim", bottoms)}`,
-      ];
-    });
-  }).join("\n");
+  });
+}
+
+export function stripText({ tokens }: Trace, paint: Paint = plain, width = 110): string {
+  return runsOf(tokens, (a, b) => inputOf(a) === inputOf(b) && a.trained === b.trained)
+    .flatMap((block) => blockLines(block, paint, width)).join("\n");
 }

@@ -80,7 +80,12 @@ function readVariable(pair: string): [string, unknown] {
     throw new Error(`--var ${name}: that is no template variable. --help lists the options.`);
   }
   if (name !== "now") return [name, readValue(value)];
-  return [name, new Date(value.includes("T") ? value : `${value}T00:00`)];
+  const now = new Date(value.includes("T") ? value : `${value}T00:00`);
+  checkValue("--var now", value, [
+    () => !Number.isNaN(now.getTime()),
+    "a date such as 2026-01-15 or 2026-01-15T12:00",
+  ]);
+  return [name, now];
 }
 
 function readTemplate(path: string): string {

@@ -12,7 +12,7 @@ function realPath(path: string): string {
 
 /** The same for all names of one file, hard links included. 0 is standard input. */
 function identity(file: string | 0): string {
-  const found = file === 0 ? fs.fstatSync(0) : fs.statSync(file, { throwIfNoEntry: false });
+  const found = file === 0 ? fs.fstatSync(0) : fs.existsSync(file) ? fs.statSync(file) : undefined;
   return found?.ino ? `${found.dev}:${found.ino}` : file ? realPath(file) : "";
 }
 

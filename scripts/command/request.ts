@@ -41,6 +41,10 @@ const MODES: Record<string, RenderOptions> = {
   prefill: { add_generation_prompt: false, continue_final_message: true },
 };
 
+/** Template variables that a body does hold at its top. */
+const TOP_LEVEL =
+  /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;
+
 function located<T>(place: string, read: () => T): T {
   try {
     return read();
@@ -103,7 +107,7 @@ function chooseMessages(tokenizer: Tokenizer, { place, fields }: Body, options: 
   }
   if (!holdsAll(tokenizer, messages, options)) return given;
   warn(
-    "The template cannot take these messages as they are. Their content was made plain text, and their roles usual.",
+    "The template cannot take these messages as they are, so they were read as the audit reads a row.",
   );
   return messages;
 }
@@ -127,7 +131,7 @@ export function makeRequest(tokenizer: Tokenizer, body: Body, flagged: RenderOpt
   const max_tokens = fields.max_completion_tokens ?? fields.max_tokens ?? undefined;
   if (max_tokens !== undefined) checkValue(`${place}: max_tokens`, max_tokens, integerFrom(0));
   const misplaced = describeTemplate(getChatTemplate(tokenizer, settings)).variables
-    .filter((name) => fields[name] != null && !(name in settings) && !isReadFromBody.test(name))
+    .filter((name) => fields[name] != null && !(name in settings) && !TOP_LEVEL.test(name))
     .map((path): Ignored => {
       const message = `${path} has no effect at the top of the body. Move it into chat_template_kwargs.`;
       return { kind: "wrong layer", path, message };
@@ -139,6 +143,3 @@ export function makeRequest(tokenizer: Tokenizer, body: Body, flagged: RenderOpt
     misplaced,
   };
 }
-
-const isReadFromBody =
-  /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;

@@ -1,9 +1,10 @@
 /** What the row holds and the prompt does not, and tool use that does not add up. */
 import { droppedInput } from "../../chat/dropped.ts";
 import type { Message } from "../../chat/messages.ts";
+import type { Ignored } from "../../chat/misplaced.ts";
 import type { Range } from "../../chat/ranges.ts";
 import { quote } from "../../options.ts";
-import type { Flaw } from "../rules.ts";
+import type { Flaw, RuleName } from "../rules.ts";
 import type { Sample } from "../sample.ts";
 
 /** Bookkeeping, which most templates have no use for. */
@@ -13,6 +14,8 @@ const BOOKKEEPING =
 const SCHEMA_DETAIL = /^tools\[\d+\]\.(?!(.*\.)?description$)/;
 const REASONING = /^(reasoning_content|reasoning|thinking|thought)$/;
 
+const indexIn = (path: string): number => Number(/^messages\[(\d+)\]/.exec(path)?.[1] ?? -1);
+
 /** Where the prompt has the input at a path or, failing that, the start of its message. */
 function placeOf({ prompt }: Sample, index: number, path = ""): Range | undefined {
   const spans = prompt.rendered.spans.filter(({ input, turn }) => (input?.index ?? turn) === index);
@@ -20,30 +23,32 @@ function placeOf({ prompt }: Sample, index: number, path = ""): Range | undefine
     spans.find(({ input }) => input && input.key !== "role") ?? spans.at(-1);
 }
 
+/** The rule that a loss falls under, or nothing if it does no harm. */
+function ruleFor({ kind, path, dropped = "" }: Ignored, { messages, replies }: Sample): RuleName | undefined {
+  if (kind === "encoded twice") return "arguments-encoded-twice";
+  if (BOOKKEEPING.test(path) || SCHEMA_DETAIL.test(path)) return;
+  const index = indexIn(path);
+  const [role, field] = [messages[index]?.role, path.replace(/^messages\[\d+\]\.?/, "")];
+  if (role === "tool" && field === "name") return;
+  if (role === "assistant" && (REASONING.test(field) || (kind === "cut" && /think/i.test(dropped)))) {
+    const matters = dropped.replace(/<\/?think>|…/g, "").trim() &&
+      replies.some(({ message }) => message === index);
+    return matters ? "reasoning-dropped" : undefined;
+  }
+  return kind !== "cut" && /^(|content|tool_calls(\[\d+\])?)$/.test(field)
+    ? "message-dropped"
+    : "field-dropped";
+}
+
 export function checkDropped(sample: Sample): Flaw[] {
-  const { messages, prompt, replies } = sample;
+  const { prompt } = sample;
   const flaws: Flaw[] = [];
-  for (const { kind, path, message, dropped = "" } of droppedInput(prompt)) {
-    const [, digits, field, deeper] = /^messages\[(\d+)\](?:\.(\w+))?(.*)/.exec(path) ?? [];
-    const index = Number(digits ?? -1);
-    const role = messages[index]?.role;
-    if (BOOKKEEPING.test(path) || SCHEMA_DETAIL.test(path) || (field === "name" && role === "tool")) continue;
-    const isReasoning = role === "assistant" &&
-      (REASONING.test(field) || (kind === "cut" && /think/i.test(dropped)));
-    if (isReasoning && !replies.some((reply) => reply.message === index)) continue;
-    if (isReasoning && !dropped.replace(/<\/?think>|…/g, "").trim()) continue;
-    const isWhole = role && kind !== "cut" &&
-      (!field || field === "content" || (field === "tool_calls" && !deeper));
-    const rule = kind === "encoded twice"
-      ? "arguments-encoded-twice"
-      : isReasoning
-      ? "reasoning-dropped"
-      : isWhole
-      ? "message-dropped"
-      : "field-dropped";
-    if (flaws.some((flaw) => flaw.rule === rule)) continue;
-    const text = kind === "encoded twice" ? message.replace(/ Give an object.*/, "") : message;
-    flaws.push({ rule, message: text, at: role ? placeOf(sample, index, path) : undefined });
+  for (const loss of droppedInput(prompt)) {
+    const [rule, index] = [ruleFor(loss, sample), indexIn(loss.path)];
+    if (!rule || flaws.some((flaw) => flaw.rule === rule)) continue;
+    // The finding has a remedy of its own.
+    const message = loss.message.replace(/ Give an object: .*$/, "");
+    flaws.push({ rule, message, at: index < 0 ? undefined : placeOf(sample, index, loss.path) });
   }
   for (const name of ["tools", "documents"]) {
     if (!prompt.variables[name] || prompt.rendered.spans.some(({ input }) => input?.root === name)) continue;
@@ -53,11 +58,11 @@ export function checkDropped(sample: Sample): Flaw[] {
 }
 
 /** Many datasets write the call into the reply's text, as the model would. */
-const callsInText = ({ role, content }: Message): boolean =>
-  role === "assistant" &&
-  /tool.?call|function.?call|<function|python_tag|^[ \t]*(\[?\{|\[$|\[\w+\(|```)|^Action:/im.test(
-    String(content),
-  );
+const CALL_IN_TEXT =
+  /tool.?call|function.?call|<function|python_tag|^[ \t]*(\[?\{|\[$|\[\w+\(|```)|^Action:/im;
+
+const makesCall = ({ role, content, tool_calls }: Message): boolean =>
+  role === "assistant" && (Boolean(tool_calls) || CALL_IN_TEXT.test(String(content)));
 
 export function checkToolResults(sample: Sample): Flaw[] {
   const ids = new Set<unknown>();
@@ -71,7 +76,7 @@ export function checkToolResults(sample: Sample): Flaw[] {
     const id = message.tool_call_id;
     const problem = id != null && ids.size
       ? !ids.has(id) && `answers the call ${quote(id)}, which no earlier message makes`
-      : !(caller && (caller.tool_calls || callsInText(caller))) &&
+      : !(caller && makesCall(caller)) &&
         "is a tool's result, but no call comes before it";
     if (!problem) continue;
     return [{

@@ -90,7 +90,7 @@ export function checkMarkers(sample: Sample): Flaw[] {
   const [header, bos] = [findHeader(sample), findDoubleBos(sample)];
   const flaws = header?.rule === "already-templated"
     ? [header, sample.ids[0] === sample.ids[1] ? bos : undefined]
-    : [bos, sample.job.sanitize ? undefined : findTyped(sample, bos?.at!.end), header];
+    : [bos, sample.job.sanitize ? undefined : findTyped(sample, bos?.at?.end), header];
   return flaws.flatMap((flaw) => flaw ?? []);
 }
 
