@@ -42,7 +42,8 @@ test("inspect shows sources and the mask, with colour only where it is wanted", 
   assert.match(stdout, /^messages\[2\]\.content +✓ The/m);
   assert.match(stderr, /Model: /);
   assert.ok(!stdout.includes("\x1b"));
-  const coloured = run(["inspect", "-"], { input: [user("\x1b[2J")], env: { FORCE_COLOR: "1" } }).stdout;
+  const coloured =
+    run(["inspect", "-"], { input: [user("\x1b[2J")], env: { FORCE_COLOR: "1", NO_COLOR: "" } }).stdout;
   assert.ok(coloured.includes("\x1b[36m") && !coloured.includes("\x1b[2J"));
 });
 
