@@ -1,4 +1,4 @@
-/** The audit's report, format 1. docs/audit.md describes each field. */
+/** The audit's report, format 1. docs/formats.md describes each field. */
 import type { TrainOn } from "../chat/mask.ts";
 import type { Severity } from "./rules.ts";
 
