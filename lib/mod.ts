@@ -1,15 +1,6 @@
-export { loadModel, type Model, type ModelOptions } from "./model/load.ts";
-export {
-  generate,
-  type GenerateOptions,
-  type GenerateOutput,
-  generateSteps,
-  type ModelInputs,
-  type Step,
-  type StepOptions,
-} from "./model/generate.ts";
-export { probabilities, type SamplingOptions } from "./model/sampling.ts";
-export { tokenLoss } from "./model/loss.ts";
+/** tokenwalk's public names. docs/library.md describes each. */
+
+// Text ↔ IDs
 export { loadTokenizer, type TokenizerOptions } from "./tokens/load.ts";
 export { saveTokenizer } from "./tokens/save.ts";
 export type { Tokenizer } from "./tokens/tokenizer.ts";
@@ -25,6 +16,20 @@ export { applyChatTemplate } from "./chat/apply.ts";
 export { type Message, nextTurn, parseToolArguments } from "./chat/messages.ts";
 export type { ChatOptions } from "./chat/options.ts";
 export { getChatTemplate } from "./chat/prompt.ts";
+
+// IDs → a reply
+export { loadModel, type Model, type ModelOptions } from "./model/load.ts";
+export {
+  generate,
+  type GenerateOptions,
+  type GenerateOutput,
+  generateSteps,
+  type ModelInputs,
+  type Step,
+  type StepOptions,
+} from "./model/generate.ts";
+export { probabilities, type SamplingOptions } from "./model/sampling.ts";
+export { tokenLoss } from "./model/loss.ts";
 export { chat, type ChatReply } from "./chat/chat.ts";
 export { splitReply } from "./chat/split.ts";
 

@@ -1,6 +1,6 @@
 /** How a template opens and closes a reply, learnt by rendering a few tiny conversations. */
 import { type Input, render, type Rendered, type Span, TemplateError } from "../template/render.ts";
-import type { Conversation, Message } from "./messages.ts";
+import { asParts, type Conversation, type Message } from "./messages.ts";
 import type { Prompt } from "./prompt.ts";
 
 export interface Conventions {
@@ -80,10 +80,8 @@ function probe({ template, variables }: Prompt): Conventions {
   }
   // Some templates take content only as a list of parts, and some take tool arguments only as a string.
   const takesText = after(attempt([{ role: "user", content: "Q" }]), 0);
-  const say = (role: string, text: string): Message => ({
-    role,
-    content: takesText ? text : [{ type: "text", text }],
-  });
+  const say = (role: string, content: string): Message =>
+    takesText ? { role, content } : asParts({ role, content });
   const [user, reply] = [say("user", "Q"), say("assistant", "A")];
   const id = "call00001";
   const call = [{ key: "value" }, '{"key": "value"}'].map((given): Message => ({

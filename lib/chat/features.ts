@@ -3,7 +3,7 @@ import { describeTemplate, TemplateError } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { conventionsOf } from "./conventions.ts";
 import { droppedInput } from "./dropped.ts";
-import type { Message } from "./messages.ts";
+import { asParts, type Message } from "./messages.ts";
 import { CHAT_RULES, type RenderOptions } from "./options.ts";
 import { getChatTemplate, type Prompt, renderPrompt } from "./prompt.ts";
 
@@ -105,11 +105,6 @@ function answer(feature: string, probe: Probe, run: Try): Feature {
     return { feature, supported: false, detail: `refused at line ${error.line}: ${error.reason}` };
   }
 }
-
-const asParts = (message: Message): Message =>
-  typeof message.content === "string"
-    ? { ...message, content: [{ type: "text", text: message.content }] }
-    : message;
 
 /** `options` chooses the template, and holds any variables that it needs. */
 export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): Feature[] {

@@ -34,6 +34,12 @@ export function checkConversation(messages: Conversation, place = "messages"): v
   if (bad >= 0) checkValue(`${place}[${bad}]`, messages[bad], [isRecord, `a message, such as ${example}`]);
 }
 
+/** For the templates that take content only as a list of parts. */
+export const asParts = (message: Message): Message =>
+  typeof message.content === "string"
+    ? { ...message, content: [{ type: "text", text: message.content }] }
+    : message;
+
 /** The choice that Python's pipeline makes: continue a final assistant message, or else open a new one. */
 export function nextTurn(
   messages: Conversation,

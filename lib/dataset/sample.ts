@@ -1,6 +1,6 @@
 /** One row as a trainer would see it: its prompt, its tokens and its mask. */
 import { findMask, isTrained, type Mask, tokenReasons, type TrainOn } from "../chat/mask.ts";
-import { type Conversation, type Message, parseToolArguments } from "../chat/messages.ts";
+import { asParts, type Conversation, type Message, parseToolArguments } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
 import { type Prompt, renderPrompt } from "../chat/prompt.ts";
 import type { Range } from "../chat/ranges.ts";
@@ -49,11 +49,6 @@ function takesPartsOnly(job: Job): boolean {
   });
   return parts && !plain;
 }
-
-const asParts = (message: Message): Message =>
-  typeof message.content === "string"
-    ? { ...message, content: [{ type: "text", text: message.content }] }
-    : message;
 
 function tryRender(job: Job, messages: Conversation, options: RenderOptions): Prompt | TemplateError {
   try {

@@ -1,5 +1,6 @@
 /** Runs each contender in a process of its own, so that start-up time and peak memory are its own too. */
 import { execFile } from "node:child_process";
+import { platform } from "node:os";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { type Runtime, runtimeCommand } from "../kernel/spec.ts";
@@ -19,11 +20,15 @@ export function commandFor(script: string, { python, runtime }: Pick<Bench, "pyt
   return script.endsWith(".py") ? [python, path] : [...runtimeCommand(runtime), path];
 }
 
+/** On Linux a process's peak memory starts at its parent's size, so a shell stands between. */
+const LAUNCHER = platform() === "linux" ? ["sh", "-c", '"$@"; exit $?', "sh"] : [];
+
 /**
  * The command gets `job` as JSON in its last argument, with `launched` added (milliseconds since 1970), and
  * prints its report as JSON on its last line.
  */
-export async function measure<Report>([program, ...args]: string[], job: object): Promise<Report> {
+export async function measure<Report>(command: string[], job: object): Promise<Report> {
+  const [program, ...args] = [...LAUNCHER, ...command];
   const argument = JSON.stringify({ ...job, launched: Date.now() });
   const { stdout } = await promisify(execFile)(program, [...args, argument], { maxBuffer: 2 ** 28 });
   return JSON.parse(stdout.trimEnd().split("\n").at(-1)!);
