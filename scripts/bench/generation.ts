@@ -1,14 +1,13 @@
 /** Generation beside PyTorch (float32, eager attention), on SmolLM2 and on Qwen3-0.6B's shape. */
 import { mkdtempSync, rmSync } from "node:fs";
-import { availableParallelism, homedir, tmpdir } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import process from "node:process";
 import { openFiles } from "../../lib/files/open.ts";
 import { readArchitecture } from "../../lib/model/config.ts";
 import { fetchModel } from "../../lib/model/load.ts";
 import { weightBytes } from "../../lib/model/memory.ts";
 import { QWEN3_SHAPE, writeCheckpoint } from "../fullsize/checkpoint.ts";
-import { type Bench, commandFor, inTurns, measure, median } from "./measure.ts";
+import { type Bench, commandFor, inTurns, measure, median, warmUp } from "./measure.ts";
 import { beside, figure, printTable } from "./table.ts";
 
 /** What generation-run.ts and generation-run.py report. */
@@ -22,8 +21,6 @@ interface Report {
   prefill_ms: number;
   peak_bytes: number;
 }
-
-const BYTECODE = join(homedir(), ".cache", "tokenwalk", "bytecode");
 
 const prompt = (length: number) => Array.from({ length }, (_, index) => 100 + index * 7919 % 40000);
 const JOB = { short: prompt(32), long: prompt(256), new_tokens: 64 };
@@ -60,9 +57,7 @@ async function compare(name: string, folder: string, bench: Bench): Promise<void
   const threadCounts = [...[1, 2, 4, 8, 16].filter((count) => count < processors), processors];
   const contender = (script: string, options: object) => () =>
     measure<Report>(commandFor(script, bench), { ...JOB, folder, ...options });
-  // A first run compiles Python's bytecode, which would otherwise count as seconds of start-up.
-  Object.assign(process.env, { PYTHONDONTWRITEBYTECODE: "", PYTHONPYCACHEPREFIX: BYTECODE });
-  await contender("generation-run.py", { threads: 1, short: [1], long: [1], new_tokens: 1 })();
+  await warmUp(contender("generation-run.py", { threads: 1, short: [1], long: [1], new_tokens: 1 }));
   const [wasm, cpu, ...torch] = await inTurns(bench.rounds, [
     ...["wasm", "cpu"].map((device) => contender("generation-run.ts", { device })),
     ...threadCounts.map((threads) => contender("generation-run.py", { threads })),

@@ -1,6 +1,8 @@
 /** Runs each contender in a process of its own, so that start-up time and peak memory are its own too. */
 import { execFile } from "node:child_process";
-import { platform } from "node:os";
+import { homedir, platform } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { type Runtime, runtimeCommand } from "../kernel/spec.ts";
@@ -32,6 +34,13 @@ export async function measure<Report>(command: string[], job: object): Promise<R
   const argument = JSON.stringify({ ...job, launched: Date.now() });
   const { stdout } = await promisify(execFile)(program, [...args, argument], { maxBuffer: 2 ** 28 });
   return JSON.parse(stdout.trimEnd().split("\n").at(-1)!);
+}
+
+/** A first run compiles Python's bytecode, which would otherwise count as seconds of every start-up. */
+export async function warmUp(contender: () => Promise<unknown>): Promise<void> {
+  const bytecode = join(homedir(), ".cache", "tokenwalk", "bytecode");
+  Object.assign(process.env, { PYTHONDONTWRITEBYTECODE: "", PYTHONPYCACHEPREFIX: bytecode });
+  await contender();
 }
 
 /** Each contender's reports. They take turns, so that a busy spell on the machine slows them all. */

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../paths.ts";
-import { type Bench, commandFor, inTurns, measure, median } from "./measure.ts";
+import { type Bench, commandFor, inTurns, measure, median, warmUp } from "./measure.ts";
 import { beside, figure, printTable } from "./table.ts";
 import { manyTurns, oneCharacter, realRows, type Row, writeRows } from "./tokens-inputs.ts";
 
@@ -132,6 +132,7 @@ export async function run(bench: Bench): Promise<void> {
     },
   };
   try {
+    await warmUp(() => setup.race([{ file: setup.save(rows.slice(0, 1)), python: true }]));
     for (const [, workload] of wanted) await workload(setup);
   } finally {
     rmSync(folder, { recursive: true });
