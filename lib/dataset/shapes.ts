@@ -61,10 +61,13 @@ const SHAPES: [name: string, columns: string[], read: Read][] = [
   ["prompt/completion", ["prompt", "response"], promptAndCompletion],
 ];
 
+const isPreference = (row: Row) =>
+  Object.keys(row).some((key) => /^chosen(_|$)/.test(key) && row[key] != null);
+
 function unknownShape(row: Row): RowError {
   const keys = Object.keys(row).filter((key) => row[key] != null);
   const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
-  const hint = "chosen" in row
+  const hint = isPreference(row)
     ? " It is a preference pair: audit its prompt with the chosen reply."
     : begun
     ? ` ${begun} is ${begun in row ? "null" : "missing"}.`
@@ -112,6 +115,7 @@ export function readExample(row: Row, reading: Reading): Example {
   if (!found) throw unknownShape(row);
   const [shape, columns, read] = found;
   const { messages, firstTrained = 0 } = read(row, columns, reading);
+  if (messages.at(-1)?.role !== "assistant" && isPreference(row)) throw unknownShape(row);
   if (!messages.length) throw new RowError("nothing-trained", "The row has no messages.");
   const system = row.system && messages[0].role !== "system" ? [say("system", row.system, "system")] : [];
   if (row.label === false || row.kto_tag === false) {

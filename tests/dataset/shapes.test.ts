@@ -116,6 +116,8 @@ test("what cannot be understood is named, and never read as empty", async () => 
   const rows = [
     [{ instruction: "Q", output: null }, /output is null/],
     [{ prompt: "Q", chosen: "A", rejected: "B" }, /preference pair/],
+    [{ conversations: [{ from: "human", value: "Q" }], chosen: "A", rejected: "B" }, /preference pair/],
+    [{ chosen_messages: [{ role: "user", content: "Q" }], rejected_messages: [] }, /preference pair/],
     [{ messages: [user("Q"), { role: "assistant", text: "A" }] }, /messages\[1\]\.content is missing/],
     [{ messages: [user("Q"), assistant({ answer: "A" })] }, /messages\[1\]\.content is an object/],
     [{ messages: [{ content: "Q" }] }, /messages\[0\]\.role is missing/],
