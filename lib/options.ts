@@ -8,6 +8,8 @@ export function quote(value: unknown): string {
     ? `a list of ${value.length}`
     : typeof value === "function"
     ? "a function"
+    : value instanceof Number // How parseJson keeps a float with no fraction.
+    ? value.toFixed(1)
     : typeof value === "object" && value !== null
     ? "an object"
     : String(value);
@@ -75,7 +77,7 @@ export function oneOf(...choices: unknown[]): Rule {
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Number);
 }
 
 export function checkValue(place: string, value: unknown, [accepts, remedy]: Rule): void {

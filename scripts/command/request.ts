@@ -128,7 +128,8 @@ export function makeRequest(tokenizer: Tokenizer, body: Body, flagged: RenderOpt
     (!continue_final_message && nextTurn(messages).add_generation_prompt);
   const mode = as ? MODES[as] : { add_generation_prompt: opens, continue_final_message } as RenderOptions;
 
-  const max_tokens = fields.max_completion_tokens ?? fields.max_tokens ?? undefined;
+  // `valueOf` reads 100.0 as 100.
+  const max_tokens = (fields.max_completion_tokens ?? fields.max_tokens)?.valueOf();
   if (max_tokens !== undefined) checkValue(`${place}: max_tokens`, max_tokens, integerFrom(0));
   const misplaced = describeTemplate(getChatTemplate(tokenizer, settings)).variables
     .filter((name) => fields[name] != null && !(name in settings) && !TOP_LEVEL.test(name))

@@ -97,6 +97,14 @@ test("fit keeps room for the body's max_tokens, and exits 1 if nothing fits", ()
   assert.equal(fit(length).status, 1);
 });
 
+test("a number written as 6.0 is read, and quoted, as a number", () => {
+  const { length } = applyChatTemplate(qwen, TALK, { add_generation_prompt: true }).input_ids;
+  const input = `{"messages": ${JSON.stringify(TALK)}, "max_tokens": 6.0}`;
+  const fitted = run(["fit", "--max-length", `${length + 5}`, "--json"], { input });
+  assert.deepEqual(fitted.json().messages, [TALK[0], TALK[3]]);
+  assert.match(run(["inspect"], { input: '{"messages": [6.0]}' }).stderr, /messages\[0\] is 6\.0/);
+});
+
 test("audit prints the library's report, and its exit code follows the severities", async () => {
   const flawed = run(["audit", FLAWED, "--max-length", "256", "--json"]);
   assert.deepEqual([flawed.status, flawed.json()], [1, await audit(qwen, FLAWED, { max_length: 256 })]);
