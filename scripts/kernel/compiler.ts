@@ -10,6 +10,8 @@ type Host = TS.WatchCompilerHostOfFilesAndCompilerOptions<TS.BuilderProgram>;
 
 /** tslab compiles two virtual files: the cell, and the declarations of the cells before it. */
 const EARLIER_CELLS = "/__prev__.d.ts";
+/** Opens the names that `namePackageFiles` gives. */
+const PACKAGE_FILE = "package-file:";
 
 export function adaptCompiler(ts: TypeScript): { createWatchProgram(host: Host): unknown } {
   return {
@@ -19,6 +21,7 @@ export function adaptCompiler(ts: TypeScript): { createWatchProgram(host: Host):
       host.afterProgramCreate = (builder) => {
         const { emit, getAllDependencies } = builder;
         const program = builder.getProgram();
+        namePackageFiles(program);
         builder.getAllDependencies = (file) =>
           getAllDependencies(file).filter((name) =>
             !program.isSourceFileFromExternalLibrary(program.getSourceFile(name)!)
@@ -32,6 +35,17 @@ export function adaptCompiler(ts: TypeScript): { createWatchProgram(host: Host):
   };
 }
 
+/**
+ * A cell's variables are passed on as declarations, which must be able to name any type. TypeScript will not
+ * write a path through `/node_modules/`, so each file there gets a name in which that is escaped.
+ */
+function namePackageFiles(program: TS.Program): void {
+  for (const file of program.getSourceFiles()) {
+    if (!file.fileName.includes("/node_modules/")) continue;
+    file.moduleName ??= PACKAGE_FILE + encodeURIComponent(file.fileName);
+  }
+}
+
 /** Finds tokenwalk and its packages wherever the notebook lies. Modules give their types, and are not checked. */
 function resolveImports(ts: TypeScript, host: Host): void {
   const folderOf = (name: string) => dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
@@ -40,8 +54,7 @@ function resolveImports(ts: TypeScript, host: Host): void {
     lib: ["lib.esnext.d.ts"],
     typeRoots: [dirname(folderOf("@types/node"))],
     types: ["node"],
-    // A cell's variables are passed on as declarations, which must be able to name any type of the library.
-    paths: { "tokenwalk": [join(dirname(LIBRARY), "mod")], "tokenwalk/*": [join(dirname(LIBRARY), "*")] },
+    paths: { "tokenwalk": [join(dirname(LIBRARY), "mod")] },
     pathsBasePath: process.cwd(),
   });
   // Without this cache, every cell resolves every import of every module again, which takes seconds.
@@ -49,6 +62,7 @@ function resolveImports(ts: TypeScript, host: Host): void {
   host.hasInvalidatedResolutions = () => false;
   host.resolveModuleNameLiterals = (literals, from, _, options) =>
     literals.map(({ text }) => {
+      if (text.startsWith(PACKAGE_FILE)) text = decodeURIComponent(text.slice(PACKAGE_FILE.length));
       const resolve = (file: string, cached?: TS.ModuleResolutionCache) =>
         ts.resolveModuleName(text, file, options, host, cached).resolvedModule;
       // A notebook's own file may be written after a cell first asked for it.

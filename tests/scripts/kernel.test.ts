@@ -51,6 +51,18 @@ const BEHAVIOURS = {
     assert.equal((await cell('table.array("id").join()')).text, "108386,3837,99489,6313\n");
   },
 
+  async "a variable keeps its type, though that comes from a package that no cell imported"({ cell }) {
+    await cell(`
+      import { table as makeTable } from "tokenwalk";
+      const grouped = makeTable([{ id: 1 }, { id: 2 }]).groupby("id");
+      const groups = grouped.groups();
+      const tensor = encode(tokenizer, "你好", { return_tensors: "pt" }).input_ids;`);
+    assert.equal((await cell("[groups.size, ...tensor.dims].join()")).text, "2,1,1\n");
+    for (const name of ["grouped", "groups", "tensor"]) {
+      assert.match((await cell(`${name}.nope;`)).text, /Property 'nope' does not exist/);
+    }
+  },
+
   async "a relative path gives the same library, or the learner's own module"({ cell, folder }) {
     writeFileSync(join(folder, "mine.ts"), "export const answer: number = 42;");
     const { text } = await cell(`

@@ -34,8 +34,9 @@ for (const runtime of ["deno", "bun"]) {
   );
 }
 
-test("SmolLM2 replays every lesson from an offline kit, with real text and no request", () =>
+test("SmolLM2 replays a learner's copy of every lesson from an offline kit, with real text and no request", () =>
   withFolder(async (folder) => {
+    assert.equal((await tokenwalk(["init", "."], { cwd: folder })).code, 0);
     const made = await tokenwalk(["kit", "kit", "--model", "smollm2"], { cwd: folder });
     assert.equal(made.code, 0, made.output);
     const hub = await startHub({});

@@ -78,7 +78,7 @@ async function checkInstall(project, { install, exec }, source) {
 
   const tokenwalk = (...args) => succeed(project, ...exec, "tokenwalk", ...args, "--model", QWEN3);
   for (const runtime of [[], ["--runtime", "deno"]]) {
-    await tokenwalk("verify", "03", "--skip-generation", ...runtime);
+    await tokenwalk("verify", "03", "16", "--skip-generation", ...runtime);
     assert.ok(readJson(project, "results.json").claims.some(({ status }) => status === "pass"));
   }
   const row = (i) => ({
