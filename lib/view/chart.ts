@@ -88,13 +88,15 @@ export function barChart(rows: readonly object[], { title, label, value, color }
     }
   }
   const field = (name: string) => name.replace(/[.[\]\\'"]/g, "\\$&");
+  const areCounts = rows.every((row) => Number.isInteger((row as Record<string, unknown>)[value]));
+  const axis = { tickCount: 6, ...areCounts && { tickMinStep: 1, format: ",d" } };
   return chart(rows, {
     title,
     width: 420,
     height: { step: 24 },
     encoding: {
       y: { field: field(label), type: "nominal", sort: null, title: null },
-      x: { field: field(value), type: "quantitative", title: value, stack: null, axis: { tickCount: 6 } },
+      x: { field: field(value), type: "quantitative", title: value, stack: null, axis },
     },
     layer: [
       {

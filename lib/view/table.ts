@@ -64,13 +64,13 @@ export function tableHtml(rows: readonly object[], total = rows.length): string 
   const align = names.map((name) =>
     rows.every((row) => typeof ((row as Row)[name] ?? 0) === "number") ? "right" : "left"
   );
+  // A long run of markers has no space to break at, and would push the last columns out of sight.
+  const style = (cell: string, i: number) =>
+    `text-align:${align[i]};vertical-align:top;white-space:pre-wrap` +
+    (/\S{32}/.test(cell) ? ";overflow-wrap:anywhere;min-width:12em" : "");
   const line = (tag: string, cells: string[]) =>
     `<tr>${
-      cells.map((cell, i) =>
-        `<${tag} style="text-align:${align[i]};vertical-align:top;white-space:pre-wrap">${
-          escapeHtml(cell)
-        }</${tag}>`
-      ).join("")
+      cells.map((cell, i) => `<${tag} style="${style(cell, i)}">${escapeHtml(cell)}</${tag}>`).join("")
     }</tr>`;
   const body = rows.slice(0, MOST_ROWS).map((row) =>
     line("td", names.map((name) => cellText((row as Row)[name])))

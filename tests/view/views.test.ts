@@ -114,6 +114,15 @@ test("a user's text stays text in every view", async () => {
   }
 });
 
+test("a chart of counts has no ticks between whole numbers", async () => {
+  const ticks = async (n) => {
+    const view = barChart([{ name: "a", n }], { title: "T", label: "name", value: "n" });
+    return svgOf((await display(view))["text/html"]).match(/(?<=>)[\d.]+(?=<\/text>)/g);
+  };
+  assert.deepEqual(await ticks(2), ["0", "1", "2", "2"], "three ticks, and the bar's label");
+  assert.ok((await ticks(0.5)).includes("0.1"));
+});
+
 test("a chart names a column that its rows lack", () => {
   assert.throws(() => barChart([{ a: 1 }], { title: "T", label: "a", value: "b" }), /no column "b". Use a/);
 });
