@@ -1,6 +1,8 @@
 /** The replayed lessons as static pages: one for each notebook, and an index with the claims table. */
+import hljs from "highlight.js/lib/core";
+import typescript from "highlight.js/lib/languages/typescript";
+import MarkdownIt from "markdown-it";
 import { existsSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { writeAtomic } from "../../lib/files/disk.ts";
 import { ROOT } from "../paths.ts";
@@ -9,12 +11,7 @@ import { plainText } from "./outputs.ts";
 import type { Replay } from "./replay.ts";
 import { type Claim, type Results, type Status, tally } from "./results.ts";
 
-// For an `import` that `deno install` has not seen, Deno would ask the package registry, even with a kit.
-const require = createRequire(import.meta.url);
-const MarkdownIt: typeof import("markdown-it").default = require("markdown-it");
-const hljs: typeof import("highlight.js").default = require("highlight.js/lib/core");
-
-hljs.registerLanguage("ts", require("highlight.js/lib/languages/typescript"));
+hljs.registerLanguage("ts", typescript);
 const highlight = (code: string) => hljs.highlight(code, { language: "ts" }).value;
 
 const markdown = new MarkdownIt({

@@ -21,13 +21,18 @@ async function succeed(cwd, ...command) {
   return output;
 }
 
-/** The working tree as a git repository and as a tarball. */
-async function publish(folder) {
+async function copyWorkingTree(folder) {
   const clone = join(folder, "clone");
   const tracked = await succeed(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
   for (const name of tracked.split("\0").filter((name) => name && existsSync(join(ROOT, name)))) {
     cpSync(join(ROOT, name), join(clone, name));
   }
+  return clone;
+}
+
+/** The working tree as a git repository and as a tarball. */
+async function publish(folder) {
+  const clone = await copyWorkingTree(folder);
   await succeed(clone, "git", "init", "--quiet");
   await succeed(clone, "git", "add", ".");
   await succeed(
@@ -104,5 +109,21 @@ test(
             checkInstall(join(folder, `${name}, ${kind}`), installer, source));
         }
       }
+    }),
+);
+
+test(
+  "after `deno install` in a clone, verify needs nothing more from the registry",
+  wanted,
+  () =>
+    withFolder(async (folder) => {
+      const options = { cwd: await copyWorkingTree(folder), env: { DENO_DIR: join(folder, "deno") } };
+      const cached = () => readdirSync(join(folder, "deno/npm"), { recursive: true }).sort();
+      assert.equal((await run(["deno", "install"], options)).code, 0);
+      const before = new Set(cached());
+      const args = ["16", "--model", QWEN3, "--html", "site"];
+      const { code, output } = await run(["deno", "task", "verify", ...args], options);
+      assert.equal(code, 0, output);
+      assert.deepEqual(cached().filter((path) => !before.has(path)), []);
     }),
 );
