@@ -61,7 +61,7 @@ const PROBES: Record<string, Probe> = {
   "later system message": (run) => holds(run([user, reply, system, user]), system.content),
   "same role twice": (run) => holds(run([user, { ...user, content: "AGAIN" }]), user.content, "AGAIN"),
   "content parts": (run) => {
-    const prompt = run([{ role: "user", content: [{ type: "text", text: user.content }] }]);
+    const prompt = run([asParts(user)]);
     return holds(prompt, user.content) && !/['"]text['"]: ['"]USER/.test(prompt.rendered.text);
   },
   "keeps whitespace": (run) => holds(run([{ role: "user", content: " USER-TEXT " }]), " USER-TEXT "),
