@@ -12,10 +12,10 @@ export type { IntTensor } from "./tokens/tensor.ts";
 // Messages → prompt → IDs
 export { parseJson } from "./template/json.ts";
 export { TemplateError } from "./template/render.ts";
-export { applyChatTemplate } from "./chat/apply.ts";
+export { applyChatTemplate } from "./steps/apply.ts";
 export { type Message, nextTurn, parseToolArguments } from "./chat/messages.ts";
 export type { ChatOptions } from "./chat/options.ts";
-export { getChatTemplate } from "./chat/prompt.ts";
+export { getChatTemplate } from "./steps/render.ts";
 
 // IDs → a reply
 export { loadModel, type Model, type ModelOptions } from "./model/load.ts";
@@ -30,15 +30,15 @@ export {
 } from "./model/generate.ts";
 export { probabilities, type SamplingOptions } from "./model/sampling.ts";
 export { tokenLoss } from "./model/loss.ts";
-export { chat, type ChatReply } from "./chat/chat.ts";
-export { splitReply } from "./chat/split.ts";
+export { chat, type ChatReply } from "./steps/chat.ts";
+export { splitReply } from "./chat/split-reply.ts";
 
 // Explaining a prompt
-export { type Source, type Trace, trace, type TracedToken } from "./chat/trace.ts";
-export { findIgnored } from "./chat/ignored.ts";
-export { probeTemplate } from "./chat/features.ts";
-export { type Diff, diff } from "./chat/diff.ts";
-export { type Fit, fit } from "./chat/fit.ts";
+export { type Source, type Trace, trace, type TracedToken } from "./explain/trace.ts";
+export { findIgnored } from "./explain/ignored.ts";
+export { probeTemplate } from "./explain/features.ts";
+export { type Diff, diff } from "./explain/diff.ts";
+export { type Fit, fit } from "./explain/fit.ts";
 
 // Auditing a dataset
 export { audit, type AuditOptions } from "./dataset/audit.ts";

@@ -8,16 +8,25 @@ import { readPackage, ROOT } from "./paths.ts";
 type Command = [summary: string, load: () => Promise<{ main(args: string[]): number | Promise<number> }>];
 
 const COMMANDS: Record<string, Command> = {
-  inspect: ["Show a conversation's tokens, with their sources and mask", () => import("./inspect.ts")],
-  diff: ["Show where two prompts part, and why", () => import("./diff.ts")],
-  fit: ["Drop a conversation's oldest turns until it fits a budget", () => import("./fit.ts")],
-  audit: ["Check every row of a fine-tuning set against the model's template", () => import("./audit.ts")],
-  verify: ["Replay the lessons, check their claims, and write results.json", () => import("./verify.ts")],
-  lab: ["Open the lessons in JupyterLab", () => import("./lab.ts")],
-  kernel: ["Register the kernel for your own Jupyter or VS Code", () => import("./kernel.ts")],
-  init: ["Make your own copy of the lessons", () => import("./init.ts")],
-  kit: ["Gather the models into a folder, for a class without network", () => import("./kit.ts")],
-  doctor: ["Check the runtime, the kernel, the cache and the memory", () => import("./doctor.ts")],
+  inspect: [
+    "Show a conversation's tokens, with their sources and mask",
+    () => import("./commands/inspect.ts"),
+  ],
+  diff: ["Show where two prompts part, and why", () => import("./commands/diff.ts")],
+  fit: ["Drop a conversation's oldest turns until it fits a budget", () => import("./commands/fit.ts")],
+  audit: [
+    "Check every row of a fine-tuning set against the model's template",
+    () => import("./commands/audit.ts"),
+  ],
+  verify: [
+    "Replay the lessons, check their claims, and write results.json",
+    () => import("./commands/verify.ts"),
+  ],
+  lab: ["Open the lessons in JupyterLab", () => import("./commands/lab.ts")],
+  kernel: ["Register the kernel for your own Jupyter or VS Code", () => import("./commands/kernel.ts")],
+  init: ["Make your own copy of the lessons", () => import("./commands/init.ts")],
+  kit: ["Gather the models into a folder, for a class without network", () => import("./commands/kit.ts")],
+  doctor: ["Check the runtime, the kernel, the cache and the memory", () => import("./commands/doctor.ts")],
 };
 
 const USAGE = `Usage: tokenwalk COMMAND [options]

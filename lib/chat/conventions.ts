@@ -1,7 +1,7 @@
 /** How a template opens and closes a reply, learnt by rendering a few tiny conversations. */
 import { type Input, render, type Rendered, type Span, TemplateError } from "../template/render.ts";
 import { asParts, type Conversation, type Message } from "./messages.ts";
-import type { Prompt } from "./prompt.ts";
+import type { Prompt } from "../steps/render.ts";
 
 export interface Conventions {
   /** What `add_generation_prompt` appends, and how much of that also stands before a finished reply. */

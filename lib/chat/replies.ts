@@ -4,7 +4,7 @@
  */
 import type { Span } from "../template/render.ts";
 import { type Conventions, conventionsOf, fieldOf, isSaid, MARKER, sharedStart } from "./conventions.ts";
-import type { Prompt } from "./prompt.ts";
+import type { Prompt } from "../steps/render.ts";
 import { firstAfter, type Range } from "./ranges.ts";
 
 export interface Reply extends Range {

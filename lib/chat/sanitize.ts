@@ -1,7 +1,7 @@
 /** `sanitize_control_tokens`: finds the control tokens that the input wrote, as opposed to the template. */
 import { describeTemplate, type Input } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import type { Prompt } from "./prompt.ts";
+import type { Prompt } from "../steps/render.ts";
 import { overlapping } from "./ranges.ts";
 
 /** The last pattern made for each tokenizer. */

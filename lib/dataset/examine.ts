@@ -1,7 +1,7 @@
 /** The work of one thread: rows in, and out come their counts, their findings and their lines of the export. */
-import { getChatTemplate } from "../chat/prompt.ts";
+import { getChatTemplate } from "../steps/render.ts";
 import type { Range } from "../chat/ranges.ts";
-import { IGNORED } from "../chat/trace.ts";
+import { IGNORED } from "../explain/trace.ts";
 import { quote } from "../options.ts";
 import { describeTemplate } from "../template/render.ts";
 import { checkDropped, checkToolResults } from "./checks/input.ts";
@@ -12,8 +12,8 @@ import { parseRow } from "./read.ts";
 import type { EvidenceToken } from "./report.ts";
 import { type Flaw, RowError, type RuleName, RULES } from "./rules.ts";
 import { type Job, makeSample, type Sample, tokenAt } from "./sample.ts";
-import { readColumns, readExample } from "./shapes.ts";
-import type { RawRow } from "./split.ts";
+import { readColumns, readExample } from "../chat/shapes.ts";
+import type { RawRow } from "./raw-rows.ts";
 
 const CHECKS: ((sample: Sample) => Flaw[])[] = [
   checkMarkers,

@@ -8,7 +8,7 @@ import { pipeline } from "node:stream/promises";
 import { parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
 import { isPlainObject, parseJson, stringifyJson } from "../template/json.ts";
-import { type RawRow, sized } from "./split.ts";
+import { type RawRow, sized } from "./raw-rows.ts";
 
 const BATCH_ROWS = 64;
 

@@ -5,7 +5,7 @@ import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { parseJson } from "../template/json.ts";
 import { RowError } from "./rules.ts";
-import { type RawRow, splitterFor } from "./split.ts";
+import { type RawRow, splitterFor } from "./raw-rows.ts";
 
 /** A path, or a stream of bytes such as standard input. */
 export type DatasetSource = string | URL | AsyncIterable<Uint8Array>;

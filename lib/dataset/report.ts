@@ -1,5 +1,5 @@
 /** The audit's report, format 1. docs/formats.md describes each field. */
-import type { TrainOn } from "../chat/mask.ts";
+import type { TrainOn } from "../steps/mask.ts";
 import type { Severity } from "./rules.ts";
 
 export interface EvidenceToken {

@@ -1,8 +1,8 @@
 /** One row as a trainer would see it: its prompt, its tokens and its mask. */
-import { findMask, isTrained, type Mask, tokenReasons, type TrainOn } from "../chat/mask.ts";
+import { findMask, isTrained, type Mask, tokenReasons, type TrainOn } from "../steps/mask.ts";
 import { asParts, type Conversation, type Message, parseToolArguments } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
-import { type Prompt, renderPrompt } from "../chat/prompt.ts";
+import { type Prompt, renderPrompt } from "../steps/render.ts";
 import type { Range } from "../chat/ranges.ts";
 import type { Reply } from "../chat/replies.ts";
 import { typedControlTokens } from "../chat/sanitize.ts";
@@ -11,7 +11,7 @@ import { TemplateError } from "../template/render.ts";
 import { segment, type Segments } from "../tokens/segment.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { RowError } from "./rules.ts";
-import type { Example } from "./shapes.ts";
+import type { Example } from "../chat/shapes.ts";
 
 /** What every row of one audit shares. */
 export interface Job {

@@ -2,7 +2,7 @@
 import process from "node:process";
 import { Worker } from "node:worker_threads";
 import { type Batch, examine, type Examined } from "./examine.ts";
-import { packBatch, packJob } from "./mail.ts";
+import { packBatch, packJob } from "./worker-messages.ts";
 import type { Job } from "./sample.ts";
 
 /** Enough that a worker never waits while the calling thread is busy with a batch of its own. */

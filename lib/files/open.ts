@@ -3,7 +3,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../options.ts";
-import { openRepository } from "./cache.ts";
+import { openRepository } from "./repository.ts";
 import { readText } from "./disk.ts";
 import { PINNED, type PinnedModel } from "./pinned.ts";
 

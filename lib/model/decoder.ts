@@ -1,6 +1,6 @@
 /** The forward pass: token IDs in, a score for every possible next token out. */
 import { setImmediate } from "node:timers/promises";
-import { Cache } from "./cache.ts";
+import { Cache } from "./kv-cache.ts";
 import type { Architecture } from "./config.ts";
 import { buildGraph } from "./graph.ts";
 import { checkBatchFits, type Device, PASS } from "./memory.ts";

@@ -1,7 +1,7 @@
 /** Added tokens, such as `<|im_end|>`, are found in the text before the model sees it, whoever typed them. */
 import type { AddedToken } from "./definition.ts";
-import { WORD_CHARACTERS } from "./split.ts";
-import { emit, shift, type Stage } from "./step.ts";
+import { WORD_CHARACTERS } from "./pretokenize.ts";
+import { emit, shift, type Stage } from "./stage.ts";
 
 interface Trie {
   token?: AddedToken;

@@ -2,8 +2,8 @@
 import { Buffer } from "node:buffer";
 import type { Definition } from "./definition.ts";
 import { Merges, Word } from "./merges.ts";
-import { splitting } from "./split.ts";
-import { after, emit, type Stage, type Step } from "./step.ts";
+import { splitting } from "./pretokenize.ts";
+import { after, emit, type Stage, type Step } from "./stage.ts";
 import { BYTE_SPELLINGS, fallbackSpelling, type Vocabulary } from "./vocabulary.ts";
 
 /** Room to work on a word of up to `length` string indices, each of which takes at most 6 bytes to spell. */

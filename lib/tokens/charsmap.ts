@@ -1,6 +1,6 @@
 /** SentencePiece's own normalizer (`Precompiled`): a table of replacements, stored as a double-array trie. */
 import { Buffer } from "node:buffer";
-import { after, type Rewrite, sourcesByMatch } from "./step.ts";
+import { after, type Rewrite, sourcesByMatch } from "./stage.ts";
 
 /** Near enough to a grapheme: only those shorter than 6 bytes are looked up whole. */
 const CLUSTER =

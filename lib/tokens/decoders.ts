@@ -2,8 +2,8 @@
 import { BPEDecoder, CTCDecoder, StripDecoder, WordPieceDecoder } from "@huggingface/tokenizers";
 import { Buffer, isUtf8 } from "node:buffer";
 import { build, type Part, unfold } from "./definition.ts";
-import { prependScheme } from "./split.ts";
-import { compile } from "./step.ts";
+import { prependScheme } from "./pretokenize.ts";
+import { compile } from "./stage.ts";
 import { BYTE_SPELLINGS } from "./vocabulary.ts";
 
 export interface Decoder {

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { charsmap } from "./charsmap.ts";
 import { build, type Part } from "./definition.ts";
-import { compile, prepending, replacing, type Rewrite, sourcesByMatch } from "./step.ts";
+import { compile, prepending, replacing, type Rewrite, sourcesByMatch } from "./stage.ts";
 import { BYTE_SPELLINGS } from "./vocabulary.ts";
 
 const removing = (pattern: RegExp) => replacing(pattern, () => "");

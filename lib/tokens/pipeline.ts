@@ -3,13 +3,13 @@ import { Unigram, WordPiece } from "@huggingface/tokenizers";
 import { Buffer } from "node:buffer";
 import { findingAdded } from "./added.ts";
 import { bpe, harmlessCuts } from "./bpe.ts";
-import { caching } from "./cache.ts";
+import { caching } from "./word-cache.ts";
 import { type Decoder, decoder } from "./decoders.ts";
 import { type AddedToken, build, type Definition, type Part, unfold } from "./definition.ts";
 import { type Frame, frame } from "./frame.ts";
 import { normalizer, SPELL_BYTES } from "./normalize.ts";
-import { splitter } from "./split.ts";
-import { emit, rewriting, type Step } from "./step.ts";
+import { splitter } from "./pretokenize.ts";
+import { emit, rewriting, type Step } from "./stage.ts";
 import { fallbackSpelling, Vocabulary } from "./vocabulary.ts";
 
 export interface Pipeline {

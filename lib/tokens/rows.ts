@@ -3,7 +3,7 @@ import { warn } from "../options.ts";
 import type { Slot } from "./frame.ts";
 import { segment, type SegmentOptions, type Segments } from "./segment.ts";
 import { type EncodeOptions, lengthSettings, type Padding } from "./settings.ts";
-import { after } from "./step.ts";
+import { after } from "./stage.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 import { truncate, type Window } from "./truncate.ts";
 

@@ -1,6 +1,6 @@
 /** Text to IDs and offsets, with nothing added and nothing cut. */
 import { quote } from "../options.ts";
-import { type Output, output, type Segments } from "./step.ts";
+import { type Output, output, type Segments } from "./stage.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 
 export type { Segments };

@@ -1,6 +1,6 @@
 /** Two prompts side by side, around the places where they differ. */
-import type { Diff } from "../chat/diff.ts";
-import type { TracedToken } from "../chat/trace.ts";
+import type { Diff } from "../explain/diff.ts";
+import type { TracedToken } from "../explain/trace.ts";
 import { caption, chipsHtml } from "./chips.ts";
 import { tracedChips } from "./strip.ts";
 import { table } from "./table.ts";

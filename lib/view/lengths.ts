@@ -1,6 +1,6 @@
 /** Pictures of length handling: a padded batch, what truncation cut, and what `fit` kept. */
 import { diffArrays } from "diff";
-import type { Fit } from "../chat/fit.ts";
+import type { Fit } from "../explain/fit.ts";
 import type { Conversation } from "../chat/messages.ts";
 import { untensor } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";

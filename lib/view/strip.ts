@@ -1,5 +1,5 @@
 /** The token strip: of plain text or IDs, or of a trace with its sources and mask. */
-import type { Source, Trace, TracedToken } from "../chat/trace.ts";
+import type { Source, Trace, TracedToken } from "../explain/trace.ts";
 import { printable } from "../options.ts";
 import { decode, decodeStream } from "../tokens/decode.ts";
 import { encode } from "../tokens/encode.ts";

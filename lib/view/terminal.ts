@@ -1,5 +1,5 @@
 /** A trace in a terminal. Colour is a help, never the only signal. */
-import type { Trace, TracedToken } from "../chat/trace.ts";
+import type { Trace, TracedToken } from "../explain/trace.ts";
 import { runsOf } from "./chips.ts";
 import { tracedChips } from "./strip.ts";
 import { oneLine, shorten, visible, widthOf } from "./text.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Message } from "../../lib/chat/messages.ts";
 import { parseRow, readRows } from "../../lib/dataset/read.ts";
 import { RowError } from "../../lib/dataset/rules.ts";
-import { readColumns, readExample } from "../../lib/dataset/shapes.ts";
+import { readColumns, readExample } from "../../lib/chat/shapes.ts";
 import { stringifyJson } from "../../lib/template/json.ts";
 import { ROOT } from "../paths.ts";
 

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { checkValue, oneOf } from "../../lib/options.ts";
-import { kitVariables } from "../kit-manifest.ts";
+import { kitVariables } from "../commands/common/kit-manifest.ts";
 import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
 
 export const KERNEL_FLAGS = {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isSaid } from "../../lib/chat/conventions.ts";
-import { findMask, isTrained } from "../../lib/chat/mask.ts";
-import { renderPrompt } from "../../lib/chat/prompt.ts";
+import { findMask, isTrained } from "../../lib/steps/mask.ts";
+import { renderPrompt } from "../../lib/steps/render.ts";
 import { overlapping } from "../../lib/chat/ranges.ts";
 import { trace } from "../../lib/mod.ts";
 import { assistant, calling, MARKED, qwen, system, tool, trainedText, user } from "../support/chat.ts";

@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { createReadStream, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/split.ts";
+import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/raw-rows.ts";
 import { ROOT } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
 import { assistant, user } from "../support/chat.ts";

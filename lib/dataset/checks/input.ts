@@ -1,5 +1,5 @@
 /** What the row holds and the prompt does not, and tool use that does not add up. */
-import { droppedInput } from "../../chat/dropped.ts";
+import { droppedInput } from "../../explain/dropped.ts";
 import type { Message } from "../../chat/messages.ts";
 import type { Ignored } from "../../chat/misplaced.ts";
 import type { Range } from "../../chat/ranges.ts";

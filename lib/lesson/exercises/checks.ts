@@ -1,6 +1,6 @@
 /** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
 import { isDeepStrictEqual } from "node:util";
-import { applyChatTemplate } from "../../chat/apply.ts";
+import { applyChatTemplate } from "../../steps/apply.ts";
 import { sharedStart } from "../../chat/conventions.ts";
 import type { Conversation } from "../../chat/messages.ts";
 import type { RenderOptions } from "../../chat/options.ts";

@@ -1,5 +1,5 @@
 /** Exercises on what goes into a prompt: loading, templates, options, sanitising. */
-import { applyChatTemplate } from "../../chat/apply.ts";
+import { applyChatTemplate } from "../../steps/apply.ts";
 import { quote } from "../../options.ts";
 import { decode } from "../../tokens/decode.ts";
 import { count, difference, type Exercise, exercise, HELLO, same, textOf } from "./checks.ts";

@@ -1,5 +1,5 @@
 /** Exercises on IDs: encoding, decoding, padding, truncation. */
-import { applyChatTemplate } from "../../chat/apply.ts";
+import { applyChatTemplate } from "../../steps/apply.ts";
 import { quote } from "../../options.ts";
 import { encode } from "../../tokens/encode.ts";
 import { count, type Exercise, exercise, HELLO, same } from "./checks.ts";

@@ -1,6 +1,6 @@
 /** Exercises on training data: masks, ChatML, and rows that an audit would flag. */
-import { applyChatTemplate } from "../../chat/apply.ts";
-import { trace } from "../../chat/trace.ts";
+import { applyChatTemplate } from "../../steps/apply.ts";
+import { trace } from "../../explain/trace.ts";
 import { quote } from "../../options.ts";
 import { decode } from "../../tokens/decode.ts";
 import { difference, type Exercise, exercise, HELLO, same, textOf } from "./checks.ts";

@@ -4,16 +4,16 @@ import { freemem, totalmem } from "node:os";
 import { isAbsolute, join } from "node:path";
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { cacheFolder } from "../lib/files/cache.ts";
-import { readText, sha256File } from "../lib/files/disk.ts";
-import { openFiles } from "../lib/files/open.ts";
-import { PINNED, type PinnedModel } from "../lib/files/pinned.ts";
-import { printable } from "../lib/options.ts";
-import { findJupyterLab, findPython, GET_PYTHON, userDataFolder } from "./kernel/jupyter.ts";
-import { KERNEL_FLAGS, readSettings } from "./kernel/settings.ts";
-import { kernelSpecPath } from "./kernel/spec.ts";
-import { checkKit } from "./kit-manifest.ts";
-import { startKernel } from "./replay/client.ts";
+import { cacheFolder } from "../../lib/files/repository.ts";
+import { readText, sha256File } from "../../lib/files/disk.ts";
+import { openFiles } from "../../lib/files/open.ts";
+import { PINNED, type PinnedModel } from "../../lib/files/pinned.ts";
+import { printable } from "../../lib/options.ts";
+import { findJupyterLab, findPython, GET_PYTHON, userDataFolder } from "../kernel/jupyter.ts";
+import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
+import { kernelSpecPath } from "../kernel/spec.ts";
+import { checkKit } from "./common/kit-manifest.ts";
+import { startKernel } from "../replay/client.ts";
 
 const USAGE = `Usage: tokenwalk doctor [options]
 

@@ -1,16 +1,16 @@
 /** One conversation from a file: a list of messages, an OpenAI-style request body, or a dataset's row. */
-import { droppedInput } from "../../lib/chat/dropped.ts";
-import { type Conversation, nextTurn } from "../../lib/chat/messages.ts";
-import type { Ignored } from "../../lib/chat/misplaced.ts";
-import type { RenderOptions } from "../../lib/chat/options.ts";
-import { getChatTemplate, renderPrompt } from "../../lib/chat/prompt.ts";
-import { parseRow, readRows } from "../../lib/dataset/read.ts";
-import { RowError, RULES } from "../../lib/dataset/rules.ts";
-import { readColumns, readExample, readVariables } from "../../lib/dataset/shapes.ts";
-import type { RawRow } from "../../lib/dataset/split.ts";
-import { checkValue, integerFrom, isRecord, oneOf, warn } from "../../lib/options.ts";
-import { describeTemplate, TemplateError } from "../../lib/template/render.ts";
-import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
+import { droppedInput } from "../../../lib/explain/dropped.ts";
+import { type Conversation, nextTurn } from "../../../lib/chat/messages.ts";
+import type { Ignored } from "../../../lib/chat/misplaced.ts";
+import type { RenderOptions } from "../../../lib/chat/options.ts";
+import { getChatTemplate, renderPrompt } from "../../../lib/steps/render.ts";
+import { parseRow, readRows } from "../../../lib/dataset/read.ts";
+import { RowError, RULES } from "../../../lib/dataset/rules.ts";
+import { readColumns, readExample, readVariables } from "../../../lib/chat/shapes.ts";
+import type { RawRow } from "../../../lib/dataset/raw-rows.ts";
+import { checkValue, integerFrom, isRecord, oneOf, warn } from "../../../lib/options.ts";
+import { describeTemplate, TemplateError } from "../../../lib/template/render.ts";
+import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 import { COMMON_FLAGS, COMMON_USAGE, wholeNumber } from "./flags.ts";
 import { inputOf } from "./streams.ts";
 

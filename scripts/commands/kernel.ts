@@ -2,9 +2,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { userDataFolder } from "./kernel/jupyter.ts";
-import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "./kernel/settings.ts";
-import { KERNEL, kernelSpecPath, writeKernelSpec } from "./kernel/spec.ts";
+import { userDataFolder } from "../kernel/jupyter.ts";
+import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "../kernel/settings.ts";
+import { KERNEL, kernelSpecPath, writeKernelSpec } from "../kernel/spec.ts";
 
 const USAGE = `Usage: tokenwalk kernel [options]
 

@@ -2,8 +2,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { THIS_RUNTIME } from "./kernel/spec.ts";
-import { INSTALLED, LESSONS, listFiles, ROOT } from "./paths.ts";
+import { THIS_RUNTIME } from "../kernel/spec.ts";
+import { INSTALLED, LESSONS, listFiles, ROOT } from "../paths.ts";
 
 const USAGE = `Usage: tokenwalk init DIR
 

@@ -5,8 +5,8 @@ import { GENERATE_RULES, type GenerateOptions } from "../model/settings.ts";
 import { decodeStream } from "../tokens/decode.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { encodePrompts, renderAll } from "./apply.ts";
-import { checkConversation, type Conversation, type Message, nextTurn } from "./messages.ts";
-import type { RenderOptions } from "./options.ts";
+import { checkConversation, type Conversation, type Message, nextTurn } from "../chat/messages.ts";
+import type { RenderOptions } from "../chat/options.ts";
 
 export interface ReplyOptions
   extends RenderOptions, Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {

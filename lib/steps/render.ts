@@ -2,9 +2,9 @@
 import { quote } from "../options.ts";
 import { render, type Rendered } from "../template/render.ts";
 import { checkTokenizer, specialTokens, type Tokenizer } from "../tokens/tokenizer.ts";
-import { checkConversation, type Conversation } from "./messages.ts";
-import { type RenderOptions, templateVariables } from "./options.ts";
-import { renderPrefill } from "./prefill.ts";
+import { checkConversation, type Conversation } from "../chat/messages.ts";
+import { type RenderOptions, templateVariables } from "../chat/options.ts";
+import { renderPrefill } from "../chat/prefill.ts";
 
 export interface Prompt {
   messages: Conversation;

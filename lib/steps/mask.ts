@@ -1,9 +1,9 @@
 /** The training mask: which tokens count toward the loss, and why. */
 import { describeTemplate } from "../template/render.ts";
-import { isSaid } from "./conventions.ts";
-import type { Prompt } from "./prompt.ts";
-import { firstAfter, overlapping, type Range } from "./ranges.ts";
-import { inferReplies, type Reply } from "./replies.ts";
+import { isSaid } from "../chat/conventions.ts";
+import type { Prompt } from "./render.ts";
+import { firstAfter, overlapping, type Range } from "../chat/ranges.ts";
+import { inferReplies, type Reply } from "../chat/replies.ts";
 
 /** Every assistant turn, or only the last. */
 export type TrainOn = "all" | "last";

@@ -1,11 +1,11 @@
 /** `tokenwalk diff`: where two prompts part, and why. */
-import { diff } from "../lib/chat/diff.ts";
-import { type Trace, trace } from "../lib/chat/trace.ts";
-import type { Tokenizer } from "../lib/tokens/tokenizer.ts";
-import { diffView } from "../lib/view/diff.ts";
-import { openTokenizer, readFlags, renderOptions } from "./command/flags.ts";
-import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./command/request.ts";
-import { paint, print, printJson } from "./command/streams.ts";
+import { diff } from "../../lib/explain/diff.ts";
+import { type Trace, trace } from "../../lib/explain/trace.ts";
+import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
+import { diffView } from "../../lib/view/diff.ts";
+import { openTokenizer, readFlags, renderOptions } from "./common/flags.ts";
+import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./common/request.ts";
+import { paint, print, printJson } from "./common/streams.ts";
 
 const USAGE = `Usage: tokenwalk diff [FILE_A] [FILE_B] [options]
 

@@ -6,14 +6,14 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { writeAtomic } from "../lib/files/disk.ts";
-import { checkValue } from "../lib/options.ts";
+import { writeAtomic } from "../../lib/files/disk.ts";
+import { checkValue } from "../../lib/options.ts";
 import { copyLessons } from "./init.ts";
-import { findJupyterLab, installJupyterLab } from "./kernel/jupyter.ts";
-import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "./kernel/settings.ts";
-import { KERNEL, writeKernelSpec } from "./kernel/spec.ts";
-import { INSTALLED, LESSONS } from "./paths.ts";
-import { isFolder, lessonsFolder } from "./replay/notebook.ts";
+import { findJupyterLab, installJupyterLab } from "../kernel/jupyter.ts";
+import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "../kernel/settings.ts";
+import { KERNEL, writeKernelSpec } from "../kernel/spec.ts";
+import { INSTALLED, LESSONS } from "../paths.ts";
+import { isFolder, lessonsFolder } from "../replay/notebook.ts";
 
 const USAGE = `Usage: tokenwalk lab [DIR] [options] [-- Jupyter's options]
 

@@ -1,5 +1,5 @@
 /** Remembers the tokens of recent words. Most words of a text have been seen before. */
-import { emit, output, type Step } from "./step.ts";
+import { emit, output, type Step } from "./stage.ts";
 import { mix } from "./vocabulary.ts";
 
 const LONGEST_WORD = 96;

@@ -1,8 +1,8 @@
 /** A dataset's row becomes a conversation. */
-import { type Message, unwrapJson } from "../chat/messages.ts";
+import { type Message, unwrapJson } from "./messages.ts";
 import { isRecord, quote } from "../options.ts";
 import { type Reading, readList, readMessage, readText, wrongShape } from "./parts.ts";
-import { RowError } from "./rules.ts";
+import { RowError } from "../dataset/rules.ts";
 
 export interface Example {
   shape: string;

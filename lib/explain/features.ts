@@ -1,11 +1,11 @@
 /** What a template supports, found by trying it. */
 import { describeTemplate, TemplateError } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { conventionsOf } from "./conventions.ts";
+import { conventionsOf } from "../chat/conventions.ts";
 import { droppedInput } from "./dropped.ts";
-import { asParts, type Message } from "./messages.ts";
-import { CHAT_RULES, type RenderOptions } from "./options.ts";
-import { getChatTemplate, type Prompt, renderPrompt } from "./prompt.ts";
+import { asParts, type Message } from "../chat/messages.ts";
+import { CHAT_RULES, type RenderOptions } from "../chat/options.ts";
+import { getChatTemplate, type Prompt, renderPrompt } from "../steps/render.ts";
 
 export interface Feature {
   feature: string;

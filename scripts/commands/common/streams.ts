@@ -1,9 +1,9 @@
 /** Standard input and output, as a command in a pipeline uses them. */
 import process from "node:process";
 import { isatty } from "node:tty";
-import { printable } from "../../lib/options.ts";
-import { stringifyJson } from "../../lib/template/json.ts";
-import { ansi, type Paint, plain } from "../../lib/view/terminal.ts";
+import { printable } from "../../../lib/options.ts";
+import { stringifyJson } from "../../../lib/template/json.ts";
+import { ansi, type Paint, plain } from "../../../lib/view/terminal.ts";
 
 /** The file that was named, or else standard input. */
 export function inputOf(file: string | undefined): string | AsyncIterable<Uint8Array> {

@@ -1,6 +1,6 @@
 /** Pre-tokenizers: they cut text into words, and no token crosses a cut. */
 import { build, type Part } from "./definition.ts";
-import { after, compile, prepending, rewriting, shift, type Stage } from "./step.ts";
+import { after, compile, prepending, rewriting, shift, type Stage } from "./stage.ts";
 
 const GPT2_WORDS = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;

@@ -1,9 +1,9 @@
 /** The parts of the messages, tools and documents that a prompt does not hold as they were given. */
 import { isRecord, nearMiss, quote } from "../options.ts";
 import { describeTemplate, type Input, type Span } from "../template/render.ts";
-import { unwrapJson } from "./messages.ts";
-import { type Ignored, isGiven } from "./misplaced.ts";
-import type { Prompt } from "./prompt.ts";
+import { unwrapJson } from "../chat/messages.ts";
+import { type Ignored, isGiven } from "../chat/misplaced.ts";
+import type { Prompt } from "../steps/render.ts";
 
 /** The input, as far as the prompt holds some of it. */
 interface Written {

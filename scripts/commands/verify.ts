@@ -3,18 +3,18 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { writeAtomic } from "../lib/files/disk.ts";
-import { interrupt, interruptSignal } from "../lib/interrupt.ts";
-import { chooseModel } from "../lib/lesson/choose.ts";
-import { checkValue } from "../lib/options.ts";
-import { progress } from "../lib/progress.ts";
-import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "./kernel/settings.ts";
-import { compare, describeComparison, readResults } from "./replay/compare.ts";
-import { chooseNotebooks, hasTag, storeNotebook } from "./replay/notebook.ts";
-import { withoutPaths } from "./replay/outputs.ts";
-import { type Replay, replay, unreached } from "./replay/replay.ts";
-import { reportNotebook, reportSummary, say } from "./replay/report.ts";
-import { describeEnvironment, mergeClaims, type Results } from "./replay/results.ts";
+import { writeAtomic } from "../../lib/files/disk.ts";
+import { interrupt, interruptSignal } from "../../lib/interrupt.ts";
+import { chooseModel } from "../../lib/lesson/choose.ts";
+import { checkValue } from "../../lib/options.ts";
+import { progress } from "../../lib/progress.ts";
+import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "../kernel/settings.ts";
+import { compare, describeComparison, readResults } from "../replay/compare.ts";
+import { chooseNotebooks, hasTag, storeNotebook } from "../replay/notebook.ts";
+import { withoutPaths } from "../replay/outputs.ts";
+import { type Replay, replay, unreached } from "../replay/replay.ts";
+import { reportNotebook, reportSummary, say } from "../replay/report.ts";
+import { describeEnvironment, mergeClaims, type Results } from "../replay/results.ts";
 
 const USAGE = `Usage: tokenwalk verify [NOTEBOOK…] [options]
 
@@ -121,7 +121,7 @@ export async function main(args: string[]): Promise<number> {
   writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
   say(`Results: ${resolve(flags.output)}`);
   if (flags.html) {
-    (await import("./replay/site.ts")).writeSite(flags.html, replays, results);
+    (await import("../replay/site.ts")).writeSite(flags.html, replays, results);
     say(`Site: ${resolve(flags.html, "index.html")}`);
   }
   return results.status === "pass" ? 0 : 1;

@@ -3,11 +3,11 @@ import { checkValue, isRecord, oneOf } from "../options.ts";
 import type { Span } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
-import { encodePrompts, renderAll } from "./apply.ts";
-import { findMask, isTrained, type Reason, tokenReasons, type TrainOn } from "./mask.ts";
-import { type Conversation, isBatch } from "./messages.ts";
-import type { ChatOptions } from "./options.ts";
-import { overlapping } from "./ranges.ts";
+import { encodePrompts, renderAll } from "../steps/apply.ts";
+import { findMask, isTrained, type Reason, tokenReasons, type TrainOn } from "../steps/mask.ts";
+import { type Conversation, isBatch } from "../chat/messages.ts";
+import type { ChatOptions } from "../chat/options.ts";
+import { overlapping } from "../chat/ranges.ts";
 
 /** Where some characters of the prompt came from. */
 export interface Source {

@@ -1,8 +1,8 @@
 /** kit.json, format 1: what an offline kit holds, and the hash of each file. */
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { readText, sha256File, writeAtomic } from "../lib/files/disk.ts";
-import { isRecord } from "../lib/options.ts";
+import { readText, sha256File, writeAtomic } from "../../../lib/files/disk.ts";
+import { isRecord } from "../../../lib/options.ts";
 
 export interface KitModel {
   id: string;

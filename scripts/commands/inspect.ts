@@ -1,16 +1,16 @@
 /** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
-import { findIgnored } from "../lib/chat/ignored.ts";
-import { renderPrompt } from "../lib/chat/prompt.ts";
-import { overlapping } from "../lib/chat/ranges.ts";
-import { typedControlTokens } from "../lib/chat/sanitize.ts";
-import { trace } from "../lib/chat/trace.ts";
-import { quote } from "../lib/options.ts";
-import type { Tokenizer } from "../lib/tokens/tokenizer.ts";
-import { stripText } from "../lib/view/terminal.ts";
-import { oneLine } from "../lib/view/text.ts";
-import { openTokenizer, readFlags, renderOptions, trainOn, wholeNumber } from "./command/flags.ts";
-import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./command/request.ts";
-import { paint, print, printJson, width } from "./command/streams.ts";
+import { findIgnored } from "../../lib/explain/ignored.ts";
+import { renderPrompt } from "../../lib/steps/render.ts";
+import { overlapping } from "../../lib/chat/ranges.ts";
+import { typedControlTokens } from "../../lib/chat/sanitize.ts";
+import { trace } from "../../lib/explain/trace.ts";
+import { quote } from "../../lib/options.ts";
+import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
+import { stripText } from "../../lib/view/terminal.ts";
+import { oneLine } from "../../lib/view/text.ts";
+import { openTokenizer, readFlags, renderOptions, trainOn, wholeNumber } from "./common/flags.ts";
+import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./common/request.ts";
+import { paint, print, printJson, width } from "./common/streams.ts";
 
 const USAGE = `Usage: tokenwalk inspect [FILE] [options]
 

@@ -2,12 +2,12 @@
 import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { cacheFolder } from "../lib/files/cache.ts";
-import { sha256File } from "../lib/files/disk.ts";
-import { openFiles } from "../lib/files/open.ts";
-import { chooseModel } from "../lib/lesson/choose.ts";
-import { printable } from "../lib/options.ts";
-import { loadTokenizer } from "../lib/tokens/load.ts";
+import { cacheFolder } from "../../lib/files/repository.ts";
+import { sha256File } from "../../lib/files/disk.ts";
+import { openFiles } from "../../lib/files/open.ts";
+import { chooseModel } from "../../lib/lesson/choose.ts";
+import { printable } from "../../lib/options.ts";
+import { loadTokenizer } from "../../lib/tokens/load.ts";
 import {
   checkKit,
   isKit,
@@ -15,8 +15,8 @@ import {
   type Manifest,
   readManifest,
   writeManifest,
-} from "./kit-manifest.ts";
-import { listFiles } from "./paths.ts";
+} from "./common/kit-manifest.ts";
+import { listFiles } from "../paths.ts";
 
 const USAGE = `Usage: tokenwalk kit DIR [options]
 

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
-import { checkValue } from "../../lib/options.ts";
+import { checkValue } from "../../../lib/options.ts";
 
 /** Where a path leads, through any links, even if its last parts do not exist yet. */
 function realPath(path: string): string {

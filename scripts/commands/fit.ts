@@ -1,10 +1,10 @@
 /** `tokenwalk fit`: drops a conversation's oldest turns until it fits a budget. */
-import { fit } from "../lib/chat/fit.ts";
-import { NO_LIMIT } from "../lib/tokens/tokenizer.ts";
-import { fitView } from "../lib/view/lengths.ts";
-import { openTokenizer, readFlags, renderOptions, wholeNumber } from "./command/flags.ts";
-import { makeRequest, readBody, REQUEST_FLAGS, REQUEST_USAGE } from "./command/request.ts";
-import { print, printJson } from "./command/streams.ts";
+import { fit } from "../../lib/explain/fit.ts";
+import { NO_LIMIT } from "../../lib/tokens/tokenizer.ts";
+import { fitView } from "../../lib/view/lengths.ts";
+import { openTokenizer, readFlags, renderOptions, wholeNumber } from "./common/flags.ts";
+import { makeRequest, readBody, REQUEST_FLAGS, REQUEST_USAGE } from "./common/request.ts";
+import { print, printJson } from "./common/streams.ts";
 
 const USAGE = `Usage: tokenwalk fit [FILE] [options]
 

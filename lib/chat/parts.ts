@@ -1,8 +1,8 @@
 /** One turn of a dataset row, as the message that a template expects: a known role, text, reasoning and tool calls. */
-import { type Message, type ToolCall, unwrapJson } from "../chat/messages.ts";
+import { type Message, type ToolCall, unwrapJson } from "./messages.ts";
 import { isRecord, nearMiss, quote } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
-import { type Flaw, RowError } from "./rules.ts";
+import { type Flaw, RowError } from "../dataset/rules.ts";
 
 const ROLES = ["system", "developer", "user", "assistant", "tool"];
 

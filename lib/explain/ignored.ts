@@ -2,10 +2,10 @@
 import { TemplateError } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { droppedInput } from "./dropped.ts";
-import type { Conversation } from "./messages.ts";
-import { type Ignored, isGiven, misplacedOptions, PASSED_ON } from "./misplaced.ts";
-import { type ChatOptions, templateVariables } from "./options.ts";
-import { renderPrompt } from "./prompt.ts";
+import type { Conversation } from "../chat/messages.ts";
+import { type Ignored, isGiven, misplacedOptions, PASSED_ON } from "../chat/misplaced.ts";
+import { type ChatOptions, templateVariables } from "../chat/options.ts";
+import { renderPrompt } from "../steps/render.ts";
 
 /** Every option, variable and message field of one call that did not reach the prompt, or reached it mangled. */
 export function findIgnored(

@@ -2,14 +2,14 @@
 import { statSync } from "node:fs";
 import process from "node:process";
 import { parseArgs, type ParseArgsConfig } from "node:util";
-import type { TrainOn } from "../../lib/chat/mask.ts";
-import { CHAT_RULES, type RenderOptions } from "../../lib/chat/options.ts";
-import { readText } from "../../lib/files/disk.ts";
-import { loadOrFallBack } from "../../lib/lesson/choose.ts";
-import { checkValue, integerFrom, nearMiss, oneOf, printable, quote, warn } from "../../lib/options.ts";
-import { parseJson } from "../../lib/template/json.ts";
-import { loadTokenizer } from "../../lib/tokens/load.ts";
-import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
+import type { TrainOn } from "../../../lib/steps/mask.ts";
+import { CHAT_RULES, type RenderOptions } from "../../../lib/chat/options.ts";
+import { readText } from "../../../lib/files/disk.ts";
+import { loadOrFallBack } from "../../../lib/lesson/choose.ts";
+import { checkValue, integerFrom, nearMiss, oneOf, printable, quote, warn } from "../../../lib/options.ts";
+import { parseJson } from "../../../lib/template/json.ts";
+import { loadTokenizer } from "../../../lib/tokens/load.ts";
+import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 
 export const COMMON_FLAGS = {
   model: { type: "string" },

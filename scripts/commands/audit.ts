@@ -2,10 +2,10 @@
 import { createReadStream } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runAudit } from "../lib/dataset/audit.ts";
-import type { AuditReport, Finding } from "../lib/dataset/report.ts";
-import { printable } from "../lib/options.ts";
-import { auditPage, auditText } from "../lib/view/audit.ts";
+import { runAudit } from "../../lib/dataset/audit.ts";
+import type { AuditReport, Finding } from "../../lib/dataset/report.ts";
+import { printable } from "../../lib/options.ts";
+import { auditPage, auditText } from "../../lib/view/audit.ts";
 import {
   COMMON_FLAGS,
   COMMON_USAGE,
@@ -14,9 +14,9 @@ import {
   renderOptions,
   trainOn,
   wholeNumber,
-} from "./command/flags.ts";
-import { checkOutputs, type Draft, withDrafts } from "./command/outputs.ts";
-import { inputOf, paint, print, width, write } from "./command/streams.ts";
+} from "./common/flags.ts";
+import { checkOutputs, type Draft, withDrafts } from "./common/outputs.ts";
+import { inputOf, paint, print, width, write } from "./common/streams.ts";
 
 const USAGE = `Usage: tokenwalk audit [FILE] [options]
 

@@ -1,9 +1,9 @@
 /** Shortens a conversation by whole turns, where truncation would cut it at any token. */
 import { checkValue, integerFrom } from "../options.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { encodePrompts, renderAll } from "./apply.ts";
-import { type Conversation, type Message, nextTurn } from "./messages.ts";
-import type { RenderOptions } from "./options.ts";
+import { encodePrompts, renderAll } from "../steps/apply.ts";
+import { type Conversation, type Message, nextTurn } from "../chat/messages.ts";
+import type { RenderOptions } from "../chat/options.ts";
 
 export interface FitOptions extends RenderOptions {
   /** The budget for the prompt and the reply together. */

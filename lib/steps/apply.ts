@@ -5,11 +5,11 @@ import { encodeRows, type Encoding, type Row, shapeRows } from "../tokens/encode
 import type { Form } from "../tokens/shape.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { isTrained, type Region, tokenReasons } from "./mask.ts";
-import { checkConversation, type Conversation, isBatch } from "./messages.ts";
-import { misplacedOptions } from "./misplaced.ts";
-import { type ChatOptions, encoderOptions } from "./options.ts";
-import { type Prompt, renderPrompt } from "./prompt.ts";
-import { typedControlTokens } from "./sanitize.ts";
+import { checkConversation, type Conversation, isBatch } from "../chat/messages.ts";
+import { misplacedOptions } from "../chat/misplaced.ts";
+import { type ChatOptions, encoderOptions } from "../chat/options.ts";
+import { type Prompt, renderPrompt } from "./render.ts";
+import { typedControlTokens } from "../chat/sanitize.ts";
 
 /** The result's type follows the options, as its shape does in Python. */
 type Result<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text
