@@ -58,35 +58,39 @@ function edits(a: string, b: string): number {
 }
 
 /** What an option may hold: a test, and the words that follow "Use" when the test fails. */
-export type Rule = readonly [accepts: (value: unknown) => boolean, remedy: string];
+export interface Rule {
+  readonly accepts: (value: unknown) => boolean;
+  readonly remedy: string;
+}
 
-export const BOOLEAN: Rule = [(value) => typeof value === "boolean", "true or false"];
-export const TEXT: Rule = [(value) => typeof value === "string", "a string"];
+export const BOOLEAN: Rule = { accepts: (value) => typeof value === "boolean", remedy: "true or false" };
+export const TEXT: Rule = { accepts: (value) => typeof value === "string", remedy: "a string" };
+export const OBJECT: Rule = { accepts: isRecord, remedy: "an object" };
 /** For an option that its reader checks itself. */
-export const ANYTHING: Rule = [() => true, ""];
+export const ANYTHING: Rule = { accepts: () => true, remedy: "" };
 
 export function integerFrom(least: number): Rule {
-  return [
-    (value) => Number.isSafeInteger(value) && Number(value) >= least,
-    `a whole number from ${least} up`,
-  ];
+  return {
+    accepts: (value) => Number.isSafeInteger(value) && Number(value) >= least,
+    remedy: `a whole number from ${least} up`,
+  };
 }
 
 export function oneOf(...choices: unknown[]): Rule {
-  return [(value) => choices.includes(value), choices.map(quote).join(" or ")];
+  return { accepts: (value) => choices.includes(value), remedy: choices.map(quote).join(" or ") };
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Number);
 }
 
-export function checkValue(place: string, value: unknown, [accepts, remedy]: Rule): void {
+export function checkValue(place: string, value: unknown, { accepts, remedy }: Rule): void {
   if (!accepts(value)) throw new TypeError(`${place} is ${quote(value)}. Use ${remedy}.`);
 }
 
 /** Refuses unknown names and wrong values. `undefined` and `null` (Python's `None`) mean "not given". */
 export function checkOptions(caller: string, options: object, rules: Readonly<Record<string, Rule>>): void {
-  checkValue(`${caller}: options`, options, [isRecord, "an object"]);
+  checkValue(`${caller}: options`, options, OBJECT);
   for (const [name, value] of Object.entries(options)) {
     if (!Object.hasOwn(rules, name)) {
       const meant = nearMiss(name, Object.keys(rules));

@@ -34,10 +34,10 @@ async function main(): Promise<void> {
   });
   if (flags.help) return console.log(USAGE);
   for (const name of positionals) checkValue("The suite", name, oneOf(...Object.keys(SUITES)));
-  checkValue("--python", flags.python, [
-    Boolean,
-    "a Python with transformers and torch, or set TOKENWALK_PYTHON",
-  ]);
+  checkValue("--python", flags.python, {
+    accepts: Boolean,
+    remedy: "a Python with transformers and torch, or set TOKENWALK_PYTHON",
+  });
   checkValue("--runtime", flags.runtime, oneOf("deno", "bun", "node"));
   checkValue("--rounds", Number(flags.rounds), integerFrom(1));
 

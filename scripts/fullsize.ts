@@ -78,11 +78,14 @@ async function main(): Promise<void> {
     },
   });
   if (flags.help) return console.log(USAGE);
-  checkValue("The system", process.platform, [(name) => name === "linux", "Linux, whose /proc shows memory"]);
-  checkValue("--python", flags.python, [
-    Boolean,
-    "a Python with transformers and torch, or set TOKENWALK_PYTHON",
-  ]);
+  checkValue("The system", process.platform, {
+    accepts: (name) => name === "linux",
+    remedy: "Linux, whose /proc shows memory",
+  });
+  checkValue("--python", flags.python, {
+    accepts: Boolean,
+    remedy: "a Python with transformers and torch, or set TOKENWALK_PYTHON",
+  });
   for (const runtime of flags.runtime!) checkValue("--runtime", runtime, oneOf("deno", "bun", "node"));
 
   const scratch = mkdtempSync(join(tmpdir(), "tokenwalk-fullsize-"));

@@ -28,10 +28,18 @@ export function isBatch(
 export function checkConversation(messages: Conversation, place = "messages"): void {
   const example = '{ role: "user", content: "Hello." }';
   if (!Array.isArray(messages) || !messages.length) {
-    checkValue(place, messages, [() => false, `a list of at least one message, such as [${example}]`]);
+    checkValue(place, messages, {
+      accepts: () => false,
+      remedy: `a list of at least one message, such as [${example}]`,
+    });
   }
   const bad = messages.findIndex((message) => !isRecord(message));
-  if (bad >= 0) checkValue(`${place}[${bad}]`, messages[bad], [isRecord, `a message, such as ${example}`]);
+  if (bad >= 0) {
+    checkValue(`${place}[${bad}]`, messages[bad], {
+      accepts: isRecord,
+      remedy: `a message, such as ${example}`,
+    });
+  }
 }
 
 /** For the templates that take content only as a list of parts. */

@@ -29,29 +29,35 @@ export interface ChatOptions extends RenderOptions, Pick<EncodeOptions, typeof E
 /** The encoder's options that stand at the top level. The rest go in `tokenizer_kwargs`. */
 export const ENCODER_OPTIONS = ["padding", "truncation", "max_length", "return_tensors"] as const;
 
-const OBJECTS: Rule = [(value) => Array.isArray(value) && value.every(isRecord), "a list of objects"];
+const OBJECTS: Rule = {
+  accepts: (value) => Array.isArray(value) && value.every(isRecord),
+  remedy: "a list of objects",
+};
 
 export const CHAT_RULES: Record<string, Rule> = {
   chat_template: TEXT,
   add_generation_prompt: BOOLEAN,
-  continue_final_message: [
-    (value) => /^(boolean|string)$/.test(typeof value),
-    "true, false or a field's name",
-  ],
-  tools: [OBJECTS[0], "a list of JSON schemas"],
-  documents: [OBJECTS[0], "a list of objects, usually with a title and a text"],
-  now: [(value) => value instanceof Date && !Number.isNaN(value.getTime()), "a valid Date"],
+  continue_final_message: {
+    accepts: (value) => /^(boolean|string)$/.test(typeof value),
+    remedy: "true, false or a field's name",
+  },
+  tools: { accepts: OBJECTS.accepts, remedy: "a list of JSON schemas" },
+  documents: { accepts: OBJECTS.accepts, remedy: "a list of objects, usually with a title and a text" },
+  now: {
+    accepts: (value) => value instanceof Date && !Number.isNaN(value.getTime()),
+    remedy: "a valid Date",
+  },
   tokenize: BOOLEAN,
   return_dict: BOOLEAN,
   sanitize_control_tokens: BOOLEAN,
   return_assistant_tokens_mask: BOOLEAN,
-  tokenizer_kwargs: [isRecord, "an object of encoder options"],
+  tokenizer_kwargs: { accepts: isRecord, remedy: "an object of encoder options" },
   ...Object.fromEntries(ENCODER_OPTIONS.map((name) => [name, ENCODE_RULES[name]])),
 };
 
 /** Checks the options that have a rule, and returns the others: the template's variables. */
 export function templateVariables(options: RenderOptions): Record<string, unknown> {
-  checkValue("options", options, [isRecord, "an object"]);
+  checkValue("options", options, { accepts: isRecord, remedy: "an object" });
   if (options.messages !== undefined) {
     throw new TypeError("messages is not an option. Give the conversation as the second argument.");
   }

@@ -14,7 +14,7 @@ export interface SplitReply {
  * have opened `<think>` itself.
  */
 export function splitReply(reply: string, { prompt = "" }: { prompt?: string } = {}): SplitReply {
-  checkValue("splitReply: the reply", reply, [TEXT[0], "the decoded text"]);
+  checkValue("splitReply: the reply", reply, { accepts: TEXT.accepts, remedy: "the decoded text" });
   const problems: string[] = [];
   let [text] = reply.split(/<\|im_end\|>|<\|endoftext\|>/, 1);
 

@@ -48,14 +48,14 @@ const OWN_RULES = {
   max_length: integerFrom(1),
   train_on: oneOf("all", "last"),
   sanitize_control_tokens: BOOLEAN,
-  threads: [
-    (value: unknown) => integerFrom(1)[0](value) && Number(value) <= 64,
-    "a whole number from 1 to 64",
-  ],
-  max_findings: [
-    (value: unknown) => value === Infinity || integerFrom(1)[0](value),
-    "a whole number, or Infinity",
-  ],
+  threads: {
+    accepts: (value: unknown) => integerFrom(1).accepts(value) && Number(value) <= 64,
+    remedy: "a whole number from 1 to 64",
+  },
+  max_findings: {
+    accepts: (value: unknown) => value === Infinity || integerFrom(1).accepts(value),
+    remedy: "a whole number, or Infinity",
+  },
 } as const;
 
 /** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
@@ -63,7 +63,7 @@ const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "pa
 
 function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean): Job {
   checkTokenizer("audit", tokenizer);
-  checkValue("audit: options", given, [isRecord, "an object"]);
+  checkValue("audit: options", given, { accepts: isRecord, remedy: "an object" });
   const { max_length, train_on, sanitize_control_tokens, threads, max_findings, ...options } = given;
   checkOptions("audit", { max_length, train_on, sanitize_control_tokens, threads, max_findings }, OWN_RULES);
   templateVariables(options);
@@ -97,10 +97,10 @@ export async function runAudit(
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(onExport));
   const source = file instanceof URL ? fileURLToPath(file) : file;
-  checkValue("audit: file", source, [
-    (value) => typeof value === "string" || Symbol.asyncIterator in Object(value),
-    "the path of a dataset, or a stream of its bytes",
-  ]);
+  checkValue("audit: file", source, {
+    accepts: (value) => typeof value === "string" || Symbol.asyncIterator in Object(value),
+    remedy: "the path of a dataset, or a stream of its bytes",
+  });
   const name = typeof source === "string" ? source : "standard input";
   const size = typeof source === "string" ? statSync(source, { throwIfNoEntry: false })?.size ?? 0 : 0;
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));

@@ -36,10 +36,10 @@ function sharedLength<T>(a: ArrayLike<T>, b: ArrayLike<T>, equal: (a: T, b: T) =
 /** Compares two results of `trace`. Padding is left out, since the model does not read it. */
 export function diff(a: Trace, b: Trace): Diff {
   const [left, right] = [a, b].map((one, i) => {
-    checkValue(`diff: argument ${i + 1}`, one, [
-      (value) => isRecord(value) && "tokens" in value,
-      "a result of trace()",
-    ]);
+    checkValue(`diff: argument ${i + 1}`, one, {
+      accepts: (value) => isRecord(value) && "tokens" in value,
+      remedy: "a result of trace()",
+    });
     return one.tokens.filter((token) => token.reason !== "padding");
   });
   const index = sharedLength(left, right, agree);

@@ -77,7 +77,7 @@ export function trace(
   messages: Conversation | readonly Conversation[],
   given: TraceOptions = {},
 ): Trace | Trace[] {
-  checkValue("trace: options", given, [isRecord, "an object"]);
+  checkValue("trace: options", given, { accepts: isRecord, remedy: "an object" });
   const { train_on = "all", ...options } = given;
   checkValue("trace: train_on", train_on, oneOf("all", "last"));
   if (options.return_tensors || options.tokenizer_kwargs?.return_overflowing_tokens) {

@@ -23,10 +23,10 @@ const staysInside = (name: unknown): boolean =>
   typeof name === "string" && name.split("/").every((part) => /^(?!\.\.?$)[^\\:\0]+$/.test(part));
 
 export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
-  revision: [staysInside, "a commit, branch or tag"],
+  revision: { accepts: staysInside, remedy: "a commit, branch or tag" },
   cache_dir: TEXT,
   local_files_only: BOOLEAN,
-  fetch: [(value) => typeof value === "function", "a function like fetch"],
+  fetch: { accepts: (value) => typeof value === "function", remedy: "a function like fetch" },
 };
 
 export interface ModelFiles {
@@ -45,14 +45,17 @@ export interface ModelFiles {
 
 /** `source` is a folder, a hub ID, or `qwen3` or `smollm2` for those models at their pinned commits. */
 export async function openFiles(source: string, options: LoadOptions = {}): Promise<ModelFiles> {
-  checkValue("The model", source, [
-    (value) => typeof value === "string" && value !== "",
-    "a hub ID or a folder",
-  ]);
+  checkValue("The model", source, {
+    accepts: (value) => typeof value === "string" && value !== "",
+    remedy: "a hub ID or a folder",
+  });
   const files = await locate(source, options);
   // Names come from the model's own index files and listings too, which are a stranger's.
   const inside = (name: string): string => {
-    checkValue(`A file name in ${source}`, name, [staysInside, "a name inside the model's folder"]);
+    checkValue(`A file name in ${source}`, name, {
+      accepts: staysInside,
+      remedy: "a name inside the model's folder",
+    });
     return name;
   };
   return {

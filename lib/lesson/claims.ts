@@ -34,7 +34,10 @@ export function judge(id: string, values: unknown[], hashes: Record<string, stri
       `There is no claim ${quote(id)}. ${meant ? `Did you mean ${meant}?` : "See data/claims.json."}`,
     );
   }
-  checkValue(`The claim ${id}`, values, [Array.isArray, "a list of the values that it is about"]);
+  checkValue(`The claim ${id}`, values, {
+    accepts: Array.isArray,
+    remedy: "a list of the values that it is about",
+  });
   const actual = comparable(values);
   const model = recognise(hashes, id.startsWith("generate."));
   const expected = model ? readData<Expected>(`expected/${model}.json`)[id] : {

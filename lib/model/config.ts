@@ -33,35 +33,41 @@ const FAMILIES: Record<string, { defaults: Json; fixed: Json }> = {
 };
 
 const COUNT = integerFrom(1);
-const POSITIVE: Rule = [(value) => Number.isFinite(value) && Number(value) > 0, "a number above 0"];
+const POSITIVE: Rule = {
+  accepts: (value) => Number.isFinite(value) && Number(value) > 0,
+  remedy: "a number above 0",
+};
 
 /**
  * Settings that change the numbers in Python and that the graph lacks. Each may be absent or null, and a
  * list is checked item by item.
  */
 const LIMITS: Record<string, Rule> = {
-  architectures: [
-    (name) => /^(llama|qwen[23])(ForCausalLM|Model)$/i.test(String(name)),
-    "a LlamaForCausalLM, Qwen2ForCausalLM or Qwen3ForCausalLM checkpoint",
-  ],
-  hidden_act: [(name) => name === "silu" || name === "swish", 'a model with "silu"'],
-  quantization_config: [() => false, "the checkpoint that this one was quantised from"],
-  auto_map: [
-    (classes) => isRecord(classes) && !classes.AutoModelForCausalLM,
-    "a model that needs no Python code of its own",
-  ],
-  layer_types: [
-    (type) => type === "full_attention",
-    'a model whose layers are all "full_attention"',
-  ],
-  is_causal: [(causal) => causal === true, "a model that reads from left to right"],
-  per_layer_config: [() => false, "a model whose layers are all alike"],
+  architectures: {
+    accepts: (name) => /^(llama|qwen[23])(ForCausalLM|Model)$/i.test(String(name)),
+    remedy: "a LlamaForCausalLM, Qwen2ForCausalLM or Qwen3ForCausalLM checkpoint",
+  },
+  hidden_act: { accepts: (name) => name === "silu" || name === "swish", remedy: 'a model with "silu"' },
+  quantization_config: { accepts: () => false, remedy: "the checkpoint that this one was quantised from" },
+  auto_map: {
+    accepts: (classes) => isRecord(classes) && !classes.AutoModelForCausalLM,
+    remedy: "a model that needs no Python code of its own",
+  },
+  layer_types: {
+    accepts: (type) => type === "full_attention",
+    remedy: 'a model whose layers are all "full_attention"',
+  },
+  is_causal: { accepts: (causal) => causal === true, remedy: "a model that reads from left to right" },
+  per_layer_config: { accepts: () => false, remedy: "a model whose layers are all alike" },
 };
 
 /** `place` names the file in errors. */
 export function readArchitecture(file: Json, place: string): Architecture {
-  const [isKnown, known] = oneOf(...Object.keys(FAMILIES));
-  checkValue(`${place}: model_type`, file.model_type, [isKnown, `a model of type ${known} to generate`]);
+  const { accepts: isKnown, remedy: known } = oneOf(...Object.keys(FAMILIES));
+  checkValue(`${place}: model_type`, file.model_type, {
+    accepts: isKnown,
+    remedy: `a model of type ${known} to generate`,
+  });
   const { defaults, fixed } = FAMILIES[file.model_type as string];
   const config = { ...defaults, ...file, ...fixed };
   for (const [name, rule] of Object.entries(LIMITS)) {
@@ -76,18 +82,24 @@ export function readArchitecture(file: Json, place: string): Architecture {
   const hidden = read("hidden_size", COUNT);
   const layers = read("num_hidden_layers", COUNT);
   const heads = read("num_attention_heads", COUNT);
-  const dividesHeads: Rule = [(n) => COUNT[0](n) && heads % Number(n) === 0, `a divisor of ${heads} heads`];
-  const even: Rule = [(n) => COUNT[0](n) && Number(n) % 2 === 0 && Number(n) < 2 ** 16, "an even number"];
+  const dividesHeads: Rule = {
+    accepts: (n) => COUNT.accepts(n) && heads % Number(n) === 0,
+    remedy: `a divisor of ${heads} heads`,
+  };
+  const even: Rule = {
+    accepts: (n) => COUNT.accepts(n) && Number(n) % 2 === 0 && Number(n) < 2 ** 16,
+    remedy: "an even number",
+  };
   const headSize = read("head_dim", even, Math.floor(hidden / heads));
   const window = read("max_position_embeddings", COUNT);
   const whole = "a model that attends to the whole text";
   if (file.model_type === "llama") {
     // Llama's attention ignores this key, but Python's cache obeys it.
-    read("sliding_window", [(size) => Number(size) >= window, whole], window);
+    read("sliding_window", { accepts: (size) => Number(size) >= window, remedy: whole }, window);
   } else if (
     config.sliding_window !== null && !config.layer_types && Number(config.max_window_layers) < layers
   ) {
-    read("use_sliding_window", [(used) => !used, whole], false);
+    read("use_sliding_window", { accepts: (used) => !used, remedy: whole }, false);
   }
   const output = read("attention_bias", BOOLEAN, false);
   return {
@@ -111,7 +123,7 @@ export function readArchitecture(file: Json, place: string): Architecture {
 function ropeFrequencies(config: Json, headSize: number, place: string): Float32Array {
   const key = Object.keys(config.rope_scaling ?? {}).length ? "rope_scaling" : "rope_parameters";
   const section = config[key] ?? {};
-  checkValue(`${place}: ${key}`, section, [isRecord, "an object"]);
+  checkValue(`${place}: ${key}`, section, { accepts: isRecord, remedy: "an object" });
   const rope: Json = {
     rope_theta: config.rope_theta ?? 10000,
     partial_rotary_factor: config.partial_rotary_factor,
@@ -123,18 +135,18 @@ function ropeFrequencies(config: Json, headSize: number, place: string): Float32
     return rope[name] as number;
   };
   for (const [name, value] of Object.entries(section)) {
-    checkValue(`${place}: ${key}.${name}`, value, [
-      () => !isRecord(value),
-      "one set of values for all layers",
-    ]);
+    checkValue(`${place}: ${key}.${name}`, value, {
+      accepts: () => !isRecord(value),
+      remedy: "one set of values for all layers",
+    });
   }
   const type = rope.rope_type ?? rope.type ?? "default";
-  const [isKnown, known] = oneOf("default", "llama3");
-  checkValue(`${place}: ${key}.rope_type`, type, [isKnown, `a model with ${known}`]);
-  checkValue(`${place}: partial_rotary_factor`, rope.partial_rotary_factor ?? 1, [
-    (share) => share === 1,
-    "a model that rotates whole heads",
-  ]);
+  const { accepts: isKnown, remedy: known } = oneOf("default", "llama3");
+  checkValue(`${place}: ${key}.rope_type`, type, { accepts: isKnown, remedy: `a model with ${known}` });
+  checkValue(`${place}: partial_rotary_factor`, rope.partial_rotary_factor ?? 1, {
+    accepts: (share) => share === 1,
+    remedy: "a model that rotates whole heads",
+  });
 
   // Rounded where PyTorch rounds, because a late position multiplies any difference.
   const theta = read("rope_theta");

@@ -15,23 +15,23 @@ export interface ModelInputs {
 }
 
 const FIELDS = ["input_ids", "attention_mask"];
-const BIT: Rule = [(value) => value === 0 || value === 1, "1 for text or 0 for padding"];
+const BIT: Rule = { accepts: (value) => value === 0 || value === 1, remedy: "1 for text or 0 for padding" };
 
 export function tokenIdRule(vocabulary: number): Rule {
-  return [
-    (id) => Number.isInteger(id) && Number(id) >= 0 && Number(id) < vocabulary,
-    `a token ID from 0 to ${vocabulary - 1}, made by this model's own tokenizer`,
-  ];
+  return {
+    accepts: (id) => Number.isInteger(id) && Number(id) >= 0 && Number(id) < vocabulary,
+    remedy: `a token ID from 0 to ${vocabulary - 1}, made by this model's own tokenizer`,
+  };
 }
 
 /** A checked copy of a row that is not empty. */
 export function readRow(place: string, row: unknown, rule: Rule): number[] {
   const isRow = (list: unknown) =>
     (Array.isArray(list) || ArrayBuffer.isView(list)) && (list as unknown[]).length > 0;
-  checkValue(place, row, [isRow, "a list of at least one number"]);
+  checkValue(place, row, { accepts: isRow, remedy: "a list of at least one number" });
   return Array.from(row as unknown[], (item, index) => {
     const value = typeof item === "bigint" ? Number(item) : item;
-    if (!rule[0](value)) checkValue(`${place}[${index}]`, value, rule);
+    if (!rule.accepts(value)) checkValue(`${place}[${index}]`, value, rule);
     return value as number;
   });
 }
@@ -53,10 +53,10 @@ export function readInputs(
   inputs: ModelInputs,
   vocabulary: number,
 ): { ids: number[][]; mask?: number[][] } {
-  checkValue(`${caller}: inputs`, inputs, [
-    (value) => isRecord(value) && !("dims" in value) && !ArrayBuffer.isView(value),
-    "{ input_ids, attention_mask }, as encode returns them",
-  ]);
+  checkValue(`${caller}: inputs`, inputs, {
+    accepts: (value) => isRecord(value) && !("dims" in value) && !ArrayBuffer.isView(value),
+    remedy: "{ input_ids, attention_mask }, as encode returns them",
+  });
   const [extra] = Object.entries(inputs).find(([name, value]) => value != null && !FIELDS.includes(name)) ??
     [];
   if (extra !== undefined) {

@@ -36,10 +36,10 @@ const MOST_THREADS = 64;
 const MODEL_RULES: Record<string, Rule> = {
   ...LOAD_RULES,
   device: oneOf("wasm", "cpu"),
-  threads: [
-    (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_THREADS,
-    `a whole number from 1 to ${MOST_THREADS}`,
-  ],
+  threads: {
+    accepts: (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_THREADS,
+    remedy: `a whole number from 1 to ${MOST_THREADS}`,
+  },
 };
 
 const WHOLE = "model.safetensors";
@@ -122,16 +122,16 @@ export async function fetchModel(origin: ModelFiles): Promise<Record<string, str
         "cannot be read: save the whole model with Python's save_pretrained.",
     );
   }
-  checkValue(`${origin.source}/${INDEX}: weight_map`, index.weight_map, [
-    isRecord,
-    "a file name for each tensor",
-  ]);
+  checkValue(`${origin.source}/${INDEX}: weight_map`, index.weight_map, {
+    accepts: isRecord,
+    remedy: "a file name for each tensor",
+  });
   const shards = [...new Set(Object.values(index.weight_map as Record<string, string>))];
   for (const shard of shards) {
-    checkValue(`${origin.source}/${INDEX}: a file in weight_map`, shard, [
-      (name) => typeof name === "string" && /^[^/\\]+\.safetensors$/.test(name),
-      "the name of a .safetensors file beside the index",
-    ]);
+    checkValue(`${origin.source}/${INDEX}: a file in weight_map`, shard, {
+      accepts: (name) => typeof name === "string" && /^[^/\\]+\.safetensors$/.test(name),
+      remedy: "the name of a .safetensors file beside the index",
+    });
   }
   for (const name of [INDEX, ...shards]) files[name] = await origin.get(name);
   return files;
@@ -146,6 +146,9 @@ async function readConfig(
 }
 
 export function decoderOf(caller: string, model: Model): Decoder {
-  checkValue(`${caller}: model`, model, [() => decoders.has(model), "what `await loadModel(…)` returns"]);
+  checkValue(`${caller}: model`, model, {
+    accepts: () => decoders.has(model),
+    remedy: "what `await loadModel(…)` returns",
+  });
   return decoders.get(model)!;
 }

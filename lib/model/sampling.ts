@@ -11,12 +11,15 @@ export interface SamplingOptions {
 }
 
 export const SAMPLING_RULES = {
-  temperature: [
-    (value) => Number.isFinite(value) && Number(value) > 0,
-    "a number above 0, or do_sample: false to take the likeliest token",
-  ],
+  temperature: {
+    accepts: (value) => Number.isFinite(value) && Number(value) > 0,
+    remedy: "a number above 0, or do_sample: false to take the likeliest token",
+  },
   top_k: integerFrom(0),
-  top_p: [(value) => typeof value === "number" && value >= 0 && value <= 1, "a number from 0 to 1"],
+  top_p: {
+    accepts: (value) => typeof value === "number" && value >= 0 && value <= 1,
+    remedy: "a number from 0 to 1",
+  },
 } satisfies Record<string, Rule>;
 
 /**
@@ -30,10 +33,10 @@ export const SAMPLING_RULES = {
  */
 export function probabilities(scores: ArrayLike<number>, options: SamplingOptions = {}): Float32Array {
   checkOptions("probabilities", options, SAMPLING_RULES);
-  checkValue("probabilities: scores", scores, [
-    isScores,
-    "one row of scores, not all -Infinity and none NaN",
-  ]);
+  checkValue("probabilities: scores", scores, {
+    accepts: isScores,
+    remedy: "one row of scores, not all -Infinity and none NaN",
+  });
   return softmax(filter(Float32Array.from(scores), options));
 }
 
@@ -55,10 +58,10 @@ export function filter(scores: Float32Array, { temperature, top_k, top_p }: Samp
   if (temperature != null && temperature !== 1) {
     const divisor = Math.fround(temperature);
     for (let id = 0; id < scores.length; id++) scores[id] /= divisor;
-    checkValue("temperature", temperature, [
-      () => Number.isFinite(scores[best(scores)]),
-      "a larger one: the scores overflow",
-    ]);
+    checkValue("temperature", temperature, {
+      accepts: () => Number.isFinite(scores[best(scores)]),
+      remedy: "a larger one: the scores overflow",
+    });
   }
   if (top_k && top_k < scores.length) {
     const least = scores[likeliest(scores, top_k).at(-1)!];

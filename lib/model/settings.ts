@@ -27,7 +27,7 @@ export interface GenerateOptions extends SamplingOptions {
   signal?: AbortSignal | null;
 }
 
-const [isId] = integerFrom(0);
+const isId = integerFrom(0).accepts;
 
 export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
   max_new_tokens: integerFrom(1),
@@ -35,18 +35,21 @@ export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
   do_sample: BOOLEAN,
   ...SAMPLING_RULES,
   // Python lets 0 pass as long as nothing is sampled.
-  temperature: [
-    (value) => value === 0 || SAMPLING_RULES.temperature[0](value),
-    SAMPLING_RULES.temperature[1],
-  ],
+  temperature: {
+    accepts: (value) => value === 0 || SAMPLING_RULES.temperature.accepts(value),
+    remedy: SAMPLING_RULES.temperature.remedy,
+  },
   seed: integerFrom(0),
-  repetition_penalty: [(value) => Number.isFinite(value) && Number(value) > 0, "a number above 0"],
-  eos_token_id: [(ids) => [ids].flat().every(isId), "a token ID or a list of them"],
-  pad_token_id: [isId, "a token ID"],
+  repetition_penalty: {
+    accepts: (value) => Number.isFinite(value) && Number(value) > 0,
+    remedy: "a number above 0",
+  },
+  eos_token_id: { accepts: (ids) => [ids].flat().every(isId), remedy: "a token ID or a list of them" },
+  pad_token_id: { accepts: isId, remedy: "a token ID" },
   use_cache: BOOLEAN,
   return_dict_in_generate: BOOLEAN,
   output_scores: BOOLEAN,
-  signal: [(value) => value instanceof AbortSignal, "an AbortSignal"],
+  signal: { accepts: (value) => value instanceof AbortSignal, remedy: "an AbortSignal" },
 };
 
 const DEFAULT_NEW_TOKENS = 20;

@@ -92,11 +92,11 @@ function encodeInput(
   return shape(texts, samples(second, batched, words));
 }
 
-const WORDS: Rule = [Array.isArray, "a list of words, or leave out is_split_into_words"];
-const PAIR: Rule = [
-  (value) => Array.isArray(value) && value.length === 2 && value.every(TEXT[0]),
-  "a string, or a pair of strings. For lists of words, set is_split_into_words: true",
-];
+const WORDS: Rule = { accepts: Array.isArray, remedy: "a list of words, or leave out is_split_into_words" };
+const PAIR: Rule = {
+  accepts: (value) => Array.isArray(value) && value.length === 2 && value.every(TEXT.accepts),
+  remedy: "a string, or a pair of strings. For lists of words, set is_split_into_words: true",
+};
 
 function samples([name, value]: Argument, batched: boolean, words: boolean): Text[] {
   const list = batched ? Array.from(value as unknown[]) : [value];

@@ -149,12 +149,12 @@ async function readTemplates(model: ModelFiles, files: Record<string, string>) {
   return found.length === 1 && found[0][0] === "default" ? found[0][1] : Object.fromEntries(found);
 }
 
-export const TEMPLATES: Rule = [
-  (value) =>
+export const TEMPLATES: Rule = {
+  accepts: (value) =>
     value == null || typeof value === "string" ||
     (isRecord(value) && Object.values(value).every((source) => typeof source === "string")),
-  "Jinja source, or several sources by name",
-];
+  remedy: "Jinja source, or several sources by name",
+};
 
 function templatesIn({ chat_template: stated = null }: Config, source: string): Tokenizer["chat_template"] {
   const templates = Array.isArray(stated)

@@ -7,14 +7,15 @@ export type Id = number | bigint;
 /** A list or a typed array. */
 export type Ids = ArrayLike<Id>;
 
-const ID: Rule = [
-  (value) => typeof value === "bigint" ? value >= 0 : Number.isInteger(value) && (value as number) >= 0,
-  "a token ID, a whole number from 0 up (first leave out the -100 of labels)",
-];
-const LIST: Rule = [
-  (value) => Array.isArray(value) || ArrayBuffer.isView(value),
-  "token IDs, such as input_ids",
-];
+const ID: Rule = {
+  accepts: (value) =>
+    typeof value === "bigint" ? value >= 0 : Number.isInteger(value) && (value as number) >= 0,
+  remedy: "a token ID, a whole number from 0 up (first leave out the -100 of labels)",
+};
+const LIST: Rule = {
+  accepts: (value) => Array.isArray(value) || ArrayBuffer.isView(value),
+  remedy: "token IDs, such as input_ids",
+};
 
 export function checkId(place: string, id: unknown): number {
   checkValue(place, id, ID);
@@ -23,7 +24,7 @@ export function checkId(place: string, id: unknown): number {
 
 export function checkIds(place: string, ids: unknown): number[] {
   checkValue(place, ids, LIST);
-  return Array.from(ids as Ids, (id, i) => ID[0](id) ? Number(id) : checkId(`${place}[${i}]`, id));
+  return Array.from(ids as Ids, (id, i) => ID.accepts(id) ? Number(id) : checkId(`${place}[${i}]`, id));
 }
 
 /** A tensor as nested lists; anything else as it is. */

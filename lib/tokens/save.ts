@@ -6,11 +6,14 @@ import { checkValue, type Rule } from "../options.ts";
 import { DEFAULT_TEMPLATE, TEMPLATE_FOLDER, TEMPLATES } from "./load.ts";
 import { checkTokenizer, NO_LIMIT, TOKEN_ROLES, type Tokenizer } from "./tokenizer.ts";
 
-const FOLDER: Rule = [(value) => typeof value === "string" && value !== "", "the path of a folder"];
-const FILE_NAME: Rule = [
-  (name) => /^[^\p{Cc}/\\:*?"<>|]{1,80}$/u.test(name as string),
-  "a name that can be a file's: up to 80 characters, and none of / \\ : * ? \" < > |",
-];
+const FOLDER: Rule = {
+  accepts: (value) => typeof value === "string" && value !== "",
+  remedy: "the path of a folder",
+};
+const FILE_NAME: Rule = {
+  accepts: (name) => /^[^\p{Cc}/\\:*?"<>|]{1,80}$/u.test(name as string),
+  remedy: "a name that can be a file's: up to 80 characters, and none of / \\ : * ? \" < > |",
+};
 
 /**
  * Writes tokenizer.json, tokenizer_config.json with the fields as they are now, and each template as a

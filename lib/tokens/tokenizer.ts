@@ -90,10 +90,10 @@ export function tokenId({ pipeline, unk_token }: Tokenizer, token: string | null
   return pipeline.id(token) ?? (unk_token == null ? null : pipeline.id(unk_token) ?? null);
 }
 
-const TOKENIZER: Rule = [
-  (value) => isRecord(value) && "pipeline" in value,
-  "what `await loadTokenizer(…)` gives",
-];
+const TOKENIZER: Rule = {
+  accepts: (value) => isRecord(value) && "pipeline" in value,
+  remedy: "what `await loadTokenizer(…)` gives",
+};
 
 export function checkTokenizer(caller: string, tokenizer: Tokenizer): void {
   checkValue(`${caller}: tokenizer`, tokenizer, TOKENIZER);

@@ -12,10 +12,10 @@ type Row = Record<string, unknown>;
 
 /** A table with a column for every field that any row has. */
 export function table(rows: readonly object[]): ColumnTable {
-  checkValue("table: rows", rows, [
-    (value) => Array.isArray(value) && value.every(isRecord),
-    "a list of objects",
-  ]);
+  checkValue("table: rows", rows, {
+    accepts: (value) => Array.isArray(value) && value.every(isRecord),
+    remedy: "a list of objects",
+  });
   const arquero: typeof import("arquero") = createRequire(import.meta.url)("arquero");
   Object.assign(arquero.ColumnTable.prototype, DISPLAYS);
   return arquero.from(rows as object[], namesOf(rows));

@@ -37,10 +37,10 @@ const SETTINGS = {
 
 function chooseFolder(folder?: string): string {
   if (folder !== undefined) {
-    checkValue("The folder", folder, [
-      () => isFolder(folder),
-      "one that exists, or make it with `tokenwalk init`",
-    ]);
+    checkValue("The folder", folder, {
+      accepts: () => isFolder(folder),
+      remedy: "one that exists, or make it with `tokenwalk init`",
+    });
     return resolve(folder);
   }
   if (!INSTALLED || lessonsFolder() !== LESSONS) return lessonsFolder();

@@ -45,13 +45,16 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 function checkFlags({ timeout, output, html }: { timeout: string; output: string; html?: string }): void {
   const kind = (path: string) => statSync(resolve(path), { throwIfNoEntry: false });
-  checkValue("--timeout", timeout, [() => +timeout > 0 && +timeout <= 86400, "seconds, up to 86400"]);
-  checkValue("--output", output, [
-    () => !/\.ipynb$/i.test(output) && (kind(output)?.isFile() ?? true),
-    "a file such as results.json",
-  ]);
+  checkValue("--timeout", timeout, {
+    accepts: () => +timeout > 0 && +timeout <= 86400,
+    remedy: "seconds, up to 86400",
+  });
+  checkValue("--output", output, {
+    accepts: () => !/\.ipynb$/i.test(output) && (kind(output)?.isFile() ?? true),
+    remedy: "a file such as results.json",
+  });
   if (html !== undefined) {
-    checkValue("--html", html, [() => html !== "" && !kind(html)?.isFile(), "a folder"]);
+    checkValue("--html", html, { accepts: () => html !== "" && !kind(html)?.isFile(), remedy: "a folder" });
   }
 }
 

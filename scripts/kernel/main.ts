@@ -9,12 +9,15 @@ import type { Connection } from "./wire.ts";
 function readConnection(path: string): Connection {
   const connection: Connection = JSON.parse(readFileSync(path, "utf8"));
   checkValue(`${path}: transport`, connection.transport, oneOf("tcp"));
-  checkValue(`${path}: ip`, connection.ip, [
-    (ip) => /^(127(\.\d+){3}|::1|localhost)$/.test(String(ip)),
-    "a loopback address, such as 127.0.0.1",
-  ]);
+  checkValue(`${path}: ip`, connection.ip, {
+    accepts: (ip) => /^(127(\.\d+){3}|::1|localhost)$/.test(String(ip)),
+    remedy: "a loopback address, such as 127.0.0.1",
+  });
   checkValue(`${path}: signature_scheme`, connection.signature_scheme, oneOf("hmac-sha256"));
-  checkValue(`${path}: key`, connection.key, [Boolean, "a secret, so that messages are signed"]);
+  checkValue(`${path}: key`, connection.key, {
+    accepts: Boolean,
+    remedy: "a secret, so that messages are signed",
+  });
   return connection;
 }
 

@@ -33,7 +33,9 @@ export function readSettings(
   const runtime = (flags.runtime ?? THIS_RUNTIME) as Runtime;
   checkValue("--runtime", runtime, oneOf("deno", "bun", "node"));
   if (device !== undefined) checkValue("--device", device, oneOf("wasm", "cpu"));
-  if (model !== undefined) checkValue("--model", model, [Boolean, "qwen3, smollm2, a hub ID or a folder"]);
+  if (model !== undefined) {
+    checkValue("--model", model, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
+  }
   const version = runtimeVersion(runtime);
   if (!version) throw new Error(`${runtime} is not on the PATH. Install it, or choose another --runtime.`);
   const spec = kernelSpec(runtime, {

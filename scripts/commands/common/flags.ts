@@ -75,25 +75,28 @@ function readValue(text: string): unknown {
 
 function readVariable(pair: string): [string, unknown] {
   const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];
-  checkValue("--var", pair, [() => name !== undefined, "NAME=VALUE, such as enable_thinking=false"]);
+  checkValue("--var", pair, {
+    accepts: () => name !== undefined,
+    remedy: "NAME=VALUE, such as enable_thinking=false",
+  });
   if (Object.hasOwn(CHAT_RULES, name) && name !== "tools" && name !== "documents" && name !== "now") {
     throw new Error(`--var ${name}: that is no template variable. --help lists the options.`);
   }
   if (name !== "now") return [name, readValue(value)];
   const now = new Date(value.includes("T") ? value : `${value}T00:00`);
-  checkValue("--var now", value, [
-    () => !Number.isNaN(now.getTime()),
-    "a date such as 2026-01-15 or 2026-01-15T12:00",
-  ]);
+  checkValue("--var now", value, {
+    accepts: () => !Number.isNaN(now.getTime()),
+    remedy: "a date such as 2026-01-15 or 2026-01-15T12:00",
+  });
   return [name, now];
 }
 
 function readTemplate(path: string): string {
   const found = statSync(path, { throwIfNoEntry: false });
-  checkValue("--template", path, [
-    () => found !== undefined && !found.isDirectory(),
-    "the path of a Jinja file",
-  ]);
+  checkValue("--template", path, {
+    accepts: () => found !== undefined && !found.isDirectory(),
+    remedy: "the path of a Jinja file",
+  });
   const source = readText(path).replace(/\r\n?/g, "\n");
   if (/^\s*\{\s*"/.test(source) || !/\{[{%]/.test(source)) {
     throw new Error(`${path} is not a Jinja template. For a model's own files, use --model FOLDER.`);
@@ -112,7 +115,9 @@ export function renderOptions(
 }
 
 export async function openTokenizer(model?: string): Promise<Tokenizer> {
-  if (model !== undefined) checkValue("--model", model, [Boolean, "qwen3, smollm2, a hub ID or a folder"]);
+  if (model !== undefined) {
+    checkValue("--model", model, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
+  }
   const [tokenizer, fallback] = await loadOrFallBack(model ?? process.env.TOKENWALK_MODEL, loadTokenizer);
   if (fallback) warn(fallback.reason);
   console.error(

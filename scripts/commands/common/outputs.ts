@@ -23,7 +23,7 @@ export function checkOutputs(outputs: Record<string, string | undefined>, inputs
     if (path === undefined) continue;
     const isFile = () =>
       /[^/\\]$/.test(path) && path !== "-" && (!fs.existsSync(path) || fs.statSync(path).isFile());
-    checkValue(flag, path, [isFile, "the path of a file"]);
+    checkValue(flag, path, { accepts: isFile, remedy: "the path of a file" });
     const other = taken.get(identity(path));
     if (other) throw new Error(`${flag} ${path} would overwrite ${other}. Choose another path.`);
     taken.set(identity(path), `the output of ${flag}`);
