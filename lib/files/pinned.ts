@@ -9,6 +9,8 @@ export interface PinnedModel {
   /** Of the template's text and of `model.safetensors`: these tell the model in any folder. */
   template: string;
   weights: string;
+  /** Templates of earlier commits, which give the same values for every claim. */
+  earlier_templates?: string[];
 }
 
 export const PINNED: Record<"qwen3" | "smollm2", PinnedModel> = readData("models.json");

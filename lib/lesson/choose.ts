@@ -22,7 +22,7 @@ export interface ChosenModel {
 export function recognise(hashes: Record<string, string>, weights: boolean): keyof typeof PINNED | undefined {
   return (Object.keys(PINNED) as (keyof typeof PINNED)[]).find((name) =>
     hashes["tokenizer.json"] === PINNED[name].hashes["tokenizer.json"] &&
-    hashes.chat_template === PINNED[name].template &&
+    [PINNED[name].template, ...PINNED[name].earlier_templates ?? []].includes(hashes.chat_template) &&
     (!weights || hashes["model.safetensors"] === PINNED[name].weights)
   );
 }

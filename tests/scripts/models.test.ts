@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { PINNED } from "../../lib/files/pinned.ts";
 import { loadTokenizer } from "../../lib/mod.ts";
 import { startHub } from "../support/hub.ts";
-import { QWEN3, SMOLLM2, withFolder } from "../support/inputs.ts";
+import { needsRealQwen3, QWEN3, SMOLLM2, withFolder } from "../support/inputs.ts";
 import { readJson, tokenwalk, verify, writeNotebook } from "./support.ts";
 
 function withHub(repos, use) {
@@ -55,39 +55,43 @@ test("when no model can be had, the error says how to point at a folder", () =>
     assert.match(output, /--model FOLDER/);
   }));
 
-test("a kit can be moved, has no links, serves verify without a request, and shows damage", () =>
-  withHub({ [PINNED.qwen3.id]: QWEN3 }, async ({ folder, hub, env }) => {
-    const command = (...args) => tokenwalk(args, { cwd: folder, env });
-    const made = await command("kit", "made", "--skip-generation");
-    assert.equal(made.code, 0, made.output);
-    const kit = join(folder, "USB stick");
-    renameSync(join(folder, "made"), kit);
-    rmSync(env.HF_HUB_CACHE, { recursive: true });
-    assert.ok(
-      readdirSync(kit, { recursive: true }).every((name) => !lstatSync(join(kit, name)).isSymbolicLink()),
-    );
+test(
+  "a kit can be moved, has no links, serves verify without a request, and shows damage",
+  needsRealQwen3,
+  () =>
+    withHub({ [PINNED.qwen3.id]: QWEN3 }, async ({ folder, hub, env }) => {
+      const command = (...args) => tokenwalk(args, { cwd: folder, env });
+      const made = await command("kit", "made", "--skip-generation");
+      assert.equal(made.code, 0, made.output);
+      const kit = join(folder, "USB stick");
+      renameSync(join(folder, "made"), kit);
+      rmSync(env.HF_HUB_CACHE, { recursive: true });
+      assert.ok(
+        readdirSync(kit, { recursive: true }).every((name) => !lstatSync(join(kit, name)).isSymbolicLink()),
+      );
 
-    hub.requests.length = 0;
-    const { results } = await verify(folder, ["a.ipynb", "--kit", "USB stick"], { model: null, env });
-    assert.deepEqual([results.model.id, results.notebooks[0].cells[0].text], [PINNED.qwen3.id, "108386\n"]);
-    assert.deepEqual(hub.requests, []);
+      hub.requests.length = 0;
+      const { results } = await verify(folder, ["a.ipynb", "--kit", "USB stick"], { model: null, env });
+      assert.deepEqual([results.model.id, results.notebooks[0].cells[0].text], [PINNED.qwen3.id, "108386\n"]);
+      assert.deepEqual(hub.requests, []);
 
-    const { files } = readJson(kit, "kit.json");
-    const named = (ending) =>
-      Object.keys(files).find((name) => name.includes("snapshots") && name.endsWith(ending));
-    assert.equal(files[named("/tokenizer.json")].sha256, PINNED.qwen3.hashes["tokenizer.json"]);
-    assert.equal((await command("kit", kit, "--check")).code, 0);
-    appendFileSync(join(kit, named("/tokenizer.json")), " ");
-    const config = named("/tokenizer_config.json");
-    writeFileSync(join(kit, config), " ".repeat(files[config].bytes));
-    const { code, output } = await command("kit", kit, "--check");
-    assert.equal(code, 1);
-    assert.match(
-      output,
-      /tokenizer.json has \d+ bytes, not \d+.*tokenizer_config.json differs from its hash/s,
-    );
-    assert.equal((await command("kit", kit, "--skip-generation")).code, 0, "making it again mends it");
-  }));
+      const { files } = readJson(kit, "kit.json");
+      const named = (ending) =>
+        Object.keys(files).find((name) => name.includes("snapshots") && name.endsWith(ending));
+      assert.equal(files[named("/tokenizer.json")].sha256, PINNED.qwen3.hashes["tokenizer.json"]);
+      assert.equal((await command("kit", kit, "--check")).code, 0);
+      appendFileSync(join(kit, named("/tokenizer.json")), " ");
+      const config = named("/tokenizer_config.json");
+      writeFileSync(join(kit, config), " ".repeat(files[config].bytes));
+      const { code, output } = await command("kit", kit, "--check");
+      assert.equal(code, 1);
+      assert.match(
+        output,
+        /tokenizer.json has \d+ bytes, not \d+.*tokenizer_config.json differs from its hash/s,
+      );
+      assert.equal((await command("kit", kit, "--skip-generation")).code, 0, "making it again mends it");
+    }),
+);
 
 test("a kit takes a model from a folder too", () =>
   withHub({}, async ({ folder, hub, env }) => {
