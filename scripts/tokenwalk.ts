@@ -1,51 +1,97 @@
 /** The `tokenwalk` command, which the tasks call too. */
 import { relative } from "node:path";
 import process from "node:process";
-import { nearMiss, printable, quote } from "../lib/options.ts";
+import { nearMiss, quote } from "../lib/options.ts";
+import { type Command, exitWith, runCommand } from "./commands/common/command.ts";
+import { print } from "./commands/common/streams.ts";
 import { readPackage, ROOT } from "./paths.ts";
 
-/** `main` resolves to the exit code. What it throws is printed as a message, with exit code 2. */
-type Command = [summary: string, load: () => Promise<{ main(args: string[]): number | Promise<number> }>];
+interface Entry {
+  group: string;
+  summary: string;
+  /** A command is loaded only when it runs, so that each starts quickly. */
+  load(): Promise<Command>;
+}
 
-const COMMANDS: Record<string, Command> = {
-  inspect: [
-    "Show a conversation's tokens, with their sources and mask",
-    () => import("./commands/inspect.ts"),
-  ],
-  diff: ["Show where two prompts part, and why", () => import("./commands/diff.ts")],
-  fit: ["Drop a conversation's oldest turns until it fits a budget", () => import("./commands/fit.ts")],
-  audit: [
-    "Check every row of a fine-tuning set against the model's template",
-    () => import("./commands/audit.ts"),
-  ],
-  verify: [
-    "Replay the lessons, check their claims, and write results.json",
-    () => import("./commands/verify.ts"),
-  ],
-  lab: ["Open the lessons in JupyterLab", () => import("./commands/lab.ts")],
-  kernel: ["Register the kernel for your own Jupyter or VS Code", () => import("./commands/kernel.ts")],
-  init: ["Make your own copy of the lessons", () => import("./commands/init.ts")],
-  kit: ["Gather the models into a folder, for a class without network", () => import("./commands/kit.ts")],
-  doctor: ["Check the runtime, the kernel, the cache and the memory", () => import("./commands/doctor.ts")],
+const PROMPTS = "Prompts and datasets";
+const WORKSHOP = "The workshop";
+
+const COMMANDS: Record<string, Entry> = {
+  inspect: {
+    group: PROMPTS,
+    summary: "Show a conversation's tokens, with their sources and mask",
+    load: () => import("./commands/inspect.ts"),
+  },
+  diff: {
+    group: PROMPTS,
+    summary: "Show where two prompts part, and why",
+    load: () => import("./commands/diff.ts"),
+  },
+  fit: {
+    group: PROMPTS,
+    summary: "Drop a conversation's oldest turns until it fits a budget",
+    load: () => import("./commands/fit.ts"),
+  },
+  audit: {
+    group: PROMPTS,
+    summary: "Check every row of a fine-tuning set against the model's template",
+    load: () => import("./commands/audit.ts"),
+  },
+  verify: {
+    group: WORKSHOP,
+    summary: "Replay the lessons, check their claims, and write results.json",
+    load: () => import("./commands/verify.ts"),
+  },
+  lab: {
+    group: WORKSHOP,
+    summary: "Open the lessons in JupyterLab",
+    load: () => import("./commands/lab.ts"),
+  },
+  kernel: {
+    group: WORKSHOP,
+    summary: "Register the kernel for your own Jupyter or VS Code",
+    load: () => import("./commands/kernel.ts"),
+  },
+  init: {
+    group: WORKSHOP,
+    summary: "Make your own copy of the lessons",
+    load: () => import("./commands/init.ts"),
+  },
+  kit: {
+    group: WORKSHOP,
+    summary: "Gather the models into a folder, for a class without network",
+    load: () => import("./commands/kit.ts"),
+  },
+  doctor: {
+    group: WORKSHOP,
+    summary: "Check the runtime, the kernel, the cache and the memory",
+    load: () => import("./commands/doctor.ts"),
+  },
 };
+
+function describeGroup(title: string): string {
+  const members = Object.entries(COMMANDS).filter(([, { group }]) => group === title);
+  return [`${title}:`, ...members.map(([name, { summary }]) => `  ${name.padEnd(9)}${summary}`)].join("\n");
+}
 
 const USAGE = `Usage: tokenwalk COMMAND [options]
 
-${Object.entries(COMMANDS).map(([name, [summary]]) => `  ${name.padEnd(9)}${summary}`).join("\n")}
+${[PROMPTS, WORKSHOP].map(describeGroup).join("\n\n")}
 
 tokenwalk COMMAND --help lists a command's options.`;
 
-async function run([name, ...args]: string[]): Promise<number> {
-  if (name === "--version") console.log(readPackage().version);
-  else if (name === undefined || ["--help", "-h", "help"].includes(name)) console.log(USAGE);
-  else if (Object.hasOwn(COMMANDS, name)) return await (await COMMANDS[name][1]()).main(args);
-  else {
-    const meant = nearMiss(name, Object.keys(COMMANDS));
-    throw new Error(
-      `There is no command ${quote(name)}. ${meant ? `Did you mean ${meant}?` : `\n\n${USAGE}`}`,
-    );
+async function run([name = "help", ...args]: string[]): Promise<number> {
+  if (Object.hasOwn(COMMANDS, name)) {
+    return await runCommand(`tokenwalk ${name}`, await COMMANDS[name].load(), args);
   }
-  return 0;
+  if (name === "help" && Object.hasOwn(COMMANDS, args[0])) return await run([args[0], "--help"]);
+  if (["help", "--help", "-h", "--version"].includes(name)) {
+    await print(name === "--version" ? readPackage().version : USAGE);
+    return 0;
+  }
+  const meant = nearMiss(name, Object.keys(COMMANDS));
+  const remedy = meant ? ` Did you mean ${meant}?` : `\n\n${USAGE}`;
+  throw new Error(`There is no command ${quote(name)}.${remedy}`);
 }
 
 // Task runners move to the project's root. Paths are meant from where the user stood: Deno and npm keep
@@ -53,9 +99,4 @@ async function run([name, ...args]: string[]): Promise<number> {
 const calledFrom = process.env.INIT_CWD ?? process.env.npm_config_local_prefix;
 if (calledFrom && relative(ROOT, process.cwd()) === "") process.chdir(calledFrom);
 
-try {
-  process.exitCode = await run(process.argv.slice(2));
-} catch (error) {
-  console.error(`tokenwalk: ${printable(error instanceof Error ? error.message : String(error))}`);
-  process.exitCode = 2;
-}
+await exitWith("tokenwalk", () => run(process.argv.slice(2)));

@@ -6,41 +6,34 @@ import { runAudit } from "../../lib/dataset/audit.ts";
 import type { AuditReport, Finding } from "../../lib/dataset/report.ts";
 import { printable } from "../../lib/options.ts";
 import { auditPage, auditText } from "../../lib/view/audit.ts";
+import type { Flags, Syntax } from "./common/command.ts";
 import {
   COMMON_FLAGS,
-  COMMON_USAGE,
   openTokenizer,
-  readFlags,
   renderOptions,
+  TRAIN_ON_FLAG,
   trainOn,
   wholeNumber,
 } from "./common/flags.ts";
 import { checkOutputs, type Draft, withDrafts } from "./common/outputs.ts";
 import { inputOf, paint, print, width, write } from "./common/streams.ts";
 
-const USAGE = `Usage: tokenwalk audit [FILE] [options]
-
-Renders, encodes and masks every row of a fine-tuning set, and reports what would spoil training. FILE is JSON
-Lines, a JSON array or Parquet, in the messages, ShareGPT, Alpaca or prompt/completion shape. Without it, or
-with -, standard input is read.
-
-${COMMON_USAGE}, with every finding
-  --max-length N      Where the trainer will cut each row
-  --train-on WHICH    all (default) or last: the replies that are trained
-  --html FILE         Write the report as one page, with charts and token strips
-  --export FILE       Write input_ids, attention_mask and labels as JSON Lines
-  --threads N         How many threads to use (default: by the file's size, up to the cores)
-
-Exit code: 0 with no error among the findings, 1 with some, 2 if the input cannot be used.`;
-
-const FLAGS = {
-  ...COMMON_FLAGS,
-  "max-length": { type: "string" },
-  "train-on": { type: "string" },
-  html: { type: "string" },
-  export: { type: "string" },
-  threads: { type: "string" },
-} as const;
+export const SYNTAX = {
+  operands: ["[FILE]"],
+  about: `Renders, encodes and masks every row of a fine-tuning set, and reports what would spoil training.
+    FILE is JSON Lines, a JSON array or Parquet, in the messages, ShareGPT, Alpaca or prompt/completion shape.
+    Without it, or with -, standard input is read.`,
+  flags: {
+    ...COMMON_FLAGS,
+    json: { help: "Print the result as JSON, with every finding" },
+    "max-length": { value: "N", help: "Where the trainer will cut each row" },
+    "train-on": TRAIN_ON_FLAG,
+    html: { value: "FILE", help: "Write the report as one page, with charts and token strips" },
+    export: { value: "FILE", help: "Write input_ids, attention_mask and labels as JSON Lines" },
+    threads: { value: "N", help: "How many threads to use (default: by the file's size, up to the cores)" },
+  },
+  exit: "0 with no error among the findings, 1 with some",
+} as const satisfies Syntax;
 
 /** There may be more findings than fit in memory, so they wait on disk for the totals that go before them. */
 function spool(draft: Draft) {
@@ -61,9 +54,7 @@ function spool(draft: Draft) {
   };
 }
 
-export async function main(args: string[]): Promise<number> {
-  const { values: flags, positionals: [file] } = readFlags(args, FLAGS);
-  if (flags.help) return await print(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
   const options = {
     ...renderOptions(flags),
     max_length: wholeNumber("--max-length", flags["max-length"]),

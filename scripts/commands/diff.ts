@@ -3,33 +3,28 @@ import { diff } from "../../lib/explain/diff.ts";
 import { type Trace, trace } from "../../lib/explain/trace.ts";
 import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
 import { diffView } from "../../lib/view/diff.ts";
-import { openTokenizer, readFlags, renderOptions } from "./common/flags.ts";
-import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./common/request.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+import { openTokenizer, renderOptions } from "./common/flags.ts";
+import { makeRequest, readBody, type Request, REQUEST_FLAGS } from "./common/request.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
-const USAGE = `Usage: tokenwalk diff [FILE_A] [FILE_B] [options]
-
-Aligns two prompts, a and b, token by token, and names the cause of their first difference. They come from
-two files, or from one under two models, templates or settings. Files are read as by inspect; - is standard
-input.
-
-${REQUEST_USAGE}
-  --model-b, --template-b, --var-b, --row-b, --as-b
-                      The same, for b alone. Otherwise b has a's options
-  --serving           a is the prompt that asks for the last reply, and b is the training text
-
-Exit code: 0 if the tokens are the same (with --serving: if b starts with a), 1 if not, 2 if the input
-cannot be used.`;
-
-const FLAGS = {
-  ...REQUEST_FLAGS,
-  "model-b": { type: "string" },
-  "template-b": { type: "string" },
-  "var-b": { type: "string", multiple: true },
-  "row-b": { type: "string" },
-  "as-b": { type: "string" },
-  serving: { type: "boolean" },
-} as const;
+export const SYNTAX = {
+  operands: ["[FILE_A]", "[FILE_B]"],
+  about:
+    `Aligns two prompts, a and b, token by token, and names the cause of their first difference. They come
+    from two files, or from one under two models, templates or settings. b has a's options, unless it is given
+    its own. Files are read as by inspect; - is standard input.`,
+  flags: {
+    ...REQUEST_FLAGS,
+    "model-b": { value: "MODEL", help: "--model for b alone" },
+    "template-b": { value: "FILE", help: "--template for b alone" },
+    "var-b": { value: "NAME=VALUE", multiple: true, help: "--var for b alone" },
+    "row-b": { value: "N", help: "--row for b alone" },
+    "as-b": { value: "MODE", help: "--as for b alone" },
+    serving: { help: "a is the prompt that asks for the last reply, and b is the training text" },
+  },
+  exit: "0 if the tokens are the same (with --serving: if b starts with a), 1 if not",
+} as const satisfies Syntax;
 
 function beforeLastReply(request: Request): Request {
   const last = request.messages.map(({ role }) => role).lastIndexOf("assistant");
@@ -40,9 +35,7 @@ function beforeLastReply(request: Request): Request {
 const traceOf = (tokenizer: Tokenizer, { messages, options }: Request, now: Date): Trace =>
   trace(tokenizer, messages, { now, ...options });
 
-export async function main(args: string[]): Promise<number> {
-  const { values: flags, positionals: [fileA, fileB] } = readFlags(args, FLAGS, 2);
-  if (flags.help) return await print(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]): Promise<number> {
   if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {
     throw new Error("Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving.");
   }

@@ -3,7 +3,6 @@ import { existsSync, mkdirSync, mkdtempSync, rmdirSync, statfsSync } from "node:
 import { freemem, totalmem } from "node:os";
 import { isAbsolute, join } from "node:path";
 import process from "node:process";
-import { parseArgs } from "node:util";
 import { cacheFolder } from "../../lib/files/repository.ts";
 import { readText, sha256File } from "../../lib/files/disk.ts";
 import { openFiles } from "../../lib/files/open.ts";
@@ -12,17 +11,19 @@ import { printable } from "../../lib/options.ts";
 import { findJupyterLab, findPython, GET_PYTHON, userDataFolder } from "../kernel/jupyter.ts";
 import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { kernelSpecPath } from "../kernel/spec.ts";
+import type { Flags, Syntax } from "./common/command.ts";
 import { checkKit } from "./common/kit-manifest.ts";
 import { startKernel } from "../replay/client.ts";
 
-const USAGE = `Usage: tokenwalk doctor [options]
-
-Checks the runtime, the kernel, Jupyter, the cache and the memory. Makes no request.
-
-  --runtime NAME     deno, bun or node (default: the one that runs this command)
-  --kit DIR          Check this offline kit in place of the cache
-
-Exit code: 1 if something keeps the lessons from running, and otherwise 0.`;
+export const SYNTAX = {
+  operands: [],
+  about: `Checks the runtime, the kernel, Jupyter, the cache and the memory. Makes no request.`,
+  flags: {
+    runtime: KERNEL_FLAGS.runtime,
+    kit: { value: "DIR", help: "Check this offline kit in place of the cache" },
+  },
+  exit: "0, 1 if something keeps the lessons from running",
+} as const satisfies Syntax;
 
 /** A note is no obstacle: it names what will happen later, or what to choose. */
 type Finding = [level: "ok" | "note" | "FAIL", text: string];
@@ -133,10 +134,7 @@ function checkMemory(): Finding {
     : ["ok", has];
 }
 
-export async function main(args: string[]): Promise<number> {
-  const { runtime, kit, help } = KERNEL_FLAGS;
-  const { values: flags } = parseArgs({ args, options: { runtime, kit, help } });
-  if (flags.help) return console.log(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>): Promise<number> {
   const settings = { ...readSettings(flags), kit: flags.kit };
   const checks: Record<string, (settings: Settings) => Finding | Promise<Finding>> = {
     runtime: checkRuntime,

@@ -2,30 +2,28 @@
 import { fit } from "../../lib/explain/fit.ts";
 import { NO_LIMIT } from "../../lib/tokens/tokenizer.ts";
 import { fitView } from "../../lib/view/lengths.ts";
-import { openTokenizer, readFlags, renderOptions, wholeNumber } from "./common/flags.ts";
-import { makeRequest, readBody, REQUEST_FLAGS, REQUEST_USAGE } from "./common/request.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+import { openTokenizer, renderOptions, wholeNumber } from "./common/flags.ts";
+import { makeRequest, readBody, REQUEST_FLAGS } from "./common/request.ts";
 import { print, printJson } from "./common/streams.ts";
 
-const USAGE = `Usage: tokenwalk fit [FILE] [options]
+export const SYNTAX = {
+  operands: ["[FILE]"],
+  about:
+    `Keeps the system message and as many of the newest turns as fit, counted through the template. FILE is
+    read as by inspect. With --json, "messages" is the conversation to send.`,
+  flags: {
+    ...REQUEST_FLAGS,
+    "max-length": { value: "N", help: "The budget for prompt and reply (default: the model's limit)" },
+    "max-new-tokens": {
+      value: "N",
+      help: "The part of it kept free for the reply (default: the body's max_tokens, or 0)",
+    },
+  },
+  exit: "0 if the newest turn fits, 1 if not",
+} as const satisfies Syntax;
 
-Keeps the system message and as many of the newest turns as fit, counted through the template. FILE is read
-as by inspect. With --json, "messages" is the conversation to send.
-
-${REQUEST_USAGE}
-  --max-length N      The budget for prompt and reply (default: the model's limit)
-  --max-new-tokens N  The part of it kept free for the reply (default: the body's max_tokens, or 0)
-
-Exit code: 0 if the newest turn fits, 1 if not, 2 if the input cannot be used.`;
-
-const FLAGS = {
-  ...REQUEST_FLAGS,
-  "max-length": { type: "string" },
-  "max-new-tokens": { type: "string" },
-} as const;
-
-export async function main(args: string[]): Promise<number> {
-  const { values: flags, positionals: [file] } = readFlags(args, FLAGS);
-  if (flags.help) return await print(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
   const flagged = renderOptions(flags);
   const budget = wholeNumber("--max-length", flags["max-length"]);
   const reserved = wholeNumber("--max-new-tokens", flags["max-new-tokens"], 0);

@@ -1,13 +1,15 @@
 /** `tokenwalk init`: a learner's own copy of the lessons. */
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { parseArgs } from "node:util";
 import { THIS_RUNTIME } from "../kernel/spec.ts";
 import { INSTALLED, LESSONS, listFiles, ROOT } from "../paths.ts";
+import type { Flags, Syntax } from "./common/command.ts";
 
-const USAGE = `Usage: tokenwalk init DIR
-
-Copies the lessons and their solutions into DIR. A file that is already there is kept as it is.`;
+export const SYNTAX = {
+  operands: ["DIR"],
+  about: `Copies the lessons and their solutions into DIR. A file that is already there is kept as it is.`,
+  flags: {},
+} as const satisfies Syntax;
 
 /** What runs a task, and what a task runs, for each runtime. */
 const RUNNERS = {
@@ -42,12 +44,8 @@ export function copyLessons(folder: string): string[] {
     .filter((name) => !create(join(folder, name), readFileSync(join(LESSONS, name))));
 }
 
-export function main(args: string[]): number {
-  const options = { help: { type: "boolean", short: "h" } } as const;
-  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-  if (values.help) return console.log(USAGE), 0;
-  if (positionals.length !== 1) throw new Error("init needs one folder, as in `tokenwalk init my-lessons`.");
-  const folder = resolve(positionals[0]);
+export function main(_: Flags<typeof SYNTAX>, [given]: string[]): number {
+  const folder = resolve(given);
   for (const name of copyLessons(folder)) console.log(`Kept your ${name}.`);
   const runner = !INSTALLED && create(join(folder, "package.json"), tasks())
     ? RUNNERS[THIS_RUNTIME][0]

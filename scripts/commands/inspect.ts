@@ -8,23 +8,23 @@ import { quote } from "../../lib/options.ts";
 import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
 import { stripText } from "../../lib/view/terminal.ts";
 import { oneLine } from "../../lib/view/text.ts";
-import { openTokenizer, readFlags, renderOptions, trainOn, wholeNumber } from "./common/flags.ts";
-import { makeRequest, readBody, type Request, REQUEST_FLAGS, REQUEST_USAGE } from "./common/request.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+import { openTokenizer, renderOptions, TRAIN_ON_FLAG, trainOn, wholeNumber } from "./common/flags.ts";
+import { makeRequest, readBody, type Request, REQUEST_FLAGS } from "./common/request.ts";
 import { paint, print, printJson, width } from "./common/streams.ts";
 
-const USAGE = `Usage: tokenwalk inspect [FILE] [options]
-
-Shows the tokens that a conversation becomes: where each came from, whether it is trained, and what in the
-input had no effect. FILE holds a list of messages, an OpenAI-style request body, or a dataset. Without it,
-or with -, standard input is read.
-
-${REQUEST_USAGE}
-  --train-on WHICH    all (default) or last: the replies that count as trained
-  --max-length N      Truncate to N tokens
-
-Exit code: 0, or 2 if the input cannot be used.`;
-
-const FLAGS = { ...REQUEST_FLAGS, "train-on": { type: "string" }, "max-length": { type: "string" } } as const;
+export const SYNTAX = {
+  operands: ["[FILE]"],
+  about:
+    `Shows the tokens that a conversation becomes: where each came from, whether it is trained, and what in
+    the input had no effect. FILE holds a list of messages, an OpenAI-style request body, or a dataset. Without
+    it, or with -, standard input is read.`,
+  flags: {
+    ...REQUEST_FLAGS,
+    "train-on": TRAIN_ON_FLAG,
+    "max-length": { value: "N", help: "Truncate to N tokens" },
+  },
+} as const satisfies Syntax;
 
 /** Replies hold markers such as `<think>` by design, so there only special tokens count. */
 function typedTokens(tokenizer: Tokenizer, { messages, options }: Request): string[] {
@@ -38,9 +38,7 @@ function typedTokens(tokenizer: Tokenizer, { messages, options }: Request): stri
   });
 }
 
-export async function main(args: string[]): Promise<number> {
-  const { values: flags, positionals: [file] } = readFlags(args, FLAGS);
-  if (flags.help) return await print(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
   const [flagged, train_on] = [renderOptions(flags), trainOn(flags["train-on"])];
   const max_length = wholeNumber("--max-length", flags["max-length"]);
   const body = await readBody(file, flags.row);

@@ -1,13 +1,13 @@
 /** `tokenwalk kit`: gathers models into a folder that can be copied to machines without network. */
 import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { parseArgs } from "node:util";
 import { cacheFolder } from "../../lib/files/repository.ts";
 import { sha256File } from "../../lib/files/disk.ts";
 import { openFiles } from "../../lib/files/open.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { printable } from "../../lib/options.ts";
 import { loadTokenizer } from "../../lib/tokens/load.ts";
+import type { Flags, Syntax } from "./common/command.ts";
 import {
   checkKit,
   isKit,
@@ -18,21 +18,21 @@ import {
 } from "./common/kit-manifest.ts";
 import { listFiles } from "../paths.ts";
 
-const USAGE = `Usage: tokenwalk kit DIR [options]
-
-Gathers what the lessons download into DIR. Copy it, then give --kit DIR to lab, verify or kernel.
-
-  --model MODEL      qwen3, smollm2, a hub ID or a folder; may be repeated, and the first is the kit's
-                     default (default: Qwen3, else SmolLM2)
-  --skip-generation  Leave out the weights
-  --check            Compare a kit's files with their hashes, and change nothing`;
-
-const FLAGS = {
-  "model": { type: "string", multiple: true },
-  "skip-generation": { type: "boolean" },
-  "check": { type: "boolean" },
-  "help": { type: "boolean", short: "h" },
-} as const;
+export const SYNTAX = {
+  operands: ["DIR"],
+  about: `Gathers what the lessons download into DIR. Copy it, then give --kit DIR to lab, verify or kernel.`,
+  flags: {
+    model: {
+      value: "MODEL",
+      multiple: true,
+      help:
+        "qwen3, smollm2, a hub ID or a folder; the first is the kit's default (default: Qwen3, else SmolLM2)",
+    },
+    "skip-generation": { help: "Leave out the weights" },
+    check: { help: "Compare a kit's files with their hashes, and change nothing" },
+  },
+  exit: "0 if every file matches its hash, 1 if not",
+} as const satisfies Syntax;
 
 /** Links are followed, since a USB stick cannot hold them. Each hash is taken from the original. */
 async function copyInto(kit: string, manifest: Manifest, place: string, from: string, names: string[]) {
@@ -78,11 +78,8 @@ async function addModel(kit: string, manifest: Manifest, model: string | undefin
   return { id, revision, source };
 }
 
-export async function main(args: string[]): Promise<number> {
-  const { values: flags, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
-  if (flags.help) return console.log(USAGE), 0;
-  if (positionals.length !== 1) throw new Error("kit needs one folder, as in `tokenwalk kit models`.");
-  const kit = resolve(positionals[0]);
+export async function main(flags: Flags<typeof SYNTAX>, [folder]: string[]): Promise<number> {
+  const kit = resolve(folder);
 
   if (!flags.check) {
     const manifest: Manifest = isKit(kit) ? readManifest(kit) : { format: 1, models: [], files: {} };

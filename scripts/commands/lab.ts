@@ -5,29 +5,27 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import process from "node:process";
-import { parseArgs } from "node:util";
 import { writeAtomic } from "../../lib/files/disk.ts";
 import { checkValue } from "../../lib/options.ts";
 import { copyLessons } from "./init.ts";
 import { findJupyterLab, installJupyterLab } from "../kernel/jupyter.ts";
-import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "../kernel/settings.ts";
+import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { KERNEL, writeKernelSpec } from "../kernel/spec.ts";
 import { INSTALLED, LESSONS } from "../paths.ts";
 import { isFolder, lessonsFolder } from "../replay/notebook.ts";
+import type { Flags, Syntax } from "./common/command.ts";
 
-const USAGE = `Usage: tokenwalk lab [DIR] [options] [-- Jupyter's options]
-
-Opens JupyterLab on the lessons, or on DIR.
-
-${KERNEL_USAGE}
-  --port N, --no-browser, --allow-root
-                     Passed on to Jupyter`;
-
-const FOR_JUPYTER = {
-  "port": { type: "string" },
-  "no-browser": { type: "boolean" },
-  "allow-root": { type: "boolean" },
-} as const;
+export const SYNTAX = {
+  operands: ["[DIR]", "[-- JUPYTER_OPTION…]"],
+  about: `Opens JupyterLab on the lessons, or on DIR.`,
+  flags: {
+    ...KERNEL_FLAGS,
+    port: { value: "N", help: "The port that Jupyter listens on" },
+    "no-browser": { help: "Open no browser" },
+    "allow-root": { help: "Let Jupyter run as root" },
+  },
+  exit: "Jupyter's",
+} as const satisfies Syntax;
 
 /** Defaults, which a user's own settings override: long lines of code wrap, and no question about news. */
 const SETTINGS = {
@@ -51,14 +49,14 @@ function chooseFolder(folder?: string): string {
   return copy;
 }
 
-export async function main(args: string[]): Promise<number> {
-  const options = { ...KERNEL_FLAGS, ...FOR_JUPYTER };
-  const { values: flags, positionals } = parseArgs({ args, options, allowPositionals: true });
-  if (flags.help) return console.log(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>, operands: string[]): Promise<number> {
   const { spec } = readSettings(flags);
-  const folder = chooseFolder(positionals[0]?.startsWith("-") ? undefined : positionals.shift());
-  const passedOn = Object.entries(flags).filter(([name]) => name in FOR_JUPYTER)
-    .map(([name, value]) => value === true ? `--${name}` : `--${name}=${value}`);
+  const namesFolder = operands.length > 0 && !operands[0].startsWith("-");
+  const folder = chooseFolder(namesFolder ? operands[0] : undefined);
+  const passedOn = namesFolder ? operands.slice(1) : operands;
+  if (flags.port !== undefined) passedOn.push(`--port=${flags.port}`);
+  if (flags["no-browser"]) passedOn.push("--no-browser");
+  if (flags["allow-root"]) passedOn.push("--allow-root");
   const [program, ...first] = findJupyterLab() ?? installJupyterLab();
 
   const data = mkdtempSync(join(tmpdir(), "tokenwalk-lab-"));
@@ -74,7 +72,6 @@ export async function main(args: string[]): Promise<number> {
       "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
       "--LabApp.extension_manager=readonly",
       ...passedOn,
-      ...positionals,
     ], {
       cwd: folder,
       stdio: "inherit",

@@ -2,44 +2,36 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import { parseArgs } from "node:util";
 import { writeAtomic } from "../../lib/files/disk.ts";
 import { interrupt, interruptSignal } from "../../lib/interrupt.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { checkValue } from "../../lib/options.ts";
 import { progress } from "../../lib/progress.ts";
-import { KERNEL_FLAGS, KERNEL_USAGE, readSettings } from "../kernel/settings.ts";
+import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { compare, describeComparison, readResults } from "../replay/compare.ts";
 import { chooseNotebooks, hasTag, storeNotebook } from "../replay/notebook.ts";
 import { withoutPaths } from "../replay/outputs.ts";
 import { type Replay, replay, unreached } from "../replay/replay.ts";
 import { reportNotebook, reportSummary, say } from "../replay/report.ts";
 import { describeEnvironment, mergeClaims, type Results } from "../replay/results.ts";
+import type { Flags, Syntax } from "./common/command.ts";
 
-const USAGE = `Usage: tokenwalk verify [NOTEBOOK…] [options]
-
-Replays notebooks in the kernel, and checks their claims and exercises. A NOTEBOOK is a file, a folder, or a
-lesson's number or name. The default is every lesson.
-
-${KERNEL_USAGE}
-  --skip-generation  Leave out the cells that need weights
-  --output FILE      Where the results go (default: results.json)
-  --timeout SECONDS  The time limit of each cell (default: 900)
-  --update           Store the fresh outputs in the notebooks
-  --html DIR         Write the replayed lessons as a static site
-  --compare FILE     Name the first layer that differs from earlier results
-
-Exit code: 0 if nothing failed, 1 if something did, 2 if the command could not start.`;
-
-const FLAGS = {
-  ...KERNEL_FLAGS,
-  "skip-generation": { type: "boolean", default: false },
-  output: { type: "string", default: "results.json" },
-  timeout: { type: "string", default: "900" },
-  update: { type: "boolean" },
-  html: { type: "string" },
-  compare: { type: "string" },
-} as const;
+export const SYNTAX = {
+  operands: ["[NOTEBOOK…]"],
+  about:
+    `Replays notebooks in the kernel, and checks their claims and exercises. A NOTEBOOK is a file, a folder,
+    or a lesson's number or name. The default is every lesson.`,
+  flags: {
+    ...KERNEL_FLAGS,
+    "skip-generation": { help: "Leave out the cells that need weights" },
+    output: { value: "FILE", default: "results.json", help: "Where the results go" },
+    timeout: { value: "SECONDS", default: "900", help: "The time limit of each cell" },
+    update: { help: "Store the fresh outputs in the notebooks" },
+    html: { value: "DIR", help: "Write the replayed lessons as a static site" },
+    compare: { value: "FILE", help: "Name the first layer that differs from earlier results" },
+  },
+  exit: "0 if nothing failed, 1 if something did",
+} as const satisfies Syntax;
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -58,9 +50,7 @@ function checkFlags({ timeout, output, html }: { timeout: string; output: string
   }
 }
 
-export async function main(args: string[]): Promise<number> {
-  const { values: flags, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
-  if (flags.help) return console.log(USAGE), 0;
+export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): Promise<number> {
   checkFlags(flags);
   const { runtime, version, spec } = readSettings(flags);
   const notebooks = chooseNotebooks(positionals);

@@ -7,18 +7,14 @@ import { kitVariables } from "../commands/common/kit-manifest.ts";
 import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
 
 export const KERNEL_FLAGS = {
-  model: { type: "string" },
-  device: { type: "string" },
-  runtime: { type: "string" },
-  kit: { type: "string" },
-  help: { type: "boolean", short: "h" },
+  model: { value: "MODEL", help: "qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)" },
+  device: { value: "DEVICE", help: "wasm (default) or cpu" },
+  runtime: {
+    value: "NAME",
+    help: "deno, bun or node, for the kernel (default: the one that runs this command)",
+  },
+  kit: { value: "DIR", help: "Take models from an offline kit, and make no request" },
 } as const;
-
-export const KERNEL_USAGE = `\
-  --model MODEL      qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)
-  --device DEVICE    wasm (default) or cpu
-  --runtime NAME     deno, bun or node, for the kernel (default: the one that runs this command)
-  --kit DIR          Take models from an offline kit, and make no request`;
 
 /** A runtime's version, or undefined if it is not installed. */
 export function runtimeVersion(runtime: Runtime): string | undefined {

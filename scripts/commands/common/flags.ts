@@ -1,56 +1,28 @@
 /** The flags that `inspect`, `diff`, `fit` and `audit` share. */
 import { statSync } from "node:fs";
 import process from "node:process";
-import { parseArgs, type ParseArgsConfig } from "node:util";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
 import { CHAT_RULES, type RenderOptions } from "../../../lib/chat/options.ts";
 import { readText } from "../../../lib/files/disk.ts";
 import { loadOrFallBack } from "../../../lib/lesson/choose.ts";
-import { checkValue, integerFrom, nearMiss, oneOf, printable, quote, warn } from "../../../lib/options.ts";
+import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/options.ts";
 import { parseJson } from "../../../lib/template/json.ts";
 import { loadTokenizer } from "../../../lib/tokens/load.ts";
 import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 
 export const COMMON_FLAGS = {
-  model: { type: "string" },
-  template: { type: "string" },
-  var: { type: "string", multiple: true },
-  sanitize: { type: "boolean" },
-  json: { type: "boolean" },
-  help: { type: "boolean", short: "h" },
+  model: { value: "MODEL", help: "qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)" },
+  template: { value: "FILE", help: "A Jinja file to use in place of the model's chat template" },
+  var: { value: "NAME=VALUE", multiple: true, help: "A template variable, such as enable_thinking=false" },
+  sanitize: { help: "Encode control tokens that the input spells out as plain text" },
+  json: { help: "Print the result as JSON" },
 } as const;
 
-export const COMMON_USAGE = `\
-  --model MODEL       qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)
-  --template FILE     A Jinja file to use in place of the model's chat template
-  --var NAME=VALUE    A template variable, such as enable_thinking=false. May be repeated
-  --sanitize          Encode control tokens that the input spells out as plain text
-  --json              Print the result as JSON`;
-
-type Parsed<T extends ParseArgsConfig["options"]> = ReturnType<
-  typeof parseArgs<{ options: T; allowPositionals: true }>
->;
-
-/** A command takes up to `most` files. */
-export function readFlags<T extends ParseArgsConfig["options"]>(
-  args: string[],
-  options: T,
-  most = 1,
-): Parsed<T> {
-  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
-    if (token.kind !== "option" || Object.hasOwn(options!, token.name)) continue;
-    const meant = nearMiss(token.name, Object.keys(options!));
-    const remedy = meant ? `Did you mean --${meant}?` : "--help lists those that there are.";
-    throw new Error(`There is no option ${quote(token.rawName)}. ${remedy}`);
-  }
-  const parsed = parseArgs({ args, options, allowPositionals: true });
-  if (parsed.positionals.length > most) {
-    throw new Error(
-      `${quote(parsed.positionals[most])} is one file too many. Give ${most === 1 ? "one" : "two"}.`,
-    );
-  }
-  return parsed as Parsed<T>;
-}
+export const TRAIN_ON_FLAG = {
+  value: "WHICH",
+  default: "all",
+  help: "all or last: the replies that are trained",
+} as const;
 
 export function wholeNumber(flag: string, text: string | undefined, least = 1): number | undefined {
   if (text === undefined) return undefined;
@@ -58,7 +30,7 @@ export function wholeNumber(flag: string, text: string | undefined, least = 1): 
   return Number(text);
 }
 
-export function trainOn(text = "all"): TrainOn {
+export function trainOn(text: string): TrainOn {
   checkValue("--train-on", text, oneOf("all", "last"));
   return text as TrainOn;
 }

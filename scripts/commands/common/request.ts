@@ -11,15 +11,18 @@ import type { RawRow } from "../../../lib/dataset/raw-rows.ts";
 import { checkValue, integerFrom, isRecord, oneOf, warn } from "../../../lib/options.ts";
 import { describeTemplate, TemplateError } from "../../../lib/template/render.ts";
 import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
-import { COMMON_FLAGS, COMMON_USAGE, wholeNumber } from "./flags.ts";
+import { COMMON_FLAGS, wholeNumber } from "./flags.ts";
 import { inputOf } from "./streams.ts";
 
-export const REQUEST_FLAGS = { ...COMMON_FLAGS, row: { type: "string" }, as: { type: "string" } } as const;
-
-export const REQUEST_USAGE = `${COMMON_USAGE}
-  --row N             Which row of a dataset, counted from 0
-  --as MODE           serving (open a reply), training (end with the last message) or prefill (continue it).
-                      The default is training after an assistant's message, and serving otherwise`;
+export const REQUEST_FLAGS = {
+  ...COMMON_FLAGS,
+  row: { value: "N", help: "Which row of a dataset, counted from 0" },
+  as: {
+    value: "MODE",
+    help: `serving (open a reply), training (end with the last message) or prefill (continue it). The default
+      is training after an assistant's message, and serving otherwise`,
+  },
+} as const;
 
 export interface Body {
   place: string;
