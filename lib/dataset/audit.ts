@@ -7,7 +7,7 @@ import type { TrainOn } from "../steps/mask.ts";
 import { misplacedOptions } from "../chat/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../chat/options.ts";
 import { getChatTemplate } from "../steps/render.ts";
-import { sha256 } from "../files/disk.ts";
+import { sha256 } from "../files/hash.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { BOOLEAN, checkOptions, checkValue, integerFrom, isRecord, oneOf, warn } from "../options.ts";
 import { progress } from "../progress.ts";

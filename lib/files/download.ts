@@ -2,12 +2,10 @@
  * One file from the hub into the cache. Bytes gather in a draft outside the snapshot, which takes its place by a
  * rename once it is whole and checked. Each download has a draft of its own, so two processes need no lock.
  */
-import { randomUUID } from "node:crypto";
-import * as fs from "node:fs";
-import { dirname, join } from "node:path";
-import process from "node:process";
+import { append, exists, fileAt, join, listFolder, move, remove } from "../host/disk.ts";
+import { isRunning, PROCESS_ID } from "../host/environment.ts";
 import { progress } from "../progress.ts";
-import { sha256, sha256File } from "./disk.ts";
+import { sha256, sha256File } from "./hash.ts";
 import { type Answer, type Hub, request, retrying, Unreachable } from "./hub.ts";
 
 export interface Download {
@@ -32,21 +30,20 @@ export async function download(hub: Hub, job: Download): Promise<boolean> {
     const received = await retrying(hub, () => receive(hub, job, draft));
     if (!received) return false;
     const wanted = job.hash ?? received.hash;
-    const actual = wanted && await sha256File(draft);
+    const actual = wanted && await sha256File(fileAt(draft));
     if (actual !== wanted) {
-      fs.rmSync(draft);
+      remove(draft);
       if (resumed) return await download(hub, job);
       throw new Error(
         `${job.label} arrived with SHA-256 ${actual}, not ${wanted}, and was discarded. ` +
           `Try again, or check that ${hub.endpoint} serves the original.`,
       );
     }
-    fs.mkdirSync(dirname(job.target), { recursive: true });
-    if (!fs.existsSync(job.target)) fs.renameSync(draft, job.target);
+    if (!exists(job.target)) move(draft, job.target);
     return true;
   } finally {
-    if (sizeOf(draft) && !fs.existsSync(job.target)) fs.renameSync(draft, draftPath(job.drafts, key, "free"));
-    fs.rmSync(draft, { force: true });
+    if (sizeOf(draft) && !exists(job.target)) move(draft, draftPath(job.drafts, key, "free"));
+    remove(draft);
   }
 }
 
@@ -56,7 +53,7 @@ function receive(hub: Hub, job: Download, draft: string): Promise<{ hash?: strin
   return request(hub, job.path, async (answer) => {
     if (answer.status === 404) return undefined;
     if (answer.status === 416 && before) {
-      fs.rmSync(draft);
+      remove(draft);
       return await receive(hub, job, draft);
     }
     job.check(answer);
@@ -66,10 +63,11 @@ function receive(hub: Hub, job: Download, draft: string): Promise<{ hash?: strin
       ? 0
       : size + Number(answer.headers.get("content-length"));
     const report = progress(`Downloading ${job.label}`);
-    const file = fs.openSync(draft, size ? "a" : "w");
+    if (size === 0) remove(draft);
+    append(draft, new Uint8Array());
     try {
       for await (const chunk of answer.chunks) {
-        fs.writeFileSync(file, chunk);
+        append(draft, chunk);
         size += chunk.length;
         report(`${Math.round(size / 1e6)}${total >= size ? ` of ${Math.round(total / 1e6)}` : ""} MB`);
       }
@@ -77,39 +75,23 @@ function receive(hub: Hub, job: Download, draft: string): Promise<{ hash?: strin
     } catch (error) {
       if (error instanceof Unreachable) Object.assign(error, { tries: 5, advanced: size > before });
       throw error;
-    } finally {
-      fs.closeSync(file);
     }
     return { hash: answer.headers.get("x-linked-etag")?.match(/\b[0-9a-f]{64}\b/)?.[0] };
   }, before);
 }
 
-const sizeOf = (path: string): number => fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+const sizeOf = (path: string): number => exists(path) ? fileAt(path).size : 0;
 
 const draftPath = (folder: string, key: string, owner: number | "free"): string =>
-  join(folder, `${key}.${owner}.${randomUUID().slice(0, 8)}.incomplete`);
+  join(folder, `${key}.${owner}.${Math.random().toString(36).slice(2)}.incomplete`);
 
 /** Takes over a draft that a failed or killed process left, if there is one. Only one rename can win it. */
 function claimDraft(folder: string, key: string): string {
-  fs.mkdirSync(folder, { recursive: true });
-  const mine = draftPath(folder, key, process.pid);
-  for (const name of fs.readdirSync(folder)) {
+  const mine = draftPath(folder, key, PROCESS_ID);
+  for (const name of listFolder(folder)) {
     const [file, owner] = name.split(".");
-    if (file !== key || (owner !== "free" && isRunning(Number(owner)))) continue;
-    try {
-      fs.renameSync(join(folder, name), mine);
-      break;
-    } catch (error) {
-      if ((error as { code?: string }).code !== "ENOENT") throw error;
-    }
+    const isLeft = file === key && (owner === "free" || !isRunning(Number(owner)));
+    if (isLeft && move(join(folder, name), mine)) break;
   }
   return mine;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as { code?: string }).code === "EPERM";
-  }
 }

@@ -1,6 +1,5 @@
 /** Requests to the model hub. Plain GETs only, so that any mirror will do. */
-import process from "node:process";
-import { setTimeout as sleep } from "node:timers/promises";
+import { REDIRECTS, variable } from "../host/environment.ts";
 
 export interface Hub {
   endpoint: string;
@@ -32,7 +31,7 @@ export async function request<T>(
   use: (answer: Answer) => T | Promise<T>,
   from = 0,
 ): Promise<T> {
-  const patience = Number(process.env.HF_HUB_DOWNLOAD_TIMEOUT) || 30;
+  const patience = Number(variable("HF_HUB_DOWNLOAD_TIMEOUT")) || 30;
   const connection = new AbortController();
   const signal = AbortSignal.any([hub.signal, connection.signal]);
   async function waitFor<R>(work: Promise<R>): Promise<R> {
@@ -64,7 +63,7 @@ export async function request<T>(
       if (from) sent.range = `bytes=${from}-`;
       // Large files are redirected to a storage host, which must not see the token.
       if (hub.token && url.origin === home) sent.authorization = `Bearer ${hub.token}`;
-      const response = await waitFor(hub.fetch(url.href, { headers: sent, redirect: "manual", signal }));
+      const response = await waitFor(hub.fetch(url.href, { headers: sent, redirect: REDIRECTS, signal }));
       const { status } = response;
       const headers = new Headers(response.headers);
       if (status >= 300 && status < 400 && headers.has("location")) {
@@ -94,7 +93,14 @@ export async function retrying<T>(hub: Hub, attempt: () => Promise<T>): Promise<
       if (!(error instanceof Unreachable)) throw error;
       if (error.advanced) failures = 0;
       if (failures >= error.tries) throw error;
-      await sleep(error.waitMs || 100 * 2 ** failures, undefined, { signal: hub.signal });
+      await sleep(error.waitMs || 100 * 2 ** failures, hub.signal);
     }
+  }
+}
+
+async function sleep(milliseconds: number, signal: AbortSignal): Promise<void> {
+  for (const end = Date.now() + milliseconds; Date.now() < end;) {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    signal.throwIfAborted();
   }
 }

@@ -1,10 +1,9 @@
 /** A model's files, whether they lie in a folder or on the hub. */
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { absolutePath, dirname, exists, fileAt, isFolder, join, listFolder } from "../host/disk.ts";
 import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../options.ts";
 import { openRepository } from "./repository.ts";
-import { readText } from "./disk.ts";
+import type { ModelFile } from "./file.ts";
+import { readText } from "./text.ts";
 import { PINNED, type PinnedModel } from "./pinned.ts";
 
 export interface LoadOptions {
@@ -34,10 +33,10 @@ export interface ModelFiles {
   source: string;
   /** The commit. A folder has none. */
   revision: string | null;
-  /** A file's local path, downloaded if need be, or undefined if the model has no such file. */
-  find(name: string): Promise<string | undefined>;
+  /** A file, downloaded if need be, or undefined if the model has no such file. */
+  find(name: string): Promise<ModelFile | undefined>;
   /** The same, for a file that must be there. */
-  get(name: string): Promise<string>;
+  get(name: string): Promise<ModelFile>;
   json(name: string): Promise<Record<string, unknown> | undefined>;
   /** The names of the files in a subfolder. */
   list(folder: string): Promise<string[]>;
@@ -63,8 +62,8 @@ export async function openFiles(source: string, options: LoadOptions = {}): Prom
     find: async (name) => await files.find(inside(name)),
     get: async (name) => await files.get(inside(name)),
     async json(name) {
-      const path = await files.find(inside(name));
-      return path === undefined ? undefined : readObject(path);
+      const file = await files.find(inside(name));
+      return file && readObject(file);
     },
   };
 }
@@ -73,14 +72,14 @@ function locate(
   source: string,
   options: LoadOptions,
 ): Omit<ModelFiles, "json"> | ReturnType<typeof openRepository> {
-  const path = resolve(source.replace(/^~(?=$|[/\\])/, () => homedir()));
-  if (existsSync(path) && statSync(path).isDirectory()) {
+  const path = absolutePath(source);
+  if (isFolder(path)) {
     if (options.revision) warn(`revision has no effect on the folder ${source}.`);
     return openFolder(path);
   }
   const pinned = new Map<string, PinnedModel>(Object.entries(PINNED)).get(source.toLowerCase());
   if (pinned) return openRepository(pinned.id, options.revision ?? pinned.revision, options);
-  if (existsSync(path)) {
+  if (exists(path)) {
     throw new Error(`${source} is a file. Give the folder that holds it: ${dirname(path)}`);
   }
   if (/^(\w[\w.-]*\/)?\w[\w.-]*$/.test(source)) {
@@ -94,20 +93,20 @@ function locate(
 }
 
 function openFolder(folder: string): Omit<ModelFiles, "json"> {
-  const find = (name: string) => existsSync(join(folder, name)) ? join(folder, name) : undefined;
+  const find = (name: string) => exists(join(folder, name)) ? fileAt(join(folder, name)) : undefined;
   const missing = (name: string) =>
     new Error(`${folder} has no ${name}. Copy it there, or give another folder.`);
   return {
     source: folder,
     revision: null,
     find: (name) => Promise.resolve(find(name)),
-    get: (name) => find(name) ? Promise.resolve(join(folder, name)) : Promise.reject(missing(name)),
-    list: (name) => Promise.resolve(find(name) ? readdirSync(join(folder, name)).sort() : []),
+    get: (name) => find(name) ? Promise.resolve(find(name)!) : Promise.reject(missing(name)),
+    list: (name) => Promise.resolve(listFolder(join(folder, name))),
   };
 }
 
-function readObject(path: string): Record<string, unknown> {
-  const text = readText(path);
+function readObject(file: ModelFile): Record<string, unknown> {
+  const text = readText(file);
   try {
     const value = JSON.parse(text);
     if (!isRecord(value)) throw new Error(`it holds ${quote(value)}`);
@@ -116,6 +115,6 @@ function readObject(path: string): Record<string, unknown> {
     const remedy = text.startsWith("version https://git-lfs")
       ? "It is a Git LFS pointer: run `git lfs pull`."
       : "Mend it, or delete it and download it again.";
-    throw new Error(`${path} is not a JSON object (${(error as Error).message}). ${remedy}`);
+    throw new Error(`${file.name} is not a JSON object (${(error as Error).message}). ${remedy}`);
   }
 }

@@ -1,5 +1,5 @@
 /** The two models that the lessons have expected values for. All hashes are SHA-256. */
-import { readData } from "./disk.ts";
+import { TABLES } from "../../data/tables.js";
 
 export interface PinnedModel {
   id: string;
@@ -11,6 +11,11 @@ export interface PinnedModel {
   weights: string;
   /** Templates of earlier commits, which give the same values for every claim. */
   earlier_templates?: string[];
+}
+
+/** One of the JSON files that `data/tables.js` lists. */
+export function readData<T>(name: string): T {
+  return structuredClone(TABLES[name]) as T;
 }
 
 export const PINNED: Record<"qwen3" | "smollm2", PinnedModel> = readData("models.json");

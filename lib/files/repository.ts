@@ -1,12 +1,10 @@
 /** A hub repository, seen through the local cache. The layout is the hub's own, so Python shares the files. */
-import { Buffer } from "node:buffer";
-import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import process from "node:process";
+import { absolutePath, exists, fileAt, join, listFolder, writeAtomic } from "../host/disk.ts";
+import { variable } from "../host/environment.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { quote, warn } from "../options.ts";
-import { readText, writeAtomic } from "./disk.ts";
+import type { ModelFile } from "./file.ts";
+import { readText } from "./text.ts";
 import { download } from "./download.ts";
 import { type Answer, type Hub, request, retrying, Unreachable } from "./hub.ts";
 import type { LoadOptions, ModelFiles } from "./open.ts";
@@ -16,21 +14,21 @@ const COMMIT = /^[0-9a-f]{40}$/;
 const OR_FOLDER = "or give the path of a folder that holds the model's files.";
 
 const hubHome = (): string =>
-  process.env.HF_HOME || join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "huggingface");
+  variable("HF_HOME") || join(variable("XDG_CACHE_HOME") || absolutePath("~/.cache"), "huggingface");
 
 export function cacheFolder(cache_dir?: string): string {
-  return resolve(cache_dir ?? (process.env.HF_HUB_CACHE || join(hubHome(), "hub")));
+  return absolutePath(cache_dir ?? (variable("HF_HUB_CACHE") || join(hubHome(), "hub")));
 }
 
 function connect(options: LoadOptions): Hub {
-  const endpoint = (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  const endpoint = (variable("HF_ENDPOINT") || "https://huggingface.co").replace(/\/+$/, "");
   if (!/^https?:\/\/\S+$/.test(endpoint)) {
     throw new Error(
       `HF_ENDPOINT is ${quote(endpoint)}. Use an address that starts with https:// or http://.`,
     );
   }
   const login = join(hubHome(), "token");
-  const token = (process.env.HF_TOKEN || (existsSync(login) ? readText(login) : "")).trim();
+  const token = (variable("HF_TOKEN") || (exists(login) ? readText(login) : "")).trim();
   return { endpoint, token, fetch: options.fetch ?? fetch, signal: interruptSignal() };
 }
 
@@ -45,7 +43,7 @@ export async function openRepository(
   /** Why no request may be made, if so. */
   let offline = options.local_files_only
     ? "local_files_only is set"
-    : /^(1|true|yes|on)$/i.test(process.env.HF_HUB_OFFLINE ?? "") && !options.fetch
+    : /^(1|true|yes|on)$/i.test(variable("HF_HUB_OFFLINE") ?? "") && !options.fetch
     ? "HF_HUB_OFFLINE is set"
     : "";
 
@@ -64,7 +62,7 @@ export async function openRepository(
       return await work();
     } catch (error) {
       if (!(error instanceof Unreachable)) throw error;
-      if (!existsSync(cached)) {
+      if (!exists(cached)) {
         throw new Error(
           `Cannot download ${id}: ${error.message}. Check the network and try again, ${OR_FOLDER}`,
         );
@@ -87,7 +85,7 @@ export async function openRepository(
           })),
     );
     if (said && COMMIT.test(said)) writeAtomic(ref, said);
-    return existsSync(ref) ? readText(ref).trim() : atRevision;
+    return exists(ref) ? readText(ref).trim() : atRevision;
   }
 
   const commit = COMMIT.test(revision) ? revision : await findCommit();
@@ -98,15 +96,15 @@ export async function openRepository(
   // mirror lacks the whole model, so the notes wait until one file has arrived.
   const notes = new Map<string, string>();
   function keepNotes(): void {
-    if (!existsSync(snapshot)) return;
+    if (!exists(snapshot)) return;
     for (const [path, text] of notes) writeAtomic(path, text);
     notes.clear();
   }
   const absence = (name: string) => join(root, ".no_exist", commit, name);
 
-  async function obtain(name: string): Promise<string | undefined> {
+  async function obtain(name: string): Promise<ModelFile | undefined> {
     const target = join(snapshot, name);
-    if (existsSync(target)) return target;
+    if (exists(target)) return fileAt(target);
     const found = await ask(snapshot, () =>
       download(hub, {
         path: `${id}/resolve/${atRevision}/${name.split("/").map(encodeURIComponent).join("/")}`,
@@ -126,7 +124,7 @@ export async function openRepository(
       }));
     if (found === false) notes.set(absence(name), "");
     keepNotes();
-    return found ? target : undefined;
+    return found ? fileAt(target) : undefined;
   }
 
   /** Names in a subfolder. A mirror without the listing API is taken to have none. */
@@ -134,14 +132,14 @@ export async function openRepository(
     if (status !== 200) return [];
     const parts = [];
     for await (const chunk of chunks) parts.push(chunk);
-    const entries: { type: string; path: string }[] = JSON.parse(Buffer.concat(parts).toString());
+    const entries: { type: string; path: string }[] = JSON.parse(await new Blob(parts as BlobPart[]).text());
     return entries.filter(({ type }) => type === "file").map(({ path }) => path.split("/").at(-1)!);
   }
 
   return {
     source: id,
     revision: COMMIT.test(commit) ? commit : revision,
-    find: async (name) => existsSync(absence(name)) ? undefined : await obtain(name),
+    find: async (name) => exists(absence(name)) ? undefined : await obtain(name),
     async get(name) {
       const path = await obtain(name);
       if (path) return path;
@@ -153,10 +151,10 @@ export async function openRepository(
     },
     async list(folder) {
       const listing = join(root, ".listings", commit, `${folder}.json`);
-      if (existsSync(listing)) return JSON.parse(readText(listing));
+      if (exists(listing)) return JSON.parse(readText(listing));
       const path = `api/models/${id}/tree/${atRevision}/${folder}`;
       const names = await ask(snapshot, () => retrying(hub, () => request(hub, path, readListing)));
-      if (!names) return existsSync(join(snapshot, folder)) ? readdirSync(join(snapshot, folder)) : [];
+      if (!names) return listFolder(join(snapshot, folder));
       notes.set(listing, JSON.stringify(names));
       keepNotes();
       return names;

@@ -1,6 +1,6 @@
 /** Which model a lesson runs on, and which of the pinned ones it is. */
-import { basename } from "node:path";
-import { sha256, sha256File } from "../files/disk.ts";
+import { basename } from "../host/disk.ts";
+import { sha256, sha256File } from "../files/hash.ts";
 import { openFiles } from "../files/open.ts";
 import { PINNED } from "../files/pinned.ts";
 import { fetchModel } from "../model/load.ts";
@@ -30,12 +30,12 @@ export function recognise(hashes: Record<string, string>, weights: boolean): key
 async function examine(source: string, weights: boolean): Promise<ChosenModel> {
   const tokenizer = await loadTokenizer(source);
   const files = await openFiles(source);
-  const paths = {
-    "tokenizer.json": tokenizer.files["tokenizer.json"],
+  const hashed = {
+    "tokenizer.json": await files.get("tokenizer.json"),
     ...weights ? await fetchModel(files) : {},
   };
   const hashes: Record<string, string> = {};
-  for (const [name, path] of Object.entries(paths)) hashes[name] = await sha256File(path);
+  for (const [name, file] of Object.entries(hashed)) hashes[name] = await sha256File(file);
   const { chat_template } = tokenizer;
   const template = typeof chat_template === "string" ? chat_template : chat_template?.default;
   if (template !== undefined) hashes.chat_template = sha256(template);

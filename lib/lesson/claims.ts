@@ -1,6 +1,6 @@
 /** The article's claims: what a cell computed, beside what Python gives on the same model. */
 import { isDeepStrictEqual } from "node:util";
-import { readData } from "../files/disk.ts";
+import { readData } from "../files/pinned.ts";
 import { checkValue, isRecord, nearMiss, quote } from "../options.ts";
 import { literal, table } from "../view/table.ts";
 import { escapeHtml, oneLine, shorten } from "../view/text.ts";

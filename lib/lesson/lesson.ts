@@ -1,6 +1,6 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
 import process from "node:process";
-import { dataPath } from "../files/disk.ts";
+import { dataPath } from "../host/disk.ts";
 import { checkValue, oneOf } from "../options.ts";
 import { loadTokenizer } from "../tokens/load.ts";
 import { caption } from "../view/chips.ts";

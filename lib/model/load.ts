@@ -1,6 +1,6 @@
 /** Loads a model's own safetensors into onnxruntime, once. */
-import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { type ModelFile, pathsOf } from "../files/file.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
 import { type Architecture, readArchitecture } from "./config.ts";
@@ -70,23 +70,23 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
 
   async function reuseOrLoad(): Promise<Model> {
     const key = JSON.stringify([origin.source, origin.revision, device]);
-    const stats = Object.values(files).map((path) => statSync(path));
-    const stamp = JSON.stringify([threads, files, stats.map(({ size, mtimeMs }) => [size, mtimeMs])]);
+    const stamps = Object.values(files).map((file) => [file.name, file.stamp()]);
+    const stamp = JSON.stringify([threads, stamps]);
     const earlier = loaded.get(key);
     if (earlier?.stamp === stamp) return earlier.model;
     await earlier?.model.dispose();
 
-    const paths = Object.keys(files).filter((name) => name.endsWith(".safetensors")).map((name) =>
+    const shards = Object.keys(files).filter((name) => name.endsWith(".safetensors")).map((name) =>
       files[name]
     );
-    const decoder = await openDecoder(architecture, new Checkpoint(paths, origin.source), device, threads);
+    const decoder = await openDecoder(architecture, new Checkpoint(shards, origin.source), device, threads);
     const model: Model = {
       name_or_path: origin.source,
       revision: origin.revision,
       device,
       config,
       generation_config,
-      files,
+      files: pathsOf(files),
       dispose() {
         if (loaded.get(key)?.model === model) loaded.delete(key);
         return decoder.release();
@@ -105,13 +105,13 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   return turn;
 }
 
-/** Checks the config, then gets every file that `loadModel` needs. Gives their local paths by name. */
-export async function fetchModel(origin: ModelFiles): Promise<Record<string, string>> {
+/** Checks the config, then gets every file that `loadModel` needs. */
+export async function fetchModel(origin: ModelFiles): Promise<Record<string, ModelFile>> {
   await readConfig(origin);
-  const files: Record<string, string> = {};
+  const files: Record<string, ModelFile> = {};
   for (const name of ["config.json", "generation_config.json", WHOLE]) {
-    const path = await origin.find(name);
-    if (path) files[name] = path;
+    const file = await origin.find(name);
+    if (file) files[name] = file;
   }
   if (files[WHOLE]) return files;
 

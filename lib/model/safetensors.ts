@@ -1,5 +1,5 @@
 /** Reads tensors from safetensors files as float32, a piece at a time, so that no file is held in memory. */
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import type { ModelFile } from "../files/file.ts";
 import { isRecord, printable, quote } from "../options.ts";
 
 /** A tensor, or some of its rows, whose numbers are still on disk. */
@@ -17,7 +17,7 @@ export interface Stored {
 
 interface Entry {
   path: string;
-  file: number;
+  file: ModelFile;
   dtype: string;
   shape: number[];
   start: number;
@@ -53,18 +53,17 @@ function fromFloat16(bits: number): number {
 export class Checkpoint {
   readonly place: string;
   readonly #entries = new Map<string, Entry>();
-  readonly #files: number[] = [];
+  readonly #files: ModelFile[] = [];
   readonly #stamp: string;
 
   /** `place` names the model in errors. */
-  constructor(paths: string[], place: string) {
+  constructor(files: ModelFile[], place: string) {
     this.place = place;
     try {
-      for (const path of paths) {
-        const file = openSync(path, "r");
+      for (const file of files) {
         this.#files.push(file);
         // A network saved without its last layer names its tensors without the leading "model.".
-        for (const [name, entry] of readHeader(path, file)) {
+        for (const [name, entry] of readHeader(file.path ?? file.name, file)) {
           this.#entries.set(name.replace(/^(?=(embed_tokens|layers|norm)\.)/, "model."), entry);
         }
       }
@@ -105,11 +104,11 @@ export class Checkpoint {
   }
 
   close(): void {
-    for (const file of this.#files.splice(0)) closeSync(file);
+    for (const file of this.#files.splice(0)) file.close();
   }
 
   #currentStamp(): string {
-    return this.#files.map((file) => fstatSync(file)).map(({ size, mtimeMs }) => [size, mtimeMs]).join();
+    return this.#files.map((file) => file.stamp()).join();
   }
 }
 
@@ -143,20 +142,20 @@ function corrupt(path: string, cause: string): Error {
 function readInto({ path, file }: Pick<Entry, "path" | "file">, into: ArrayBufferView, at: number): void {
   const bytes = new Uint8Array(into.buffer, into.byteOffset, into.byteLength);
   for (let done = 0; done < bytes.length;) {
-    const count = readSync(file, bytes, done, bytes.length - done, at + done);
+    const count = file.read(bytes.subarray(done), at + done);
     if (count === 0) throw corrupt(path, "it ends too early");
     done += count;
   }
 }
 
 /** The file is eight bytes of length, that much JSON, then the tensors' bytes from end to end. */
-function readHeader(path: string, file: number): [string, Entry][] {
+function readHeader(path: string, file: ModelFile): [string, Entry][] {
   const prefix = new DataView(new ArrayBuffer(8));
   readInto({ path, file }, prefix, 0);
   if (new TextDecoder().decode(prefix) === "version ") {
     throw new Error(`${path} is a Git LFS pointer, not the weights. Run "git lfs pull" in its folder.`);
   }
-  const { size } = fstatSync(file);
+  const { size } = file;
   const length = Number(prefix.getBigUint64(0, true));
   if (length > Math.min(size - 8, LONGEST_HEADER)) throw corrupt(path, "it has no whole header");
   const json = new Uint8Array(length);

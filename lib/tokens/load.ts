@@ -1,6 +1,7 @@
 /** Loads a tokenizer from a model's files. No weights are read. */
-import { readFileSync } from "node:fs";
-import { readText } from "../files/disk.ts";
+import { Buffer } from "node:buffer";
+import { type ModelFile, pathsOf } from "../files/file.ts";
+import { readText } from "../files/text.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
 import { checkOptions, checkValue, isRecord, printable, quote, type Rule } from "../options.ts";
 import { classDefaults } from "./defaults.ts";
@@ -31,7 +32,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
   checkOptions("loadTokenizer", options, { ...LOAD_RULES, padding_side: SIDE, truncation_side: SIDE });
   const { padding_side, truncation_side, ...loadOptions } = options;
   const model = await openFiles(source, loadOptions);
-  const files: Record<string, string> = { "tokenizer.json": await model.get("tokenizer.json") };
+  const files: Record<string, ModelFile> = { "tokenizer.json": await model.get("tokenizer.json") };
   const stated = await readConfig(model, files);
   const chat_template = await readTemplates(model, files) ?? templatesIn(stated, model.source);
   const { pipeline, config } = assemble(files["tokenizer.json"], stated);
@@ -70,7 +71,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
       ({ id, content, special }) => ({ id, content, special }),
     ),
     config,
-    files,
+    files: pathsOf(files),
     pipeline,
   };
   return Object.assign(tokenizer, { [Symbol.for("nodejs.util.inspect.custom")]: summary });
@@ -89,7 +90,7 @@ function summary(this: Tokenizer): object {
 }
 
 /** The config with Python's precedence: the older files count only if it has no `added_tokens_decoder`. */
-async function readConfig(model: ModelFiles, files: Record<string, string>): Promise<Config> {
+async function readConfig(model: ModelFiles, files: Record<string, ModelFile>): Promise<Config> {
   async function read(name: string): Promise<Config> {
     const json = await model.json(name);
     if (json) files[name] = await model.get(name);
@@ -102,8 +103,9 @@ async function readConfig(model: ModelFiles, files: Record<string, string>): Pro
 }
 
 /** Reads tokenizer.json, which is the authority on everything that it states. */
-function assemble(path: string, stated: Config): { pipeline: Pipeline; config: Config } {
-  const file = readFileSync(path);
+function assemble(source: ModelFile, stated: Config): { pipeline: Pipeline; config: Config } {
+  const bytes = source.bytes();
+  const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   try {
     const definition = readDefinition(file);
     const config = { ...settingsIn(definition), ...stated };
@@ -112,7 +114,7 @@ function assemble(path: string, stated: Config): { pipeline: Pipeline; config: C
     const reason = file.toString("utf8", 0, 23) === "version https://git-lfs"
       ? "it is a Git LFS pointer. Run `git lfs pull`"
       : `${printable((cause as Error).message)}. If the file is damaged, delete it and fetch it again`;
-    throw new Error(`${path} cannot be used: ${reason}.`, { cause });
+    throw new Error(`${source.name} cannot be used: ${reason}.`, { cause });
   }
 }
 
@@ -133,17 +135,17 @@ function declaredTokens(config: Config): Omit<AddedToken, "id">[] {
 }
 
 /** Template files win over the config's templates, all of them at once. */
-async function readTemplates(model: ModelFiles, files: Record<string, string>) {
+async function readTemplates(model: ModelFiles, files: Record<string, ModelFile>) {
   const others = (await model.list(TEMPLATE_FOLDER)).filter((file) => file.endsWith(".jinja")).sort();
   const found: [name: string, source: string][] = [];
   for (const file of [DEFAULT_TEMPLATE, ...others.map((file) => `${TEMPLATE_FOLDER}/${file}`)]) {
-    const path = await model.find(file);
-    if (!path) continue;
-    files[file] = path;
+    const template = await model.find(file);
+    if (!template) continue;
+    files[file] = template;
     const name = file === DEFAULT_TEMPLATE
       ? "default"
       : file.slice(TEMPLATE_FOLDER.length + 1, -".jinja".length);
-    found.push([name, readText(path).replace(/\r\n?/g, "\n")]);
+    found.push([name, readText(template).replace(/\r\n?/g, "\n")]);
   }
   if (found.length === 0) return undefined;
   return found.length === 1 && found[0][0] === "default" ? found[0][1] : Object.fromEntries(found);

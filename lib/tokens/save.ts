@@ -1,7 +1,5 @@
 /** Saves a tokenizer as a folder that `loadTokenizer` and Python's `from_pretrained` both read. */
-import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { writeAtomic } from "../files/disk.ts";
+import { join, listFolder, remove, writeAtomic } from "../host/disk.ts";
 import { checkValue, type Rule } from "../options.ts";
 import { DEFAULT_TEMPLATE, TEMPLATE_FOLDER, TEMPLATES } from "./load.ts";
 import { checkTokenizer, NO_LIMIT, TOKEN_ROLES, type Tokenizer } from "./tokenizer.ts";
@@ -29,9 +27,9 @@ export async function saveTokenizer(tokenizer: Tokenizer, folder: string): Promi
     ...templateFiles(tokenizer.chat_template),
   ]);
   // Removing comes first: where letter case does not count, an old name can be the new file.
-  const others = existsSync(join(folder, TEMPLATE_FOLDER)) ? readdirSync(join(folder, TEMPLATE_FOLDER)) : [];
+  const others = listFolder(join(folder, TEMPLATE_FOLDER));
   for (const name of [DEFAULT_TEMPLATE, ...others.map((file) => `${TEMPLATE_FOLDER}/${file}`)]) {
-    if (name.endsWith(".jinja") && !files.has(name)) rmSync(join(folder, name), { force: true });
+    if (name.endsWith(".jinja") && !files.has(name)) remove(join(folder, name));
   }
   for (const [name, data] of files) writeAtomic(join(folder, name), data);
   return [...files.keys()].sort();

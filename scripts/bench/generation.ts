@@ -38,7 +38,7 @@ export async function run(bench: Bench): Promise<void> {
   if (bench.wants("SmolLM2-135M")) {
     await compare(
       "SmolLM2-135M",
-      dirname((await fetchModel(await openFiles("smollm2")))["config.json"]),
+      dirname((await fetchModel(await openFiles("smollm2")))["config.json"].name),
       bench,
     );
   }

@@ -4,7 +4,8 @@ import { freemem, totalmem } from "node:os";
 import { isAbsolute, join } from "node:path";
 import process from "node:process";
 import { cacheFolder } from "../../lib/files/repository.ts";
-import { readText, sha256File } from "../../lib/files/disk.ts";
+import { readText } from "../../lib/files/text.ts";
+import { sha256File } from "../../lib/files/hash.ts";
 import { openFiles } from "../../lib/files/open.ts";
 import { PINNED, type PinnedModel } from "../../lib/files/pinned.ts";
 import { printable } from "../../lib/options.ts";
@@ -99,10 +100,10 @@ async function checkModel(name: keyof typeof PINNED): Promise<Finding> {
   const files = await openFiles(name, { local_files_only: true });
   let whole = true;
   for (const [file, hash] of Object.entries({ ...hashes, "model.safetensors": weights })) {
-    const path = await files.find(file);
-    whole &&= path !== undefined;
-    if (path && await sha256File(path) !== hash) {
-      return ["FAIL", `${path} differs from its pinned hash. Delete it, and it is downloaded again.`];
+    const found = await files.find(file);
+    whole &&= found !== undefined;
+    if (found && await sha256File(found) !== hash) {
+      return ["FAIL", `${found.name} differs from its pinned hash. Delete it, and it is downloaded again.`];
     }
   }
   return whole ? ["ok", "in the cache, and matching its hashes"] : [

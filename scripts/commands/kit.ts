@@ -2,8 +2,9 @@
 import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { cacheFolder } from "../../lib/files/repository.ts";
-import { sha256File } from "../../lib/files/disk.ts";
+import { sha256File } from "../../lib/files/hash.ts";
 import { openFiles } from "../../lib/files/open.ts";
+import { fileAt } from "../../lib/host/disk.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { printable } from "../../lib/options.ts";
 import { loadTokenizer } from "../../lib/tokens/load.ts";
@@ -38,9 +39,9 @@ export const SYNTAX = {
 async function copyInto(kit: string, manifest: Manifest, place: string, from: string, names: string[]) {
   for (const name of names) {
     const [original, copy] = [join(from, name), join(kit, place, name)];
-    const sha256 = await sha256File(original);
+    const sha256 = await sha256File(fileAt(original));
     mkdirSync(dirname(copy), { recursive: true });
-    if (!existsSync(copy) || await sha256File(copy) !== sha256) copyFileSync(original, copy);
+    if (!existsSync(copy) || await sha256File(fileAt(copy)) !== sha256) copyFileSync(original, copy);
     manifest.files[`${place}/${name}`] = { bytes: statSync(original).size, sha256 };
   }
 }

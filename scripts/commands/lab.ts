@@ -5,7 +5,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import process from "node:process";
-import { writeAtomic } from "../../lib/files/disk.ts";
+import { writeAtomic } from "../../lib/host/disk.ts";
 import { checkValue } from "../../lib/options.ts";
 import { copyLessons } from "./init.ts";
 import { findJupyterLab, installJupyterLab } from "../kernel/jupyter.ts";

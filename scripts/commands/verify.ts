@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import { writeAtomic } from "../../lib/files/disk.ts";
+import { writeAtomic } from "../../lib/host/disk.ts";
 import { interrupt, interruptSignal } from "../../lib/interrupt.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { checkValue } from "../../lib/options.ts";

@@ -1,5 +1,5 @@
 /** Names the first layer at which two runs differ. A difference there explains those in the layers after it. */
-import { readText } from "../../lib/files/disk.ts";
+import { readText } from "../../lib/files/text.ts";
 import { contrast } from "./report.ts";
 import type { Results, Run } from "./results.ts";
 

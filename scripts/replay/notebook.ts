@@ -2,7 +2,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { readText, writeAtomic } from "../../lib/files/disk.ts";
+import { readText } from "../../lib/files/text.ts";
+import { writeAtomic } from "../../lib/host/disk.ts";
 import { isRecord, nearMiss, quote } from "../../lib/options.ts";
 import { KERNEL } from "../kernel/spec.ts";
 import type { Bundle, CellError } from "../kernel/wire.ts";

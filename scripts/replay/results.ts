@@ -1,6 +1,6 @@
 /** results.json, format 1. docs/verify.md describes each field. */
 import process from "node:process";
-import { readData } from "../../lib/files/disk.ts";
+import { readData } from "../../lib/files/pinned.ts";
 import { readPackage } from "../paths.ts";
 import type { Comparison } from "./compare.ts";
 import { codeCells, type Notebook, sourceOf } from "./notebook.ts";

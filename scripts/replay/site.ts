@@ -4,7 +4,7 @@ import typescript from "highlight.js/lib/languages/typescript";
 import MarkdownIt from "markdown-it";
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { writeAtomic } from "../../lib/files/disk.ts";
+import { writeAtomic } from "../../lib/host/disk.ts";
 import { ROOT } from "../paths.ts";
 import { type Cell, codeCells, type Notebook, type Output, readNotebook, sourceOf } from "./notebook.ts";
 import { plainText } from "./outputs.ts";

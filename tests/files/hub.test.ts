@@ -14,7 +14,7 @@ import { COMMIT, startHub } from "../support/hub.ts";
 import { ROOT, withFolder } from "../support/inputs.ts";
 
 const BYTES = Uint8Array.from({ length: 400_000 }, (_, i) => i % 251);
-const same = (path) => assert.deepEqual(new Uint8Array(readFileSync(path)), BYTES);
+const same = (file) => assert.deepEqual(new Uint8Array(readFileSync(file.path ?? file)), BYTES);
 
 const withHub = (use) => () =>
   withFolder(async (folder) => {
@@ -63,7 +63,7 @@ test(
 test(
   "a branch is followed to its commit, in the hub's own layout",
   withHub(async ({ hub, cached }) => {
-    assert.equal(await (await openFiles("org/model")).get("big"), cached("snapshots", COMMIT, "big"));
+    assert.equal((await (await openFiles("org/model")).get("big")).path, cached("snapshots", COMMIT, "big"));
     assert.equal(readFileSync(cached("refs/main"), "utf8"), COMMIT);
     const stale = await openFiles("org/model");
     hub.commit = "f".repeat(40);
@@ -193,7 +193,7 @@ test(
     await assert.rejects(openFiles("./no/such"), /There is no folder/);
     await assert.rejects(openFiles(join(repo, "big")), /is a file. Give the folder/);
     await assert.rejects((await openFiles(repo)).get("../repo/big"), /inside the model's folder/);
-    await assert.rejects((await openFiles(repo)).json("big"), /big is not a JSON object/);
+    await assert.rejects((await openFiles(repo)).json("big"), /big, line 2: the text is not UTF-8/);
     await assert.rejects(
       (await openFiles("org/model")).get("absent"),
       /has no absent for org\/model at main/,

@@ -6,7 +6,7 @@ import process from "node:process";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import * as library from "../../lib/mod.ts";
-import { readText } from "../../lib/files/disk.ts";
+import { readText } from "../../lib/files/text.ts";
 import { needs, readJson, run } from "../scripts/support.ts";
 import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import process from "node:process";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
 import { CHAT_RULES, type RenderOptions } from "../../../lib/chat/options.ts";
-import { readText } from "../../../lib/files/disk.ts";
+import { readText } from "../../../lib/files/text.ts";
 import { loadOrFallBack } from "../../../lib/lesson/choose.ts";
 import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/options.ts";
 import { parseJson } from "../../../lib/template/json.ts";

@@ -1,7 +1,9 @@
 /** kit.json, format 1: what an offline kit holds, and the hash of each file. */
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { readText, sha256File, writeAtomic } from "../../../lib/files/disk.ts";
+import { readText } from "../../../lib/files/text.ts";
+import { sha256File } from "../../../lib/files/hash.ts";
+import { fileAt, writeAtomic } from "../../../lib/host/disk.ts";
 import { isRecord } from "../../../lib/options.ts";
 
 export interface KitModel {
@@ -45,7 +47,9 @@ export async function checkKit(kit: string): Promise<string[]> {
     const size = statSync(join(kit, name), { throwIfNoEntry: false })?.size;
     if (size === undefined) faults.push(`${name} is missing.`);
     else if (size !== bytes) faults.push(`${name} has ${size} bytes, not ${bytes}.`);
-    else if (await sha256File(join(kit, name)) !== sha256) faults.push(`${name} differs from its hash.`);
+    else if (await sha256File(fileAt(join(kit, name))) !== sha256) {
+      faults.push(`${name} differs from its hash.`);
+    }
   }
   return faults;
 }
