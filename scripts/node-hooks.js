@@ -6,10 +6,9 @@ import { createRequire, register } from "node:module";
 if (!import.meta.url.endsWith("?hooks")) register(`${import.meta.url}?hooks`);
 
 export function resolve(specifier, context, next) {
-  return next(
-    specifier === "tokenwalk" ? new URL("../lib/mod.ts", import.meta.url).href : specifier,
-    context,
-  );
+  const door = /^tokenwalk(\/\w+)?$/.exec(specifier);
+  if (!door) return next(specifier, context);
+  return next(new URL(`../lib${door[1] ?? ""}/mod.ts`, import.meta.url).href, context);
 }
 
 export function load(url, context, next) {

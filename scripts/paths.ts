@@ -1,6 +1,6 @@
 /** Where the package's own files are. */
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join, sep } from "node:path";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** Whether this is the JavaScript copy in dist/, which an installed package runs. */
@@ -10,6 +10,13 @@ export const ROOT: string = fileURLToPath(new URL(COMPILED ? "../../" : "../", i
 export const LIBRARY: string = fileURLToPath(new URL("../lib/mod.ts", import.meta.url));
 export const LESSONS: string = join(ROOT, "notebooks");
 export const INSTALLED: boolean = ROOT.split(sep).includes("node_modules");
+
+/** The file behind `tokenwalk`, or behind a door such as `tokenwalk/lesson`: the mod.ts in that folder of lib/. */
+export function findDoor(specifier: string): string | undefined {
+  const [name, folder = ""] = specifier.split(/\/(.*)/);
+  const path = join(dirname(LIBRARY), folder, basename(LIBRARY));
+  return name === "tokenwalk" && existsSync(path) ? path : undefined;
+}
 
 export function readPackage(
   folder: string = ROOT,

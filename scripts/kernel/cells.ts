@@ -1,11 +1,11 @@
 /** Runs cells in tslab's executor, with real ES modules behind their imports. */
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import type { Converter, Diagnostic } from "tslab/dist/converter.js";
 import { interruptSignal } from "../../lib/interrupt.ts";
-import { LIBRARY, ROOT } from "../paths.ts";
+import { findDoor, ROOT } from "../paths.ts";
 import { createConverter, createExecutor, ts } from "./tslab.ts";
 import type { Bundle, CellError } from "./wire.ts";
 
@@ -35,16 +35,19 @@ scope.require = (specifier) => modules.get(specifier) ?? require(specifier);
 
 /** Where an ES module is, or undefined for what `require` can load. */
 function locate(specifier: string): string | undefined {
-  if (specifier === "tokenwalk") return pathToFileURL(LIBRARY).href;
+  const door = findDoor(specifier);
+  if (door) return pathToFileURL(door).href;
   if (specifier === "arquero") return specifier;
   const { resolvedModule } = ts.resolveModuleName(specifier, resolve("cell.ts"), {
     moduleResolution: ts.ModuleResolutionKind.Bundler,
   }, ts.sys);
   if (!resolvedModule || !specifier.startsWith(".")) return undefined;
   const path = resolve(resolvedModule.resolvedFileName);
-  // An installed package runs its compiled copy, and a notebook must share that one.
-  const isLibrary = dirname(path) === join(ROOT, "lib") && basename(path).startsWith("mod.");
-  return /\.(d\.ts|json|cjs)$/.test(path) ? undefined : pathToFileURL(isLibrary ? LIBRARY : path).href;
+  if (/\.(d\.ts|json|cjs)$/.test(path)) return undefined;
+  // An installed package runs its compiled copy, and a notebook that names a door by its path must share that one.
+  const folder = relative(join(ROOT, "lib"), dirname(path));
+  const isDoor = basename(path).startsWith("mod.") && !folder.startsWith("..");
+  return pathToFileURL(isDoor ? findDoor(`tokenwalk/${folder}`) ?? path : path).href;
 }
 
 async function importModules(source: string): Promise<void> {

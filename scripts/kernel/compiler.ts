@@ -54,7 +54,10 @@ function resolveImports(ts: TypeScript, host: Host): void {
     lib: ["lib.esnext.d.ts"],
     typeRoots: [dirname(folderOf("@types/node"))],
     types: ["node"],
-    paths: { "tokenwalk": [join(dirname(LIBRARY), "mod")] },
+    paths: {
+      "tokenwalk": [join(dirname(LIBRARY), "mod")],
+      "tokenwalk/*": [join(dirname(LIBRARY), "*", "mod")],
+    },
     pathsBasePath: process.cwd(),
   });
   // Without this cache, every cell resolves every import of every module again, which takes seconds.

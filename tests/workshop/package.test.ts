@@ -5,15 +5,8 @@ import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import * as library from "../../lib/mod.ts";
-import { readText } from "../../lib/files/text.ts";
 import { needs, readJson, run } from "../scripts/support.ts";
 import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
-
-test("the installed entry point lists every name of lib/mod.ts", () => {
-  const listed = readText(join(ROOT, "scripts/entry.js")).match(/export const \{([^}]*)\}/)[1].match(/\w+/g);
-  assert.deepEqual(listed.sort(), Object.keys(library).sort(), "Bring scripts/entry.js up to date.");
-});
 
 async function succeed(cwd, ...command) {
   const { code, output } = await run(command, { cwd, env: { ONNXRUNTIME_NODE_INSTALL: "skip" } });
@@ -53,11 +46,17 @@ async function publish(folder) {
 }
 
 const PROGRAM = `import { applyChatTemplate, encode, loadTokenizer } from "tokenwalk";
+import * as library from "tokenwalk";
+import { audit } from "tokenwalk/dataset";
+import { openLesson } from "tokenwalk/lesson";
+if (audit !== library.audit || openLesson !== library.openLesson) throw new Error("A door has its own copy.");
 const tokenizer = await loadTokenizer(${JSON.stringify(QWEN3)});
 const text = applyChatTemplate(tokenizer, [{ role: "user", content: "你好" }], { tokenize: false });
 console.log(encode(tokenizer, text).input_ids.join());
 // @ts-expect-error The types are there: a number is no tokenizer.
 () => encode(1, text);
+// @ts-expect-error So are those of the other doors.
+() => audit(1, "train.jsonl");
 `;
 
 const INSTALLERS = {

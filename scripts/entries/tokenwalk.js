@@ -1,6 +1,5 @@
-// What `import … from "tokenwalk"` loads in an installed package, on Deno and Node. `export *` would need dist/
-// to exist before any code has run, so the names of lib/mod.ts are listed. A test keeps the two lists equal.
-import { build } from "./build.js";
+// Written by `deno task entries` from lib/mod.ts. Do not edit.
+import { build } from "../build.js";
 
 build();
 
@@ -48,4 +47,4 @@ export const {
   tokenize,
   trace,
   truncationMap,
-} = await import(new URL("../dist/lib/mod.js", import.meta.url).href);
+} = await import(new URL("../../dist/lib/mod.js", import.meta.url).href);

@@ -1,0 +1,2 @@
+/** `tokenwalk/lesson`: what a notebook needs to choose its model, check its claims and set exercises. */
+export { attempt, type Lesson, openLesson } from "./lesson.ts";
