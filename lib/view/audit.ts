@@ -1,5 +1,4 @@
 /** An audit's report: for a notebook, for a terminal, and as a page of its own. */
-import { basename } from "node:path";
 import type { AuditReport, Bin, EvidenceToken, Finding } from "../dataset/report.ts";
 import { count } from "../template/limits.ts";
 import { chart, COLOUR } from "./chart.ts";
@@ -15,7 +14,8 @@ const LOOKS = {
   note: { sign: "i", tint: TINT.blue, colour: "cyan" },
 } as const;
 
-const some = (number: number, noun: string) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const fileName = ({ file }: AuditReport) => file.replace(/^.*[\\/]/s, "");
+const counted = (number: number, noun: string) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (part: number, whole: number) => `${Math.round(100 * part / (whole || 1))}%`;
 const placeOf = ({ row, line }: Pick<Finding, "row" | "line">) =>
   line === null ? `row ${row}` : `row ${row}, line ${line}`;
@@ -25,26 +25,24 @@ const firstOf = ({ findings }: AuditReport, rule: string, most: number) =>
 function overview(report: AuditReport): string[] {
   const { rows, usable_rows, tokens, trained_tokens, lengths, settings: { max_length } } = report;
   const shapes = Object.keys(report.shapes).join(", ");
-  return [
-    `${some(rows, "row")}${shapes && ` (${shapes})`}${
-      usable_rows < rows ? `, ${count(usable_rows)} usable` : ""
-    }. ` +
-    `${some(tokens, "token")}, ${count(trained_tokens)} trained (${percent(trained_tokens, tokens)}).`,
-    `Tokens in a row: median ${count(lengths.median)}, 95% up to ${count(lengths.p95)}, longest ${
-      count(lengths.longest)
-    }.`,
-    ...max_length === null ? [] : [
-      `A maximum of ${count(max_length)} cuts ${some(report.truncated_rows, "row")}, and leaves ` +
-      `${some(report.kept_trained_tokens, "trained token")}.`,
-    ],
+  const usable = usable_rows < rows ? `, ${count(usable_rows)} usable` : "";
+  const [median, p95, longest] = [lengths.median, lengths.p95, lengths.longest].map(count);
+  const lines = [
+    `${counted(rows, "row")}${shapes && ` (${shapes})`}${usable}. ` +
+    `${counted(tokens, "token")}, ${count(trained_tokens)} trained (${percent(trained_tokens, tokens)}).`,
+    `Tokens in a row: median ${median}, 95% up to ${p95}, longest ${longest}.`,
   ];
+  if (max_length === null) return lines;
+  const cut = counted(report.truncated_rows, "row");
+  const left = counted(report.kept_trained_tokens, "trained token");
+  return [...lines, `A maximum of ${count(max_length)} cuts ${cut}, and leaves ${left}.`];
 }
 
 function verdict({ summary }: AuditReport): string {
   const counts = Object.keys(LOOKS).flatMap((severity) => {
     const rules = summary.filter((rule) => rule.severity === severity);
     const total = rules.reduce((sum, { rows }) => sum + (severity === "note" ? 1 : rows), 0);
-    return total ? [some(total, severity)] : [];
+    return total ? [counted(total, severity)] : [];
   });
   return counts.length ? `${counts.join(", ")}.` : "No findings.";
 }
@@ -64,16 +62,16 @@ export function auditText(report: AuditReport, paint: Paint = plain, width = 110
     const shown = firstOf(report, rule, 3);
     const { sign, colour } = LOOKS[severity];
     return [
-      `${paint(colour, `${sign} ${severity}`)} ${paint("bold", rule)}: ${some(rows, "row")}`,
+      `${paint(colour, `${sign} ${severity}`)} ${paint("bold", rule)}: ${counted(rows, "row")}`,
       ...shown.flatMap((finding) => [
         ...indented(`${placeOf(finding)}: ${finding.message}`, "  "),
         ...finding.evidence.length ? [`    ${evidenceText(finding.evidence, paint)}`] : [],
       ]),
-      ...rows > shown.length ? [`  … and ${some(rows - shown.length, "more row")}`] : [],
+      ...rows > shown.length ? [`  … and ${counted(rows - shown.length, "more row")}`] : [],
       ...indented(`→ ${remedy}`, "  "),
     ].join("\n");
   });
-  const head = [paint("bold", oneLine(basename(report.file))), ...overview(report)].join("\n");
+  const head = [paint("bold", oneLine(fileName(report))), ...overview(report)].join("\n");
   return [head, ...rules, paint("bold", verdict(report))].join("\n\n");
 }
 
@@ -167,47 +165,56 @@ function ruleHtml(
   const findings = shown.map((finding) =>
     paragraph(`<b>${placeOf(finding)}</b>: ${safe(finding.message)}`) + stripHtml(finding.evidence)
   );
+  if (rows > shown.length) findings.push(paragraph(`… and ${counted(rows - shown.length, "more row")}`));
+  const body = findings.join("") + paragraph(`<i>Remedy:</i> ${safe(remedy)}`);
   return `<details${open ? " open" : ""} style="padding:7px 0;border-top:1px solid ${TINT.line}">` +
-    `<summary style="cursor:pointer">${badge} <b>${safe(rule)}</b>: ${some(rows, "row")}</summary>` +
-    `<div style="margin-left:18px">${findings.join("")}${
-      rows > shown.length ? paragraph(`… and ${some(rows - shown.length, "more row")}`) : ""
-    }${paragraph(`<i>Remedy:</i> ${safe(remedy)}`)}</div></details>`;
+    `<summary style="cursor:pointer">${badge} <b>${safe(rule)}</b>: ${counted(rows, "row")}</summary>` +
+    `<div style="margin-left:18px">${body}</div></details>`;
 }
 
 const LEGEND =
   "Each chip is a token over its ID. ✓ is trained, ◆ special, and ▲ what the finding is about (at a cut, the nearest token lost).";
 
-/** The summary, the two charts, and each rule's first findings with their tokens. Its table lists the findings. */
+/**
+ * An audit's summary, its two charts, and each rule's first findings with their tokens. Its table lists the
+ * findings.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { audit, auditView, loadTokenizer } from "tokenwalk";
+ *
+ * async function* dataset() {
+ *   const messages = [{ role: "user", content: "Nobody answers me." }];
+ *   yield new TextEncoder().encode(JSON.stringify({ messages }));
+ * }
+ * const view = auditView(await audit(await loadTokenizer("smollm2"), dataset()));
+ * assert.ok(view.table.array("severity").includes("error"));
+ * ```
+ */
 export function auditView(report: AuditReport): View {
+  const spelt = (finding: Finding) => ({ ...finding, evidence: evidenceText(finding.evidence, plain) });
   return makeView({
-    table: () =>
-      table(
-        report.findings.map(({ evidence, ...finding }) => ({
-          ...finding,
-          evidence: evidenceText(evidence, plain),
-        })),
-      ),
+    table: () => table(report.findings.map(spelt)),
     text: () => auditText(report),
-    html: async () =>
-      paragraph(`<b>${safe(basename(report.file))}: ${verdict(report)}</b>`) +
-      paragraph(overview(report).join("<br>")) + await chartsHtml(report) +
-      (report.summary.length ? caption(LEGEND) : "") + report.summary.map((rule) =>
-        ruleHtml(report, rule, false)
-      ).join(""),
+    async html() {
+      const heading = paragraph(`<b>${safe(fileName(report))}: ${verdict(report)}</b>`);
+      const rules = report.summary.map((rule) => ruleHtml(report, rule, false)).join("");
+      const findings = rules ? caption(LEGEND) + rules : "";
+      return heading + paragraph(overview(report).join("<br>")) + await chartsHtml(report) + findings;
+    },
   });
 }
 
 /** One file with no script, which loads nothing. */
 export async function auditPage(report: AuditReport): Promise<string> {
-  const title = `Audit of ${safe(basename(report.file))}`;
-  const examples = report.examples.map(({ length, tokens, ...place }) =>
-    paragraph(
-      `<b>${placeOf(place)}</b>: ${tokens.length < length ? `the last ${tokens.length} of ` : ""}${
-        some(length, "token")
-      }`,
-    ) +
-    stripHtml(tokens, true)
-  );
+  const title = `Audit of ${safe(fileName(report))}`;
+  const trained = report.settings.train_on === "all" ? "every reply" : "the last reply";
+  const examples = report.examples.map(({ length, tokens, ...place }) => {
+    const part = tokens.length < length ? `the last ${tokens.length} of ` : "";
+    const heading = `<b>${placeOf(place)}</b>: ${part}${counted(length, "token")}`;
+    return paragraph(heading) + stripHtml(tokens, true);
+  });
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -222,15 +229,7 @@ h2 { margin: 28px 0 4px }
 img { border-radius: 6px; box-sizing: border-box; border: 1px solid ${TINT.line} }
 </style>
 <h1>${title}</h1>
-${
-    caption(
-      oneLine(
-        `Model: ${report.model.name}. Trained: ${
-          report.settings.train_on === "all" ? "every reply" : "the last reply"
-        }.`,
-      ),
-    )
-  }
+${caption(oneLine(`Model: ${report.model.name}. Trained: ${trained}.`))}
 ${paragraph(`<b>${verdict(report)}</b>`)}
 ${paragraph(overview(report).join("<br>"))}
 ${await chartsHtml(report)}

@@ -1,5 +1,4 @@
 /** Vega-Lite → SVG → `<img>`: the one form of chart that every notebook viewer keeps. */
-import { Buffer } from "node:buffer";
 import { quote } from "../options.ts";
 import { table, tableText } from "./table.ts";
 import { escapeHtml, oneLine, widthOf } from "./text.ts";
@@ -38,34 +37,64 @@ const LOOK = {
 
 export type Spec = { title: string | { text: string; subtitle?: string } } & Record<string, unknown>;
 
+/** A control character in any label or title would make the SVG unreadable. */
+function drawable(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return Number(value);
+  return typeof value === "string" ? oneLine(value) : value;
+}
+
+/** With no canvas to measure on, Vega's own guess clips Chinese labels. */
+function labelWidth({ fontSize = 12 }, text: unknown): number {
+  return Math.ceil(widthOf(String(text)) * fontSize * 0.58);
+}
+
+/** Vega has one way to measure text for all its charts. Ours stands in for it only while we draw. */
+let drawing = 0;
+let vegasWidth: unknown;
+
 async function drawSvg(rows: readonly object[], spec: Spec): Promise<string> {
   const [vega, lite] = await Promise.all([import("vega"), import("vega-lite")]);
-  // With no canvas to measure on, Vega's own guess clips Chinese labels.
-  Reflect.get(vega, "textMetrics").width = (item: { fontSize?: number }, text: unknown) =>
-    Math.ceil(widthOf(String(text)) * (item.fontSize ?? 12) * 0.58);
-  // A control character in any label or title would make the SVG unreadable.
-  const clean = (_: string, value: unknown) =>
-    typeof value === "string" ? oneLine(value) : typeof value === "bigint" ? Number(value) : value;
-  const whole = JSON.parse(JSON.stringify({ data: { values: rows }, config: LOOK, ...spec }, clean));
+  const whole = JSON.parse(JSON.stringify({ data: { values: rows }, config: LOOK, ...spec }, drawable));
   const view = new vega.View(vega.parse(lite.compile(whole).spec), { renderer: "none" });
+  const metrics = Reflect.get(vega, "textMetrics");
+  if (drawing === 0) vegasWidth = metrics.width;
+  drawing++;
+  metrics.width = labelWidth;
   try {
     return await view.toSVG();
   } finally {
+    drawing--;
+    if (drawing === 0) metrics.width = vegasWidth;
     view.finalize();
   }
 }
 
-/** Any Vega-Lite chart of `rows`. Its plain-text form is the table, unless `text` gives a better one. */
+/**
+ * Any Vega-Lite chart of `rows`. Its plain-text form is the table, unless `text` gives a better one.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { chart } from "tokenwalk";
+ *
+ * const view = chart([{ turn: 1, tokens: 31 }, { turn: 2, tokens: 58 }], {
+ *   title: "The prompt grows",
+ *   mark: "line",
+ *   encoding: { x: { field: "turn" }, y: { field: "tokens", type: "quantitative" } },
+ * });
+ * assert.match(await view.toHTML(), /<img alt="The prompt grows"/);
+ * ```
+ */
 export function chart(rows: readonly object[], spec: Spec, text: () => string = () => tableText(rows)): View {
   const title = oneLine(typeof spec.title === "string" ? spec.title : spec.title?.text ?? "Chart");
   return makeView({
     table: () => table(rows),
     text: () => `${title}\n${text()}`,
     async html() {
-      const image = Buffer.from(await drawSvg(rows, spec)).toString("base64");
-      return `<img alt="${
-        escapeHtml(title)
-      }" style="max-width:100%" src="data:image/svg+xml;base64,${image}">`;
+      const bytes = new TextEncoder().encode(await drawSvg(rows, spec));
+      const base64 = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+      const source = `data:image/svg+xml;base64,${base64}`;
+      return `<img alt="${escapeHtml(title)}" style="max-width:100%" src="${source}">`;
     },
   });
 }
@@ -78,7 +107,19 @@ interface Bars {
   color?: string;
 }
 
-/** One bar for each row, in the rows' order, with its value written beside it. */
+/**
+ * One bar for each row, in the rows' order, with its value written beside it.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { barChart } from "tokenwalk";
+ *
+ * const rows = [{ prompt: "plain", tokens: 31 }, { prompt: "with tools", tokens: 170 }];
+ * const view = barChart(rows, { title: "What tools cost", label: "prompt", value: "tokens" });
+ * assert.match(String(view), /with tools +170/);
+ * ```
+ */
 export function barChart(rows: readonly object[], { title, label, value, color }: Bars): View {
   for (const name of [label, value, color ?? label]) {
     if (rows.length && !(name in rows[0])) {

@@ -17,12 +17,10 @@ export interface Chip {
 const MOST_CHIPS = 400;
 
 function chipHtml({ text, tokens, special, tint = TINT.grey, marked, hover = "" }: Chip): string {
-  const style =
-    "display:inline-block;vertical-align:top;margin:0 3px 4px 0;padding:2px 4px;border-radius:4px;" +
-    `text-align:center;white-space:pre;background-color:${tint};border:1px ${
-      special ? "solid" : "dotted"
-    } ${TINT.line}` +
+  const border = `border:1px ${special ? "solid" : "dotted"} ${TINT.line}` +
     (marked ? ";border-bottom:4px solid #009e73" : "");
+  const style = "display:inline-block;vertical-align:top;margin:0 3px 4px 0;padding:2px 4px;" +
+    `border-radius:4px;text-align:center;white-space:pre;background-color:${tint};${border}`;
   const beneath = tokens.map((lines) =>
     `<span style="display:inline-block;padding:0 2px;font-size:11px">${
       lines.map(escapeHtml).join("<br>")
@@ -34,13 +32,13 @@ function chipHtml({ text, tokens, special, tint = TINT.grey, marked, hover = "" 
 
 /** With `breaks`, a new line starts at each special token that follows a newline, which is mostly one line for each message. */
 export function chipsHtml(chips: Chip[], breaks = true): string {
-  const line = (part: Chip[]) =>
-    part.map((chip, i) =>
-      (breaks && chip.special && part[i - 1]?.text.endsWith("\n") ? "<br>" : "") + chipHtml(chip)
-    )
-      .join("");
-  const html = chips.length <= MOST_CHIPS ? line(chips) : line(chips.slice(0, MOST_CHIPS / 2)) +
-    `<p>… ${chips.length - MOST_CHIPS} more …</p>${line(chips.slice(-MOST_CHIPS / 2))}`;
+  function afterBreak(chip: Chip, i: number, part: Chip[]): string {
+    const startsLine = breaks && chip.special && part[i - 1]?.text.endsWith("\n");
+    return (startsLine ? "<br>" : "") + chipHtml(chip);
+  }
+  const hidden = chips.length - MOST_CHIPS;
+  const parts = hidden > 0 ? [chips.slice(0, MOST_CHIPS / 2), chips.slice(-MOST_CHIPS / 2)] : [chips];
+  const html = parts.map((part) => part.map(afterBreak).join("")).join(`<p>… ${hidden} more …</p>`);
   return `<div style="font-family:monospace;font-size:14px;line-height:1.35">${html}</div>`;
 }
 
@@ -50,8 +48,9 @@ export const caption = (text: string): string =>
 /** Splits `items` into runs of neighbours that belong together. */
 export function runsOf<T>(items: readonly T[], together: (previous: T, next: T) => boolean): T[][] {
   const runs: T[][] = [];
-  items.forEach((item, i) =>
-    i && together(items[i - 1], item) ? runs[runs.length - 1].push(item) : runs.push([item])
-  );
+  for (const [i, item] of items.entries()) {
+    if (i > 0 && together(items[i - 1], item)) runs.at(-1)!.push(item);
+    else runs.push([item]);
+  }
   return runs;
 }

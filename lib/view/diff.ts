@@ -7,6 +7,8 @@ import { table } from "./table.ts";
 import { oneLine, visible } from "./text.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
+type Chunk = Diff["chunks"][number];
+
 /** How many agreeing tokens are shown on each side of a difference. */
 const CONTEXT = 5;
 
@@ -19,36 +21,53 @@ function verdict({ first, is_prefix }: Diff): string {
   return oneLine(`Prompts A and B agree for ${first.index} tokens. ${first.explanation} ${cache}`);
 }
 
-export function diffView(diff: Diff): View {
-  const spelt = (tokens: TracedToken[]) => tokens.map(({ text, id }) => `${visible(text)}(${id})`).join(" ");
-  const lines = diff.chunks.flatMap(({ same, a, b }) =>
-    same
-      ? [`  = ${ends(a).map(spelt).join(" … ")}`]
-      : [a.length && `A - ${spelt(a)}`, b.length && `B + ${spelt(b)}`]
-  );
+const spelt = (tokens: TracedToken[]) => tokens.map(({ text, id }) => `${visible(text)}(${id})`).join(" ");
+
+function chunkLines({ same, a, b }: Chunk): string[] {
+  if (same) return [`  = ${ends(a).map(spelt).join(" … ")}`];
+  const lines = [];
+  if (a.length) lines.push(`A - ${spelt(a)}`);
+  if (b.length) lines.push(`B + ${spelt(b)}`);
+  return lines;
+}
+
+function chunkHtml({ same, a, b }: Chunk): string {
   const cell = (html: string, span = 1) =>
     `<td colspan="${span}" style="text-align:left;vertical-align:top">${html}</td>`;
   const strip = (tokens: TracedToken[], tint: string) =>
     tokens.length ? chipsHtml(tracedChips(tokens).map((chip) => ({ ...chip, tint }))) : caption("(nothing)");
-  const agreeing = (tokens: TracedToken[]) =>
-    ends(tokens).map((part) => strip(part, TINT.grey)).join(
-      caption(`… ${tokens.length - CONTEXT * 2} more …`),
-    );
-  const rows = () =>
-    diff.chunks.map(({ same, a, b }) =>
-      same
-        ? `<tr>${cell("both")}${cell(agreeing(a), 2)}</tr>`
-        : `<tr>${cell("<b>differ</b>")}${cell(caption("A") + strip(a, TINT.red))}${
-          cell(caption("B") + strip(b, TINT.green))
-        }</tr>`
-    );
+  if (same) {
+    const gap = caption(`… ${a.length - CONTEXT * 2} more …`);
+    return `<tr>${cell("both")}${cell(ends(a).map((part) => strip(part, TINT.grey)).join(gap), 2)}</tr>`;
+  }
+  const sides = cell(caption("A") + strip(a, TINT.red)) + cell(caption("B") + strip(b, TINT.green));
+  return `<tr>${cell("<b>differ</b>")}${sides}</tr>`;
+}
+
+function chunkRows({ same, a, b }: Chunk): object[] {
+  const rows = (side: string, tokens: TracedToken[]) => tokens.map(({ id, text }) => ({ side, id, text }));
+  return same ? rows("both", a) : [...rows("a", a), ...rows("b", b)];
+}
+
+/**
+ * Two prompts side by side, around the places where they differ. Its table gives each token's side.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { diff, diffView, loadTokenizer, trace } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const ask = (content: string) => trace(tokenizer, [{ role: "user", content }]);
+ * const view = diffView(diff(ask("I like tea"), ask("I like coffee")));
+ * assert.match(String(view), /A - ·tea\(\d+\)\nB \+ ·coffee/);
+ * ```
+ */
+export function diffView(diff: Diff): View {
+  const { chunks } = diff;
   return makeView({
-    table: () =>
-      table(diff.chunks.flatMap(({ same, a, b }) =>
-        Object.entries(same ? { both: a } : { a, b })
-          .flatMap(([side, tokens]) => tokens.map(({ id, text }) => ({ side, id, text })))
-      )),
-    text: () => [verdict(diff), ...lines.filter(Boolean)].join("\n"),
-    html: () => `${caption(verdict(diff))}<table><tbody>${rows().join("")}</tbody></table>`,
+    table: () => table(chunks.flatMap(chunkRows)),
+    text: () => [verdict(diff), ...chunks.flatMap(chunkLines)].join("\n"),
+    html: () => `${caption(verdict(diff))}<table><tbody>${chunks.map(chunkHtml).join("")}</tbody></table>`,
   });
 }

@@ -17,7 +17,23 @@ function nameOf(tokenizer: Tokenizer, id: number): string {
   return shorten(visible(!text || text.includes("\ufffd") ? spelling : text), 14);
 }
 
-/** The likeliest tokens at each step, with the one that was chosen. */
+/**
+ * The likeliest tokens at each step of `generateSteps`, with the one that was chosen.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { candidatesChart, encode, generateSteps, loadModel, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const model = await loadModel("smollm2");
+ * const steps = [];
+ * for await (const step of generateSteps(model, encode(tokenizer, "1, 2, 3"), { max_new_tokens: 1 })) {
+ *   steps.push(step);
+ * }
+ * assert.match(String(candidatesChart(tokenizer, steps)), /, +[\d.]+ +true/);
+ * ```
+ */
 export function candidatesChart(tokenizer: Tokenizer, steps: readonly Step[]): View {
   const batch = steps.some(({ row }) => row > 0);
   const rows = [...steps].sort((a, b) => a.row - b.row).flatMap(
@@ -64,7 +80,18 @@ export function candidatesChart(tokenizer: Tokenizer, steps: readonly Step[]): V
 
 const SHOWN = 10;
 
-/** One step's scores under each of several sampling settings. */
+/**
+ * What each of several sampling settings makes of one step's scores.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, samplingChart } from "tokenwalk";
+ *
+ * const view = samplingChart(await loadTokenizer("smollm2"), [2, 1], { greedy: { top_k: 1 } });
+ * assert.deepEqual(view.table.array("probability"), [1, 0, 0]); // The two tokens, then all others.
+ * ```
+ */
 export function samplingChart(
   tokenizer: Tokenizer,
   scores: ArrayLike<number>,
@@ -104,7 +131,21 @@ export function samplingChart(
   });
 }
 
-/** Milliseconds for each token, in each of several runs. */
+/**
+ * Milliseconds for each token, in each of several runs of `generateSteps`.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { encode, generateSteps, loadModel, loadTokenizer, timeChart } from "tokenwalk";
+ *
+ * const inputs = encode(await loadTokenizer("smollm2"), "1, 2, 3");
+ * const model = await loadModel("smollm2");
+ * const cached = [];
+ * for await (const step of generateSteps(model, inputs, { max_new_tokens: 2 })) cached.push(step);
+ * assert.deepEqual(timeChart({ cached }).table.array("step"), [0, 1]);
+ * ```
+ */
 export function timeChart(runs: Record<string, readonly Step[]>): View {
   const rows = Object.entries(runs).flatMap(([run, steps]) =>
     steps.map(({ step, ms }) => ({ run, step, ms }))
@@ -124,7 +165,19 @@ export function timeChart(runs: Record<string, readonly Step[]>): View {
   });
 }
 
-/** The loss of each token of one reply, under each of several prompts. */
+/**
+ * The loss of each token of one reply, as `tokenLoss` gives it, under each of several prompts.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { encode, loadTokenizer, lossChart } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const view = lossChart(tokenizer, encode(tokenizer, "Good morning").input_ids, { polite: [2.5, 0.1] });
+ * assert.deepEqual(view.table.array("token"), ["0 Good", "1 ·morning"]);
+ * ```
+ */
 export function lossChart(
   tokenizer: Tokenizer,
   reply: readonly number[],

@@ -21,7 +21,18 @@ function rowsOf(values: unknown): number[][] {
   return (Array.isArray(list[0]) ? list as unknown[][] : [list]).map((row) => Array.from(row, Number));
 }
 
-/** IDs and attention mask of a batch, as a heat map. */
+/**
+ * The IDs and attention mask of a batch, as a heat map.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { batchMap } from "tokenwalk";
+ *
+ * const view = batchMap({ input_ids: [[0, 7], [7, 8]], attention_mask: [[0, 1], [1, 1]] });
+ * assert.deepEqual(view.table.object(0), { row: 0, position: 0, id: 0, mask: 0 });
+ * ```
+ */
 export function batchMap(batch: { input_ids: unknown; attention_mask?: unknown }): View {
   const ids = rowsOf(batch.input_ids);
   const masks = batch.attention_mask ? rowsOf(batch.attention_mask) : undefined;
@@ -36,32 +47,29 @@ export function batchMap(batch: { input_ids: unknown; attention_mask?: unknown }
     { mark: { type: "text", dy: 28, fontWeight: "bold" }, encoding: { text: { field: "mask" }, color: ink } },
   ];
   const shade = { domain: [1, 0], range: [COLOUR.blue, OFF] };
-  return chart(
-    cells,
-    {
-      title: {
-        text: "A batch: each token's ID, over its attention mask",
-        subtitle: "1 is read by the model; 0 is padding",
-      },
-      width: labelled ? { step: width > 32 ? 17 : 24 } : 800,
-      height: { step: labelled ? 78 : 20 },
-      encoding: {
-        x: { field: "position", type: "ordinal", axis: { labelAngle: 0, labelOverlap: true, ticks: false } },
-        y: { field: "row", type: "ordinal" },
-      },
-      layer: [
-        {
-          mark: { type: "rect", stroke: labelled ? "#ffffff" : null },
-          encoding: { color: { field: "mask", type: "nominal", scale: shade, legend: labelled ? null : {} } },
-        },
-        ...labelled ? labels : [],
-      ],
+  const lines = ids.flatMap((
+    row,
+    i,
+  ) => [[`row ${i}`, row.join(" ")], ["mask", masks?.[i].join(" ") ?? "none"]]);
+  return chart(cells, {
+    title: {
+      text: "A batch: each token's ID, over its attention mask",
+      subtitle: "1 is read by the model; 0 is padding",
     },
-    () =>
-      columns(
-        ids.flatMap((row, i) => [[`row ${i}`, row.join(" ")], ["mask", masks?.[i].join(" ") ?? "none"]]),
-      ),
-  );
+    width: labelled ? { step: width > 32 ? 17 : 24 } : 800,
+    height: { step: labelled ? 78 : 20 },
+    encoding: {
+      x: { field: "position", type: "ordinal", axis: { labelAngle: 0, labelOverlap: true, ticks: false } },
+      y: { field: "row", type: "ordinal" },
+    },
+    layer: [
+      {
+        mark: { type: "rect", stroke: labelled ? "#ffffff" : null },
+        encoding: { color: { field: "mask", type: "nominal", scale: shade, legend: labelled ? null : {} } },
+      },
+      ...labelled ? labels : [],
+    ],
+  }, () => columns(lines));
 }
 
 /** Which of `whole`'s tokens are in `part`. Truncation keeps one stretch, and perhaps special tokens around it. */
@@ -74,7 +82,20 @@ function keptOf(whole: readonly number[], part: readonly number[]): boolean[] {
   );
 }
 
-/** What each of several truncations of `ids` kept and lost. */
+/**
+ * What each of several truncations of `ids` kept and lost.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { encode, loadTokenizer, truncationMap } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const ids = encode(tokenizer, "one two three").input_ids;
+ * const view = truncationMap(tokenizer, ids, { left: ids.slice(-2) });
+ * assert.deepEqual(view.table.array("kept"), [false, true, true]);
+ * ```
+ */
 export function truncationMap(
   tokenizer: Tokenizer,
   ids: readonly number[],
@@ -95,36 +116,48 @@ export function truncationMap(
   const axis = labelled
     ? { labelExpr: "names[datum.value]", labelAngle: -60, title: null }
     : { labelOverlap: true };
-  const told = (
-    run: typeof rows[number],
-  ) => [run[0].truncation, run[0].kept ? "kept" : "lost", run.map(({ text }) => text).join("")];
-  return chart(
-    rows.flat(),
-    {
-      title: { text: "What truncation kept and lost", subtitle: "blue is kept; grey with × is lost" },
-      params: [{ name: "names", value: names }],
-      width: labelled ? { step: ids.length > 32 ? 17 : 24 } : 760,
-      height: { step: 30 },
-      encoding: {
-        x: { field: "position", type: "ordinal", axis: { ticks: false, ...axis } },
-        y: { field: "truncation", type: "nominal", sort: null, title: null },
-      },
-      layer: [
-        {
-          mark: { type: "rect", stroke: labelled ? "#ffffff" : null },
-          encoding: { color: { condition: { test: "datum.kept", value: COLOUR.blue }, value: OFF } },
-        },
-        ...labelled ? [{ transform: [{ filter: "!datum.kept" }], mark: { type: "text", text: "×" } }] : [],
-      ],
+  function stretches(): string[][] {
+    return rows.flatMap((row) => runsOf(row, (a, b) => a.kept === b.kept)).map((run) => {
+      const [{ truncation, kept }] = run;
+      return [truncation, kept ? "kept" : "lost", run.map(({ text }) => text).join("")].map(cellText);
+    });
+  }
+  return chart(rows.flat(), {
+    title: { text: "What truncation kept and lost", subtitle: "blue is kept; grey with × is lost" },
+    params: [{ name: "names", value: names }],
+    width: labelled ? { step: ids.length > 32 ? 17 : 24 } : 760,
+    height: { step: 30 },
+    encoding: {
+      x: { field: "position", type: "ordinal", axis: { ticks: false, ...axis } },
+      y: { field: "truncation", type: "nominal", sort: null, title: null },
     },
-    () =>
-      columns(
-        rows.flatMap((row) => runsOf(row, (a, b) => a.kept === b.kept).map((run) => told(run).map(cellText))),
-      ),
-  );
+    layer: [
+      {
+        mark: { type: "rect", stroke: labelled ? "#ffffff" : null },
+        encoding: { color: { condition: { test: "datum.kept", value: COLOUR.blue }, value: OFF } },
+      },
+      ...labelled ? [{ transform: [{ filter: "!datum.kept" }], mark: { type: "text", text: "×" } }] : [],
+    ],
+  }, () => columns(stretches()));
 }
 
-/** Each message of the original conversation, and whether `fit` kept it. */
+/**
+ * Each message of the original conversation, and whether `fit` kept it.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { fit, fitView, loadTokenizer } from "tokenwalk";
+ *
+ * const messages = [
+ *   { role: "user", content: "Tell me more. ".repeat(50) },
+ *   { role: "assistant", content: "No." },
+ *   { role: "user", content: "Why?" },
+ * ];
+ * const view = fitView(messages, fit(await loadTokenizer("smollm2"), messages, { max_length: 60 }));
+ * assert.deepEqual(view.table.array("outcome"), ["× dropped", "× dropped", "✓ kept"]);
+ * ```
+ */
 export function fitView(messages: Conversation, { kept, summary }: Fit): View {
   const stays = new Set(kept);
   const rows = messages.map(({ role, content, tool_calls }, message) => ({

@@ -29,8 +29,31 @@ export function piecesOf(tokenizer: Tokenizer, ids: readonly number[]): Piece[] 
   });
 }
 
-/** Text is encoded with no special tokens added. */
+/**
+ * Draws each token of a text, or of a list of IDs, with its spelling and ID. No special tokens are added.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, tokenStrip } from "tokenwalk";
+ *
+ * const strip = tokenStrip(await loadTokenizer("smollm2"), "Hello world");
+ * assert.deepEqual(strip.table.array("spelling"), ["Hello", "Ġworld"]);
+ * ```
+ */
 export function tokenStrip(tokenizer: Tokenizer, tokens: string | readonly number[]): View;
+/**
+ * Draws each token of a traced prompt, with where it came from and whether it is trained.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, tokenStrip, trace } from "tokenwalk";
+ *
+ * const strip = tokenStrip(trace(await loadTokenizer("smollm2"), [{ role: "user", content: "Hello" }]));
+ * assert.ok(strip.table.array("source").includes("messages[0].content"));
+ * ```
+ */
 export function tokenStrip(trace: Trace): View;
 export function tokenStrip(subject: Tokenizer | Trace, tokens: string | readonly number[] = []): View {
   if ("tokens" in subject) return traceStrip(subject);
@@ -60,38 +83,38 @@ export const sourceName = ({ path, line }: Source): string => path ?? `template:
 const sourceNames = (token: TracedToken): string => [...new Set(token.sources.map(sourceName))].join(" + ");
 
 /** `m2` for anything in `messages[2]`, `L14` for line 14 of the template. */
-const shortName = ({ path, line }: Source): string =>
-  path === null
-    ? `L${line}`
-    : shorten(path.replace(/^messages\[(\d+)\].*/s, "m$1").replace(/[.[].*/s, ""), 10);
+function shortName({ path, line }: Source): string {
+  if (path === null) return `L${line}`;
+  return shorten(path.replace(/^messages\[(\d+)\].*/s, "m$1").replace(/[.[].*/s, ""), 10);
+}
+
+/** The line beneath a token's ID: its sources, then ✓ if it is trained, or ? if that is in doubt. */
+function labelOf({ reason, sources, trained }: TracedToken): string {
+  const names = reason === "padding" ? "pad" : [...new Set(sources.map(shortName))].join("+");
+  if (trained) return `${names} ✓`;
+  return reason === "unsure" ? `${names} ?` : names;
+}
 
 /** Chips for traced tokens. Hovering shows each source, with its line of the template. */
 export function tracedChips(tokens: readonly TracedToken[], template = ""): Chip[] {
   const lines = template.split(/\r\n?|\n/);
-  const describe = (source: Source) =>
-    (source.path === null ? "" : `${source.path} [${source.from}:${source.to}], written by `) +
-    `template line ${source.line}${
-      template ? `: ${shorten(lines[source.line - 1]?.trim() ?? "", 160)}` : ""
-    }`;
+  function describe({ path, from, to, line }: Source): string {
+    const input = path === null ? "" : `${path} [${from}:${to}], written by `;
+    const code = template ? `: ${shorten(lines[line - 1]?.trim() ?? "", 160)}` : "";
+    return `${input}template line ${line}${code}`;
+  }
   return runsOf(tokens, (previous, next) => next.start < previous.end && next.end > 0).map((run) => {
     const sources = run.flatMap((token) => token.sources);
-    const [{ reason, special, spelling }] = run;
+    const [{ reason, special, spelling, trained }] = run;
+    const mask = `${trained ? "trained" : "not trained"}: ${reason}`;
     const text = run.map(({ text, start }, i) => text.slice(i ? run[i - 1].end - start : 0)).join("");
     return {
       text: text || spelling,
-      tokens: run.map((token) => [
-        String(token.id),
-        (reason === "padding" ? "pad" : [...new Set(token.sources.map(shortName))].join("+")) +
-        (token.trained ? " ✓" : token.reason === "unsure" ? " ?" : ""),
-      ]),
+      tokens: run.map((token) => [String(token.id), labelOf(token)]),
       special,
       tint: sources.some(({ path }) => path !== null) ? TINT.blue : undefined,
       marked: run.some((token) => token.trained),
-      hover: printable(
-        [`${run[0].trained ? "trained" : "not trained"}: ${reason}`, ...new Set(sources.map(describe))].join(
-          "\n",
-        ),
-      ),
+      hover: printable([mask, ...new Set(sources.map(describe))].join("\n")),
     };
   });
 }
@@ -106,12 +129,10 @@ function traceStrip({ tokens, template, warnings }: Trace): View {
     "Blue is from the input (m0 is message 0), grey from the template (L4 is line 4), ◆ special. Hover for more.";
   return makeView({
     table: () => table(rows),
-    text: () =>
-      [
-        tableText(rows.map(({ spelling: _, ...row }) => ({ ...row, text: visible(row.text) }))),
-        ...warnings.map(printable),
-      ]
-        .join("\n"),
+    text() {
+      const shown = rows.map(({ spelling: _, ...row }) => ({ ...row, text: visible(row.text) }));
+      return [tableText(shown), ...warnings.map(printable)].join("\n");
+    },
     html: () =>
       caption(legend) + chipsHtml(tracedChips(tokens, template)) +
       warnings.map(printable).map(caption).join(""),

@@ -1,6 +1,6 @@
 /** Arquero tables that display themselves, as do all that are derived from them. */
-import { createRequire } from "node:module";
 import type { ColumnTable } from "arquero";
+import { loadArquero } from "../host/packages.ts";
 import { checkValue, isRecord } from "../options.ts";
 import { columns, escapeHtml, oneLine, shorten } from "./text.ts";
 import { block, DISPLAY, INSPECT } from "./view.ts";
@@ -8,40 +8,61 @@ import { block, DISPLAY, INSPECT } from "./view.ts";
 const MOST_ROWS = 80;
 const MOST_CHARACTERS = 700;
 
-type Row = Record<string, unknown>;
+type Fields = Record<string, unknown>;
 
-/** A table with a column for every field that any row has. */
+/** A subclass, so that a learner's own arquero tables stay as they are. Each verb keeps its table's class. */
+function defineTable(): typeof ColumnTable {
+  return class Table extends loadArquero().ColumnTable {
+    [DISPLAY]() {
+      const html = tableHtml(this.objects({ limit: MOST_ROWS }), this.numRows());
+      return { "text/html": block(html), "text/plain": this[INSPECT]() };
+    }
+
+    [INSPECT]() {
+      return tableText(this.objects({ limit: MOST_ROWS }), this.numRows());
+    }
+  };
+}
+
+let Table: typeof ColumnTable | undefined;
+
+/**
+ * An arquero table with a column for every field that any row has. It displays itself, as do the tables that
+ * its verbs return.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { table } from "tokenwalk";
+ *
+ * const lengths = table([{ text: "Good morning", tokens: 2 }, { text: "Hello", tokens: 1 }]);
+ * assert.deepEqual(lengths.orderby("tokens").array("text"), ["Hello", "Good morning"]);
+ * ```
+ */
 export function table(rows: readonly object[]): ColumnTable {
   checkValue("table: rows", rows, {
     accepts: (value) => Array.isArray(value) && value.every(isRecord),
     remedy: "a list of objects",
   });
-  const arquero: typeof import("arquero") = createRequire(import.meta.url)("arquero");
-  Object.assign(arquero.ColumnTable.prototype, DISPLAYS);
-  return arquero.from(rows as object[], namesOf(rows));
+  const names = namesOf(rows);
+  Table ??= defineTable();
+  return new Table(loadArquero().from(rows as object[], names).data(), names);
 }
 
-const DISPLAYS = {
-  [DISPLAY](this: ColumnTable) {
-    return { "text/html": block(tableHtml(...head(this))), "text/plain": tableText(...head(this)) };
-  },
-  [INSPECT](this: ColumnTable) {
-    return tableText(...head(this));
-  },
-};
-
-const head = (
-  table: ColumnTable,
-): [Row[], number] => [table.objects({ limit: MOST_ROWS }) as Row[], table.numRows()];
 const namesOf = (rows: readonly object[]): string[] => [...new Set(rows.flatMap((row) => Object.keys(row)))];
-const remainder = (total: number): string =>
-  !total ? "(no rows)" : total > MOST_ROWS ? `… and ${total - MOST_ROWS} more rows` : "";
+
+function cellsOf(rows: readonly object[], names: string[]): string[][] {
+  return rows.slice(0, MOST_ROWS).map((row) => names.map((name) => cellText((row as Fields)[name])));
+}
+
+function remainder(total: number): string {
+  if (total === 0) return "(no rows)";
+  return total > MOST_ROWS ? `… and ${total - MOST_ROWS} more rows` : "";
+}
 
 export function cellText(value: unknown): string {
-  return shorten(
-    oneLine(typeof value === "string" ? value : value === undefined ? "" : literal(value)),
-    MOST_CHARACTERS,
-  );
+  if (value === undefined) return "";
+  return shorten(oneLine(typeof value === "string" ? value : literal(value)), MOST_CHARACTERS);
 }
 
 /** A value as one would type it. */
@@ -55,28 +76,24 @@ export function literal(value: unknown): string {
 
 export function tableText(rows: readonly object[], total = rows.length): string {
   const names = namesOf(rows);
-  const cells = rows.slice(0, MOST_ROWS).map((row) => names.map((name) => cellText((row as Row)[name])));
-  return `${columns([names.map(oneLine), ...cells])}\n${remainder(total)}`.trim();
+  return `${columns([names.map(oneLine), ...cellsOf(rows, names)])}\n${remainder(total)}`.trim();
 }
 
 export function tableHtml(rows: readonly object[], total = rows.length): string {
   const names = namesOf(rows);
   const align = names.map((name) =>
-    rows.every((row) => typeof ((row as Row)[name] ?? 0) === "number") ? "right" : "left"
+    rows.every((row) => typeof ((row as Fields)[name] ?? 0) === "number") ? "right" : "left"
   );
   // A long run of markers has no space to break at, and would push the last columns out of sight.
   const style = (cell: string, i: number) =>
     `text-align:${align[i]};vertical-align:top;white-space:pre-wrap` +
     (/\S{32}/.test(cell) ? ";overflow-wrap:anywhere;min-width:12em" : "");
-  const line = (tag: string, cells: string[]) =>
-    `<tr>${
-      cells.map((cell, i) => `<${tag} style="${style(cell, i)}">${escapeHtml(cell)}</${tag}>`).join("")
-    }</tr>`;
-  const body = rows.slice(0, MOST_ROWS).map((row) =>
-    line("td", names.map((name) => cellText((row as Row)[name])))
-  );
-  const grid = `<table><thead>${line("th", names.map(oneLine))}</thead><tbody>${
-    body.join("")
-  }</tbody></table>`;
+  function line(tag: string, cells: string[]): string {
+    const html = cells.map((cell, i) => `<${tag} style="${style(cell, i)}">${escapeHtml(cell)}</${tag}>`);
+    return `<tr>${html.join("")}</tr>`;
+  }
+  const head = line("th", names.map(oneLine));
+  const body = cellsOf(rows, names).map((cells) => line("td", cells)).join("");
+  const grid = `<table><thead>${head}</thead><tbody>${body}</tbody></table>`;
   return (total ? grid : "") + remainder(total);
 }

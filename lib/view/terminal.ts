@@ -2,7 +2,7 @@
 import type { Trace, TracedToken } from "../explain/trace.ts";
 import { runsOf } from "./chips.ts";
 import { tracedChips } from "./strip.ts";
-import { oneLine, shorten, visible, widthOf } from "./text.ts";
+import { oneLine, shorten, spacesAfter, visible, widthOf } from "./text.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
@@ -26,8 +26,6 @@ export function wrap(text: string, width: number): string[] {
 
 const GUTTER = 30;
 
-const pad = (text: string, size: number): string => " ".repeat(Math.max(0, size - widthOf(text)));
-
 /** The message's field, or the tool, that a token holds some of. A role counts as part of the template's header. */
 function inputOf({ sources }: TracedToken): string | undefined {
   const path = sources.find(({ path }) => path !== null && !/^messages\[\d+\]\.role$/.test(path))?.path;
@@ -42,20 +40,26 @@ function templateLines(tokens: TracedToken[]): string {
 
 /** Tokens with one source and one mask: lines of their text, each with the IDs beneath. */
 function blockLines(block: TracedToken[], paint: Paint, width: number): string[] {
-  const [input, { trained }] = [inputOf(block[0]), block[0]];
+  const input = inputOf(block[0]);
+  const { trained } = block[0];
+  const inputColour = trained ? "green" : "cyan";
   const label = shorten(oneLine(input ?? templateLines(block)), GUTTER);
   const cells = tracedChips(block).map(({ text, tokens, special }) => {
-    const [shown, ids] = [visible(text), tokens.map(([id]) => id).join("+")];
+    const shown = visible(text);
+    const ids = tokens.map(([id]) => id).join("+");
     const size = Math.max(widthOf(shown), ids.length);
-    const style = special ? "yellow" : input && (trained ? "green" : "cyan");
-    return { top: (style ? paint(style, shown) : shown) + pad(shown, size), bottom: ids.padEnd(size), size };
+    let top = shown;
+    if (special) top = paint("yellow", shown);
+    else if (input) top = paint(inputColour, shown);
+    return { top: top + spacesAfter(shown, size), bottom: ids.padEnd(size), size };
   });
   return fill(cells, width - GUTTER - 3, ({ size }) => size).flatMap((line, i) => {
     const name = i ? "" : label;
-    const [tops, bottoms] = [line.map(({ top }) => top), line.map(({ bottom }) => bottom)];
+    const tops = line.map(({ top }) => top).join(" ").trimEnd();
+    const bottoms = line.map(({ bottom }) => bottom).join(" ").trimEnd();
     return [
-      `${name}${pad(name, GUTTER)} ${trained ? paint("green", "✓") : " "} ${tops.join(" ").trimEnd()}`,
-      `${" ".repeat(GUTTER + 3)}${paint("dim", bottoms.join(" ").trimEnd())}`,
+      `${name}${spacesAfter(name, GUTTER)} ${trained ? paint("green", "✓") : " "} ${tops}`,
+      `${" ".repeat(GUTTER + 3)}${paint("dim", bottoms)}`,
     ];
   });
 }

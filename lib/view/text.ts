@@ -1,4 +1,5 @@
 /** Making text visible, and keeping it text. */
+import { loadStringWidth } from "../host/packages.ts";
 import { printable } from "../options.ts";
 
 const SIGNS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "⇥", "\r": "␍" };
@@ -20,12 +21,17 @@ export function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
-const WIDE =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
+let stringWidth: ((text: string) => number) | undefined;
 
 /** In terminal columns. Chinese characters and emoji take two. */
 export function widthOf(text: string): number {
-  return [...text.replace(/\p{M}/gu, "").replace(WIDE, "  ")].length;
+  stringWidth ??= loadStringWidth();
+  return stringWidth(text);
+}
+
+/** The spaces that fill up `text` to a width. */
+export function spacesAfter(text: string, width: number): string {
+  return " ".repeat(Math.max(0, width - widthOf(text)));
 }
 
 export function shorten(text: string, most: number): string {
@@ -36,7 +42,6 @@ export function shorten(text: string, most: number): string {
 /** Rows of cells as aligned columns. */
 export function columns(rows: string[][]): string {
   const widths = rows[0].map((_, i) => rows.reduce((most, row) => Math.max(most, widthOf(row[i])), 0));
-  return rows
-    .map((row) => row.map((cell, i) => cell + " ".repeat(widths[i] - widthOf(cell))).join("  ").trimEnd())
-    .join("\n");
+  const line = (row: string[]) => row.map((cell, i) => cell + spacesAfter(cell, widths[i])).join("  ");
+  return rows.map((row) => line(row).trimEnd()).join("\n");
 }

@@ -1,10 +1,9 @@
 /** What a cell shows. Every view has HTML for notebooks, plain text for terminals, and its data as a table. */
 import type { ColumnTable } from "arquero";
+import { type Bundle, kernelDisplay } from "../host/display.ts";
 
 export const DISPLAY = Symbol.for("Jupyter.display");
 export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
-
-type Bundle = Record<string, unknown>;
 
 export interface View {
   /** The data behind the picture, to filter and group. */
@@ -53,25 +52,23 @@ export function makeView({ table, text, html, data }: Forms): View {
   };
 }
 
-/** Displays values in the middle of a cell; the last value of a cell displays by itself. Elsewhere it prints them. */
+/**
+ * Displays values in the middle of a cell; the last value of a cell displays by itself. Elsewhere it prints them.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { show, table } from "tokenwalk";
+ *
+ * const lengths = table([{ text: "Hello", tokens: 1 }]);
+ * await assert.doesNotReject(show("Lengths:", lengths));
+ * ```
+ */
 export async function show(...values: unknown[]): Promise<void> {
-  // Our kernel defines the first, and `deno jupyter` the second.
-  const ours = Reflect.get(globalThis, Symbol.for("tokenwalk.display"));
-  const deno = Reflect.get(globalThis, "Deno");
+  const display = kernelDisplay();
   for (const value of values) {
-    const bundle: (() => Promise<Bundle>) | undefined = Reflect.get(Object(value), DISPLAY);
-    if (bundle && ours) await ours(await bundle.call(value));
-    else if (bundle && inDenoKernel(deno)) {
-      await deno.jupyter.display(await bundle.call(value), { raw: true });
-    } else console.log(value);
-  }
-}
-
-/** Outside its kernel, reading `Deno.jupyter` throws. */
-function inDenoKernel(deno?: { jupyter: unknown }): boolean {
-  try {
-    return Boolean(deno?.jupyter);
-  } catch {
-    return false;
+    const makeBundle: (() => Promise<Bundle>) | undefined = Object(value)[DISPLAY];
+    if (display && makeBundle) await display(await makeBundle.call(value));
+    else console.log(value);
   }
 }

@@ -43,7 +43,7 @@ test("a character that spans tokens is shown once and whole", async () => {
 test("a traced strip shows source and mask, with the template's line on hover", async () => {
   const view = tokenStrip(trace(qwen, [user("Q"), assistant("A")]));
   assert.match(String(view), /A +false +messages\[1\]\.content +true +reply/);
-  assert.match(await view.toHTML(), /title="[^"]*template line 27: \{\{- &#39;&#60;\|im_start\|/);
+  assert.match(await view.toHTML(), /title="[^"]*template line 32: \{\{- &#39;&#60;\|im_start\|/);
 });
 
 test("a batch map has a cell for each position, from lists or tensors", async () => {
@@ -125,4 +125,41 @@ test("a chart of counts has no ticks between whole numbers", async () => {
 
 test("a chart names a column that its rows lack", () => {
   assert.throws(() => barChart([{ a: 1 }], { title: "T", label: "a", value: "b" }), /no column "b". Use a/);
+});
+
+test("a learner's own arquero tables and Vega charts are left as they were", async () => {
+  const [aq, vega] = await Promise.all([import("arquero"), import("vega")]);
+  const rows = [{ name: "你好", n: 1 }];
+  assert.equal(inspect(table(rows)), "name  n\n你好  1");
+  assert.match(inspect(aq.from(rows)), /_names/, "arquero's own printing");
+  assert.ok(!(Symbol.for("Jupyter.display") in aq.from(rows)));
+
+  const draw = () => barChart(rows, { title: "T", label: "name", value: "n" }).toHTML();
+  const alone = await draw();
+  assert.deepEqual(await Promise.all([draw(), draw()]), [alone, alone]);
+  assert.ok([vega.textMetrics.estimateWidth, vega.textMetrics.measureWidth].includes(vega.textMetrics.width));
+});
+
+test("every verb returns an arquero table that displays", async () => {
+  const aq = await import("arquero");
+  const ours = table([{ k: "a", v: 1, list: [1] }, { k: "b", v: 2, list: [2, 3] }]);
+  const theirs = aq.from([{ k: "a", w: 3 }]);
+  // deno-fmt-ignore
+  const derived = [
+    ours.groupby("k").count(), ours.rollup({ sum: aq.op.sum("v") }), ours.derive({ w: (d) => d.v + 1 }),
+    ours.orderby(aq.desc("v")), ours.slice(1), ours.sample(1), ours.dedupe("k"), ours.reify(), ours.fold("v"),
+    ours.pivot("k", "v"), ours.unroll("list"), ours.spread("list"), ours.rename({ k: "key" }),
+    ours.join(theirs), ours.join_full(theirs), ours.cross(theirs), ours.semijoin(theirs), ours.lookup(theirs),
+    ours.concat(theirs), ours.assign({ w: [1, 2] }), ours.impute({ v: () => 0 }, { expand: "k" }),
+  ];
+  for (const one of derived) {
+    assert.ok(one instanceof aq.ColumnTable);
+    assert.match((await display(one))["text/html"], /<table>/);
+  }
+});
+
+test("columns line up around wide, joined and half-width characters", () => {
+  const lines = inspect(table(["👩‍👩‍👧", "🇫🇷", "❤️", "ｱｲ", "你", "ab"].map((text) => ({ a: text, b: "|" }))))
+    .split("\n");
+  for (const line of lines.slice(1)) assert.match(line, /^\S+ {2}\|$/u);
 });
