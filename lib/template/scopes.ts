@@ -111,6 +111,36 @@ export class Scope {
   }
 }
 
+/** The names that some statements, with all the blocks in them, read before they assign to them. */
+export function undeclared(body: Statement[]): Set<string> {
+  const read = new Set<string>();
+  const assigned = new Set<string>();
+
+  function assign({ type, name, operands }: Expression): void {
+    if (type === "name" || type === "keyword") assigned.add(name);
+    if (type === "tuple") operands.forEach(assign);
+  }
+
+  function load({ type, name }: Expression): void {
+    if (type === "name" && !assigned.has(name)) read.add(name);
+  }
+
+  function visit({ tag, parts, body, otherwise }: Statement): void {
+    if (tag === "block") return;
+    if (tag === "call") descend(parts[1], load);
+    if (tag === "with") parts.filter((_, i) => i % 2 === 0).forEach(assign);
+    if (["set", "capture", "for", "recursive"].includes(tag)) assign(parts[0]);
+    const hasParameters = tag === "macro" || tag === "call";
+    const header = hasParameters ? parts[0].operands.slice(1) : parts;
+    if (hasParameters) header.forEach(assign);
+    for (const part of header) descend(part, load);
+    [...body, ...otherwise].forEach(visit);
+  }
+
+  body.forEach(visit);
+  return read;
+}
+
 export function unknown(name: string): Undefined {
   return new Undefined(() => `'${name}' is undefined`);
 }

@@ -6,8 +6,8 @@ import { str } from "./python/print.ts";
 import { asText, unpack } from "./python/signatures.ts";
 import * as py from "./python/values.ts";
 import { Callable, Dict, List, Loop, type Value } from "./python/values.ts";
-import { type Frame, Scope } from "./scopes.ts";
-import { descend, eachExpression, type Expression, type Statement } from "./syntax/lower.ts";
+import { type Frame, Scope, undeclared } from "./scopes.ts";
+import { descend, type Expression, type Statement } from "./syntax/lower.ts";
 import { BODY } from "./syntax/headers.ts";
 import { concat, stamp, Text } from "./text.ts";
 
@@ -164,11 +164,14 @@ function compileMacro(signature: Expression, body: Statement[], site: Site): (ou
   });
   const scope = new Scope(site.scope, true);
   const slots = names.map((name) => scope.declare(name));
-  const special = new Map<string, number>();
-  eachExpression(body, ({ type, name }) => {
-    const isSpecial = type === "name" && /^(caller|kwargs|varargs)$/.test(name) && !names.includes(name);
-    if (isSpecial) special.set(name, scope.declare(name));
-  });
+  const read = undeclared(body);
+  const specialNames = ["caller", "kwargs", "varargs"].filter((name) =>
+    read.has(name) && !names.includes(name)
+  );
+  const special = new Map(specialNames.map((name) => [name, scope.declare(name)]));
+  if (read.has("caller") && parameters.some(({ type, name }) => name === "caller" && type !== "keyword")) {
+    fail('the special "caller" argument must be omitted or be given a default', signature.at);
+  }
   let cost = 0;
   descend(signature, () => cost++);
   const defaults = parameters.map(({ name, operands: [given] }) => {
@@ -176,13 +179,15 @@ function compileMacro(signature: Expression, body: Statement[], site: Site): (ou
     if (given) scope.load(given);
     return { absent, given };
   });
-  const execute = compileScope(body, scope);
-  const inside = { scope, conditional: false, inLoop: false };
+  const inside = { scope: scope.analyse(body), conditional: false, inLoop: false };
+  const execute = compileBody(body, inside);
   const fallbacks = defaults.map(({ given }) => given && compileExpression(given, inside));
   const macro = `macro '${callee.name}'`;
 
   function bind(frame: Frame, args: Value[], keywords: Dict | null): void {
-    spend(cost);
+    spend(cost + scope.size);
+    // First, since a default may read an outer variable that the body goes on to set.
+    scope.enter(frame);
     const values = names.map((name, i) => args[i] ?? keywords?.get(name));
     const isTaken = ({ s }: Text) => names.indexOf(s) >= args.length || (s === "caller" && special.has(s));
     const extra = keywords?.entries().filter(([key]) => !isTaken(key as Text)) ?? [];
@@ -210,7 +215,7 @@ function compileMacro(signature: Expression, body: Statement[], site: Site): (ou
     ["arguments", new List(names.map((name) => new Text(name)), "tuple")],
     ["catch_kwargs", special.has("kwargs") ? py.TRUE : py.FALSE],
     ["catch_varargs", special.has("varargs") ? py.TRUE : py.FALSE],
-    ["caller", special.has("caller") ? py.TRUE : py.FALSE],
+    ["caller", read.has("caller") ? py.TRUE : py.FALSE],
   ]);
   return (outer) => {
     const invoke: py.Call = (args, keywords) =>

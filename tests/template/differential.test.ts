@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { parseJson, stringifyJson } from "../../lib/template/json.ts";
 import { needsPython, needsShared, PYTHON, ROOT, shared, sharedText } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
-import { randomBlocks, randomConversation, randomExpression, randomFormat } from "./random.ts";
+import { randomBlocks, randomConversation, randomExpression, randomFormat, randomMacro } from "./random.ts";
 import { agrees, fixture, outcome, variablesOf } from "./support.ts";
 
 /** Set TOKENWALK_FUZZ to a larger number for a longer run. */
@@ -44,6 +44,15 @@ test("random expressions, formats and blocks render as in Python", needsPython, 
     ...many(300, () => randomBlocks(random, 2)),
   ], [parseJson(fixture("variables.json"))]);
 });
+
+test(
+  "the defaults of random macros and call blocks see the variables that they see in Python",
+  needsPython,
+  () => {
+    const random = seeded(SCALE);
+    assertAsPython(many(600, () => randomMacro(random)), [{ n: 9 }]);
+  },
+);
 
 test(
   "real templates render odd conversations as in Python",

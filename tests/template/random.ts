@@ -95,6 +95,43 @@ export function randomBlocks(random, depth) {
   return Array.from({ length: below(4) + 1 }, () => pick(depth && below(2) ? blocks : leaves)()).join("");
 }
 
+/** A macro or call block whose defaults name variables that are set around it, in it, or not at all. */
+export function randomMacro({ pick, below }) {
+  const name = () => pick(below(5) ? ["a", "b", "n"] : ["absent", "kwargs", "varargs", "caller"]);
+  const shown = (name) => `({{ ${name} is callable or ${name} }})`;
+  const block = (tag, header, body) => `{% ${tag} ${header} %}${body}{% end${tag} %}`;
+  const some = (make) => Array.from({ length: below(3) }, make).join("");
+  const parameters = () =>
+    pick([[], ["a"], ["a", "b"], ["b", "a"], ["n", "kwargs"], ["a", "caller"]])
+      .map((one) => below(6) ? `${one}=${pick([name(), name(), `${name()} | default(7)`, "8"])}` : one)
+      .join(", ");
+  const statement = () =>
+    pick([
+      () => shown(name()),
+      () => `{% set ${name()} = ${pick([below(5), name()])} %}`,
+      () => block("if", pick(["true", "false"]), `{% set ${name()} = 5 %}`),
+      () => block("set", name(), "s"),
+      () => block("for", `${name()} in [6]`, shown(name())),
+      () => block("with", `${name()} = ${name()}`, shown(name())),
+      () => block("macro", `inner(${parameters()})`, shown(name())) + "{{ inner() }}",
+      () => block("call", "each()", shown(name())),
+    ])();
+  const body = some(statement) + shown("a") + shown("b") + some(statement);
+  const args = pick(["", "", "", "", "1", "b=2", "1, 2, 3", "z=4"]);
+  const each = block("macro", "each()", "{{ caller(*varargs, **kwargs) }}");
+  const use = below(3)
+    ? `${block("macro", `g(${parameters()})`, body)}${some(statement)}{{ g(${args}) }}{{ g.caller }}`
+    : `{% call(${parameters()}) each(${args}) %}${body}{% endcall %}`;
+  const inside = some(statement) + use + some(statement);
+  const around = pick([
+    inside,
+    block("for", `${name()} in [3, 4]`, inside),
+    block("with", `${name()} = 3`, inside),
+    `${block("macro", `outer(${name()}=3)`, inside)}{{ outer() }}`,
+  ]);
+  return each + some(statement) + around + some(statement);
+}
+
 const PHRASES = [
   "",
   " ",
