@@ -28,6 +28,7 @@ export {
   type Step,
   type StepOptions,
 } from "./model/generate.ts";
+export type { Device } from "./model/memory.ts";
 export { probabilities, type SamplingOptions } from "./model/sampling.ts";
 export { tokenLoss } from "./model/loss.ts";
 export { chat, type ChatReply } from "./steps/chat.ts";
@@ -42,7 +43,8 @@ export { type Fit, fit } from "./explain/fit.ts";
 
 // Auditing a dataset
 export { audit, type AuditOptions } from "./dataset/audit.ts";
-export type { AuditReport, Finding } from "./dataset/report.ts";
+export type { DatasetSource } from "./dataset/read.ts";
+export type { AuditReport, EvidenceToken, Finding } from "./dataset/report.ts";
 export { auditView } from "./view/audit.ts";
 
 // Tables and charts

@@ -1,19 +1,25 @@
 /** Every row of a fine-tuning set, through the model's own template. */
-import { statSync } from "node:fs";
-import { availableParallelism } from "node:os";
-import { setImmediate } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import type { TrainOn } from "../steps/mask.ts";
 import { misplacedOptions } from "../chat/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../chat/options.ts";
 import { getChatTemplate } from "../steps/render.ts";
 import { sha256 } from "../files/hash.ts";
+import { processors, yieldToEventLoop } from "../host/threads.ts";
 import { interruptSignal } from "../interrupt.ts";
-import { BOOLEAN, checkOptions, checkValue, integerFrom, isRecord, oneOf, warn } from "../options.ts";
+import {
+  BOOLEAN,
+  checkOptions,
+  checkValue,
+  integerFrom,
+  isRecord,
+  oneOf,
+  type Rule,
+  warn,
+} from "../options.ts";
 import { progress } from "../progress.ts";
 import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
 import type { Examined } from "./examine.ts";
-import { type DatasetSource, readRows } from "./read.ts";
+import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
 import type { AuditReport, Finding } from "./report.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
@@ -58,6 +64,13 @@ const OWN_RULES = {
   },
 } as const;
 
+const SOURCE: Rule = {
+  accepts: (value) =>
+    typeof value === "string" || value instanceof URL || value instanceof Blob ||
+    Symbol.asyncIterator in Object(value),
+  remedy: "the path of a dataset, a Blob, or a stream of its bytes",
+};
+
 /** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
 const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "padding", "tokenizer_kwargs"];
 
@@ -91,21 +104,20 @@ function checkUsable(name: string, { totals, counts, findings: [first] }: Tally)
 
 export async function runAudit(
   tokenizer: Tokenizer,
-  file: DatasetSource,
+  source: DatasetSource,
   options: AuditOptions,
   { onFindings, onExport }: Listeners,
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(onExport));
-  const source = file instanceof URL ? fileURLToPath(file) : file;
-  checkValue("audit: file", source, {
-    accepts: (value) => typeof value === "string" || Symbol.asyncIterator in Object(value),
-    remedy: "the path of a dataset, or a stream of its bytes",
-  });
-  const name = typeof source === "string" ? source : "standard input";
-  const size = typeof source === "string" ? statSync(source, { throwIfNoEntry: false })?.size ?? 0 : 0;
+  checkValue("audit: file", source, SOURCE);
+  const file = openDataset(source);
+  const { name } = file;
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
-  const [threads, signal, report] = [new Threads(job), interruptSignal(), progress(`Auditing ${name}`)];
-  const most = Math.min(availableParallelism(), MOST_THREADS);
+  const threads = new Threads(job);
+  const signal = interruptSignal();
+  const report = progress(`Auditing ${name}`);
+  const mostThreads = Math.min(processors(), MOST_THREADS);
+  const threadsFor = (bytes: number) => Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD));
 
   const pending: { rows: Promise<Examined[]>; done: boolean }[] = [];
   async function addOldest(): Promise<void> {
@@ -118,18 +130,19 @@ export async function runAudit(
   }
 
   try {
-    let [first, bytes] = [0, 0];
-    for await (const rows of readRows(source)) {
+    let first = 0;
+    let bytesRead = 0;
+    for await (const rows of rowsOf(file)) {
       if (!rows.length) continue;
-      for (const row of rows) bytes += row.bytes?.length ?? 0;
-      threads.grow(options.threads ?? Math.min(most, Math.ceil(Math.max(size, bytes) / BYTES_PER_THREAD)));
+      for (const row of rows) bytesRead += row.bytes?.length ?? 0;
+      threads.grow(options.threads ?? threadsFor(Math.max(file.size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
       const batch = { rows: threads.examine({ first, rows, counted }), done: false };
       const finish = () => batch.done = true;
       batch.rows.then(finish, finish);
       pending.push(batch);
       first += rows.length;
-      await setImmediate(); // Lets the workers' answers in, and an interrupt.
+      await yieldToEventLoop(); // Lets the workers' answers in, and an interrupt.
       signal.throwIfAborted();
       while (pending[0]?.done || pending.length > MOST_AHEAD) await addOldest();
     }
@@ -152,6 +165,17 @@ export async function runAudit(
 /**
  * Reads JSON Lines, a JSON array or Parquet, and reports what would go wrong in training on it. A bad row is a
  * finding; only a file with no readable row is an error. Other options are template variables.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { audit, loadTokenizer } from "tokenwalk";
+ *
+ * const row = JSON.stringify({ prompt: "Name a fish.", completion: "Cod." });
+ * const report = await audit(await loadTokenizer("smollm2"), new Blob([`${row}\n${row}\n`]));
+ * assert.equal(report.rows, 2);
+ * assert.equal(report.findings.find(({ rule }) => rule === "duplicate")?.line, 2);
+ * ```
  */
 export function audit(
   tokenizer: Tokenizer,

@@ -1,14 +1,9 @@
 /** Parquet, one row group at a time, as the JSON that its rows were made from. */
-import { Buffer } from "node:buffer";
-import { createWriteStream, mkdtempSync, rmSync } from "node:fs";
-import { open } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
+import type { Ranges } from "../host/byte-source.ts";
 import { isPlainObject, parseJson, stringifyJson } from "../template/json.ts";
-import { type RawRow, sized } from "./raw-rows.ts";
+import { MOST_ROW_BYTES, type RawRow, TOO_LONG } from "./raw-rows.ts";
 
 const BATCH_ROWS = 64;
 
@@ -42,20 +37,13 @@ function withoutNulls(value: unknown): unknown {
 }
 
 function rawRow(row: unknown): RawRow {
-  const bytes = Buffer.from(stringifyJson(withoutNulls(row)));
-  return sized(null, bytes.length, () => bytes);
+  const bytes = new TextEncoder().encode(stringifyJson(withoutNulls(row)));
+  return bytes.length > MOST_ROW_BYTES ? { line: null, problem: TOO_LONG } : { line: null, bytes };
 }
 
-async function* readGroups(path: string): AsyncGenerator<RawRow[]> {
-  const handle = await open(path);
+/** Closes `file` when it is done. */
+export async function* parquetRows(file: Ranges): AsyncGenerator<RawRow[]> {
   try {
-    const byteLength = (await handle.stat()).size;
-    const slice = async (start: number, end = byteLength) => {
-      const bytes = new Uint8Array(Math.min(end, byteLength) - start);
-      await handle.read(bytes, 0, bytes.length, start);
-      return bytes.buffer;
-    };
-    const file = { byteLength, slice };
     const metadata = await parquetMetadataAsync(file);
     let rowEnd = 0;
     for (const group of metadata.row_groups) {
@@ -67,21 +55,6 @@ async function* readGroups(path: string): AsyncGenerator<RawRow[]> {
   } catch (cause) {
     throw new Error(`The Parquet file cannot be read (${(cause as Error).message}). Is it whole?`, { cause });
   } finally {
-    await handle.close();
-  }
-}
-
-/** Parquet's index stands at its end, so a stream that has no `path` is first saved to a temporary file. */
-export async function* parquetRows(chunks: AsyncIterable<Buffer>, path?: string): AsyncGenerator<RawRow[]> {
-  if (path) {
-    for await (const _ of chunks) break; // Closes the stream.
-    return yield* readGroups(path);
-  }
-  const folder = mkdtempSync(join(tmpdir(), "tokenwalk-"));
-  try {
-    await pipeline(chunks, createWriteStream(join(folder, "rows.parquet")));
-    yield* readGroups(join(folder, "rows.parquet"));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
+    await file.close();
   }
 }

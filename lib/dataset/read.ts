@@ -1,42 +1,70 @@
 /** Opens a dataset, and streams its rows in batches. */
-import { Buffer } from "node:buffer";
-import { createReadStream, statSync } from "node:fs";
-import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { joinBytes } from "./bytes.ts";
+import { type ByteSource, CHUNK_BYTES, type Chunks, openBlob } from "../host/byte-source.ts";
+import { gunzip, keepChunks, openPath } from "../host/streams.ts";
 import { parseJson } from "../template/json.ts";
-import { RowError } from "./rules.ts";
 import { type RawRow, splitterFor } from "./raw-rows.ts";
+import { RowError } from "./rules.ts";
 
-/** A path, or a stream of bytes such as standard input. */
-export type DatasetSource = string | URL | AsyncIterable<Uint8Array>;
+/** A path, a file URL, a `Blob` or `File`, or a stream of bytes such as standard input. */
+export type DatasetSource = string | URL | Blob | AsyncIterable<Uint8Array>;
 
-type Chunks = AsyncIterable<Buffer>;
+const UTF8_BOM = [0xef, 0xbb, 0xbf];
+const PARQUET_MARK = [0x50, 0x41, 0x52, 0x31]; // "PAR1"
 
-const CHUNK_BYTES = 2 ** 16;
-const UTF8_BOM = "efbbbf";
+/** What a file's first bytes announce, and how to get what is inside. */
+const WRAPPINGS = [
+  { mark: [0x1f, 0x8b], open: decompress },
+  { mark: [0xff, 0xfe], open: (chunks: Chunks) => toUtf8(chunks, "utf-16le") },
+  { mark: [0xfe, 0xff], open: (chunks: Chunks) => toUtf8(chunks, "utf-16be") },
+];
 
-function openFile(path: string): Chunks {
-  const found = statSync(path, { throwIfNoEntry: false });
-  if (!found) throw new Error(`${path} does not exist. Check the path.`);
-  if (found.isDirectory()) throw new Error(`${path} is a folder. Name one file in it.`);
-  return createReadStream(path, { highWaterMark: CHUNK_BYTES });
+const startsWith = (bytes: Uint8Array, mark: number[]) => mark.every((byte, at) => bytes[at] === byte);
+
+export function openDataset(source: DatasetSource): ByteSource {
+  if (typeof source === "string" || source instanceof URL) return openPath(source);
+  if (source instanceof Blob) return openBlob(source, source instanceof File ? source.name : "the Blob");
+  return { name: "standard input", size: 0, chunks: source };
+}
+
+export function readRows(source: DatasetSource): AsyncGenerator<RawRow[]> {
+  return rowsOf(openDataset(source));
+}
+
+export async function* rowsOf(file: ByteSource): AsyncGenerator<RawRow[]> {
+  const { head, chunks, wasWrapped } = await unwrap(file.chunks);
+  if (startsWith(head, PARQUET_MARK)) {
+    // Parquet's index stands at its end, so it cannot be read as a stream.
+    const { parquetRows } = await import("./parquet.ts");
+    if (wasWrapped || !file.openRanges) return yield* parquetRows(await keepChunks(chunks));
+    for await (const _ of chunks) break; // Closes the stream.
+    return yield* parquetRows(await file.openRanges());
+  }
+  const splitter = splitterFor(new TextDecoder().decode(head));
+  for await (const chunk of chunks) yield splitter.push(chunk);
+  yield splitter.end();
+}
+
+async function unwrap(source: Chunks): Promise<{ head: Uint8Array; chunks: Chunks; wasWrapped: boolean }> {
+  const { head, chunks } = await peek(source);
+  const wrapping = WRAPPINGS.find(({ mark }) => startsWith(head, mark));
+  if (!wrapping) return { head, chunks, wasWrapped: false };
+  return { ...await unwrap(wrapping.open(chunks)), wasWrapped: true };
 }
 
 /** The start of a stream, less any BOM, and the stream again, with that start as its first chunk. */
-async function peek(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]> {
-  const rest = (async function* () {
-    for await (const chunk of source) yield Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk);
-  })();
-  const first: Buffer[] = [];
+async function peek(source: Chunks): Promise<{ head: Uint8Array; chunks: Chunks }> {
+  const rest = copies(source);
+  const first: Uint8Array[] = [];
   for (let size = 0; size < CHUNK_BYTES;) {
     const { done, value } = await rest.next();
     if (done) break;
     first.push(value);
     size += value.length;
   }
-  const joined = Buffer.concat(first);
-  const head = joined.subarray(joined.toString("hex", 0, 3) === UTF8_BOM ? 3 : 0);
-  async function* whole() {
+  const joined = joinBytes(first);
+  const head = startsWith(joined, UTF8_BOM) ? joined.subarray(UTF8_BOM.length) : joined;
+  async function* whole(): Chunks {
     try {
       yield head;
       yield* rest;
@@ -44,67 +72,52 @@ async function peek(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]
       await rest.return();
     }
   }
-  return [head, whole()];
+  return { head, chunks: whole() };
 }
 
-async function* recode(chunks: Chunks, encoding: string): Chunks {
+/** A caller's stream may fill one buffer again and again, or give text. */
+async function* copies(source: AsyncIterable<Uint8Array | string>): AsyncGenerator<Uint8Array, void> {
+  for await (const chunk of source) {
+    yield typeof chunk === "string" ? new TextEncoder().encode(chunk) : new Uint8Array(chunk);
+  }
+}
+
+async function* toUtf8(chunks: Chunks, encoding: string): Chunks {
   const decoder = new TextDecoder(encoding);
-  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+  for await (const chunk of chunks) yield new TextEncoder().encode(decoder.decode(chunk, { stream: true }));
 }
 
-async function* gunzip(chunks: Chunks): Chunks {
+async function* decompress(chunks: Chunks): Chunks {
   try {
-    yield* pipeline(Readable.from(chunks), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+    yield* gunzip(chunks);
   } catch (cause) {
     throw new Error(`The gzip file cannot be read (${(cause as Error).message}). Is it whole?`, { cause });
   }
-}
-
-/** What a file's first bytes announce, and how to get plain UTF-8 from it. */
-const WRAPPINGS: Record<string, (chunks: Chunks) => Chunks> = {
-  "1f8b": gunzip,
-  "fffe": (chunks) => recode(chunks, "utf-16le"),
-  "feff": (chunks) => recode(chunks, "utf-16be"),
-};
-
-async function unwrap(source: AsyncIterable<Uint8Array>): Promise<[Buffer, Chunks]> {
-  const [head, chunks] = await peek(source);
-  const open = WRAPPINGS[head.toString("hex", 0, 2)];
-  return open ? unwrap(open(chunks)) : [head, chunks];
-}
-
-export async function* readRows(source: string | AsyncIterable<Uint8Array>): AsyncGenerator<RawRow[]> {
-  const [head, chunks] = await unwrap(typeof source === "string" ? openFile(source) : source);
-  if (head.toString("latin1", 0, 4) === "PAR1") {
-    const { parquetRows } = await import("./parquet.ts");
-    return yield* parquetRows(
-      chunks,
-      typeof source === "string" && statSync(source).isFile() ? source : undefined,
-    );
-  }
-  const splitter = splitterFor(head.toString());
-  for await (const chunk of chunks) yield splitter.push(chunk);
-  yield splitter.end();
 }
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
 export function parseRow({ bytes, line, problem }: RawRow): unknown {
   if (!bytes) throw new RowError("unreadable-row", problem!);
+  let text: string;
+  try {
+    text = UTF8.decode(bytes).trimEnd();
+  } catch {
+    throw new RowError("unreadable-row", "The row is not UTF-8 text. Save the file as UTF-8.");
+  }
   try {
     // Lines that were copied out of an array keep their commas.
-    const text = UTF8.decode(bytes).trimEnd();
     return parseJson(text.endsWith("},") ? text.slice(0, -1) : text);
   } catch (error) {
-    const message = error instanceof SyntaxError
-      ? error.message.replace(
-        /line (\d+), column (\d+)/,
-        (_, within, column) =>
-          within === "1"
-            ? `character ${column} of the row`
-            : `line ${line! + Number(within) - 1}, column ${column}`,
-      )
-      : "The row is not UTF-8 text. Save the file as UTF-8.";
-    throw new RowError("unreadable-row", message);
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new RowError("unreadable-row", placeInFile(error.message, line ?? 1));
   }
+}
+
+/** The parser counts lines from the row's start, and the user from the file's. */
+function placeInFile(message: string, firstLine: number): string {
+  return message.replace(/line (\d+), column (\d+)/, (_, line, column) => {
+    if (line === "1") return `character ${column} of the row`;
+    return `line ${firstLine + Number(line) - 1}, column ${column}`;
+  });
 }

@@ -2,6 +2,7 @@
 import type { TrainOn } from "../steps/mask.ts";
 import type { Severity } from "./rules.ts";
 
+/** A token of a row, as a finding or an example shows it. */
 export interface EvidenceToken {
   id: number;
   /** Empty for a token that goes on with the character before it. */
@@ -12,6 +13,7 @@ export interface EvidenceToken {
   marked: boolean;
 }
 
+/** What one rule says of one row. */
 export interface Finding {
   rule: string;
   severity: Severity;
@@ -32,6 +34,7 @@ export interface Bin {
   rows: number;
 }
 
+/** What `audit` found in a whole dataset. */
 export interface AuditReport {
   format: 1;
   file: string;

@@ -8,6 +8,7 @@ import type { Job } from "./sample.ts";
 /** The first row that had each hash. A `Map` would take four times the memory, and ends at 16 million. */
 class FirstRows {
   #hashes = new Float64Array(1024);
+  /** Each is one more than its row, so that 0 is an empty slot. */
   #rows = new Uint32Array(1024);
   #size = 0;
 
@@ -20,17 +21,19 @@ class FirstRows {
     }
     this.#hashes[slot] = hash;
     this.#rows[slot] = row + 1;
-    if (++this.#size > mask * 0.75) this.#grow();
+    this.#size++;
+    if (this.#size > mask * 0.75) this.#grow();
   }
 
   #grow(): void {
-    const [hashes, rows] = [this.#hashes, this.#rows];
-    [this.#hashes, this.#rows, this.#size] = [
-      new Float64Array(rows.length * 2),
-      new Uint32Array(rows.length * 2),
-      0,
-    ];
-    rows.forEach((row, slot) => row && this.claim(hashes[slot], row - 1));
+    const hashes = this.#hashes;
+    const rows = this.#rows;
+    this.#hashes = new Float64Array(rows.length * 2);
+    this.#rows = new Uint32Array(rows.length * 2);
+    this.#size = 0;
+    for (let slot = 0; slot < rows.length; slot++) {
+      if (rows[slot]) this.claim(hashes[slot], rows[slot] - 1);
+    }
   }
 }
 
@@ -38,17 +41,26 @@ const SHARE_BINS = 10;
 
 /** The edges 16, 24, 32, 48, 64, … keep a long tail in view, and include the usual maximum lengths. */
 function lengthBins(lengths: [length: number, rows: number][]): Bin[] {
-  const bins: Bin[] = [];
-  let [from, to] = [0, 16];
+  const bins: Bin[] = [{ from: 0, to: 16, rows: 0 }];
   for (const [length, rows] of lengths) {
-    while (length > to) {
-      [from, to] = [to, to % 3 ? to * 3 / 2 : to * 4 / 3];
-      if (bins.length) bins.push({ from, to, rows: 0 });
+    while (length > bins.at(-1)!.to) {
+      const from = bins.at(-1)!.to;
+      bins.push({ from, to: from % 3 === 0 ? from * 4 / 3 : from * 3 / 2, rows: 0 });
     }
-    if (!bins.length) bins.push({ from, to, rows: 0 });
-    bins[bins.length - 1].rows += rows;
+    bins.at(-1)!.rows += rows;
   }
-  return bins;
+  const firstFilled = bins.findIndex(({ rows }) => rows > 0);
+  return firstFilled < 0 ? [] : bins.slice(firstFilled);
+}
+
+/** The length that this share of the rows do not pass. `lengths` are in order. */
+function quantile(lengths: [length: number, rows: number][], share: number): number {
+  let left = share * lengths.reduce((sum, [, rows]) => sum + rows, 0);
+  for (const [length, rows] of lengths) {
+    left -= rows;
+    if (left <= 0) return length;
+  }
+  return 0;
 }
 
 const increase = <K>(counts: Map<K, number>, key: K) => counts.set(key, (counts.get(key) ?? 0) + 1);
@@ -72,18 +84,20 @@ export class Tally {
   #firstRows = new FirstRows();
   #job: Job;
   #most: number;
-  #tellsAll: boolean;
+  #returnsAll: boolean;
 
-  /** Keeps `most` findings of each rule. With `tellsAll`, `add` returns the others too. */
-  constructor(job: Job, most: number, tellsAll: boolean) {
+  /** Keeps `most` findings of each rule. With `returnsAll`, `add` returns the others too. */
+  constructor(job: Job, most: number, returnsAll: boolean) {
     this.#job = job;
     this.#most = most;
-    this.#tellsAll = tellsAll;
+    this.#returnsAll = returnsAll;
   }
 
   /** Whether nobody will read another finding of this rule. */
   isOnlyCounted(rule: RuleName): boolean {
-    return (this.counts.get(rule) ?? 0) >= (RULES[rule].once ? 1 : this.#tellsAll ? Infinity : this.#most);
+    const count = this.counts.get(rule) ?? 0;
+    if (RULES[rule].once) return count > 0;
+    return !this.#returnsAll && count >= this.#most;
   }
 
   add({ line, flaws, measures }: Examined): Finding[] {
@@ -123,23 +137,21 @@ export class Tally {
     totals.trained_tokens += trained;
     totals.kept_tokens += kept;
     totals.kept_trained_tokens += keptTrained;
-    totals.truncated_rows += Number(kept < tokens);
+    if (kept < tokens) totals.truncated_rows++;
     increase(this.#shapes, shape);
     increase(this.#lengths, tokens);
-    this.#shares[trained && Math.ceil(trained * SHARE_BINS / tokens) - 1]++;
+    const shareBin = trained === 0 ? 0 : Math.ceil(trained * SHARE_BINS / tokens) - 1;
+    this.#shares[shareBin]++;
   }
 
   report(): Omit<AuditReport, "format" | "file" | "model" | "settings"> {
     const lengths = [...this.#lengths].sort(([a], [b]) => a - b);
-    const quantile = (share: number) => {
-      let left = share * this.totals.usable_rows;
-      return lengths.find(([, rows]) => (left -= rows) <= 0)?.[0] ?? 0;
-    };
+    const [shortest, median, p95, longest] = [0, 0.5, 0.95, 1].map((share) => quantile(lengths, share));
     const fired = (Object.keys(RULES) as RuleName[]).filter((rule) => this.counts.has(rule));
     return {
       ...this.totals,
       shapes: Object.fromEntries(this.#shapes),
-      lengths: { shortest: quantile(0), median: quantile(0.5), p95: quantile(0.95), longest: quantile(1) },
+      lengths: { shortest, median, p95, longest },
       histograms: {
         length: lengthBins(lengths),
         trained_share: this.#shares.map((rows, i) => ({

@@ -1,25 +1,15 @@
 /** Shares batches among worker threads. The calling thread takes those that they have no room for. */
-import process from "node:process";
-import { Worker } from "node:worker_threads";
+import { HAS_WORKERS, startWorker, type WorkerThread } from "../host/threads.ts";
 import { type Batch, examine, type Examined } from "./examine.ts";
-import { packBatch, packJob } from "./worker-messages.ts";
 import type { Job } from "./sample.ts";
+import { packBatch, packJob, type WorkerMessage } from "./worker-messages.ts";
 
 /** Enough that a worker never waits while the calling thread is busy with a batch of its own. */
 const QUEUED_BATCHES = 3;
 
-/** A worker inherits Node's flags, and would fail on this one. */
-const execArgv = process.execArgv.some((flag) => flag.startsWith("--input-type")) ? [] : undefined;
-
-interface Helper {
-  worker: Worker;
-  waiting: { resolve(rows: Examined[]): void; reject(error: unknown): void }[];
-}
-
 export class Threads {
-  #job: Job;
-  #helpers: Helper[] = [];
-  #failure: unknown;
+  readonly #job: Job;
+  readonly #workers: WorkerThread<WorkerMessage, string>[] = [];
 
   constructor(job: Job) {
     this.#job = job;
@@ -27,28 +17,17 @@ export class Threads {
 
   /** Starts workers until there are `count` threads, the calling one included. */
   grow(count: number): void {
-    while (this.#helpers.length < count - 1) {
-      const worker = new Worker(new URL("./worker.ts", import.meta.url), { execArgv });
-      worker.postMessage(packJob(this.#job));
-      const waiting: Helper["waiting"] = [];
-      worker.on("message", (json) => waiting.shift()?.resolve(JSON.parse(json)));
-      worker.on("error", (error) => {
-        this.#failure = error;
-        for (const { reject } of waiting) reject(error);
-      });
-      this.#helpers.push({ worker, waiting });
+    while (HAS_WORKERS && this.#workers.length < count - 1) {
+      this.#workers.push(startWorker(new URL("./worker.ts", import.meta.url), packJob(this.#job)));
     }
   }
 
-  examine(batch: Batch): Promise<Examined[]> {
-    if (this.#failure) throw this.#failure;
-    const helper = this.#helpers.find(({ waiting }) => waiting.length < QUEUED_BATCHES);
-    if (!helper) return Promise.resolve(examine(this.#job, batch));
-    helper.worker.postMessage(packBatch(batch));
-    return new Promise((resolve, reject) => helper.waiting.push({ resolve, reject }));
+  async examine(batch: Batch): Promise<Examined[]> {
+    const worker = this.#workers.find(({ unanswered }) => unanswered < QUEUED_BATCHES);
+    return worker ? JSON.parse(await worker.ask(packBatch(batch))) : examine(this.#job, batch);
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#helpers.map(({ worker }) => worker.terminate()));
+    await Promise.all(this.#workers.map((worker) => worker.stop()));
   }
 }

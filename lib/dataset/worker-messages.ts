@@ -3,13 +3,14 @@
  * long as JSON does, and on Deno a `Uint8Array` takes fifty times as long as its buffer.
  */
 import { Buffer } from "node:buffer";
+import { joinBytes } from "./bytes.ts";
 import { parseJson, stringifyJson } from "../template/json.ts";
 import { readDefinition } from "../tokens/definition.ts";
 import { buildPipeline } from "../tokens/pipeline.ts";
 import type { Batch } from "./examine.ts";
 import type { Job } from "./sample.ts";
 
-export interface Mail {
+export interface WorkerMessage {
   json: string;
   bytes: ArrayBufferLike;
 }
@@ -17,13 +18,13 @@ export interface Mail {
 /** The tokenizer travels with any changes that the caller made, and no file is read again. */
 export function packJob(
   { tokenizer: { pipeline, ...tokenizer }, options: { now, ...options }, ...rest }: Job,
-): Mail {
+): WorkerMessage {
   const added = [...pipeline.added.values()];
   const json = JSON.stringify({ rest, tokenizer, added, now, options: stringifyJson(options) });
   return { json, bytes: new Uint8Array(pipeline.file).buffer };
 }
 
-export function unpackJob({ json, bytes }: Mail): Job {
+export function unpackJob({ json, bytes }: WorkerMessage): Job {
   const { rest, tokenizer, added, now, options } = JSON.parse(json);
   const file = Buffer.from(bytes);
   return {
@@ -33,18 +34,20 @@ export function unpackJob({ json, bytes }: Mail): Job {
   };
 }
 
-export function packBatch({ rows, ...rest }: Batch): Mail {
-  const sized = rows.map(({ bytes, ...row }) => ({ ...row, size: bytes?.length }));
-  const joined = Buffer.concat(rows.flatMap(({ bytes }) => bytes ? [bytes] : []));
-  return { json: JSON.stringify({ ...rest, sized }), bytes: new Uint8Array(joined).buffer };
+/** The rows' bytes travel end to end in one buffer, and the JSON has the size of each. */
+export function packBatch({ rows, ...rest }: Batch): WorkerMessage {
+  const outlines = rows.map(({ line, problem, bytes }) => ({ line, problem, size: bytes?.length }));
+  const joined = joinBytes(rows.flatMap(({ bytes }) => bytes ? [bytes] : []));
+  return { json: JSON.stringify({ ...rest, outlines }), bytes: joined.buffer };
 }
 
-export function unpackBatch({ json, bytes }: Mail): Batch {
-  const { sized, ...rest } = JSON.parse(json);
-  const joined = new Uint8Array(bytes);
-  let at = 0;
-  const rows = sized.map(({ size, ...row }: { size?: number }) =>
-    size === undefined ? row : { ...row, bytes: joined.subarray(at, at += size) }
-  );
+export function unpackBatch({ json, bytes }: WorkerMessage): Batch {
+  const { outlines, ...rest } = JSON.parse(json);
+  const rows: Batch["rows"] = [];
+  let start = 0;
+  for (const { line, problem, size } of outlines) {
+    rows.push(problem ? { line, problem } : { line, bytes: new Uint8Array(bytes, start, size) });
+    start += size ?? 0;
+  }
   return { ...rest, rows };
 }

@@ -1,11 +1,9 @@
-/** What each worker thread of an audit runs. Its first message is the job, and the others are batches. */
-import { parentPort } from "node:worker_threads";
+/** What each worker thread of an audit runs. It is set up with the job, and then answers batches. */
+import { answerMessages } from "../host/threads.ts";
 import { examine } from "./examine.ts";
-import { type Mail, unpackBatch, unpackJob } from "./worker-messages.ts";
-import type { Job } from "./sample.ts";
+import { unpackBatch, unpackJob, type WorkerMessage } from "./worker-messages.ts";
 
-let job: Job | undefined;
-parentPort!.on("message", (mail: Mail) => {
-  if (job) parentPort!.postMessage(JSON.stringify(examine(job, unpackBatch(mail))));
-  else job = unpackJob(mail);
+answerMessages((setup: WorkerMessage) => {
+  const job = unpackJob(setup);
+  return (message) => JSON.stringify(examine(job, unpackBatch(message)));
 });

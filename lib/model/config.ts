@@ -42,7 +42,7 @@ const POSITIVE: Rule = {
  * Settings that change the numbers in Python and that the graph lacks. Each may be absent or null, and a
  * list is checked item by item.
  */
-const LIMITS: Record<string, Rule> = {
+const UNSUPPORTED: Record<string, Rule> = {
   architectures: {
     accepts: (name) => /^(llama|qwen[23])(ForCausalLM|Model)$/i.test(String(name)),
     remedy: "a LlamaForCausalLM, Qwen2ForCausalLM or Qwen3ForCausalLM checkpoint",
@@ -63,14 +63,14 @@ const LIMITS: Record<string, Rule> = {
 
 /** `place` names the file in errors. */
 export function readArchitecture(file: Json, place: string): Architecture {
-  const { accepts: isKnown, remedy: known } = oneOf(...Object.keys(FAMILIES));
+  const { accepts, remedy } = oneOf(...Object.keys(FAMILIES));
   checkValue(`${place}: model_type`, file.model_type, {
-    accepts: isKnown,
-    remedy: `a model of type ${known} to generate`,
+    accepts,
+    remedy: `a model of type ${remedy} to generate`,
   });
   const { defaults, fixed } = FAMILIES[file.model_type as string];
   const config = { ...defaults, ...file, ...fixed };
-  for (const [name, rule] of Object.entries(LIMITS)) {
+  for (const [name, rule] of Object.entries(UNSUPPORTED)) {
     for (const value of [config[name] ?? []].flat()) checkValue(`${place}: ${name}`, value, rule);
   }
   const read = <T = number>(name: string, rule: Rule, fallback?: T): T => {

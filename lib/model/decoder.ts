@@ -1,17 +1,17 @@
 /** The forward pass: token IDs in, a score for every possible next token out. */
-import { setImmediate } from "node:timers/promises";
-import { Cache } from "./kv-cache.ts";
+import { yieldToEventLoop } from "../host/threads.ts";
+import { KvCache } from "./kv-cache.ts";
 import type { Architecture } from "./config.ts";
 import { buildGraph } from "./graph.ts";
-import { checkBatchFits, type Device, PASS } from "./memory.ts";
+import { checkBatchFits, type Device, PASS_TOKENS } from "./memory.ts";
 import { openNative } from "./native.ts";
-import type { Checkpoint, Stored } from "./safetensors.ts";
-import { best } from "./sampling.ts";
+import type { Checkpoint, StoredTensor } from "./safetensors.ts";
+import { argmax } from "./sampling.ts";
 import type { Backend, Session, Tensor } from "./session.ts";
 import { openWasm } from "./wasm.ts";
 
 /** One row of a batch. The three lists have one length. */
-export interface Row {
+export interface Sequence {
   ids: number[];
   mask: number[];
   positions: number[];
@@ -43,14 +43,14 @@ export class Decoder {
   readonly architecture: Architecture;
   readonly #device: Device;
   readonly #checkpoint: Checkpoint;
-  readonly #embeddings: Stored;
+  readonly #embeddings: StoredTensor;
   #session: Session | undefined;
 
   constructor(
     architecture: Architecture,
     device: Device,
     checkpoint: Checkpoint,
-    embeddings: Stored,
+    embeddings: StoredTensor,
     session: Session,
   ) {
     this.architecture = architecture;
@@ -68,9 +68,9 @@ export class Decoder {
   }
 
   /** An empty cache for rows of up to `length` tokens. The caller frees it. */
-  newCache(rows: number, length: number): Cache {
+  newCache(rows: number, length: number): KvCache {
     checkBatchFits(this.architecture, this.#device, rows, length);
-    return new Cache(this.#live(), this.architecture, rows, length);
+    return new KvCache(this.#live(), this.architecture, rows, length);
   }
 
   /**
@@ -78,17 +78,18 @@ export class Decoder {
    * row's logits for the token that comes next. Timers and interrupts get a turn before each pass.
    */
   async *forward(
-    rows: Row[],
-    cache: Cache,
+    rows: Sequence[],
+    cache: KvCache,
     scoreFrom: number,
     signals: (AbortSignal | null | undefined)[],
   ): AsyncGenerator<Float32Array[]> {
     const { vocabulary } = this.architecture;
     const width = rows[0].ids.length;
     while (cache.length < width) {
-      await setImmediate();
+      await yieldToEventLoop();
       for (const signal of signals) signal?.throwIfAborted();
-      const count = Math.min(width - cache.length, Math.ceil(PASS / rows.length));
+      const count = Math.min(width - cache.length, Math.ceil(PASS_TOKENS / rows.length));
+      // How many of these, the last ones, stand at `scoreFrom` or later.
       const wanted = Math.max(0, Math.min(count, cache.length + count - scoreFrom));
       const logits = await this.#pass(rows, cache, count, Math.max(1, wanted));
       for (let token = 0; token < wanted; token++) {
@@ -99,7 +100,7 @@ export class Decoder {
   }
 
   /** Reads `count` more tokens of each row, and scores the last `scored` of them. */
-  async #pass(rows: Row[], cache: Cache, count: number, scored: number): Promise<Float32Array> {
+  async #pass(rows: Sequence[], cache: KvCache, count: number, scored: number): Promise<Float32Array> {
     const session = this.#live();
     this.#checkpoint.checkUnchanged();
     const next = (list: number[]) => list.slice(cache.length, cache.length + count);
@@ -110,7 +111,7 @@ export class Decoder {
       visible: visibility(rows, cache, count),
       scored: { dims: [scored], data: new Int32Array(scored).map((_, index) => count - scored + index) },
     }, ["logits", "fresh"]).finally(() => this.#live()); // It may have been released meanwhile.
-    if (!Number.isFinite(logits[best(logits)])) {
+    if (!Number.isFinite(logits[argmax(logits)])) {
       throw new Error(
         `${this.#checkpoint.place} gives scores that are not numbers. Its weights are damaged, or its training ` +
           "diverged. Download them again, or use an earlier checkpoint.",
@@ -147,13 +148,15 @@ export class Decoder {
 }
 
 /** A token looks at itself and at the tokens before it, except where the mask says that they are padding. */
-function visibility(rows: Row[], { length, places }: Cache, count: number): Tensor {
+function visibility(rows: Sequence[], { length, places }: KvCache, count: number): Tensor {
   const data = new Float32Array(rows.length * count * (places + count)).fill(HIDDEN);
   rows.forEach(({ mask }, row) => {
     for (let token = 0; token < count; token++) {
       const line = (row * count + token) * (places + count);
       for (let seen = 0; seen <= length + token; seen++) {
-        if (mask[seen]) data[line + (seen < length ? seen : places + seen - length)] = 0;
+        // The new tokens come after all the cache's places, used or not.
+        const column = seen < length ? seen : places + seen - length;
+        if (mask[seen]) data[line + column] = 0;
       }
     }
   });

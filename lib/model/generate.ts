@@ -1,13 +1,14 @@
 /** The generation loop: score, choose a token, check whether to stop, and go round again. */
 import { interruptSignal } from "../interrupt.ts";
 import { checkOptions, integerFrom, warn } from "../options.ts";
-import { type ModelInputs, readInputs, toRows } from "./inputs.ts";
+import { type ModelInputs, readInputs, toSequences } from "./inputs.ts";
 import { decoderOf, type Model } from "./load.ts";
-import { best, draw, filter, likeliest, penalize, seededRandom, softmax } from "./sampling.ts";
-import { GENERATE_RULES, type GenerateOptions, settle } from "./settings.ts";
+import { applyFilters, argmax, draw, likeliest, penalize, seededRandom, softmax } from "./sampling.ts";
+import { GENERATE_RULES, type GenerateOptions, resolveSettings } from "./settings.ts";
 
-export { GENERATE_RULES, type GenerateOptions, type ModelInputs };
+export type { GenerateOptions, ModelInputs };
 
+/** What `generate` gives with `return_dict_in_generate`. */
 export interface GenerateOutput {
   /** Each row's prompt and new tokens. */
   sequences: number[][];
@@ -43,9 +44,14 @@ const STEP_RULES = { ...LOOP_RULES, candidates: integerFrom(0) };
  *
  * @example
  * ```ts
+ * import assert from "node:assert/strict";
+ * import { decode, encode, generate, loadModel, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
  * const model = await loadModel("smollm2");
- * const [ids] = await generate(model, { input_ids: [504, 3575, 282, 4649, 314] }, { max_new_tokens: 2 });
- * assert.equal(ids.length, 7);
+ * const [ids] = await generate(model, encode(tokenizer, "The capital of France is"), { max_new_tokens: 1 });
+ * assert.equal(decode(tokenizer, ids), "The capital of France is Paris");
+ * await model.dispose();
  * ```
  */
 export function generate(
@@ -74,17 +80,37 @@ export async function generate(
   options: GenerateOptions = {},
 ): Promise<number[][] | GenerateOutput> {
   checkOptions("generate", options, GENERATE_RULES);
-  const job = prepare("generate", model, inputs, options);
+  const generation = prepare("generate", model, inputs, options);
+  const { asObject, withScores } = generation.settings;
   const scores: Float32Array[][] = [];
-  for await (const { choices } of loop(job)) {
-    if (job.settings.withScores) scores.push(choices.map((choice) => choice.scores));
+  for await (const { choices } of loop(generation)) {
+    if (withScores) scores.push(choices.map((choice) => choice.scores));
   }
-  const sequences = job.rows.map((row) => row.ids);
-  if (!job.settings.asObject) return sequences;
-  return job.settings.withScores ? { sequences, scores } : { sequences };
+  const sequences = generation.rows.map((row) => row.ids);
+  if (!asObject) return sequences;
+  return withScores ? { sequences, scores } : { sequences };
 }
 
-/** The same loop, one token at a time. The padding of a row that has ended yields nothing. */
+/**
+ * Generates as `generate` does, and yields each new token as it is chosen, with the candidates that it beat.
+ * The padding of a row that has ended yields nothing.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { decode, encode, generateSteps, loadModel, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const model = await loadModel("smollm2");
+ * const prompt = encode(tokenizer, "The capital of France is");
+ * const { value: step } = await generateSteps(model, prompt, { max_new_tokens: 1 }).next();
+ * assert.ok(step);
+ * assert.equal(decode(tokenizer, [step.id]), " Paris");
+ * assert.equal(step.candidates[0].id, step.id);
+ * assert.equal(step.stop, "max_new_tokens");
+ * await model.dispose();
+ * ```
+ */
 export async function* generateSteps(
   model: Model,
   inputs: ModelInputs,
@@ -95,10 +121,8 @@ export async function* generateSteps(
     for (const [row, { id, scores, stop, padding }] of choices.entries()) {
       if (padding) continue;
       const shares = softmax(scores);
-      const candidates = likeliest(scores, options.candidates ?? 5).map((id) => ({
-        id,
-        probability: shares[id],
-      }));
+      const ids = likeliest(scores, options.candidates ?? 5);
+      const candidates = ids.map((id) => ({ id, probability: shares[id] }));
       yield { step, row, id, probability: shares[id], candidates, ms, stop };
     }
   }
@@ -107,17 +131,12 @@ export async function* generateSteps(
 function prepare(caller: string, model: Model, inputs: ModelInputs, options: GenerateOptions) {
   const decoder = decoderOf(caller, model);
   const given = readInputs(caller, inputs, decoder.architecture.vocabulary);
-  const settings = settle(
-    caller,
-    options,
-    model.generation_config,
-    decoder.architecture,
-    given.ids[0].length,
-  );
+  const width = given.ids[0].length;
+  const settings = resolveSettings(caller, options, model.generation_config, decoder.architecture, width);
   return {
     decoder,
     settings,
-    rows: toRows(caller, given, settings),
+    rows: toSequences(caller, given, settings),
     random: options.seed == null ? Math.random : seededRandom(options.seed),
     signals: [interruptSignal(), options.signal],
   };
@@ -136,17 +155,26 @@ async function* loop(
   const { window } = decoder.architecture;
   const ended = rows.map(() => false);
 
+  function pick(scores: Float32Array): number {
+    return sampling ? draw(softmax(scores), random()) : argmax(scores);
+  }
+
+  function reasonToStop(ids: number[]): Step["stop"] {
+    if (eos.includes(ids.at(-1)!)) return "eos_token";
+    return ids.length === length ? limit : null;
+  }
+
   function choose(scores: Float32Array, row: number): Choice {
     const { ids, mask, positions } = rows[row];
     const padding = ended[row];
     if (penalty !== 1) penalize(scores, ids, penalty);
-    if (sampling) filter(scores, sampling);
-    const id = padding ? pad! : sampling ? draw(softmax(scores), random()) : best(scores);
+    if (sampling) applyFilters(scores, sampling);
+    const id = padding ? pad! : pick(scores);
     ids.push(id);
     mask.push(1);
     positions.push(positions.at(-1)! + 1);
-    const stop = eos.includes(id) ? "eos_token" : ids.length === length ? limit : null;
-    ended[row] ||= stop !== null;
+    const stop = reasonToStop(ids);
+    if (stop) ended[row] = true;
     return { id, scores, stop, padding };
   }
 
@@ -155,7 +183,8 @@ async function* loop(
     for (let step = 0; ended.includes(false); step++) {
       const started = performance.now();
       const width = rows[0].ids.length;
-      if (step === 0 ? width > window : width === window + 1) {
+      const passesWindow = step === 0 ? width > window : width === window + 1;
+      if (passesWindow) {
         warn(`The text is longer than the ${window} tokens that this model was made for. Expect nonsense.`);
       }
       if (!cached) cache.clear();

@@ -12,7 +12,7 @@
 import { quote } from "../options.ts";
 import type { Architecture } from "./config.ts";
 import { ELEMENT, Graph } from "./onnx.ts";
-import type { Checkpoint, Stored } from "./safetensors.ts";
+import type { Checkpoint, StoredTensor } from "./safetensors.ts";
 
 const EMBEDDINGS = "model.embed_tokens.weight";
 const HEAD = "lm_head.weight";
@@ -23,7 +23,7 @@ const HEAD_SLICE = 4096;
 export function buildGraph(
   architecture: Architecture,
   checkpoint: Checkpoint,
-): { graph: Graph; embeddings: Stored } {
+): { graph: Graph; embeddings: StoredTensor } {
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
   const used = new Set([EMBEDDINGS, HEAD]);
@@ -57,16 +57,21 @@ export function buildGraph(
     return graph.op("RotaryEmbedding", [x, cos, sin], { num_heads: count });
   }
 
+  /** Attention could join the two itself, but would keep every layer's copy until the end of the pass. */
+  function afterCache(added: string): string {
+    const cached = graph.input(`cache.${fresh.length}`);
+    fresh.push(added);
+    return graph.op("Concat", [cached, added], { axis: 1 });
+  }
+
   function attention(x: string, name: string): string {
     const project = (letter: string, count: number) =>
       linear(x, `${name}.${letter}_proj`, hidden, count * headSize, biases.queryKeyValue);
     const query = rotate(project("q", heads), heads, `${name}.q_norm`);
     const key = rotate(project("k", keyValueHeads), keyValueHeads, `${name}.k_norm`);
-    // Attention could join them itself, but would keep every layer's copy until the end of the pass.
-    const all = [key, project("v", keyValueHeads)].map((added) =>
-      graph.op("Concat", [graph.input(`cache.${fresh.push(added) - 1}`), added], { axis: 1 })
-    );
-    const mixed = graph.op("Attention", [query, ...all, visible], {
+    const keys = afterCache(key);
+    const values = afterCache(project("v", keyValueHeads));
+    const mixed = graph.op("Attention", [query, keys, values, visible], {
       q_num_heads: heads,
       kv_num_heads: keyValueHeads,
     });
@@ -82,7 +87,7 @@ export function buildGraph(
   }
 
   /** As in Python, tied tables stand in for each other only where the file leaves one out. */
-  function table(name: string, twin: string): Stored {
+  function table(name: string, twin: string): StoredTensor {
     const missing = architecture.tied && !checkpoint.names.includes(name);
     return checkpoint.tensor(missing ? twin : name, [vocabulary, hidden]);
   }

@@ -1,17 +1,18 @@
 /** Checks what a model is given, and works out each token's mask and position as Python does. */
 import { checkValue, isRecord, nearMiss, quote, type Rule, warn } from "../options.ts";
-import type { Row } from "./decoder.ts";
+import type { Sequence } from "./decoder.ts";
 
 /** One row, several rows of one length, or a transformers.js tensor of either. */
-export type Rows =
+export type InputMatrix =
   | readonly number[]
   | readonly (readonly number[])[]
   | { readonly dims: readonly number[]; tolist(): unknown };
 
+/** What a model reads. An encoding is one. */
 export interface ModelInputs {
-  input_ids: Rows;
+  input_ids: InputMatrix;
   /** 1 for text and 0 for padding. */
-  attention_mask?: Rows | null;
+  attention_mask?: InputMatrix | null;
 }
 
 const FIELDS = ["input_ids", "attention_mask"];
@@ -25,7 +26,7 @@ export function tokenIdRule(vocabulary: number): Rule {
 }
 
 /** A checked copy of a row that is not empty. */
-export function readRow(place: string, row: unknown, rule: Rule): number[] {
+export function readList(place: string, row: unknown, rule: Rule): number[] {
   const isRow = (list: unknown) =>
     (Array.isArray(list) || ArrayBuffer.isView(list)) && (list as unknown[]).length > 0;
   checkValue(place, row, { accepts: isRow, remedy: "a list of at least one number" });
@@ -36,10 +37,10 @@ export function readRow(place: string, row: unknown, rule: Rule): number[] {
   });
 }
 
-function readRows(place: string, given: unknown, rule: Rule): number[][] {
+function readMatrix(place: string, given: unknown, rule: Rule): number[][] {
   const list = isRecord(given) && typeof given.tolist === "function" ? given.tolist() : given;
-  if (!Array.isArray(list) || !list[0] || typeof list[0] !== "object") return [readRow(place, list, rule)];
-  const rows = Array.from(list, (row, index) => readRow(`${place}[${index}]`, row, rule));
+  if (!Array.isArray(list) || !list[0] || typeof list[0] !== "object") return [readList(place, list, rule)];
+  const rows = Array.from(list, (row, index) => readList(`${place}[${index}]`, row, rule));
   const odd = rows.findIndex((row) => row.length !== rows[0].length);
   if (odd < 0) return rows;
   throw new RangeError(
@@ -57,36 +58,34 @@ export function readInputs(
     accepts: (value) => isRecord(value) && !("dims" in value) && !ArrayBuffer.isView(value),
     remedy: "{ input_ids, attention_mask }, as encode returns them",
   });
-  const [extra] = Object.entries(inputs).find(([name, value]) => value != null && !FIELDS.includes(name)) ??
-    [];
+  const given = Object.entries(inputs).filter(([, value]) => value != null).map(([name]) => name);
+  const extra = given.find((name) => !FIELDS.includes(name));
   if (extra !== undefined) {
     const meant = nearMiss(extra, FIELDS);
     const remedy = meant ? `Did you mean ${meant}?` : "Pass it only input_ids and attention_mask.";
     throw new TypeError(`${caller}: the model has no input ${quote(extra)}. ${remedy}`);
   }
-  const ids = readRows(`${caller}: input_ids`, inputs.input_ids, tokenIdRule(vocabulary));
+  const ids = readMatrix(`${caller}: input_ids`, inputs.input_ids, tokenIdRule(vocabulary));
   if (inputs.attention_mask == null) return { ids };
-  const mask = readRows(`${caller}: attention_mask`, inputs.attention_mask, BIT);
-  const shape = (rows: number[][]) => `${rows.length} × ${rows[0].length}`;
-  if (shape(mask) === shape(ids)) return { ids, mask };
+  const mask = readMatrix(`${caller}: attention_mask`, inputs.attention_mask, BIT);
+  const [idShape, maskShape] = [ids, mask].map((rows) => `${rows.length} × ${rows[0].length}`);
+  if (maskShape === idShape) return { ids, mask };
   throw new RangeError(
-    `${caller}: attention_mask is ${shape(mask)}, but input_ids is ${
-      shape(ids)
-    }. Take both from one encoding.`,
+    `${caller}: attention_mask is ${maskShape}, but input_ids is ${idShape}. Take both from one encoding.`,
   );
 }
 
 /** Without a mask, the padding token is hidden, unless it is also a stop token: then there is no telling. */
-export function toRows(
+export function toSequences(
   caller: string,
   { ids, mask }: { ids: number[][]; mask?: number[][] },
   { pad, eos }: { pad?: number; eos: number[] },
-): Row[] {
+): Sequence[] {
   const ambiguous = pad !== undefined && eos.includes(pad);
   if (!mask && ambiguous && ids.length > 1) {
     warn(`${caller}: token ${pad} both pads and stops, so padding is read as text. Pass attention_mask.`);
   }
-  mask ??= ids.map((row) => row.map((id) => Number(ambiguous || id !== pad)));
+  mask ??= ids.map((row) => row.map((id) => id === pad && !ambiguous ? 0 : 1));
   const blank = mask.findIndex((row) => !row.includes(1));
   if (blank >= 0) throw new RangeError(`${caller}: row ${blank} is all padding. Give it at least one token.`);
   if (mask.some((row) => row.at(-1) === 0)) {

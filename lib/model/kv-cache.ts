@@ -13,7 +13,7 @@ const roundUp = (length: number) => Math.ceil(length / STRIDE) * STRIDE;
 /** Gives back the memory of a generation that was dropped half way. */
 const dropped = new FinalizationRegistry((free: () => void) => free());
 
-export class Cache {
+export class KvCache {
   /** How many tokens of each row it holds. */
   length = 0;
   /** How many places the graph sees. Those past `length` hold zeros. */
@@ -59,15 +59,18 @@ export class Cache {
     for (let row = 0; row < this.#rows; row++) {
       for (let place = this.length; place < this.length + count; place++) {
         for (const tensor of this.#tensors) {
-          tensor.set(fresh.subarray(from, from += this.#width), (row * this.places + place) * this.#width);
+          tensor.set(fresh.subarray(from, from + this.#width), (row * this.places + place) * this.#width);
+          from += this.#width;
         }
       }
     }
     this.length += count;
   }
 
+  /** Moves the rows' runs apart, the last one first, so that each has this many places. */
   #spread(places: number): void {
-    const [before, after] = [this.places * this.#width, places * this.#width];
+    const before = this.places * this.#width;
+    const after = places * this.#width;
     for (const tensor of this.#tensors) {
       for (let row = this.#rows - 1; row >= 0; row--) {
         tensor.copyWithin(row * after, row * before, (row + 1) * before);

@@ -1,7 +1,8 @@
 /** Loads a model's own safetensors into onnxruntime, once. */
-import { availableParallelism } from "node:os";
 import { type ModelFile, pathsOf } from "../files/file.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
+import { DEVICES } from "../host/onnxruntime.ts";
+import { processors } from "../host/threads.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
 import { type Architecture, readArchitecture } from "./config.ts";
 import { type Decoder, openDecoder } from "./decoder.ts";
@@ -16,6 +17,7 @@ export interface ModelOptions extends LoadOptions {
   threads?: number;
 }
 
+/** A model in memory, as `loadModel` gives it. */
 export interface Model {
   /** The hub ID, or the folder. */
   readonly name_or_path: string;
@@ -35,7 +37,7 @@ export interface Model {
 const MOST_THREADS = 64;
 const MODEL_RULES: Record<string, Rule> = {
   ...LOAD_RULES,
-  device: oneOf("wasm", "cpu"),
+  device: oneOf(...DEVICES),
   threads: {
     accepts: (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_THREADS,
     remedy: `a whole number from 1 to ${MOST_THREADS}`,
@@ -44,6 +46,7 @@ const MODEL_RULES: Record<string, Rule> = {
 
 const WHOLE = "model.safetensors";
 const INDEX = "model.safetensors.index.json";
+const isWeights = (name: string) => name.endsWith(".safetensors");
 
 const decoders = new WeakMap<Model, Decoder>();
 /** The models in memory, by source, revision and device. `stamp` tells whether one is still what was asked for. */
@@ -54,13 +57,24 @@ let lastLoad: Promise<unknown> = Promise.resolve();
 /**
  * Loads a Llama, Qwen2 or Qwen3 model from a hub ID or a folder. Calling it again gives the same model; if
  * the files or `threads` have changed, the earlier one is released first.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadModel } from "tokenwalk";
+ *
+ * const model = await loadModel("smollm2");
+ * assert.equal(model.config.num_hidden_layers, 30);
+ * assert.equal(await loadModel("smollm2"), model);
+ * await model.dispose();
+ * ```
  */
 export async function loadModel(source: string, options: ModelOptions = {}): Promise<Model> {
   checkOptions("loadModel", options, MODEL_RULES);
   const { device: chosen, threads: count, ...loadOptions } = options;
   const device = chosen ?? "wasm";
   // Memory, not arithmetic, sets the pace, and a few threads already read it as fast as it goes.
-  const threads = count ?? Math.min(4, availableParallelism());
+  const threads = count ?? Math.min(4, processors());
   const origin = await openFiles(source, loadOptions);
   const { config, architecture } = await readConfig(origin);
   checkModelFits(architecture, device, origin.source);
@@ -76,9 +90,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     if (earlier?.stamp === stamp) return earlier.model;
     await earlier?.model.dispose();
 
-    const shards = Object.keys(files).filter((name) => name.endsWith(".safetensors")).map((name) =>
-      files[name]
-    );
+    const shards = Object.keys(files).filter(isWeights).map((name) => files[name]);
     const decoder = await openDecoder(architecture, new Checkpoint(shards, origin.source), device, threads);
     const model: Model = {
       name_or_path: origin.source,

@@ -1,12 +1,12 @@
 /** Refuses a model or a batch that will not fit, before any time is spent on it. */
-import { totalmem } from "node:os";
-import process from "node:process";
+import { DEVICES, machineMemory } from "../host/onnxruntime.ts";
 import type { Architecture } from "./config.ts";
 
+/** Where a model runs: `"wasm"` is onnxruntime-web, and `"cpu"` is onnxruntime-node. */
 export type Device = "wasm" | "cpu";
 
 /** A long prompt is read in passes of about this many tokens, over all rows. That bounds the working memory. */
-export const PASS = 128;
+export const PASS_TOKENS = 128;
 
 const GIB = 2 ** 30;
 /** For onnxruntime itself, and the matrix that it is repacking. */
@@ -16,15 +16,17 @@ const SPREAD: Record<Device, number> = { wasm: 4 / 3, cpu: 1.1 };
 
 const gib = (bytes: number) => `${(bytes / GIB).toFixed(1)} GiB`;
 
-function roomOn(device: Device): { bytes: number; words: string; otherwise: string } {
-  const machine = Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
-  return device === "wasm" && machine > 4 * GIB
-    ? { bytes: 4 * GIB, words: "WebAssembly has 4 GiB", otherwise: 'load the model with device: "cpu"' }
-    : {
-      bytes: machine,
-      words: `this machine has ${gib(machine)}`,
-      otherwise: "use a machine with more memory",
-    };
+/** The remedy when WebAssembly's memory is too small. */
+export const BEYOND_WASM = DEVICES.includes("cpu")
+  ? 'load the model with device: "cpu"'
+  : "run it outside a browser";
+
+function roomOn(device: Device): { bytes: number; limit: string; remedy: string } {
+  const bytes = machineMemory();
+  if (device === "wasm" && bytes > 4 * GIB) {
+    return { bytes: 4 * GIB, limit: "WebAssembly has 4 GiB", remedy: BEYOND_WASM };
+  }
+  return { bytes, limit: `this machine has ${gib(bytes)}`, remedy: "use a machine with more memory" };
 }
 
 /** The bytes of the matrices, which is also what each new token has to read. Embeddings stay on disk. */
@@ -38,8 +40,8 @@ export function checkModelFits(architecture: Architecture, device: Device, place
   const needed = bytesFor(architecture, device, 1, 1);
   if (needed <= room.bytes) return;
   throw new RangeError(
-    `${place} needs ${gib(needed)} in float32, and ${room.words}. ` +
-      `Choose a smaller model, or ${room.otherwise}.`,
+    `${place} needs ${gib(needed)} in float32, and ${room.limit}. ` +
+      `Choose a smaller model, or ${room.remedy}.`,
   );
 }
 
@@ -56,8 +58,8 @@ export function checkBatchFits(
   const most = Math.floor(length * (room.bytes - empty) / (needed - empty));
   const shorter = most > 0 ? `Keep the prompt and the new tokens within ${most}` : "Shorten the text";
   throw new RangeError(
-    `${rows} × ${length} tokens need ${gib(needed)} with this model, and ${room.words}. ` +
-      `${shorter}, ${rows > 1 ? "send fewer rows, " : ""}or ${room.otherwise}.`,
+    `${rows} × ${length} tokens need ${gib(needed)} with this model, and ${room.limit}. ` +
+      `${shorter}, ${rows > 1 ? "send fewer rows, " : ""}or ${room.remedy}.`,
   );
 }
 
@@ -66,6 +68,6 @@ function bytesFor(architecture: Architecture, device: Device, rows: number, leng
   // One layer more than there are, for the copy that attention works on.
   const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
   const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
-  const numbers = rows * (length + 16) * cachedToken + Math.max(PASS, rows) * tokenInPass;
+  const numbers = rows * (length + 16) * cachedToken + Math.max(PASS_TOKENS, rows) * tokenInPass;
   return RESERVE + SPREAD[device] * weightBytes(architecture) + 4 * numbers;
 }

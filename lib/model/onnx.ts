@@ -1,6 +1,6 @@
 /** Writes an ONNX graph one operator at a time. A value is known by its name. */
 import type { onnx } from "onnx-proto";
-import type { Stored } from "./safetensors.ts";
+import type { StoredTensor } from "./safetensors.ts";
 
 const OPSETS = [{ domain: "", version: 23 }, { domain: "com.microsoft", version: 1 }];
 
@@ -12,11 +12,11 @@ const EXTERNAL = 1;
 type Attributes = Record<string, number | { float: number }>;
 
 /** Where onnxruntime is to look for a weight, and the type that it will find there. */
-type Place = Pick<Stored, "dtype"> & { location: string; offset?: number; length?: number };
+type WeightLocation = Pick<StoredTensor, "dtype"> & { location: string; offset?: number; length?: number };
 
 export class Graph {
   /** By name. They stay outside the encoded graph. */
-  readonly weights = new Map<string, Stored>();
+  readonly weights = new Map<string, StoredTensor>();
   readonly #nodes: onnx.INodeProto[] = [];
   readonly #constants: onnx.ITensorProto[] = [];
   readonly #inputs: onnx.IValueInfoProto[] = [];
@@ -34,7 +34,7 @@ export class Graph {
   }
 
   /** A float32 constant. */
-  weight(tensor: Stored): string {
+  weight(tensor: StoredTensor): string {
     const name = this.#name();
     this.weights.set(name, tensor);
     return name;
@@ -59,9 +59,10 @@ export class Graph {
     return output;
   }
 
-  async encode(locate: (tensor: Stored, name: string) => Place): Promise<Uint8Array> {
+  async encode(locate: (tensor: StoredTensor, name: string) => WeightLocation): Promise<Uint8Array> {
     const { ModelProto } = (await import("onnx-proto")).default.onnx;
-    const [node, initializer] = [[...this.#nodes], [...this.#constants]];
+    const node = [...this.#nodes];
+    const initializer = [...this.#constants];
     for (const [name, tensor] of this.weights) {
       const { dtype, ...place } = locate(tensor, name);
       const source = dtype === "F32" ? name : `${name}.${dtype}`;

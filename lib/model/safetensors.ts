@@ -3,7 +3,7 @@ import type { ModelFile } from "../files/file.ts";
 import { isRecord, printable, quote } from "../options.ts";
 
 /** A tensor, or some of its rows, whose numbers are still on disk. */
-export interface Stored {
+export interface StoredTensor {
   path: string;
   dtype: "BF16" | "F16" | "F32";
   dims: number[];
@@ -12,10 +12,10 @@ export interface Stored {
   length: number;
   /** Fills `into`, which has room for exactly its numbers. */
   read(into: Float32Array): void;
-  rows(first: number, count: number): Stored;
+  rows(first: number, count: number): StoredTensor;
 }
 
-interface Entry {
+interface HeaderEntry {
   path: string;
   file: ModelFile;
   dtype: string;
@@ -37,14 +37,16 @@ const WIDEN: Record<string, (into: Float32Array) => void> = {
     for (let i = 0; i < bits.length; i++) bits[i] = piece[i] << 16;
   },
   F16(into) {
-    const values = float16Values ??= new Float32Array(1 << 16).map((_, bits) => fromFloat16(bits));
-    for (let i = 0; i < into.length; i++) into[i] = values[piece[i]];
+    float16Values ??= new Float32Array(1 << 16).map((_, bits) => fromFloat16(bits));
+    for (let i = 0; i < into.length; i++) into[i] = float16Values[piece[i]];
   },
 };
 let float16Values: Float32Array | undefined;
 
 function fromFloat16(bits: number): number {
-  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, bits >> 10 & 31, (bits & 1023) / 1024];
+  const sign = bits >> 15 ? -1 : 1;
+  const exponent = (bits >> 10) & 31;
+  const fraction = (bits & 1023) / 1024;
   if (exponent === 31) return fraction ? NaN : sign * Infinity;
   return sign * (exponent ? 2 ** (exponent - 15) * (1 + fraction) : 2 ** -14 * fraction);
 }
@@ -52,7 +54,7 @@ function fromFloat16(bits: number): number {
 /** A model's weights, in one file or several. */
 export class Checkpoint {
   readonly place: string;
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, HeaderEntry>();
   readonly #files: ModelFile[] = [];
   readonly #stamp: string;
 
@@ -79,7 +81,7 @@ export class Checkpoint {
   }
 
   /** Checks that the tensor is there, with this shape and a type that we read. */
-  tensor(name: string, shape: number[]): Stored {
+  tensor(name: string, shape: number[]): StoredTensor {
     const entry = this.#entries.get(name);
     const remedy = "Use the config.json that was saved with these weights.";
     if (!entry) throw new Error(`${this.place}: the weights have no tensor ${name}. ${remedy}`);
@@ -112,7 +114,11 @@ export class Checkpoint {
   }
 }
 
-function stored(entry: Entry & Pick<Stored, "dtype">, dims: number[], offset: number): Stored {
+function stored(
+  entry: HeaderEntry & Pick<StoredTensor, "dtype">,
+  dims: number[],
+  offset: number,
+): StoredTensor {
   const { path, dtype } = entry;
   const rowBytes = dims.slice(1).reduce((a, b) => a * b, dtype === "F32" ? 4 : 2);
   return {
@@ -139,7 +145,11 @@ function corrupt(path: string, cause: string): Error {
   );
 }
 
-function readInto({ path, file }: Pick<Entry, "path" | "file">, into: ArrayBufferView, at: number): void {
+function readInto(
+  { path, file }: Pick<HeaderEntry, "path" | "file">,
+  into: ArrayBufferView,
+  at: number,
+): void {
   const bytes = new Uint8Array(into.buffer, into.byteOffset, into.byteLength);
   for (let done = 0; done < bytes.length;) {
     const count = file.read(bytes.subarray(done), at + done);
@@ -149,7 +159,7 @@ function readInto({ path, file }: Pick<Entry, "path" | "file">, into: ArrayBuffe
 }
 
 /** The file is eight bytes of length, that much JSON, then the tensors' bytes from end to end. */
-function readHeader(path: string, file: ModelFile): [string, Entry][] {
+function readHeader(path: string, file: ModelFile): [string, HeaderEntry][] {
   const prefix = new DataView(new ArrayBuffer(8));
   readInto({ path, file }, prefix, 0);
   if (new TextDecoder().decode(prefix) === "version ") {
@@ -168,7 +178,7 @@ function readHeader(path: string, file: ModelFile): [string, Entry][] {
 
   const isCounts = (list: unknown): list is number[] =>
     Array.isArray(list) && list.every((n) => Number.isSafeInteger(n) && n >= 0);
-  const entries: [string, Entry][] = [];
+  const entries: [string, HeaderEntry][] = [];
   for (const [name, tensor] of Object.entries(header)) {
     if (name === "__metadata__") continue;
     const { dtype, shape, data_offsets: range } = isRecord(tensor) ? tensor : header;

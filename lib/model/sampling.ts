@@ -28,6 +28,9 @@ export const SAMPLING_RULES = {
  *
  * @example
  * ```ts
+ * import assert from "node:assert/strict";
+ * import { probabilities } from "tokenwalk";
+ *
  * assert.deepEqual([...probabilities([3, 3, 1], { top_k: 2 })], [0.5, 0.5, 0]);
  * ```
  */
@@ -37,7 +40,7 @@ export function probabilities(scores: ArrayLike<number>, options: SamplingOption
     accepts: isScores,
     remedy: "one row of scores, not all -Infinity and none NaN",
   });
-  return softmax(filter(Float32Array.from(scores), options));
+  return softmax(applyFilters(Float32Array.from(scores), options));
 }
 
 function isScores(scores: unknown): boolean {
@@ -54,12 +57,15 @@ export function penalize(scores: Float32Array, ids: number[], penalty: number): 
 }
 
 /** Applies the three options in Python's order, in place. */
-export function filter(scores: Float32Array, { temperature, top_k, top_p }: SamplingOptions): Float32Array {
+export function applyFilters(
+  scores: Float32Array,
+  { temperature, top_k, top_p }: SamplingOptions,
+): Float32Array {
   if (temperature != null && temperature !== 1) {
     const divisor = Math.fround(temperature);
     for (let id = 0; id < scores.length; id++) scores[id] /= divisor;
     checkValue("temperature", temperature, {
-      accepts: () => Number.isFinite(scores[best(scores)]),
+      accepts: () => Number.isFinite(scores[argmax(scores)]),
       remedy: "a larger one: the scores overflow",
     });
   }
@@ -69,10 +75,11 @@ export function filter(scores: Float32Array, { temperature, top_k, top_p }: Samp
   }
   if (top_p != null && top_p < 1) {
     const shares = softmax(scores);
-    const kept = likeliest(scores, Infinity).sort((a, b) => scores[a] - scores[b] || a - b);
+    const leastLikelyFirst = likeliest(scores, Infinity).sort((a, b) => scores[a] - scores[b] || a - b);
     let removed = 0;
-    for (const id of kept.slice(0, -1)) {
-      if (Math.fround(removed += shares[id]) > Math.fround(1 - top_p)) break;
+    for (const id of leastLikelyFirst.slice(0, -1)) {
+      removed += shares[id];
+      if (Math.fround(removed) > Math.fround(1 - top_p)) break;
       scores[id] = -Infinity;
     }
   }
@@ -80,8 +87,9 @@ export function filter(scores: Float32Array, { temperature, top_k, top_p }: Samp
 }
 
 /** The ID with the highest score: the first of several, or the first NaN. */
-export function best(scores: Float32Array): number {
-  let [winner, highest] = [0, -Infinity];
+export function argmax(scores: Float32Array): number {
+  let winner = 0;
+  let highest = -Infinity;
   for (let id = 0; id < scores.length; id++) {
     if (scores[id] <= highest) continue;
     if (Number.isNaN(scores[id])) return id;
@@ -97,7 +105,10 @@ export function likeliest(scores: Float32Array, count: number): number[] {
   let ids: number[] = [];
   let bar = -Infinity;
   for (let id = 0; id < scores.length && count > 0; id++) {
-    if (scores[id] <= bar || ids.push(id) < 2 * count) continue;
+    if (scores[id] <= bar) continue;
+    ids.push(id);
+    if (ids.length < 2 * count) continue;
+    // Sorting now and then, and raising the bar, is much quicker than sorting the whole vocabulary.
     ids = cut(ids);
     bar = scores[ids[count - 1]];
   }
@@ -106,7 +117,7 @@ export function likeliest(scores: Float32Array, count: number): number[] {
 
 /** ln Σ exp(score). A token's probability is exp(its score − this). */
 export function logTotal(scores: Float32Array): number {
-  const highest = scores[best(scores)];
+  const highest = scores[argmax(scores)];
   let total = 0;
   for (let id = 0; id < scores.length; id++) {
     if (scores[id] !== -Infinity) total += Math.exp(scores[id] - highest);
@@ -115,11 +126,14 @@ export function logTotal(scores: Float32Array): number {
 }
 
 export function softmax(scores: Float32Array): Float32Array {
-  const highest = scores[best(scores)];
+  const highest = scores[argmax(scores)];
   const shares = new Float32Array(scores.length);
   let total = 0;
   for (let id = 0; id < scores.length; id++) {
-    if (scores[id] !== -Infinity) total += shares[id] = Math.exp(scores[id] - highest);
+    if (scores[id] === -Infinity) continue;
+    const weight = Math.exp(scores[id] - highest);
+    shares[id] = weight;
+    total += weight;
   }
   for (let id = 0; id < scores.length; id++) shares[id] /= total;
   return shares;
@@ -128,7 +142,10 @@ export function softmax(scores: Float32Array): Float32Array {
 /** The ID on which `chance`, from 0 up to 1, falls when the probabilities are laid end to end. */
 export function draw(shares: Float32Array, chance: number): number {
   let last = 0;
-  for (let id = 0; id < shares.length && chance >= 0; id++) if (shares[id] > 0) chance -= shares[last = id];
+  for (let id = 0; id < shares.length && chance >= 0; id++) {
+    if (shares[id] > 0) last = id;
+    chance -= shares[id];
+  }
   return last;
 }
 

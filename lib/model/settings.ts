@@ -90,7 +90,7 @@ export const GENERATION_KEYS: readonly string[] = [
   ...[GENERATE_RULES, LACKING, LACKING_IN_SAMPLING].flatMap(Object.keys),
 ];
 
-export interface Settings {
+export interface GenerationSettings {
   /** The length at which every row stops, and the option that set it. */
   length: number;
   limit: "max_new_tokens" | "max_length";
@@ -105,13 +105,13 @@ export interface Settings {
 }
 
 /** `options` have passed GENERATE_RULES. `width` is the prompt's length. */
-export function settle(
+export function resolveSettings(
   caller: string,
   options: GenerateOptions,
   stored: Readonly<Record<string, unknown>>,
   { vocabulary, window }: Architecture,
   width: number,
-): Settings {
+): GenerationSettings {
   const placeOf = (name: keyof GenerateOptions) =>
     `${options[name] == null ? "generation_config.json" : caller}: ${name}`;
   function read<Name extends keyof GenerateOptions>(name: Name, rule = GENERATE_RULES[name]) {
@@ -119,7 +119,7 @@ export function settle(
     if (value !== undefined) checkValue(placeOf(name), value, rule);
     return value as NonNullable<GenerateOptions[Name]> | undefined;
   }
-  const idle = (name: keyof GenerateOptions, reason: string) => {
+  const warnUnused = (name: keyof GenerateOptions, reason: string) => {
     if (options[name] != null) warn(`${caller}: ${name} has no effect ${reason}.`);
   };
 
@@ -130,11 +130,13 @@ export function settle(
       top_p: read("top_p"),
     }
     : undefined;
-  for (const name of sampling ? [] : ["temperature", "top_k", "top_p", "seed"] as const) {
-    idle(name, "while the likeliest token is taken. Pass do_sample: true to use it");
+  for (const name of ["temperature", "top_k", "top_p", "seed"] as const) {
+    if (!sampling) warnUnused(name, "while the likeliest token is taken. Pass do_sample: true to use it");
   }
-  for (const [name, neutral] of Object.entries({ ...LACKING, ...sampling && LACKING_IN_SAMPLING })) {
-    if ((stored[name] ?? neutral) === neutral || String(stored[name]) === "") continue;
+  const lacking = sampling ? { ...LACKING, ...LACKING_IN_SAMPLING } : LACKING;
+  for (const [name, neutral] of Object.entries(lacking)) {
+    const isEmptyList = String(stored[name]) === "";
+    if ((stored[name] ?? neutral) === neutral || isEmptyList) continue;
     warn(
       `generation_config.json sets ${name} to ${quote(stored[name])}, which tokenwalk does not apply. ` +
         "The result may differ from Python's.",
@@ -142,10 +144,12 @@ export function settle(
   }
 
   const asObject = read("return_dict_in_generate") ?? false;
-  if (options.output_scores && !asObject) idle("output_scores", "without return_dict_in_generate: true");
+  if (options.output_scores && !asObject) {
+    warnUnused("output_scores", "without return_dict_in_generate: true");
+  }
 
   const added = read("max_new_tokens");
-  if (added) idle("max_length", `because ${placeOf("max_new_tokens")} is ${added}, which comes first`);
+  if (added) warnUnused("max_length", `because ${placeOf("max_new_tokens")} is ${added}, which comes first`);
   const total = added ? width + added : read("max_length");
   const length = total ?? Math.min(width + DEFAULT_NEW_TOKENS, window);
   if (length <= width) {

@@ -2,8 +2,10 @@
  * onnxruntime-web, through its WebAssembly module's own functions. The package's `InferenceSession` would
  * copy the whole cache into WebAssembly at every step, and makes all models share one 4 GiB memory.
  */
+import { startWasm } from "../host/onnxruntime.ts";
+import { BEYOND_WASM } from "./memory.ts";
 import { ELEMENT, type Graph } from "./onnx.ts";
-import type { Stored } from "./safetensors.ts";
+import type { StoredTensor } from "./safetensors.ts";
 import type { Session, Tensor } from "./session.ts";
 
 type Call = (...numbers: number[]) => number;
@@ -32,7 +34,7 @@ interface Module extends Record<Calls, Call> {
 
 const LOG_FATAL_ONLY = 4;
 const ON_CPU = 1;
-const FULL = `WebAssembly's 4 GiB are full. Use fewer tokens or generations at once, or device: "cpu".`;
+const FULL = `WebAssembly's 4 GiB are full. Use fewer tokens or generations at once, or ${BEYOND_WASM}.`;
 
 const lengthOf = ({ dims }: { dims: number[] }) => dims.reduce((a, b) => a * b, 1);
 
@@ -42,10 +44,8 @@ const idle: { module: Module; threads: number }[] = [];
 async function takeModule(threads: number): Promise<Module> {
   const index = idle.findIndex((entry) => entry.threads === threads);
   if (index >= 0) return idle.splice(index, 1)[0].module;
-  // @ts-ignore: the package has no types for this entry point.
-  const { default: instantiate } = await import("onnxruntime-web/ort-wasm-simd-threaded.mjs");
-  const module: Module = await instantiate({ numThreads: threads });
-  if (module._OrtInit(threads, LOG_FATAL_ONLY)) throw new Error("onnxruntime-web did not start.");
+  const { module, threads: started } = await startWasm<Module>(threads);
+  if (module._OrtInit(started, LOG_FATAL_ONLY)) throw new Error("onnxruntime-web did not start.");
   return module;
 }
 
@@ -53,6 +53,8 @@ class WasmSession implements Session {
   readonly #ort: Module;
   readonly #threads: number;
   readonly #allocated = new Set<Float32Array>();
+  /** The module's memory, as `allocate` has seen it. It is a new object each time that it has grown. */
+  readonly #memories = new WeakSet<ArrayBufferLike>();
   /** Undoes what the call under way has made in the module's memory. */
   readonly #cleanups: (() => void)[] = [];
   #handle = 0;
@@ -62,7 +64,7 @@ class WasmSession implements Session {
     this.#threads = threads;
   }
 
-  load(graph: Uint8Array, weights: Map<string, Stored>): void {
+  load(graph: Uint8Array, weights: Map<string, StoredTensor>): void {
     const ort = this.#ort;
     // onnxruntime asks for the weights one by one and copies each, so that one buffer serves them all.
     const buffer = new Float32Array(Math.max(...[...weights.values()].map(lengthOf)));
@@ -73,7 +75,8 @@ class WasmSession implements Session {
         try {
           weight.read(buffer.subarray(0, byteLength / 4));
         } catch (error) {
-          throw failure = error; // onnxruntime would report only that something went wrong.
+          failure = error; // onnxruntime would report only that something went wrong.
+          throw error;
         }
         return new Uint8Array(buffer.buffer, 0, byteLength);
       };
@@ -95,6 +98,7 @@ class WasmSession implements Session {
     const address = this.#malloc(length * 4);
     const data = new Float32Array(this.#memory(), address, length);
     this.#allocated.add(data);
+    this.#memories.add(data.buffer);
     return data;
   }
 
@@ -110,9 +114,9 @@ class WasmSession implements Session {
       const tensors = Object.values(inputs).map((tensor) => this.#tensor(tensor));
       const results = this.#words(outputs.map(() => 0));
       const given = [names(Object.keys(inputs)), this.#words(tensors), tensors.length];
-      if (this.#ort._OrtRun(this.#handle, ...given, names(outputs), outputs.length, results, 0)) {
-        throw this.#lastError();
-      }
+      const wanted = [names(outputs), outputs.length, results];
+      const failed = this.#ort._OrtRun(this.#handle, ...given, ...wanted, 0);
+      if (failed) throw this.#lastError();
       return this.#readWords(results, outputs.length).map((tensor) => this.#take(tensor));
     } finally {
       this.#cleanUp();
@@ -128,17 +132,10 @@ class WasmSession implements Session {
 
   #tensor({ dims, data }: Tensor): number {
     const type = data instanceof Int32Array ? ELEMENT.I32 : ELEMENT.F32;
-    // Only what `allocate` gave lies in shared memory.
-    const address = data.buffer instanceof SharedArrayBuffer ? data.byteOffset : this.#copy(data);
+    const address = this.#memories.has(data.buffer) ? data.byteOffset : this.#copy(data);
     const ort = this.#ort;
-    const tensor = ort._OrtCreateTensor(
-      type,
-      address,
-      data.byteLength,
-      this.#words(dims),
-      dims.length,
-      ON_CPU,
-    );
+    const shape = this.#words(dims);
+    const tensor = ort._OrtCreateTensor(type, address, data.byteLength, shape, dims.length, ON_CPU);
     if (!tensor) throw this.#lastError();
     this.#cleanups.push(() => ort._OrtReleaseTensor(tensor));
     return tensor;
@@ -148,9 +145,8 @@ class WasmSession implements Session {
   #take(tensor: number): Float32Array {
     this.#cleanups.push(() => this.#ort._OrtReleaseTensor(tensor));
     const fields = this.#words([0, 0, 0, 0]);
-    if (this.#ort._OrtGetTensorData(tensor, fields, fields + 4, fields + 8, fields + 12)) {
-      throw this.#lastError();
-    }
+    const failed = this.#ort._OrtGetTensorData(tensor, fields, fields + 4, fields + 8, fields + 12);
+    if (failed) throw this.#lastError();
     const [, address, dims, rank] = this.#readWords(fields, 4);
     const length = lengthOf({ dims: this.#readWords(dims, rank) });
     this.#ort._OrtFree(dims);
@@ -177,6 +173,7 @@ class WasmSession implements Session {
     return address;
   }
 
+  /** `#copy`, for a list of 32-bit numbers or addresses. */
   #words(values: number[]): number {
     return this.#copy(Uint32Array.from(values));
   }

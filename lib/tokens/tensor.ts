@@ -1,21 +1,8 @@
-/** `return_tensors`: transformers.js tensors. That package is slow to load, so it is loaded on first use. */
-import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
+/** What `return_tensors` gives. */
+import { int64Tensor, type IntTensor } from "../host/tensor.ts";
 
-/** An int64 `Tensor` of transformers.js. `Values` is what `tolist()` gives. */
-export interface IntTensor<Values = bigint[][]> {
-  readonly type: "int64";
-  readonly dims: number[];
-  readonly data: BigInt64Array;
-  readonly size: number;
-  tolist(): Values;
-}
-
-let Tensor: (new (type: "int64", data: BigInt64Array, dims: number[]) => IntTensor<unknown>) | undefined;
+export type { IntTensor };
 
 export function toTensor(values: number[], dims: number[]): IntTensor<unknown> {
-  // The ES module and not the CommonJS build, so that this is the class that a caller's `import` gives.
-  Tensor ??=
-    createRequire(import.meta.url)(fileURLToPath(import.meta.resolve("@huggingface/transformers"))).Tensor;
-  return new Tensor!("int64", BigInt64Array.from(values, BigInt), dims);
+  return int64Tensor(BigInt64Array.from(values, BigInt), dims);
 }

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { createReadStream, readFileSync } from "node:fs";
+import { createReadStream, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/raw-rows.ts";
-import { ROOT } from "../support/inputs.ts";
+import { ROOT, withFolder } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
 import { assistant, user } from "../support/chat.ts";
 import { auditSource, auditText, fixture, jsonLines } from "./support.ts";
@@ -74,7 +75,10 @@ test("rows come out whole, wherever the chunks end and however the JSON is laid 
     for (let at = 0; at < bytes.length;) {
       found.push(...splitter.push(bytes.subarray(at, at += 1 + random.below(9))));
     }
-    assert.deepEqual([...found, ...splitter.end()].map(({ bytes }) => JSON.parse(String(bytes))), rows);
+    assert.deepEqual(
+      [...found, ...splitter.end()].map(({ bytes }) => JSON.parse(new TextDecoder().decode(bytes))),
+      rows,
+    );
   }
 });
 
@@ -130,11 +134,27 @@ test("a file with no conversation in it is an error that names the cause", async
   await assert.rejects(auditSource(ROOT), /is a folder/);
 });
 
+test("gzip files that were joined, and Parquet inside gzip, are read whole", () =>
+  withFolder(async (folder) => {
+    assert.equal((await auditText(Buffer.concat([gzipSync(LINES), gzipSync(LINES)]))).rows, 6);
+    const path = join(folder, "rows.parquet.gz");
+    writeFileSync(path, gzipSync(readFileSync(fixture("zstd.parquet"))));
+    assert.deepEqual(
+      (await auditSource(path)).exported,
+      (await auditSource(fixture("tools.jsonl"))).exported,
+    );
+  }));
+
+test("a File is read under its own name", async () => {
+  const { file, rows } = await auditSource(new File([LINES.repeat(400)], "train.jsonl"));
+  assert.deepEqual([file, rows], ["train.jsonl", 1200]);
+});
+
 test("Parquet from pyarrow and from datasets gives Python's IDs for the original rows", async () => {
   const expected = JSON.parse(readFileSync(fixture("tools.ids.json"), "utf8"));
   const files = ["tools.jsonl", ...["snappy", "zstd", "lz4", "datasets"].map((name) => `${name}.parquet`)]
     .map(fixture);
-  for (const source of [...files, createReadStream(files[1])]) {
+  for (const source of [...files, createReadStream(files[1]), new Blob([readFileSync(files[2])])]) {
     const { exported, findings } = await auditSource(source);
     assert.deepEqual([exported.map(({ input_ids }) => input_ids), findings], [expected, []], String(source));
   }

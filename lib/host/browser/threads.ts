@@ -1,0 +1,25 @@
+/** Threads in a browser. A bundle has no script of its own for a worker, so an audit stays on one thread. */
+
+export function processors(): number {
+  return navigator.hardwareConcurrency;
+}
+
+/** By a message, because a timer waits 4 ms, and a whole second in a tab that is not in front. */
+export function yieldToEventLoop(): Promise<void> {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = () => {
+      port1.close();
+      resolve();
+    };
+    port2.postMessage(null);
+  });
+}
+
+export const HAS_WORKERS: boolean = false;
+
+export function startWorker(): never {
+  throw new Error("tokenwalk starts no workers in a browser.");
+}
+
+export const answerMessages = startWorker;

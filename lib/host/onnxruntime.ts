@@ -1,0 +1,52 @@
+/** Finds and starts onnxruntime's two builds, and tells how much memory they have. */
+import { realpathSync } from "node:fs";
+import { totalmem } from "node:os";
+import { parse, relative } from "node:path";
+import process from "node:process";
+import { isMainThread } from "node:worker_threads";
+
+export const DEVICES: readonly string[] = ["wasm", "cpu"];
+
+export function machineMemory(): number {
+  return Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
+}
+
+/** A new instance of onnxruntime-web's WebAssembly module, and how many of the wanted threads it has. */
+export async function startWasm<Module>(threads: number): Promise<{ module: Module; threads: number }> {
+  // @ts-ignore: the package has no types for this entry point.
+  const { default: instantiate } = await import("onnxruntime-web/ort-wasm-simd-threaded.mjs");
+  return { module: await instantiate({ numThreads: threads }), threads };
+}
+
+export async function loadNative(): Promise<typeof import("onnxruntime-node")> {
+  await disableTelemetry();
+  return (await import("onnxruntime-node")).default;
+}
+
+/** onnxruntime-node reads only below one folder, and follows no link out of it. The hub's cache is made of links. */
+export function pathFromRoot(path: string): { root: string; location: string } {
+  const real = realpathSync(path);
+  const { root } = parse(real);
+  return { root, location: relative(root, real) };
+}
+
+const NO_TELEMETRY = "ORT_DISABLE_TELEMETRY";
+const LIBC: Record<string, string> = { linux: "libc.so.6", darwin: "libSystem.B.dylib" };
+
+/**
+ * onnxruntime-node reports each session to Microsoft unless this variable is set when the first one starts.
+ * On Bun, and in a worker on Node, `process.env` is a copy that native code never sees.
+ */
+async function disableTelemetry(): Promise<void> {
+  const { bun, deno } = process.versions;
+  if (bun && LIBC[process.platform]) {
+    const ffi = "bun:ffi"; // Not a literal, which the other runtimes would try to resolve.
+    const libc = (await import(ffi)).dlopen(LIBC[process.platform], {
+      setenv: { args: ["ptr", "ptr", "i32"] },
+    });
+    libc.symbols.setenv(...[NO_TELEMETRY, "1"].map((text) => new TextEncoder().encode(`${text}\0`)), 1);
+  } else if (!isMainThread && !deno && process.env[NO_TELEMETRY] !== "1") {
+    throw new Error(`A worker cannot turn off onnxruntime-node's telemetry. Start with ${NO_TELEMETRY}=1.`);
+  }
+  process.env[NO_TELEMETRY] = "1";
+}

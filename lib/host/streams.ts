@@ -1,0 +1,57 @@
+/** Files that are too large to hold, such as datasets: in chunks, or in ranges. */
+import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline, Readable } from "node:stream";
+import { pipeline as pipeToEnd } from "node:stream/promises";
+import { fileURLToPath } from "node:url";
+import { createGunzip } from "node:zlib";
+import { type ByteSource, CHUNK_BYTES, type Chunks, type Ranges } from "./byte-source.ts";
+
+export function openPath(file: string | URL): ByteSource {
+  const path = file instanceof URL ? fileURLToPath(file) : file;
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found) throw new Error(`${path} does not exist. Check the path.`);
+  if (found.isDirectory()) throw new Error(`${path} is a folder. Name one file in it.`);
+  return {
+    name: path,
+    size: found.size,
+    chunks: createReadStream(path, { highWaterMark: CHUNK_BYTES }),
+    openRanges: found.isFile() ? () => rangesOfFile(path) : undefined,
+  };
+}
+
+async function rangesOfFile(path: string): Promise<Ranges> {
+  const handle = await open(path);
+  const byteLength = (await handle.stat()).size;
+  return {
+    byteLength,
+    async slice(start, end = byteLength) {
+      const bytes = new Uint8Array(Math.min(end, byteLength) - start);
+      await handle.read(bytes, 0, bytes.length, start);
+      return bytes.buffer;
+    },
+    close: () => handle.close(),
+  };
+}
+
+/** Keeps a stream in a temporary file, until the result is closed. */
+export async function keepChunks(chunks: Chunks): Promise<Ranges> {
+  const folder = mkdtempSync(join(tmpdir(), "tokenwalk-"));
+  const path = join(folder, "stream");
+  const remove = () => rmSync(folder, { recursive: true, force: true });
+  try {
+    await pipeToEnd(chunks, createWriteStream(path));
+    const ranges = await rangesOfFile(path);
+    return { ...ranges, close: () => ranges.close().finally(remove) };
+  } catch (error) {
+    remove();
+    throw error;
+  }
+}
+
+/** By zlib, because `DecompressionStream` refuses gzip files that were joined end to end. */
+export function gunzip(chunks: Chunks): Chunks {
+  return pipeline(Readable.from(chunks), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+}
