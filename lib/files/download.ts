@@ -5,85 +5,112 @@
 import { append, exists, fileAt, join, listFolder, move, remove } from "../host/disk.ts";
 import { isRunning, PROCESS_ID } from "../host/environment.ts";
 import { progress } from "../progress.ts";
-import { sha256, sha256File } from "./hash.ts";
-import { type Answer, type Hub, request, retrying, Unreachable } from "./hub.ts";
+import { gitBlobId, sha256, sha256File } from "./hash.ts";
+import { type Answer, head, type Hub, HubError, request, retrying, webPage } from "./hub.ts";
 
 export interface Download {
-  /** The file's place on the hub, its place in the cache, and its name in messages. */
+  /** The file's name in the model, its place on the hub, and its place in the cache. */
+  name: string;
   path: string;
   target: string;
-  label: string;
   /** The folder for unfinished downloads. */
   drafts: string;
-  /** The pinned SHA-256. Without one, the hub's own is checked where it gives one. */
+  /** The pinned SHA-256. Without one, the hub's own hash is checked. */
   hash?: string;
-  /** Throws if the answer is a refusal. */
-  check(answer: Answer): void;
+  /** The commit that a branch stood at when the loading began. */
+  commit?: string;
+  /** Given where the file can change under its name: a draft of another version is no use, and nor is the target. */
+  version?: string;
 }
 
 /** Returns false if the hub has no such file. */
 export async function download(hub: Hub, job: Download): Promise<boolean> {
-  const key = sha256(job.target).slice(0, 16);
+  const key = sha256(job.target + (job.version ?? "")).slice(0, 16);
   const draft = claimDraft(job.drafts, key);
-  const resumed = sizeOf(draft) > 0;
   try {
-    const received = await retrying(hub, () => receive(hub, job, draft));
-    if (!received) return false;
-    const wanted = job.hash ?? received.hash;
-    const actual = wanted && await sha256File(fileAt(draft));
-    if (actual !== wanted) {
+    // The second try starts afresh, which mends a cut file and a bad draft.
+    for (let tries = 1;; tries++) {
+      const answer = await retrying(hub, () => receive(hub, job, draft));
+      if (answer.status === 404) return false;
+      const fault = await findFault(hub, job, draft, answer);
+      if (!fault) break;
       remove(draft);
-      if (resumed) return await download(hub, job);
-      throw new Error(
-        `${job.label} arrived with SHA-256 ${actual}, not ${wanted}, and was discarded. ` +
-          `Try again, or check that ${hub.endpoint} serves the original.`,
-      );
+      if (tries === 2) throw fault;
     }
-    if (!exists(job.target)) move(draft, job.target);
+    if (job.version === undefined && exists(job.target)) remove(draft); // Another process was quicker.
+    else move(draft, job.target);
     return true;
   } finally {
-    if (sizeOf(draft) && !exists(job.target)) move(draft, draftPath(job.drafts, key, "free"));
+    if (sizeOf(draft) > 0) move(draft, draftPath(job.drafts, key, "free"));
     remove(draft);
   }
 }
 
 /** Adds to the draft until the file is whole or the connection fails. */
-function receive(hub: Hub, job: Download, draft: string): Promise<{ hash?: string } | undefined> {
+function receive(hub: Hub, job: Download, draft: string): Promise<Answer> {
   const before = sizeOf(draft);
   return request(hub, job.path, async (answer) => {
-    if (answer.status === 404) return undefined;
-    if (answer.status === 416 && before) {
-      remove(draft);
-      return await receive(hub, job, draft);
-    }
-    job.check(answer);
     // A server may ignore the range, and send the file from its start.
-    let size = answer.status === 206 ? before : 0;
-    const total = answer.headers.has("content-encoding")
-      ? 0
-      : size + Number(answer.headers.get("content-length"));
-    const report = progress(`Downloading ${job.label}`);
-    if (size === 0) remove(draft);
-    append(draft, new Uint8Array());
+    if (answer.status !== 206) remove(draft);
+    if (answer.status === 404) return answer;
+    if (answer.status === 416) throw new HubError("cut", `${answer.origin} cannot resume the download`);
+    if (job.commit && answer.commit && answer.commit !== job.commit) {
+      throw new Error(
+        `The branch of ${hub.id} moved while it was loading. Load it again, or pin a revision.`,
+      );
+    }
     try {
-      for await (const chunk of answer.chunks) {
-        append(draft, chunk);
-        size += chunk.length;
-        report(`${Math.round(size / 1e6)}${total >= size ? ` of ${Math.round(total / 1e6)}` : ""} MB`);
-      }
-      if (size < total) throw new Unreachable(`${hub.endpoint} stopped after ${size} of ${total} bytes`);
+      await append(draft, counted(answer, sizeOf(draft), `${job.name} of ${hub.id}`));
+      return answer;
     } catch (error) {
-      if (error instanceof Unreachable) Object.assign(error, { tries: 5, advanced: size > before });
+      if (error instanceof HubError) {
+        error.advanced = sizeOf(draft) > before && (!before || answer.status === 206);
+      }
       throw error;
     }
-    return { hash: answer.headers.get("x-linked-etag")?.match(/\b[0-9a-f]{64}\b/)?.[0] };
-  }, before);
+  }, { from: before });
 }
 
-const sizeOf = (path: string): number => exists(path) ? fileAt(path).size : 0;
+/** The answer's bytes, with their progress shown and their count checked. */
+async function* counted({ chunks, size, origin }: Answer, done: number, label: string) {
+  const report = progress(`Downloading ${label}`);
+  const total = size ? ` of ${Math.round(size / 1e6)}` : "";
+  for await (const chunk of chunks) {
+    yield chunk;
+    done += chunk.length;
+    report(`${Math.round(done / 1e6)}${total} MB`);
+  }
+  if (size && done < size) throw new HubError("cut", `${origin} stopped after ${done} of ${size} bytes`);
+}
 
-const draftPath = (folder: string, key: string, owner: number | "free"): string =>
-  join(folder, `${key}.${owner}.${Math.random().toString(36).slice(2)}.incomplete`);
+/** Checks the draft by the best means at hand: a hash, or else its size and its first bytes. */
+async function findFault(hub: Hub, job: Download, draft: string, answer: Answer): Promise<Error | undefined> {
+  const stated = job.hash || answer.hash ? answer : await head(hub, job.path);
+  const wanted = job.hash ?? stated.hash;
+  const file = fileAt(draft);
+  const discarded = (how: string) =>
+    new HubError("intercepted", `it came from ${answer.origin} with ${how}, and was discarded`);
+  if (wanted) {
+    const [kind, hashFile] = wanted.length === 64 ? ["SHA-256", sha256File] : ["the git ID", gitBlobId];
+    const actual = await hashFile(file);
+    return actual === wanted ? undefined : discarded(`${kind} ${actual}, not ${wanted}`);
+  }
+  const start = new Uint8Array(64);
+  file.read(start, 0);
+  file.close();
+  if (/^\s*<(!doctype html|html)\b/i.test(new TextDecoder().decode(start))) return webPage(answer.origin);
+  return stated.size && file.size < stated.size
+    ? discarded(`${file.size} of ${stated.size} bytes`)
+    : undefined;
+}
+
+function sizeOf(path: string): number {
+  return exists(path) ? fileAt(path).size : 0;
+}
+
+function draftPath(folder: string, key: string, owner: number | "free"): string {
+  return join(folder, `${key}.${owner}.${Math.random().toString(36).slice(2)}.incomplete`);
+}
 
 /** Takes over a draft that a failed or killed process left, if there is one. Only one rename can win it. */
 function claimDraft(folder: string, key: string): string {

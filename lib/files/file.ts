@@ -1,4 +1,33 @@
-/** A file as loaders see it, wherever it is kept: bytes and ranges. */
+/** A model's files, as the loaders see them. */
+
+export interface LoadOptions {
+  /** A commit, branch or tag. Only a commit always means the same files. */
+  revision?: string;
+  /** Where downloads are kept, in place of `$HF_HOME/hub`. */
+  cache_dir?: string;
+  /** Use the cache alone, and make no request at all. */
+  local_files_only?: boolean;
+  /** Makes the requests, in place of the global `fetch`. `HF_HUB_OFFLINE` does not silence it. */
+  fetch?: typeof fetch;
+}
+
+/** Where a model's files come from: a folder, or a repository on the hub. */
+export interface Store {
+  /** The hub ID, or the folder's absolute path. */
+  source: string;
+  /** The commit. A folder has none. */
+  revision: string | null;
+  /** A file, downloaded if need be, or undefined if the model has no such file. */
+  find(name: string): Promise<ModelFile | undefined>;
+  /** The same, for a file that must be there. */
+  get(name: string): Promise<ModelFile>;
+  /** Whether the model is known to have no such file. Offline, `find` also misses one that was never fetched. */
+  lacks(name: string): boolean;
+  /** The names of the files in a subfolder. */
+  list(folder: string): Promise<string[]>;
+}
+
+/** One file, wherever it is kept: bytes and ranges. */
 export interface ModelFile {
   /** What messages call it. */
   name: string;

@@ -2,20 +2,11 @@
 import { absolutePath, dirname, exists, fileAt, isFolder, join, listFolder } from "../host/disk.ts";
 import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../options.ts";
 import { openRepository } from "./repository.ts";
-import type { ModelFile } from "./file.ts";
+import type { LoadOptions, ModelFile, Store } from "./file.ts";
 import { readText } from "./text.ts";
 import { PINNED, type PinnedModel } from "./pinned.ts";
 
-export interface LoadOptions {
-  /** A commit, branch or tag. Only a commit always means the same files. */
-  revision?: string;
-  /** Where downloads are kept, in place of `$HF_HOME/hub`. */
-  cache_dir?: string;
-  /** Use the cache alone, and make no request at all. */
-  local_files_only?: boolean;
-  /** Makes the requests, in place of the global `fetch`. `HF_HUB_OFFLINE` does not silence it. */
-  fetch?: typeof fetch;
-}
+export type { LoadOptions };
 
 /** A relative name that cannot climb out of its folder. */
 const staysInside = (name: unknown): boolean =>
@@ -28,18 +19,9 @@ export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   fetch: { accepts: (value) => typeof value === "function", remedy: "a function like fetch" },
 };
 
-export interface ModelFiles {
-  /** The hub ID, or the folder's absolute path. */
-  source: string;
-  /** The commit. A folder has none. */
-  revision: string | null;
-  /** A file, downloaded if need be, or undefined if the model has no such file. */
-  find(name: string): Promise<ModelFile | undefined>;
-  /** The same, for a file that must be there. */
-  get(name: string): Promise<ModelFile>;
+export interface ModelFiles extends Store {
+  /** A file that holds a JSON object, or undefined if the model has no such file. */
   json(name: string): Promise<Record<string, unknown> | undefined>;
-  /** The names of the files in a subfolder. */
-  list(folder: string): Promise<string[]>;
 }
 
 /** `source` is a folder, a hub ID, or `qwen3` or `smollm2` for those models at their pinned commits. */
@@ -71,7 +53,7 @@ export async function openFiles(source: string, options: LoadOptions = {}): Prom
 function locate(
   source: string,
   options: LoadOptions,
-): Omit<ModelFiles, "json"> | ReturnType<typeof openRepository> {
+): Store | Promise<Store> {
   const path = absolutePath(source);
   if (isFolder(path)) {
     if (options.revision) warn(`revision has no effect on the folder ${source}.`);
@@ -92,15 +74,17 @@ function locate(
   );
 }
 
-function openFolder(folder: string): Omit<ModelFiles, "json"> {
-  const find = (name: string) => exists(join(folder, name)) ? fileAt(join(folder, name)) : undefined;
-  const missing = (name: string) =>
-    new Error(`${folder} has no ${name}. Copy it there, or give another folder.`);
+function openFolder(folder: string): Store {
+  const lacks = (name: string) => !exists(join(folder, name));
   return {
     source: folder,
     revision: null,
-    find: (name) => Promise.resolve(find(name)),
-    get: (name) => find(name) ? Promise.resolve(find(name)!) : Promise.reject(missing(name)),
+    lacks,
+    find: (name) => Promise.resolve(lacks(name) ? undefined : fileAt(join(folder, name))),
+    get(name) {
+      if (!lacks(name)) return Promise.resolve(fileAt(join(folder, name)));
+      return Promise.reject(new Error(`${folder} has no ${name}. Copy it there, or give another folder.`));
+    },
     list: (name) => Promise.resolve(listFolder(join(folder, name))),
   };
 }

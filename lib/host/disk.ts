@@ -75,9 +75,15 @@ export function writeAtomic(path: string, data: string | Uint8Array): void {
   }
 }
 
-export function append(path: string, bytes: Uint8Array): void {
+/** If `chunks` fails, what came before stays in the file. */
+export async function append(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
   fs.mkdirSync(dirname(path), { recursive: true });
-  fs.appendFileSync(path, bytes);
+  const descriptor = fs.openSync(path, "a");
+  try {
+    for await (const chunk of chunks) fs.writeFileSync(descriptor, chunk);
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }
 
 /** Returns false if there is no such file, as when another process moved it first. */

@@ -129,6 +129,8 @@ export async function fetchModel(origin: ModelFiles): Promise<Record<string, Mod
 
   const index = await origin.json(INDEX);
   if (!index) {
+    // Offline, a file may be missing only from the cache, which `get` says.
+    for (const name of [WHOLE, INDEX]) if (!origin.lacks(name)) await origin.get(name);
     throw new Error(
       `${origin.source} has no ${WHOLE} and no ${INDEX}. Weights in other formats (.bin, .gguf, an adapter) ` +
         "cannot be read: save the whole model with Python's save_pretrained.",

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmdirSync, statfsSync } from "node:
 import { freemem, totalmem } from "node:os";
 import { isAbsolute, join } from "node:path";
 import process from "node:process";
-import { cacheFolder } from "../../lib/files/repository.ts";
+import { cacheFolder } from "../../lib/files/variables.ts";
 import { readText } from "../../lib/files/text.ts";
 import { sha256File } from "../../lib/files/hash.ts";
 import { openFiles } from "../../lib/files/open.ts";
@@ -100,7 +100,7 @@ async function checkModel(name: keyof typeof PINNED): Promise<Finding> {
   const files = await openFiles(name, { local_files_only: true });
   let whole = true;
   for (const [file, hash] of Object.entries({ ...hashes, "model.safetensors": weights })) {
-    const found = await files.find(file);
+    const found = await files.get(file).catch(() => undefined);
     whole &&= found !== undefined;
     if (found && await sha256File(found) !== hash) {
       return ["FAIL", `${found.name} differs from its pinned hash. Delete it, and it is downloaded again.`];

@@ -1,7 +1,7 @@
 /** `tokenwalk kit`: gathers models into a folder that can be copied to machines without network. */
 import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { cacheFolder } from "../../lib/files/repository.ts";
+import { cacheFolder } from "../../lib/files/variables.ts";
 import { sha256File } from "../../lib/files/hash.ts";
 import { openFiles } from "../../lib/files/open.ts";
 import { fileAt } from "../../lib/host/disk.ts";

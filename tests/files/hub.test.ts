@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
@@ -10,30 +10,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openFiles } from "../../lib/files/open.ts";
 import { interrupt } from "../../lib/interrupt.ts";
 import { warningsOf, withEnv } from "../support/environment.ts";
-import { COMMIT, startHub } from "../support/hub.ts";
-import { ROOT, withFolder } from "../support/inputs.ts";
-
-const BYTES = Uint8Array.from({ length: 400_000 }, (_, i) => i % 251);
-const same = (file) => assert.deepEqual(new Uint8Array(readFileSync(file.path ?? file)), BYTES);
-
-const withHub = (use) => () =>
-  withFolder(async (folder) => {
-    const repo = join(folder, "repo");
-    mkdirSync(join(repo, "more"), { recursive: true });
-    writeFileSync(join(repo, "config.json"), '\ufeff{"a": 1}');
-    writeFileSync(join(repo, "tokenizer.json"), "{}");
-    writeFileSync(join(repo, "more/rag.jinja"), "R");
-    writeFileSync(join(repo, "big"), BYTES);
-    const hub = await startHub({ "org/model": repo, "Qwen/Qwen3-0.6B": repo });
-    const HF_HOME = join(folder, "home");
-    const cached = (...path) => join(HF_HOME, "hub/models--org--model", ...path);
-    try {
-      const env = { HF_ENDPOINT: hub.url, HF_HOME, HF_HUB_CACHE: undefined, HF_HUB_OFFLINE: undefined };
-      await withEnv(env, () => use({ hub, repo, cached }));
-    } finally {
-      await hub.close();
-    }
-  });
+import { COMMIT } from "../support/hub.ts";
+import { ROOT } from "../support/inputs.ts";
+import { BYTES, same, withHub } from "./support.ts";
 
 const draftsIn = (cached) => existsSync(cached(".drafts")) ? readdirSync(cached(".drafts")) : [];
 async function halfArrived(cached) {
@@ -67,7 +46,7 @@ test(
     assert.equal(readFileSync(cached("refs/main"), "utf8"), COMMIT);
     const stale = await openFiles("org/model");
     hub.commit = "f".repeat(40);
-    await assert.rejects(stale.get("config.json"), /main of org\/model moved/);
+    await assert.rejects(stale.get("config.json"), /branch of org\/model moved/);
     assert.equal((await openFiles("org/model")).revision, hub.commit);
   }),
 );
@@ -98,7 +77,7 @@ test(
     const warnings = await warningsOf(async () =>
       same(await (await openFiles("org/model", { fetch })).get("big"))
     );
-    assert.match(warnings.join(), /no route.*Only the cached files/);
+    assert.match(warnings.join(), /no route.*The cached revision/);
     await assert.rejects(openFiles("org/other", { fetch }), /Cannot download org\/other.*no route.*folder/);
   }),
 );
@@ -189,7 +168,7 @@ test(
 test(
   "a bad source, revision or file name is refused with its remedy",
   withHub(async ({ repo }) => {
-    await assert.rejects(openFiles("org/gated"), /refused org\/gated \(HTTP 403\).*HF_TOKEN/);
+    await assert.rejects(openFiles("org/gated"), /refused org\/gated \(HTTP 401\).*HF_TOKEN/);
     await assert.rejects(openFiles("./no/such"), /There is no folder/);
     await assert.rejects(openFiles(join(repo, "big")), /is a file. Give the folder/);
     await assert.rejects((await openFiles(repo)).get("../repo/big"), /inside the model's folder/);

@@ -31,7 +31,7 @@ test("without Qwen3, verify says why, goes on with SmolLM2, and records that", a
   await withHub({ [SMOLLM2]: await smollm2Folder() }, async ({ folder, env }) => {
     const { code, output, results: { model } } = await verify(folder, ["a.ipynb"], { model: null, env });
     assert.equal(code, 0, output);
-    assert.match(output, /Qwen3-0.6B cannot be had: .*HTTP 403.*Replaying with HuggingFaceTB/s);
+    assert.match(output, /Qwen3-0.6B cannot be had: .*HTTP 401.*Replaying with HuggingFaceTB/s);
     assert.deepEqual([model.id, model.revision, model.fallback.wanted], [
       SMOLLM2,
       PINNED.smollm2.revision,

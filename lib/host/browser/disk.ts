@@ -85,16 +85,18 @@ function pieceAt({ pieces }: Stored, at: number): Stored["pieces"][number] {
 }
 
 export function writeAtomic(path: string, data: string | Uint8Array): void {
-  remove(path);
-  append(path, typeof data === "string" ? new TextEncoder().encode(data) : data);
+  const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
+  files.set(absolutePath(path), { pieces: [{ start: 0, bytes }], size: bytes.length, version: ++writes });
 }
 
-export function append(path: string, bytes: Uint8Array): void {
-  const file = files.get(absolutePath(path)) ?? { pieces: [], size: 0, version: 0 };
-  file.pieces.push({ start: file.size, bytes });
-  file.size += bytes.length;
-  file.version = ++writes;
-  files.set(absolutePath(path), file);
+export async function append(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  if (!exists(path)) writeAtomic(path, "");
+  const file = files.get(absolutePath(path))!;
+  for await (const bytes of chunks) {
+    file.pieces.push({ start: file.size, bytes });
+    file.size += bytes.length;
+    file.version = ++writes;
+  }
 }
 
 export function move(from: string, to: string): boolean {
