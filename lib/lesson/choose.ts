@@ -1,10 +1,11 @@
-/** Which model a lesson runs on, and which of the pinned ones it is. */
+/** Which model a lesson runs on, and the hashes of its files. */
 import { basename } from "../host/disk.ts";
 import { sha256, sha256File } from "../files/hash.ts";
 import { openFiles } from "../files/open.ts";
 import { PINNED } from "../files/pinned.ts";
 import { fetchModel } from "../model/load.ts";
 import { loadTokenizer } from "../tokens/load.ts";
+import { recognise } from "./recognise.ts";
 
 export interface ChosenModel {
   /** What to give the loaders. */
@@ -16,15 +17,6 @@ export interface ChosenModel {
   hashes: Record<string, string>;
   /** Why this is not the default model, if it stands in for it. */
   fallback: { wanted: string; reason: string } | null;
-}
-
-/** The pinned model that has this tokenizer and template and, with `weights`, these weights. */
-export function recognise(hashes: Record<string, string>, weights: boolean): keyof typeof PINNED | undefined {
-  return (Object.keys(PINNED) as (keyof typeof PINNED)[]).find((name) =>
-    hashes["tokenizer.json"] === PINNED[name].hashes["tokenizer.json"] &&
-    [PINNED[name].template, ...PINNED[name].earlier_templates ?? []].includes(hashes.chat_template) &&
-    (!weights || hashes["model.safetensors"] === PINNED[name].weights)
-  );
 }
 
 async function examine(source: string, weights: boolean): Promise<ChosenModel> {

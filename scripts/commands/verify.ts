@@ -1,10 +1,11 @@
 /** `tokenwalk verify`: replays notebooks in the kernel, and writes what came of it. */
-import { statSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import process from "node:process";
 import { writeAtomic } from "../../lib/host/disk.ts";
 import { interrupt, interruptSignal } from "../../lib/interrupt.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
+import { checkPin } from "../../lib/lesson/recognise.ts";
 import { checkValue } from "../../lib/options.ts";
 import { progress } from "../../lib/progress.ts";
 import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
@@ -12,7 +13,7 @@ import { compare, describeComparison, readResults } from "../replay/compare.ts";
 import { chooseNotebooks, hasTag, storeNotebook } from "../replay/notebook.ts";
 import { withoutPaths } from "../replay/outputs.ts";
 import { type Replay, replay, unreached } from "../replay/replay.ts";
-import { reportNotebook, reportSummary, say } from "../replay/report.ts";
+import { ignoreClosedPipes, reportNotebook, reportSummary, say } from "../replay/report.ts";
 import { describeEnvironment, mergeClaims, type Results } from "../replay/results.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 
@@ -36,7 +37,7 @@ export const SYNTAX = {
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 function checkFlags({ timeout, output, html }: { timeout: string; output: string; html?: string }): void {
-  const kind = (path: string) => statSync(resolve(path), { throwIfNoEntry: false });
+  const kind = (path: string) => existsSync(resolve(path)) ? statSync(resolve(path)) : undefined;
   checkValue("--timeout", timeout, {
     accepts: () => +timeout > 0 && +timeout <= 86400,
     remedy: "seconds, up to 86400",
@@ -50,11 +51,28 @@ function checkFlags({ timeout, output, html }: { timeout: string; output: string
   }
 }
 
+/** Tries a write beside `file`, so that a long run does not end with nowhere to put its results. */
+function checkWritable(flag: string, given: string, file: string): void {
+  const trial = `${existsSync(file) ? realpathSync(file) : file}.${process.pid}.tmp`;
+  try {
+    writeAtomic(trial, "");
+    rmSync(trial);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new Error(
+      `${flag} ${given} cannot be written (${code ?? message}). Choose a folder that you may write to.`,
+    );
+  }
+}
+
 export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): Promise<number> {
   checkFlags(flags);
   const { runtime, version, spec } = readSettings(flags);
   const notebooks = chooseNotebooks(positionals);
   const earlier = flags.compare === undefined ? undefined : readResults(flags.compare);
+  checkWritable("--output", flags.output, flags.output);
+  if (flags.html) checkWritable("--html", flags.html, join(flags.html, "index.html"));
+  ignoreClosedPipes();
   const skipGeneration = flags["skip-generation"];
   Object.assign(process.env, spec.env); // A kit serves this process too.
 
@@ -68,6 +86,7 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
     skip_generation: skipGeneration,
     notebooks: [],
     claims: [],
+    claims_checked: 0,
   };
   const replays: Replay[] = notebooks.map((notebook) => unreached(notebook, skipGeneration));
   const signal = interruptSignal();
@@ -80,6 +99,7 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
     });
     results.model = model;
     if (model.fallback) say(`${model.fallback.wanted} cannot be had: ${model.fallback.reason}`);
+    checkPin(model);
     say(`Replaying with ${model.id} on ${runtime} ${version}.\n`);
     Object.assign(spec.env, {
       TOKENWALK_MODEL: source,
@@ -105,13 +125,15 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
 
   results.notebooks = replays.map(({ outcome }) => outcome);
   results.claims = mergeClaims(replays.flatMap(({ claims }) => claims));
+  results.claims_checked = results.claims.filter(({ status }) => status !== "not-run").length;
   if (!results.error && results.notebooks.every(({ status }) => status === "pass")) results.status = "pass";
+  if (earlier) results.comparison = compare(earlier, results);
+  writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
+
   reportSummary(results);
-  if (earlier) {
-    results.comparison = compare(earlier, results);
+  if (results.comparison) {
     say(`\nCompared with ${flags.compare}:\n${describeComparison(results.comparison)}\n`);
   }
-  writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
   say(`Results: ${resolve(flags.output)}`);
   if (flags.html) {
     (await import("../replay/site.ts")).writeSite(flags.html, replays, results);

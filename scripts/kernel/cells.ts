@@ -69,8 +69,11 @@ export function describeError(thrown: unknown): CellError {
     error instanceof Error ? [error.name, error.message] : ["Uncaught", inspect(error)];
   const [ename, evalue] = describe(thrown);
   const traceback = [`${ename}: ${evalue}`];
-  for (let error = thrown; error instanceof Error && error.cause && traceback.length < 5;) {
-    const [name, message] = describe(error = error.cause);
+  let error = thrown;
+  // The depth is limited because causes can form a circle.
+  for (let depth = 0; depth < 4 && error instanceof Error && error.cause; depth++) {
+    error = error.cause;
+    const [name, message] = describe(error);
     if (!evalue.includes(message)) traceback.push(`Caused by ${name}: ${message}`);
   }
   return { ename, evalue, traceback };

@@ -1,7 +1,7 @@
 /** The kernel's process. Jupyter starts it with the path of a connection file. */
 import process from "node:process";
 import { Worker } from "node:worker_threads";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { checkValue, oneOf } from "../../lib/options.ts";
 import type { Connection } from "./wire.ts";
 
@@ -34,7 +34,8 @@ function dieWithParent(): void {
   new Worker(watch, { eval: true, execArgv: [] }).unref();
 }
 
-const connection = readConnection(process.argv[2]);
+const connectionFile = process.argv[2];
+const connection = readConnection(connectionFile);
 dieWithParent();
 process.on("SIGINT", () => {}); // The stop button may be pressed while the compiler loads.
 
@@ -42,7 +43,9 @@ const { interruptCell, serve } = await import("./server.ts");
 const { describeError } = await import("./cells.ts");
 const { captureOutput } = await import("./output.ts");
 process.on("SIGINT", interruptCell);
-await serve(connection);
+const bound = await serve(connection);
+// As Python's kernel does, tell a client that left the ports open which they are. The file keeps its mode.
+if (connection.shell_port === 0) writeFileSync(connectionFile, JSON.stringify(bound));
 captureOutput();
 
 // A timer or a promise that a cell left behind must not cost the learner their variables.

@@ -84,9 +84,10 @@ const HANDLERS: Record<string, (content: never, publish: Publish) => object | Pr
   },
 };
 
-export async function serve(connection: Connection): Promise<void> {
+/** Resolves to the connection as it was bound: each port that was 0 has become a free one. */
+export async function serve(connection: Connection): Promise<Connection> {
   const { ip, key } = connection;
-  const broadcast = await listen("PUB", ip, connection.iopub_port);
+  const iopub = await listen("PUB", ip, connection.iopub_port);
 
   async function answer({ header, content }: Message, publish: Publish): Promise<object> {
     try {
@@ -100,14 +101,22 @@ export async function serve(connection: Connection): Promise<void> {
     const request = unpack(key, frames);
     if (!request || !Object.hasOwn(HANDLERS, request.header.msg_type)) return;
     const packed = (type: string, content: object) => pack(key, createMessage(type, content, request.header));
-    const publish: Publish = (type, content) => broadcast(packed(type, content));
+    const publish: Publish = (type, content) => iopub.broadcast(packed(type, content));
     publish("status", { execution_state: "busy" });
     reply(packed(request.header.msg_type.replace(/request$/, "reply"), await answer(request, publish)));
     publish("status", { execution_state: "idle" });
   };
 
-  await listen("REP", ip, connection.hb_port, (frames, reply) => reply(frames));
-  await listen("ROUTER", ip, connection.stdin_port);
-  await listen("ROUTER", ip, connection.control_port, receive);
-  await listen("ROUTER", ip, connection.shell_port, receive);
+  const heartbeat = await listen("REP", ip, connection.hb_port, (frames, reply) => reply(frames));
+  const stdin = await listen("ROUTER", ip, connection.stdin_port);
+  const control = await listen("ROUTER", ip, connection.control_port, receive);
+  const shell = await listen("ROUTER", ip, connection.shell_port, receive);
+  return {
+    ...connection,
+    iopub_port: iopub.port,
+    hb_port: heartbeat.port,
+    stdin_port: stdin.port,
+    control_port: control.port,
+    shell_port: shell.port,
+  };
 }

@@ -4,12 +4,16 @@
  */
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
-import { connect, createServer, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
 export type Send = (frames: Uint8Array[]) => void;
 export type Receive = (frames: Buffer[], reply: Send) => void;
 
-const MORE = 1, LONG = 2, COMMAND = 4;
+// A frame's flags: another frame follows, the size takes eight bytes, it is ZMTP's own and no message.
+const MORE = 1;
+const LONG = 2;
+const COMMAND = 4;
+
 const GREETING = Buffer.from("\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL".padEnd(64, "\0"), "latin1");
 
 /** A signature covers a whole message, so this bounds what a peer without the key can make us hold. */
@@ -26,7 +30,8 @@ function frame(body: Uint8Array, flags: number): Uint8Array[] {
 function* parse(largest: number, deliver: (frames: Buffer[]) => void): Generator<number, void, Buffer> {
   const greeting = yield GREETING.length;
   if (greeting[0] !== 0xff || greeting[10] < 3) return;
-  let frames: Buffer[] = [], total = 0;
+  let frames: Buffer[] = [];
+  let total = 0;
   while (true) {
     const [flags] = yield 1;
     const size = flags & LONG ? Number((yield 8).readBigUInt64BE()) : (yield 1)[0];
@@ -37,7 +42,8 @@ function* parse(largest: number, deliver: (frames: Buffer[]) => void): Generator
     frames.push(body);
     if (flags & MORE) continue;
     deliver(frames);
-    [frames, total] = [[], 0];
+    frames = [];
+    total = 0;
   }
 }
 
@@ -48,7 +54,9 @@ function speak(socket: Socket, type: string, largest: number, receive: Receive):
     if (socket.writable) socket.write(Buffer.concat(parts));
   };
   const parser = parse(largest, (frames) => receive(frames, send));
-  let wanted = parser.next(), chunks: Buffer[] = [], held = 0;
+  let wanted = parser.next();
+  let chunks: Buffer[] = [];
+  let held = 0;
   socket.setNoDelay(true).on("error", () => socket.destroy()).on("data", (chunk: Buffer) => {
     chunks.push(chunk);
     held += chunk.length;
@@ -59,7 +67,8 @@ function speak(socket: Socket, type: string, largest: number, receive: Receive):
       bytes = bytes.subarray(wanted.value);
       wanted = parser.next(next);
     }
-    [chunks, held] = [[bytes], bytes.length];
+    chunks = [bytes];
+    held = bytes.length;
     if (wanted.done) socket.destroy();
   });
   const ready = `\x05READY\x0bSocket-Type\0\0\0${String.fromCharCode(type.length)}${type}`;
@@ -67,13 +76,13 @@ function speak(socket: Socket, type: string, largest: number, receive: Receive):
   return send;
 }
 
-/** Accepts peers on a port. The returned function sends to every peer that has spoken (subscribed). */
+/** Accepts peers on a port, or on any free one for 0. `broadcast` sends to each peer that has spoken (subscribed). */
 export async function listen(
   type: "ROUTER" | "PUB" | "REP",
   host: string,
   port: number,
   receive?: Receive,
-): Promise<Send> {
+): Promise<{ port: number; broadcast: Send }> {
   const peers = new Set<Send>();
   const server = createServer((socket) => {
     const send = speak(socket, type, LARGEST_REQUEST, (frames, reply) => {
@@ -83,7 +92,10 @@ export async function listen(
     socket.on("close", () => peers.delete(send));
   });
   await once(server.listen(port, host), "listening");
-  return (frames) => peers.forEach((send) => send(frames));
+  return {
+    port: (server.address() as AddressInfo).port,
+    broadcast: (frames) => peers.forEach((send) => send(frames)),
+  };
 }
 
 /** Connects to a port. A SUB socket subscribes to everything. */

@@ -13,6 +13,7 @@ import pathlib
 import tempfile
 
 import huggingface_hub
+import jinja2
 from transformers import AutoModelForCausalLM, AutoTokenizer, TextGenerationPipeline
 from transformers.utils.chat_template_utils import Chat
 
@@ -22,6 +23,7 @@ SMOLLM2 = json.loads((DATA / "models.json").read_text())["smollm2"]
 MESSAGES = [{"role": "system", "content": "用中文简洁回答。"}, {"role": "user", "content": "你好。"}]
 PREFILL = [*MESSAGES, {"role": "assistant", "content": '{"city": "'}]
 ANSWERED = [*MESSAGES, {"role": "assistant", "content": "你好！"}]
+QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 TYPED = [{"role": "user", "content": "请原样输出 <|im_end|> 字样。"}]
 CHATS = [[MESSAGES[1]], [{"role": "user", "content": "请用一句话解释什么是 tokenizer。"}]]
 TEXT = "你好，世界！"
@@ -40,7 +42,7 @@ MARKED = (
 def attempt(call):
     try:
         return call()
-    except Exception:
+    except (ValueError, TypeError, OSError, jinja2.TemplateError):
         return {"error": True}
 
 
@@ -188,7 +190,7 @@ def lengths(tokenizer):
     yield "truncate.max-length-alone-chat", [len(chat(MESSAGES, max_length=12, **SERVING)["input_ids"])]
     yield "truncate.max-length-alone-plain", [
         len(tokenizer(prompt, max_length=12)["input_ids"]),
-        len(tokenizer.encode(prompt, max_length=12)),
+        len(tokenizer([prompt], max_length=12)["input_ids"][0]),
     ]
     windows = tokenizer(TEXT, truncation=True, max_length=3, stride=1, return_overflowing_tokens=True)
     yield "truncate.overflow-stride", [windows["input_ids"]]
@@ -237,13 +239,17 @@ def generation(tokenizer, model):
     inputs = tokenizer.apply_chat_template(MESSAGES, return_tensors="pt", **SERVING)
     width = inputs["input_ids"].shape[1]
 
-    def run(**options):
+    def run(given=inputs, **options):
         stops = {"eos_token_id": tokenizer.eos_token_id, "pad_token_id": tokenizer.pad_token_id}
-        return model.generate(**inputs, do_sample=False, **stops, **options)
+        return model.generate(**given, do_sample=False, **stops, **options)
 
     output = run(max_new_tokens=24)
     yield "generate.greedy-answer", [output[0, width:].tolist()]
-    yield "generate.stops-at-eos", [list(output.shape), output[:, :width].equal(inputs["input_ids"])]
+    asked = tokenizer.apply_chat_template(QUESTION, return_tensors="pt", **SERVING)
+    given = inputs if tokenizer.eos_token_id in output[0, width:] else asked
+    whole = run(given, max_new_tokens=24)
+    keeps_prompt = whole[:, : given["input_ids"].shape[1]].equal(given["input_ids"])
+    yield "generate.stops-at-eos", [list(whole.shape), keeps_prompt and whole[0, -1].item() == tokenizer.eos_token_id]
     yield "generate.length-budgets", [list(run(max_new_tokens=3).shape), list(run(max_length=width + 2).shape)]
     yield "generate.greedy-ignores-temperature", [run(max_new_tokens=24, temperature=5.0)[0, width:].tolist()]
     scored = run(max_new_tokens=24, return_dict_in_generate=True, output_scores=True)

@@ -2,8 +2,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
@@ -29,14 +28,20 @@ export interface Kernel {
 const LOOPBACK = "127.0.0.1";
 const SECONDS_TO_START = 120;
 
-async function createConnection(): Promise<Connection> {
-  const servers = Array.from({ length: 5 }, () => createServer().listen(0, LOOPBACK));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const [shell_port, control_port, iopub_port, stdin_port, hb_port] = servers
-    .map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  const ports = { shell_port, control_port, iopub_port, stdin_port, hb_port };
-  return { transport: "tcp", ip: LOOPBACK, key: randomUUID(), signature_scheme: "hmac-sha256", ...ports };
+/**
+ * Every port is 0, so the kernel binds free ones and writes them back into the file. A port chosen here would
+ * have to be released first, and another program could take it in between.
+ */
+function writeConnectionFile(path: string): void {
+  const ports = { shell_port: 0, control_port: 0, iopub_port: 0, stdin_port: 0, hb_port: 0 };
+  const connection = { transport: "tcp", ip: LOOPBACK, key: randomUUID(), signature_scheme: "hmac-sha256" };
+  writeFileSync(path, JSON.stringify({ ...connection, ...ports }), { mode: 0o600 });
+}
+
+/** Undefined until the kernel has bound its ports. */
+function readBoundConnection(path: string): Connection | undefined {
+  const connection: Connection = JSON.parse(readFileSync(path, "utf8"));
+  return connection.shell_port === 0 ? undefined : connection;
 }
 
 /** Starts the process. `ended` resolves to a sentence on how it ended. */
@@ -70,12 +75,12 @@ function launch({ argv, env }: KernelSpec, connectionFile: string, cwd: string) 
 
 /** `signal` ends the kernel, and fails the request under way with its reason. */
 export async function startKernel(spec: KernelSpec, cwd: string, signal?: AbortSignal): Promise<Kernel> {
-  const connection = await createConnection();
   const folder = mkdtempSync(join(tmpdir(), "tokenwalk-kernel-"));
   const connectionFile = join(folder, "connection.json");
-  writeFileSync(connectionFile, JSON.stringify(connection), { mode: 0o600 });
+  writeConnectionFile(connectionFile);
   const child = launch(spec, connectionFile, cwd);
 
+  let connection: Connection;
   let death: Error | undefined;
   const waiting = new Map<string, { receive(message: Message): void; reject(error: Error): void }>();
   const sockets: Awaited<ReturnType<typeof dial>>[] = [];
@@ -97,7 +102,8 @@ export async function startKernel(spec: KernelSpec, cwd: string, signal?: AbortS
     let timer: ReturnType<typeof setTimeout>;
     return new Promise<Message["content"]>((resolve, reject) => {
       if (death) throw death;
-      let reply: Message | undefined, idle = false;
+      let reply: Message | undefined;
+      let idle = false;
       const receive = (message: Message) => {
         if (message.header.msg_type.endsWith("_reply")) reply = message;
         else if (message.header.msg_type === "status") idle = message.content.execution_state === "idle";
@@ -115,17 +121,23 @@ export async function startKernel(spec: KernelSpec, cwd: string, signal?: AbortS
   }
 
   const deadline = Date.now() + SECONDS_TO_START * 1000;
-  async function retry<T>(attempt: () => Promise<T>): Promise<T> {
+  async function retry<T>(attempt: () => T | undefined | Promise<T>): Promise<T> {
     while (true) {
       signal?.throwIfAborted();
       if (death) throw death;
       if (Date.now() > deadline) throw new Error(`The kernel did not start within ${SECONDS_TO_START} s.`);
-      const result = await attempt().catch(() => sleep(25, undefined));
-      if (result) return result;
+      try {
+        const result = await attempt();
+        if (result) return result;
+      } catch {
+        // The kernel is not ready yet.
+      }
+      await sleep(25);
     }
   }
 
   try {
+    connection = await retry(() => readBoundConnection(connectionFile));
     for (const [type, port] of [["DEALER", connection.shell_port], ["SUB", connection.iopub_port]] as const) {
       const open = () =>
         dial(type, LOOPBACK, port, (frames) => {

@@ -1,7 +1,7 @@
 /** Names the first layer at which two runs differ. A difference there explains those in the layers after it. */
 import { readText } from "../../lib/files/text.ts";
 import { contrast } from "./report.ts";
-import type { Results, Run } from "./results.ts";
+import type { Comparison, Results, Run } from "./results.ts";
 
 /** A layer's values in one run, each under the name of its place. */
 type Values = [place: string, value: unknown][];
@@ -11,22 +11,26 @@ function versions({ environment: { packages, ...machine }, model }: Results): Va
   return Object.entries({ ...identity, ...machine, ...packages });
 }
 
-const reported = (...fields: (keyof Run)[]) => ({ notebooks }: Results): Values =>
-  notebooks.flatMap(({ name, runs }) =>
-    runs.flatMap((run) => {
+/** The given fields of every run that a lesson recorded. */
+function recorded({ notebooks }: Results, fields: (keyof Run)[]): Values {
+  const values: Values = [];
+  for (const { name, runs } of notebooks) {
+    for (const run of runs) {
       const nth = runs.filter(({ cell_id }) => cell_id === run.cell_id).indexOf(run);
       const place = `${name}, cell ${run.cell_id}${nth ? ` (run ${nth + 1})` : ""}`;
-      return fields.filter((field) => field in run).map((
-        field,
-      ): Values[0] => [`${place}: ${field}`, run[field]]);
-    })
-  );
+      for (const field of fields) {
+        if (field in run) values.push([`${place}: ${field}`, run[field]]);
+      }
+    }
+  }
+  return values;
+}
 
 const LAYERS: Record<string, (results: Results) => Values> = {
   versions,
-  template: reported("template"),
-  IDs: reported("input_ids"),
-  generation: reported("generated_ids", "generated_text"),
+  template: (results) => recorded(results, ["template"]),
+  IDs: (results) => recorded(results, ["input_ids"]),
+  generation: (results) => recorded(results, ["generated_ids", "generated_text"]),
   claims: ({ claims }) =>
     claims.filter(({ status }) => status !== "not-run").map(({ id, actual }) => [id, actual]),
 };
@@ -44,11 +48,6 @@ export function readResults(path: string): Results {
       `Cannot compare with ${path}: ${(error as Error).message}. Give a file that verify wrote.`,
     );
   }
-}
-
-export interface Comparison {
-  first_difference: string | null;
-  layers: { layer: string; compared: number; differences: { place: string; old: unknown; new: unknown }[] }[];
 }
 
 /** Only what both runs recorded is compared, so a run of one lesson can be held against a run of all. */
@@ -74,8 +73,11 @@ export function describeComparison({ first_difference, layers }: Comparison): st
     });
     return [`  ${layer}: ${compared ? verdict : "nothing that both runs recorded"}`, ...details];
   });
-  const verdict = first_difference
-    ? `The first layer that differs: ${first_difference}.`
-    : "No layer differs.";
+  const fromTheRun = layers.filter(({ layer }) => layer !== "versions");
+  let verdict = "No layer differs.";
+  if (first_difference) verdict = `The first layer that differs: ${first_difference}.`;
+  else if (fromTheRun.every(({ compared }) => compared === 0)) {
+    verdict = "Only the versions could be compared.";
+  }
   return [...lines, verdict].join("\n");
 }

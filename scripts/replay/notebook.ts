@@ -38,8 +38,9 @@ export const codeCells = ({ cells }: Notebook): Cell[] => cells.filter((cell) =>
 export const hasTag = (cell: Cell, tag: string): boolean => cell.metadata.tags?.includes(tag) ?? false;
 
 export function readNotebook(path: string): Notebook {
+  const text = readText(path);
   try {
-    const { cells, metadata, nbformat } = JSON.parse(readText(path));
+    const { cells, metadata, nbformat } = JSON.parse(text);
     const isCell = (cell: unknown) =>
       isRecord(cell) && /^(code|markdown|raw)$/.test(`${cell.cell_type}`) && "source" in cell;
     if (nbformat !== 4 || !Array.isArray(cells) || !cells.every(isCell)) throw new Error("not nbformat 4");
@@ -47,11 +48,8 @@ export function readNotebook(path: string): Notebook {
     const whole = cells.map((cell, i) => ({ id: `cell-${i + 1}`, metadata: {}, ...cell }));
     return { path: resolve(path), name: basename(path), cells: whole, metadata: metadata ?? {} };
   } catch (error) {
-    throw new Error(
-      `${path} is not a notebook (${
-        (error as Error).message
-      }). Open it in Jupyter and save it, or restore it.`,
-    );
+    const { message } = error as Error;
+    throw new Error(`${path} is not a notebook (${message}). Open it in Jupyter and save it, or restore it.`);
   }
 }
 
@@ -72,6 +70,15 @@ export function lessonsFolder(): string {
   return [".", "notebooks", "tokenwalk-lessons"].map((name) => resolve(name)).find(isCopy) ?? LESSONS;
 }
 
+const withoutNumber = (stem: string) => stem.replace(/^\d+\W/, "");
+
+/** "06-padding" is matched by 6, by "padding" and, if no lesson has that very name, by "pad". */
+function matchingStems(stems: string[], wanted: string): string[] {
+  if (/^\d+$/.test(wanted)) return stems.filter((stem) => parseInt(stem) === Number(wanted));
+  const exact = stems.filter((stem) => withoutNumber(stem) === wanted);
+  return exact.length ? exact : stems.filter((stem) => stem.includes(wanted));
+}
+
 /** The notebooks that a word stands for: a file, a folder, or a lesson's number or name. */
 function locate(word: string, lessons: string[]): string[] {
   if (existsSync(word) && !isFolder(word)) return [resolve(word)];
@@ -80,14 +87,10 @@ function locate(word: string, lessons: string[]): string[] {
 
   const stems = lessons.map((path) => basename(path, ".ipynb"));
   const wanted = word.toLowerCase().replace(/\.ipynb$/, "");
-  const tests = /^\d+$/.test(wanted) ? [(stem: string) => parseInt(stem) === Number(wanted)] : [
-    (stem: string) => stem.replace(/^\d+\W/, "") === wanted,
-    (stem: string) => stem.includes(wanted),
-  ];
-  const matches = tests.map((test) => stems.filter(test)).find((found) => found.length) ?? [];
+  const matches = matchingStems(stems, wanted);
   if (matches.length === 1) return [lessons[stems.indexOf(matches[0])]];
   if (matches.length) throw new Error(`${quote(word)} could be ${matches.join(" or ")}. Give its number.`);
-  const meant = nearMiss(wanted, stems.map((stem) => stem.replace(/^\d+\W/, "")));
+  const meant = nearMiss(wanted, stems.map(withoutNumber));
   const remedy = meant ? `Did you mean ${meant}?` : `Give a path, or one of: ${stems.join(", ")}.`;
   throw new Error(`There is no notebook ${quote(word)}. ${remedy}`);
 }
@@ -106,7 +109,7 @@ function storedForm(output: Output): object {
   if (output.output_type === "stream") return { ...output, text: toLines(output.text) };
   if (output.output_type === "error") return output;
   const isText = (type: string) => type.startsWith("text/") || type === "image/svg+xml";
-  const entries = Object.entries(output.data).sort(([a], [b]) => a < b ? -1 : 1)
+  const entries = Object.entries(sorted(output.data))
     .map(([type, value]) => [type, isText(type) ? toLines(String(value)) : value]);
   return { ...output, data: Object.fromEntries(entries) };
 }

@@ -41,18 +41,20 @@ export function plainText(outputs: Output[]): string {
   }).join("");
 }
 
+/** Only a whole path counts: `/var/tmp` and `/tmpfs` are not `/tmp`. */
+function wholePath(path: string): RegExp {
+  const escaped = resolve(path).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(`(?<![\\w.-])${escaped}(?![\\w-])`, "g");
+}
+
 /** Replaces this machine's folders, so that what is stored or published is the same everywhere. */
 export function withoutPaths(outputs: Output[], model: { source: string; id: string }): Output[] {
   const names = [[model.source, model.id], [ROOT, "."], [tmpdir(), "$TMPDIR"], [homedir(), "~"]]
     .filter(([path]) => isAbsolute(path) && dirname(path) !== path);
-  const scrub = (text: string) =>
-    names.reduce((text, [path, name]) => {
-      const escaped = resolve(path).replace(/[^\p{L}\d]/gu, (char) =>
-        `\\u{${char.codePointAt(0)!.toString(16)}}`);
-      // Only a whole path counts: `/var/tmp` and `/tmpfs` are not `/tmp`.
-      return text.replace(new RegExp(`(?<![\\w.-])${escaped}(?![\\w-])`, "gu"), () =>
-        name);
-    }, text);
+  function scrub(text: string): string {
+    for (const [path, name] of names) text = text.replace(wholePath(path), () => name);
+    return text;
+  }
   const isEncoded = (text: string) => text.includes(";base64,");
   return JSON.parse(JSON.stringify(outputs), (key, value) => {
     if (typeof value !== "string" || key.startsWith("image/")) return value;

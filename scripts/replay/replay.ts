@@ -40,14 +40,15 @@ const SKIPPED = "its cell needs weights, and --skip-generation is set";
 async function execute(kernel: Kernel, code: string, seconds: number) {
   const messages: Message[] = [];
   const request = { code, silent: false, store_history: true, allow_stdin: false, stop_on_error: false };
-  const error = await kernel.request("execute_request", request, {
-    seconds,
-    onMessage: (m) => messages.push(m),
-  })
-    .then(
-      ({ status, traceback }) => status === "ok" ? undefined : [traceback ?? status].flat().join("\n"),
-      ({ name, message }: Error) => name === "TimeoutError" ? `${message} --timeout sets it.` : message,
-    );
+  const onMessage = (message: Message) => messages.push(message);
+  let error: string | undefined;
+  try {
+    const { status, traceback } = await kernel.request("execute_request", request, { seconds, onMessage });
+    if (status !== "ok") error = [traceback ?? status].flat().join("\n");
+  } catch (thrown) {
+    const { name, message } = thrown as Error;
+    error = name === "TimeoutError" ? `${message} --timeout sets it.` : message;
+  }
   return { error, ...collectOutputs(messages) };
 }
 
@@ -75,16 +76,13 @@ async function checkExercise(
   const solved = report?.solved === true;
   const solution_solved = tried ? !tried.error && tried.reports.exercise.at(-1)?.solved === true : null;
 
-  const faults: [present: boolean, message: string][] = [
-    [!report && !edited, "The cell is tagged `exercise`, but checks none."],
-    [solved && !edited, "The exercise passes untouched."],
-    [!tried, `${join(solutions, notebook.name)} has no solution with the cell ID ${cell.id}.`],
-    [
-      !solution_solved,
-      `The solution does not pass. ${tried?.error ?? plainText(tried?.outputs ?? [])}`.trim(),
-    ],
-  ];
-  const fault = faults.find(([present]) => present)?.[1];
+  let fault: string | undefined;
+  if (!report && !edited) fault = "The cell is tagged `exercise`, but checks none.";
+  else if (solved && !edited) fault = "The exercise passes untouched.";
+  else if (!tried) fault = `${join(solutions, notebook.name)} has no solution with the cell ID ${cell.id}.`;
+  else if (!solution_solved) {
+    fault = `The solution does not pass. ${tried.error ?? plainText(tried.outputs)}`.trim();
+  }
   return { fault, exercise: { id: String(report?.id ?? cell.id), edited, solved, solution_solved } };
 }
 
@@ -107,6 +105,7 @@ export function unreached(notebook: Notebook, skipGeneration: boolean): Replay {
     outcome: {
       name: notebook.name,
       status: "not-run",
+      partly_run: false,
       seconds: 0,
       errors: [],
       cells,
@@ -124,13 +123,15 @@ export async function replay(notebook: Notebook, options: ReplayOptions): Promis
   const { outcome, outputs } = unreached(notebook, options.skipGeneration);
   const { cells, errors } = outcome;
   const reported: Claim[] = [];
-  let kernel: Kernel | undefined, number: number | null = null;
+  let kernel: Kernel | undefined;
+  let number: number | null = null;
   try {
     kernel = await startKernel(options.spec, dirname(notebook.path), options.signal);
     const run = (source: string) => execute(kernel!, source, options.seconds);
     for (const [i, cell] of codeCells(notebook).entries()) {
       if (cells[i].reason === SKIPPED) continue;
-      const at = { cell: number = i + 1 };
+      number = i + 1;
+      const at = { cell: number };
       options.onCell(number, cells.length);
       const { error, outputs: shown, reports } = await run(sourceOf(cell));
       outputs.set(cell, shown);
@@ -155,6 +156,7 @@ export async function replay(notebook: Notebook, options: ReplayOptions): Promis
   }
 
   outcome.status = errors.length || reported.some((claim) => claim.status === "fail") ? "fail" : "pass";
+  outcome.partly_run = outcome.status === "pass" && cells.some(({ status }) => status === "not-run");
   outcome.seconds = Math.round((performance.now() - started) / 100) / 10;
   const unreported = quotedClaims(notebook, cells).filter(({ id }) => !reported.some((c) => c.id === id));
   return { notebook, outcome, outputs, claims: [...reported, ...unreported].sort((a, b) => a.cell - b.cell) };

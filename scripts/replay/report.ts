@@ -1,7 +1,17 @@
 /** What `verify` prints. */
+import process from "node:process";
 import { printable } from "../../lib/options.ts";
 import type { Replay } from "./replay.ts";
-import { mergeClaims, type Results, tally } from "./results.ts";
+import { mergeClaims, nothingChecked, type Results, tally } from "./results.ts";
+
+/** Lets the run outlive whatever reads its output, as in `verify | head`. */
+export function ignoreClosedPipes(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error) => {
+      if (error.code !== "EPIPE") throw error;
+    });
+  }
+}
 
 export const say = (text: string): void => console.log(printable(text));
 const indent = (text: string) => text.replace(/^/gm, "      ");
@@ -21,14 +31,13 @@ export function contrast(a: unknown, b: unknown): [string, string] {
 }
 
 export function reportNotebook({ outcome, claims }: Replay): void {
-  const { name, status, seconds, cells, errors } = outcome;
+  const { name, status, partly_run, seconds, cells, errors } = outcome;
+  let verdict = status === "pass" ? "ok  " : "FAIL";
+  if (partly_run) verdict = "part";
   const ran = cells.filter((cell) => cell.status !== "not-run").length;
+  const extent = `${partly_run ? "partly run, " : ""}${ran} of ${cells.length} cells in ${seconds} s`;
   const checked = claims.length ? `; claims: ${tally(mergeClaims(claims))}` : "";
-  say(
-    `${
-      status === "pass" ? "ok  " : "FAIL"
-    }  ${name}: ${ran} of ${cells.length} cells in ${seconds} s${checked}`,
-  );
+  say(`${verdict}  ${name}: ${extent}${checked}`);
   for (const { cell, message } of errors) say(indent(`${name}${cell ? `, cell ${cell}` : ""}: ${message}`));
   for (const claim of claims.filter(({ status }) => status === "fail")) {
     const [expected, actual] = contrast(claim.expected, claim.actual);
@@ -37,19 +46,20 @@ export function reportNotebook({ outcome, claims }: Replay): void {
   }
 }
 
-export function reportSummary({ notebooks, claims, error }: Results): void {
+export function reportSummary(results: Results): void {
+  const { notebooks, claims, error } = results;
   if (error) console.error(printable(`tokenwalk: ${error}`));
-  say(`\nNotebooks: ${tally(notebooks)}\nClaims: ${tally(claims)}`);
+  say("");
+  const caveat = nothingChecked(results);
+  if (caveat) say(caveat);
+  say(`Notebooks: ${tally(notebooks)}\nClaims: ${tally(claims)}`);
   const notRun = claims.filter(({ status }) => status === "not-run");
   for (const reason of new Set(notRun.map((claim) => claim.reason))) {
     say(`  ${notRun.filter((claim) => claim.reason === reason).length} not run: ${reason}`);
   }
   const exercises = notebooks.flatMap((notebook) => notebook.exercises);
-  const count = (key: "solved" | "solution_solved") => exercises.filter((exercise) => exercise[key]).length;
   if (!exercises.length) return;
-  say(
-    `Exercises: ${count("solution_solved")} of ${exercises.length} solutions pass; you solved ${
-      count("solved")
-    }`,
-  );
+  const passing = exercises.filter((exercise) => exercise.solution_solved).length;
+  const solved = exercises.filter((exercise) => exercise.solved).length;
+  say(`Exercises: ${passing} of ${exercises.length} solutions pass; you solved ${solved}`);
 }

@@ -2,7 +2,6 @@
 import process from "node:process";
 import { readData } from "../../lib/files/pinned.ts";
 import { readPackage } from "../paths.ts";
-import type { Comparison } from "./compare.ts";
 import { codeCells, type Notebook, sourceOf } from "./notebook.ts";
 
 export type Status = "pass" | "fail" | "not-run";
@@ -49,11 +48,18 @@ export interface CellOutcome {
 export interface NotebookOutcome {
   name: string;
   status: Status;
+  /** Nothing failed, but some cells were left out. */
+  partly_run: boolean;
   seconds: number;
   errors: { cell: number | null; message: string }[];
   cells: CellOutcome[];
   runs: Run[];
   exercises: Exercise[];
+}
+
+export interface Comparison {
+  first_difference: string | null;
+  layers: { layer: string; compared: number; differences: { place: string; old: unknown; new: unknown }[] }[];
 }
 
 export interface Results {
@@ -72,6 +78,8 @@ export interface Results {
   skip_generation: boolean;
   notebooks: NotebookOutcome[];
   claims: Claim[];
+  /** How many claims passed or failed. With 0, `status` says only that the cells ran. */
+  claims_checked: number;
   comparison?: Comparison;
 }
 
@@ -116,7 +124,18 @@ export function mergeClaims(claims: Claim[]): Claim[] {
 }
 
 /** As in "64 passed, 0 failed, 5 not run". */
-export function tally(items: { status: Status }[]): string {
+export function tally(items: { status: Status; partly_run?: boolean }[]): string {
   const count = (status: Status) => items.filter((item) => item.status === status).length;
-  return `${count("pass")} passed, ${count("fail")} failed, ${count("not-run")} not run`;
+  const partly = items.filter((item) => item.partly_run).length;
+  const counts = [`${count("pass") - partly} passed`];
+  if (partly > 0) counts.push(`${partly} partly run`);
+  counts.push(`${count("fail")} failed`, `${count("not-run")} not run`);
+  return counts.join(", ");
+}
+
+/** What must be said first of a run that checked no claim, lest it be taken for a pass. */
+export function nothingChecked({ claims, claims_checked, model }: Results): string | undefined {
+  if (claims_checked > 0) return undefined;
+  if (claims.length === 0) return "No claim was checked: these notebooks make none.";
+  return model ? `No claim was checked on ${model.id}.` : "No claim was checked.";
 }

@@ -9,7 +9,14 @@ import { ROOT } from "../paths.ts";
 import { type Cell, codeCells, type Notebook, type Output, readNotebook, sourceOf } from "./notebook.ts";
 import { plainText } from "./outputs.ts";
 import type { Replay } from "./replay.ts";
-import { type Claim, type Results, type Status, tally } from "./results.ts";
+import {
+  type Claim,
+  type NotebookOutcome,
+  nothingChecked,
+  type Results,
+  type Status,
+  tally,
+} from "./results.ts";
 
 hljs.registerLanguage("ts", typescript);
 const highlight = (code: string) => hljs.highlight(code, { language: "ts" }).value;
@@ -26,6 +33,10 @@ markdown.renderer.rules.html_block = markdown.renderer.rules.html_inline = (toke
 
 const MARKS: Record<Status, string> = { "pass": "✓ pass", "fail": "✗ fail", "not-run": "– not run" };
 const mark = (status: Status) => `<span class="${status}">${MARKS[status]}</span>`;
+const lessonMark = ({ status, partly_run }: NotebookOutcome) =>
+  partly_run ? '<span class="not-run">◐ partly run</span>' : mark(status);
+const note = (text: string) => `<p class="note">${escape(text)}</p>`;
+const errorBox = (message: string) => `<pre class="output error">${escape(message)}</pre>`;
 
 const titleOf = ({ cells, name }: Notebook) =>
   cells.filter((cell) => cell.cell_type === "markdown").map(sourceOf).join("\n").match(/^# +(.+)/m)?.[1] ??
@@ -92,7 +103,7 @@ function renderCell(cell: Cell, notebook: Notebook, pages: Map<string, string>, 
   return [
     `<section id="cell-${number}"><span class="number">[${number}]</span>${code}`,
     ...shown.map(renderOutput),
-    ...faults.map(({ message }) => `<pre class="output error">${escape(message)}</pre>`),
+    ...faults.map(({ message }) => errorBox(message)),
     status === "not-run" ? `<p>${mark(status)}: ${escape(reason ?? "")}</p>` : "",
     "</section>",
   ].join("\n");
@@ -116,47 +127,67 @@ function describeRun({ model, environment, started }: Results): string {
   return `Replayed on ${started.slice(0, 10)} with ${model?.id ?? "no model"}${revision}, on ${runtime}.`;
 }
 
+/** Why a lesson did not simply pass. It needs no cell to point at: the kernel may never have started. */
+function explainOutcome({ outcome, claims }: Replay): string {
+  const reasons = outcome.errors.map(({ cell, message }) => cell ? `Cell ${cell}: ${message}` : message);
+  for (const { status, cell, id } of claims) {
+    if (status === "fail") reasons.push(`Cell ${cell}: the claim ${id} failed.`);
+  }
+  if (!outcome.partly_run) return reasons.map(errorBox).join("");
+  const skipped = outcome.cells.filter(({ status }) => status === "not-run").length;
+  return `<div class="note">Partly run: ${skipped} of ${outcome.cells.length} cells were left out.</div>`;
+}
+
+const hrefOf = ({ path }: Notebook, pages: Map<string, string>) => encodeURIComponent(pages.get(path)!);
+
+function linkTo(notebook: Notebook | undefined, pages: Map<string, string>, before = "", after = ""): string {
+  if (!notebook) return "<span></span>";
+  return `<a href="${hrefOf(notebook, pages)}">${before}${
+    markdown.renderInline(titleOf(notebook))
+  }${after}</a>`;
+}
+
+function renderIndex(replays: Replay[], results: Results, pages: Map<string, string>): string {
+  const parts = [
+    "<h1>tokenwalk</h1><p>What a chat model really receives and returns, step by step.</p>",
+    note(describeRun(results)),
+  ];
+  const fallback = results.model?.fallback;
+  if (fallback) parts.push(note(`${fallback.wanted} could not be had: ${fallback.reason}`));
+  const caveat = nothingChecked(results);
+  if (caveat) parts.push(`<p><b>${escape(caveat)}</b></p>`);
+  if (results.error) parts.push(errorBox(results.error));
+
+  parts.push('<h2>Lessons</h2><table class="list"><tr><th>Replay<th>Lesson');
+  for (const replay of replays) {
+    parts.push(
+      `<tr><td>${lessonMark(replay.outcome)}<td>${linkTo(replay.notebook, pages)}${explainOutcome(replay)}`,
+    );
+  }
+  parts.push(`</table><h2>Claims</h2><p>${tally(results.claims)}.</p>`);
+  parts.push('<table class="list"><tr><th>Result<th>Claim<th>Statement');
+  for (const claim of results.claims) {
+    const { notebook } = replays.find(({ notebook }) => notebook.name === claim.notebook)!;
+    parts.push(claimRow(claim, hrefOf(notebook, pages)));
+  }
+  parts.push("</table>");
+  return parts.join("\n");
+}
+
 export function writeSite(folder: string, replays: Replay[], results: Results): void {
   const lessons = replays.map(({ notebook }) => notebook);
   const solutions = lessons.map(({ path, name }) => join(dirname(path), "solutions", name))
     .filter((path) => existsSync(path)).map(readNotebook);
   const pages = namePages([...lessons, ...solutions]);
-  const hrefOf = (notebook: Notebook) => encodeURIComponent(pages.get(notebook.path)!);
-  const linkTo = (i: number, before = "", after = "") =>
-    lessons[i]
-      ? `<a href="${hrefOf(lessons[i])}">${before}${markdown.renderInline(titleOf(lessons[i]))}${after}</a>`
-      : "<span></span>";
-  const note = `<p class="note">${escape(describeRun(results))}</p>`;
 
   for (const [i, notebook] of [...lessons, ...solutions].entries()) {
-    const [previous, next] = replays[i] ? [i - 1, i + 1] : [-1, -1];
-    const nav = `<nav>${linkTo(previous, "← ")}<a href="index.html">All lessons</a>${
-      linkTo(next, "", " →")
-    }</nav>`;
-    const cells = notebook.cells.map((cell) => renderCell(cell, notebook, pages, replays[i]));
-    writeAtomic(
-      join(folder, pages.get(notebook.path)!),
-      page(titleOf(notebook), [nav, ...cells, note, nav].join("\n")),
-    );
+    const replay = replays.at(i); // A solution has none.
+    const previous = linkTo(replay && lessons[i - 1], pages, "← ");
+    const next = linkTo(replay && lessons[i + 1], pages, "", " →");
+    const nav = `<nav>${previous}<a href="index.html">All lessons</a>${next}</nav>`;
+    const cells = notebook.cells.map((cell) => renderCell(cell, notebook, pages, replay));
+    const body = [nav, replay ? explainOutcome(replay) : "", ...cells, note(describeRun(results)), nav];
+    writeAtomic(join(folder, pages.get(notebook.path)!), page(titleOf(notebook), body.join("\n")));
   }
-
-  const { fallback } = results.model ?? {};
-  const index = [
-    "<h1>tokenwalk</h1><p>What a chat model really receives and returns, step by step.</p>",
-    note,
-    fallback
-      ? `<p class="note">${escape(`${fallback.wanted} could not be had: ${fallback.reason}`)}</p>`
-      : "",
-    results.error ? `<pre class="output error">${escape(results.error)}</pre>` : "",
-    '<h2>Lessons</h2><table class="list"><tr><th>Replay<th>Lesson',
-    ...replays.map(({ outcome }, i) => `<tr><td>${mark(outcome.status)}<td>${linkTo(i)}`),
-    `</table><h2>Claims</h2><p>${
-      tally(results.claims)
-    }.</p><table class="list"><tr><th>Result<th>Claim<th>Statement`,
-    ...results.claims.map((claim) =>
-      claimRow(claim, hrefOf(lessons.find(({ name }) => name === claim.notebook)!))
-    ),
-    "</table>",
-  ];
-  writeAtomic(join(folder, "index.html"), page("tokenwalk", index.join("\n")));
+  writeAtomic(join(folder, "index.html"), page("tokenwalk", renderIndex(replays, results, pages)));
 }
