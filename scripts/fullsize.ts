@@ -4,12 +4,14 @@
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { PINNED } from "../lib/files/pinned.ts";
+import { sha256File } from "../lib/files/hash.ts";
+import { PINNED, readData } from "../lib/files/pinned.ts";
+import { fileAt } from "../lib/host/disk.ts";
 import { checkValue, oneOf } from "../lib/options.ts";
 import { measure } from "./bench/measure.ts";
 import { QWEN3_SHAPE, writeCheckpoint } from "./fullsize/checkpoint.ts";
@@ -27,7 +29,7 @@ Replays lesson 04, and any others that are named. Needs Linux, 6 GiB of memory a
 
 // The tests' helpers have no types, so they are imported where the type checker does not follow.
 const support = (name: string) => import(new URL(`../tests/support/${name}.ts`, import.meta.url).href);
-const [{ startHub }, { QWEN3 }] = await Promise.all(["hub", "inputs"].map(support));
+const [{ startHub }, { needsRealQwen3, QWEN3 }] = await Promise.all(["hub", "inputs"].map(support));
 
 const GIB = 2 ** 30;
 const WEIGHTS = "model.safetensors";
@@ -38,14 +40,37 @@ function check(holds: boolean, statement: string): void {
   if (!holds) process.exitCode = 1;
 }
 
-/** Runs `verify` with no model named and an empty cache in `home`. */
-async function verify(runtime: Runtime, lessons: string[], model: string, home: string, expected: number[]) {
+/**
+ * The project refuses any weights but Qwen3's at the pinned commit. So this makes a copy of it that pins the
+ * random ones instead, and expects PyTorch's IDs of them.
+ */
+async function copyProject(copy: string, model: string, newIds: number[]): Promise<void> {
+  for (const name of ["data", "lib", "notebooks", "scripts", "deno.json", "package.json"]) {
+    cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  }
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  const pinned = structuredClone(PINNED);
+  pinned.qwen3.weights = await sha256File(fileAt(join(model, WEIGHTS)));
+  pinned.qwen3.hashes[WEIGHTS] = pinned.qwen3.weights;
+  writeFileSync(join(copy, "data/models.json"), JSON.stringify(pinned));
+
+  const expected = readData<Record<string, unknown>>("expected/qwen3.json");
+  for (const id of Object.keys(expected)) {
+    if (id.startsWith("generate.")) expected[id] = { not_run: "The weights are random." };
+  }
+  expected["generate.greedy-answer"] = [newIds];
+  writeFileSync(join(copy, "data/expected/qwen3.json"), JSON.stringify(expected));
+}
+
+/** Runs the copy's `verify` with no model named and an empty cache. */
+async function verify(runtime: Runtime, lessons: string[], scratch: string, expected: number[]) {
+  const [model, home, project] = ["model", "home", "project"].map((name) => join(scratch, name));
   const hub = await startHub({ [PINNED.qwen3.id]: model });
   hub.faults[WEIGHTS] = [429, "drop"];
   const inherited = Object.entries(process.env).filter(([name]) => !/^(HF|TOKENWALK)_/.test(name));
   const env = { ...Object.fromEntries(inherited), HF_ENDPOINT: hub.url, HF_HOME: home };
   const output = join(home, "results.json");
-  const [program, ...args] = [...runtimeCommand(runtime), join(ROOT, "scripts/tokenwalk.ts"), "verify"];
+  const [program, ...args] = [...runtimeCommand(runtime), join(project, "scripts/tokenwalk.ts"), "verify"];
   const child = spawn(program, [...args, ...lessons, "--output", output], { env, stdio: "inherit" });
   const stopWatching = watchMemory(child.pid!);
   let peaks = { largest: 0, together: 0 };
@@ -63,7 +88,6 @@ async function verify(runtime: Runtime, lessons: string[], model: string, home: 
     downloads.length === 3 && !!downloads[2].range,
     "the download resumes after a 429 and a lost connection",
   );
-  check(answer?.status === "not-run", `other weights do not pass as the article's (${answer?.status})`);
   check(String(ids) === String(expected), `the new IDs are PyTorch's (${ids})`);
   check(peaks.largest <= 4 * GIB, `the kernel stays within 4 GiB (${kernel}; all processes together ${all})`);
 }
@@ -88,19 +112,22 @@ async function main(): Promise<void> {
   });
   for (const runtime of flags.runtime!) checkValue("--runtime", runtime, oneOf("deno", "bun", "node"));
 
+  if (needsRealQwen3.skip) {
+    throw new Error(`This ${needsRealQwen3.skip}, for the pinned commit's small files.`);
+  }
+
   const scratch = mkdtempSync(join(tmpdir(), "tokenwalk-fullsize-"));
   try {
-    const [folder, home] = [join(scratch, "model"), join(scratch, "home")];
+    const folder = join(scratch, "model");
     writeCheckpoint(folder, QWEN3_SHAPE);
-    for (const name of ["tokenizer.json", "tokenizer_config.json"]) {
-      copyFileSync(join(QWEN3, name), join(folder, name));
-    }
+    cpSync(QWEN3, folder, { recursive: true });
     const reference = [flags.python!, join(ROOT, "scripts/fullsize/greedy.py")];
     const expected = await measure<number[]>(reference, { folder, messages: MESSAGES });
     check(new Set(expected).size > expected.length / 2, `PyTorch's IDs vary enough to tell (${expected})`);
+    await copyProject(join(scratch, "project"), folder, expected);
     for (const runtime of flags.runtime as Runtime[]) {
-      await verify(runtime, [...new Set(["04", ...positionals])], folder, home, expected);
-      rmSync(home, { recursive: true });
+      await verify(runtime, [...new Set(["04", ...positionals])], scratch, expected);
+      rmSync(join(scratch, "home"), { recursive: true });
     }
   } finally {
     rmSync(scratch, { recursive: true });

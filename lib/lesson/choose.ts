@@ -1,5 +1,6 @@
 /** Which model a lesson runs on, and the hashes of its files. */
 import { basename } from "../host/disk.ts";
+import { type Fallback, loadOrFallBack } from "../files/default-model.ts";
 import { sha256, sha256File } from "../files/hash.ts";
 import { openFiles } from "../files/open.ts";
 import { PINNED } from "../files/pinned.ts";
@@ -16,7 +17,7 @@ export interface ChosenModel {
   /** SHA-256 of `tokenizer.json`, of the template's text, and of the model's files if they were asked for. */
   hashes: Record<string, string>;
   /** Why this is not the default model, if it stands in for it. */
-  fallback: { wanted: string; reason: string } | null;
+  fallback: Fallback | null;
 }
 
 async function examine(source: string, weights: boolean): Promise<ChosenModel> {
@@ -37,27 +38,6 @@ async function examine(source: string, weights: boolean): Promise<ChosenModel> {
   const known = recognise(hashes, weights);
   const id = known ? PINNED[known].id : basename(files.source);
   return { source: files.source, id, revision, hashes, fallback: null };
-}
-
-/** Loads the model that was named or, if none was, the default. Only the default is ever swapped for another. */
-export async function loadOrFallBack<T>(
-  model: string | undefined,
-  load: (source: string) => Promise<T>,
-): Promise<[loaded: T, fallback: ChosenModel["fallback"]]> {
-  if (model) return [await load(model), null];
-  const reasons: string[] = [];
-  for (const name of ["qwen3", "smollm2"]) {
-    try {
-      return [await load(name), reasons.length ? { wanted: PINNED.qwen3.id, reason: reasons[0] } : null];
-    } catch (error) {
-      if ((error as Error).name === "AbortError") throw error;
-      reasons.push((error as Error).message);
-    }
-  }
-  throw new Error(
-    `No model can be had.\n- ${reasons.join("\n- ")}\nPoint at a folder that holds a model's files, with ` +
-      "--model FOLDER or the environment variable TOKENWALK_MODEL.",
-  );
 }
 
 /** Downloads what the lessons need. */

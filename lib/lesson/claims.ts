@@ -1,5 +1,5 @@
 /** The article's claims: what a cell computed, beside what Python gives on the same model. */
-import { isDeepStrictEqual } from "node:util";
+import { dequal } from "dequal";
 import { readData } from "../files/pinned.ts";
 import { checkValue, isRecord, nearMiss, quote } from "../options.ts";
 import { literal, table } from "../view/table.ts";
@@ -42,7 +42,7 @@ function expectedValues(id: string, actual: unknown[], hashes: Record<string, st
     return { not_run: `There are no expected values for ${unknown}.` };
   }
   const earlier = readData<Record<string, Expected>>("expected/earlier.json")[model]?.[id];
-  return isDeepStrictEqual(actual, earlier) ? earlier : readData<Expected>(`expected/${model}.json`)[id];
+  return dequal(actual, earlier) ? earlier : readData<Expected>(`expected/${model}.json`)[id];
 }
 
 export function judge(id: string, values: unknown[], hashes: Record<string, string>): Claim {
@@ -61,7 +61,7 @@ export function judge(id: string, values: unknown[], hashes: Record<string, stri
   if (!Array.isArray(expected)) {
     return { id, status: "not-run", expected: null, actual, reason: expected.not_run };
   }
-  return { id, status: isDeepStrictEqual(actual, expected) ? "pass" : "fail", expected, actual };
+  return { id, status: dequal(actual, expected) ? "pass" : "fail", expected, actual };
 }
 
 const BADGES = {

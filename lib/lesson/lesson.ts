@@ -1,6 +1,6 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
-import process from "node:process";
 import { dataPath } from "../host/disk.ts";
+import { variable } from "../host/environment.ts";
 import { checkValue, oneOf } from "../options.ts";
 import { loadTokenizer } from "../tokens/load.ts";
 import { caption } from "../view/chips.ts";
@@ -33,20 +33,32 @@ export interface Lesson {
   sample(name: string): string;
 }
 
-/** Finds the model (`TOKENWALK_MODEL`, else Qwen3, else SmolLM2), and says which it is. */
-export async function openLesson({ weights = false }: { weights?: boolean } = {}): Promise<Lesson> {
-  const { TOKENWALK_MODEL, TOKENWALK_DEVICE, TOKENWALK_SKIP_GENERATION } = process.env;
-  const device = (TOKENWALK_DEVICE || "wasm") as Lesson["device"];
+/**
+ * Finds the model (`TOKENWALK_MODEL`, else Qwen3, else SmolLM2), downloads it if need be, and says which it is.
+ * With `weights`, that includes the weights. The result checks claims and exercises against that model.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { encode, loadTokenizer, openLesson } from "tokenwalk";
+ *
+ * const lesson = await openLesson();
+ * const tokenizer = await loadTokenizer(lesson.source);
+ * const newlines = [encode(tokenizer, "\n").input_ids, encode(tokenizer, "\n\n").input_ids];
+ * assert.match(String(lesson.claims({ "encode.newline-ids": newlines })), /^✓ pass/);
+ * ```
+ */
+export async function openLesson(options: { weights?: boolean } = {}): Promise<Lesson> {
+  const device = (variable("TOKENWALK_DEVICE") ?? "wasm") as Lesson["device"];
   checkValue("TOKENWALK_DEVICE", device, oneOf("wasm", "cpu"));
-  weights &&= !TOKENWALK_SKIP_GENERATION;
-  const { source, id, revision, hashes, fallback } = await chooseModel({ model: TOKENWALK_MODEL, weights });
+  const weights = Boolean(options.weights) && !variable("TOKENWALK_SKIP_GENERATION");
+  const { source, id, revision, hashes, fallback } = await chooseModel({ weights });
 
   // The checkers get a tokenizer of their own, which no cell has changed.
   const tokenizer = await loadTokenizer(source);
   const place = revision ? `at commit ${revision.slice(0, 7)}` : "from a folder";
-  await show(
-    note(`Model: ${id}, ${place} (${weights ? `tokenizer and weights, on ${device}` : "tokenizer only"}).`),
-  );
+  const parts = weights ? `tokenizer and weights, on ${device}` : "tokenizer only";
+  await show(note(`Model: ${id}, ${place} (${parts}).`));
   if (fallback) {
     await show(note(`It stands in for ${fallback.wanted}, which cannot be had: ${fallback.reason}`));
   }
@@ -69,7 +81,18 @@ function note(text: string, data?: Record<string, unknown>): View {
   return makeView({ table: () => table([{ text }]), text: () => text, html: () => caption(text), data });
 }
 
-/** Runs a call that is expected to fail, and gives its error as a value. */
+/**
+ * Runs a call that is expected to fail, and gives its error as a value. A call that succeeds gives its result.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { attempt } from "tokenwalk";
+ *
+ * assert.ok(attempt(() => JSON.parse("[1,")) instanceof SyntaxError);
+ * assert.deepEqual(attempt(() => JSON.parse("[1]")), [1]);
+ * ```
+ */
 export function attempt<T>(call: () => T): T | Error {
   try {
     return call();

@@ -93,10 +93,7 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
   for (const name of SIGNALS) process.on(name, interrupt);
   try {
     const weights = !skipGeneration && notebooks.some(({ cells }) => cells.some((c) => hasTag(c, "weights")));
-    const { source, ...model } = await chooseModel({
-      model: process.env.TOKENWALK_MODEL || undefined,
-      weights,
-    });
+    const { source, ...model } = await chooseModel({ weights });
     results.model = model;
     if (model.fallback) say(`${model.fallback.wanted} cannot be had: ${model.fallback.reason}`);
     checkPin(model);

@@ -27,6 +27,7 @@ export const {
   generate,
   generateSteps,
   getChatTemplate,
+  loadDefault,
   loadModel,
   loadTokenizer,
   lossChart,

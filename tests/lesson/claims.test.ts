@@ -3,11 +3,23 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { PINNED, readData } from "../../lib/files/pinned.ts";
+import { chooseModel } from "../../lib/lesson/choose.ts";
 import { judge } from "../../lib/lesson/claims.ts";
 import { exerciseView } from "../../lib/lesson/exercise.ts";
 import { EXERCISES } from "../../lib/lesson/exercises/all.ts";
+import { checkPin } from "../../lib/lesson/recognise.ts";
+import { applyChatTemplate, attempt } from "../../lib/mod.ts";
 import { qwen } from "../support/chat.ts";
-import { needsPython, needsShared, PYTHON, QWEN3, ROOT, sharedJson } from "../support/inputs.ts";
+import {
+  needsPython,
+  needsRealQwen3,
+  needsShared,
+  PYTHON,
+  QWEN3,
+  QWEN3_EARLIER,
+  ROOT,
+  sharedJson,
+} from "../support/inputs.ts";
 
 const hashesOf = ({ hashes, template, weights }) => ({
   ...hashes,
@@ -49,10 +61,64 @@ test("expected values are chosen by hashes, and a claim without any is not run",
   assert.match(judge("decode.not-an-inverse", ["é"], SMOL).reason, /does not normalise/);
 });
 
-test("only an error passes where one is expected", () => {
-  const status = (value) => judge("template.continue-conflict", [value], QWEN).status;
-  assert.deepEqual([new Error("no"), "text", undefined].map(status), ["pass", "fail", "fail"]);
+test("each expected error has a pattern, and no other error passes in its place", () => {
+  const patterns = readData("expected/errors.json");
+  const bug = attempt(() => undefined.x);
+  const aboutErrors = Object.entries(readData("expected/qwen3.json"))
+    .filter(([, values]) => values.some((value) => value?.error));
+  assert.deepEqual(aboutErrors.map(([id]) => id).sort(), Object.keys(patterns).sort());
+  for (const [id, expected] of aboutErrors) {
+    assert.deepEqual(patterns[id].map(Boolean), expected.map((value) => value?.error === true), id);
+    for (const i of expected.keys()) {
+      for (const wrong of [bug, new Error(""), "text", undefined]) {
+        assert.equal(judge(id, expected.with(i, wrong), QWEN).status, "fail", `${id}[${i}] with ${wrong}`);
+      }
+    }
+  }
+});
+
+test("the error that a claim is about passes, and another claim's does not", () => {
+  const messages = [{ role: "assistant", content: "Hi" }];
+  const errorOf = (options) => attempt(() => applyChatTemplate(qwen, messages, options));
+  const conflict = errorOf({ continue_final_message: true, add_generation_prompt: true });
+  assert.equal(judge("template.continue-conflict", [conflict], QWEN).status, "pass");
+  const { status, actual } = judge("batch.ragged-tensor-throws", [conflict], QWEN);
+  assert.deepEqual([status, actual], ["fail", [{ error: String(conflict) }]]);
+});
+
+test("a misspelt claim is named", () => {
   assert.throws(() => judge("encode.ofsets", [], QWEN), /Did you mean encode.offsets/);
+});
+
+test("the reply that generate.stops-at-eos expects ends before its budget of 24 tokens", () => {
+  // The prompts: 24 tokens of the article's on Qwen3, and 37 of the question about France on SmolLM2.
+  for (const [model, prompt] of [["qwen3", 24], ["smollm2", 37]]) {
+    const [[, width]] = readData(`expected/${model}.json`)["generate.stops-at-eos"];
+    assert.ok(width > prompt && width < prompt + 24, model);
+  }
+});
+
+test("Qwen3 is recognised with its commit's template and with the earlier one", needsRealQwen3, async () => {
+  const templates = new Set();
+  for (const model of [QWEN3, QWEN3_EARLIER]) {
+    const { id, hashes } = await chooseModel({ model, weights: false });
+    assert.equal(id, PINNED.qwen3.id);
+    templates.add(hashes.chat_template);
+  }
+  assert.equal(templates.size, 2);
+  const { template, hashes } = PINNED.qwen3;
+  assert.deepEqual({ ...hashes, chat_template: template }, sharedJson("qwen3/hashes.json"));
+});
+
+test("files from a pinned commit that are not recognised are refused, by the hash that differs", () => {
+  const { id, revision } = PINNED.qwen3;
+  checkPin({ id, revision, hashes: QWEN });
+  for (const name of ["tokenizer.json", "chat_template", "model.safetensors"]) {
+    const hashes = { ...QWEN, [name]: "abc" };
+    const message = new RegExp(`pinned: the SHA-256 of ${name} is abc, not ${QWEN[name]}\\. `);
+    assert.throws(() => checkPin({ id, revision, hashes }), message);
+    checkPin({ id, revision: "another commit", hashes });
+  }
 });
 
 test("no exercise passes, or throws, on a stray answer", () => {

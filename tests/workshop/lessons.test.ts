@@ -87,7 +87,7 @@ test("a wrong expected value fails verify", () =>
 
 test("the same cells run on Deno's own kernel", needs(runtimeCommand("deno")[0]), async () => {
   const spec = {
-    argv: [runtimeCommand("deno")[0], "jupyter", "--kernel", "--conn", "{connection_file}"],
+    argv: [...runtimeCommand("deno"), join(ROOT, "tests/workshop/deno-kernel.ts"), "{connection_file}"],
     env: { TOKENWALK_MODEL: QWEN3, TOKENWALK_SKIP_GENERATION: "1", ORT_DISABLE_TELEMETRY: "1" },
   };
   for (const notebook of listNotebooks(LESSONS).map(readNotebook)) {

@@ -1,5 +1,4 @@
 /** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
-import { isDeepStrictEqual } from "node:util";
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { sharedStart } from "../../chat/conventions.ts";
 import type { Conversation } from "../../chat/messages.ts";
@@ -48,7 +47,7 @@ export function exercise<K extends keyof typeof KINDS>(
   };
 }
 
-export const same = isDeepStrictEqual;
+export { dequal as same } from "dequal";
 
 export const count = (ids: readonly number[], id: number | null): number =>
   ids.filter((one) => one === id).length;

@@ -10,11 +10,11 @@ export const PROMPTS: Record<string, Exercise> = {
   "pin-a-revision": exercise(
     "an object",
     "A commit is named by 40 hexadecimal digits. This lesson has one in the variable `commit`.",
-    ({ revision }) =>
-      !/^[0-9a-f]{40}$/.test(String(revision)) &&
-      `The revision ${
-        quote(revision)
-      } can be moved by the model's owner, so tomorrow it may name other files.`,
+    ({ revision }) => {
+      if (/^[0-9a-f]{40}$/.test(String(revision))) return;
+      const name = quote(revision);
+      return `The revision ${name} can be moved by the model's owner, so tomorrow it may name other files.`;
+    },
   ),
   "stay-offline": exercise(
     "an object",
@@ -26,11 +26,13 @@ export const PROMPTS: Record<string, Exercise> = {
   "open-the-reply": exercise(
     "a string",
     "Both switches are off by default. Which one writes the assistant's header?",
-    (prompt, tokenizer) =>
-      prompt === textOf(tokenizer, HELLO)
-        ? "The prompt ends with the user's message, so nothing tells the model that it is the assistant's turn."
-        : !prompt.startsWith(textOf(tokenizer, HELLO, { add_generation_prompt: true })) &&
-          difference(prompt, textOf(tokenizer, HELLO, { add_generation_prompt: true })),
+    (prompt, tokenizer) => {
+      if (prompt === textOf(tokenizer, HELLO)) {
+        return "The prompt ends with the user's message, so nothing tells the model that it is the assistant's turn.";
+      }
+      const right = textOf(tokenizer, HELLO, { add_generation_prompt: true });
+      if (!prompt.startsWith(right)) return difference(prompt, right);
+    },
   ),
   "keep-the-prefill-open": exercise(
     "a string",
@@ -62,11 +64,13 @@ export const PROMPTS: Record<string, Exercise> = {
   "show-the-document": exercise(
     "a list of messages",
     "Write the note's text into the user's message, next to the question.",
-    (messages, tokenizer) =>
-      !textOf(tokenizer, messages).includes("The ferry leaves at nine.")
-        ? "The note is not in the prompt. This template reads no such field."
-        : !textOf(tokenizer, messages).includes("When does the ferry leave?") &&
-          "The question has gone missing.",
+    (messages, tokenizer) => {
+      const prompt = textOf(tokenizer, messages);
+      if (!prompt.includes("The ferry leaves at nine.")) {
+        return "The note is not in the prompt. This template reads no such field.";
+      }
+      if (!prompt.includes("When does the ferry leave?")) return "The question has gone missing.";
+    },
   ),
   "count-the-markers": exercise(
     "a number",
@@ -74,10 +78,10 @@ export const PROMPTS: Record<string, Exercise> = {
     (guess, tokenizer) => {
       const messages = [{ role: "system", content: "Be brief." }, ...TYPED];
       const right = count(applyChatTemplate(tokenizer, messages).input_ids, tokenizer.eos_token_id);
-      return guess !== right &&
-        (guess < right
-          ? "There are more. The encoder cannot tell who wrote a marker, so typed ones count too."
-          : "There are fewer. Only <|im_end|> counts, and nothing has opened a reply.");
+      if (guess < right) {
+        return "There are more. The encoder cannot tell who wrote a marker, so typed ones count too.";
+      }
+      if (guess !== right) return "There are fewer. Only <|im_end|> counts, and nothing has opened a reply.";
     },
   ),
   "disarm-the-markers": exercise(
@@ -105,13 +109,14 @@ export const PROMPTS: Record<string, Exercise> = {
   "who-refuses-a-system-message": exercise(
     "a string",
     "Look for raise_exception in the sources, or for a refusal in the table of features.",
-    (name) =>
-      name !== "turns" &&
-      (name === "brackets"
-        ? "That family has no system role, but it does not refuse: it moves the text into a question."
-        : `${
-          quote(name)
-        } is not a family that refuses. ChatML and headers write any role that they are given.`),
+    (name) => {
+      if (name === "turns") return;
+      if (name === "brackets") {
+        return "That family has no system role, but it does not refuse: it moves the text into a question.";
+      }
+      const family = quote(name);
+      return `${family} is not a family that refuses. ChatML and headers write any role that they are given.`;
+    },
   ),
   "stop-at-the-right-marker": exercise(
     "a string",

@@ -21,10 +21,12 @@ export const TOKENS: Record<string, Exercise> = {
   "one-start-token": exercise(
     "a list of numbers",
     "The template has written the markers already. Tell encode not to add its own.",
-    (ids) =>
-      count(ids, CLS) > 1
-        ? "[CLS] is there twice: once from the template, and once from the encoder."
-        : !same(ids, HELLO_WORLD) && "It should read [CLS] hello world [SEP].",
+    (ids) => {
+      if (count(ids, CLS) > 1) {
+        return "[CLS] is there twice: once from the template, and once from the encoder.";
+      }
+      if (!same(ids, HELLO_WORLD)) return "It should read [CLS] hello world [SEP].";
+    },
   ),
   "store-only-the-reply": exercise(
     "a list of messages",

@@ -62,10 +62,10 @@ export const TRAINING: Record<string, Exercise> = {
     "Find the position of the last trained token in trace(tokenizer, row).tokens, and add one.",
     (length, tokenizer) => {
       const right = trace(tokenizer, TWO_TURNS).tokens.map(({ trained }) => trained).lastIndexOf(true) + 1;
-      return length !== right &&
-        (length < right
-          ? `At ${length} tokens the row loses its last stop token, at least.`
-          : "That keeps it, but so does a smaller limit. The newline after the stop token is not trained.");
+      if (length < right) return `At ${length} tokens the row loses its last stop token, at least.`;
+      if (length !== right) {
+        return "That keeps it, but so does a smaller limit. The newline after the stop token is not trained.";
+      }
     },
   ),
 };

@@ -4,7 +4,7 @@ import process from "node:process";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
 import { CHAT_RULES, type RenderOptions } from "../../../lib/chat/options.ts";
 import { readText } from "../../../lib/files/text.ts";
-import { loadOrFallBack } from "../../../lib/lesson/choose.ts";
+import { loadOrFallBack } from "../../../lib/files/default-model.ts";
 import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/options.ts";
 import { parseJson } from "../../../lib/template/json.ts";
 import { loadTokenizer } from "../../../lib/tokens/load.ts";
