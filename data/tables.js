@@ -7,6 +7,7 @@ import errors from "./expected/errors.json" with { type: "json" };
 import qwen3 from "./expected/qwen3.json" with { type: "json" };
 import smollm2 from "./expected/smollm2.json" with { type: "json" };
 import models from "./models.json" with { type: "json" };
+import tokenizerClasses from "./tokenizer-classes.json" with { type: "json" };
 
 export const TABLES = {
   "claims.json": claims,
@@ -15,4 +16,5 @@ export const TABLES = {
   "expected/qwen3.json": qwen3,
   "expected/smollm2.json": smollm2,
   "models.json": models,
+  "tokenizer-classes.json": tokenizerClasses,
 };

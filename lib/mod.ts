@@ -3,6 +3,7 @@
 // Text ↔ IDs
 export { loadTokenizer, type TokenizerOptions } from "./tokens/load.ts";
 export { loadDefault } from "./files/default-model.ts";
+export { compareReadings, type ReadingDifference } from "./tokens/readings.ts";
 export { saveTokenizer } from "./tokens/save.ts";
 export type { Tokenizer } from "./tokens/tokenizer.ts";
 export { encode, type EncodeOptions, type Encoding } from "./tokens/encode.ts";

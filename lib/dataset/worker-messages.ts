@@ -29,7 +29,10 @@ export function unpackJob({ json, bytes }: WorkerMessage): Job {
   const file = Buffer.from(bytes);
   return {
     ...rest,
-    tokenizer: { ...tokenizer, pipeline: buildPipeline(file, readDefinition(file), added) },
+    tokenizer: {
+      ...tokenizer,
+      pipeline: buildPipeline(file, { ...readDefinition(file), added_tokens: added }),
+    },
     options: { ...parseJson<object>(options), now: new Date(now) },
   };
 }

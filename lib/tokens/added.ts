@@ -41,7 +41,9 @@ export function findingAdded(tokens: AddedToken[], spell: (token: AddedToken) =>
       at = start + 1;
       for (let i = start, node: Trie | undefined = root; node && i < text.length;) {
         node = node.next?.get(text.charCodeAt(i++));
-        if (node?.token) [token, at] = [node.token, i];
+        if (!node?.token) continue;
+        token = node.token;
+        at = i;
       }
       if (!token || (token.special && out.added === "ordinary")) continue;
       if (token.single_word && (test(AFTER_WORD, text, start) || test(BEFORE_WORD, text, at))) continue;

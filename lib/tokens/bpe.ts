@@ -1,31 +1,32 @@
 /** The BPE model: a word's characters (or bytes) become symbols, and the symbols merge into tokens. */
-import { Buffer } from "node:buffer";
 import type { Definition } from "./definition.ts";
 import { Merges, Word } from "./merges.ts";
 import { splitting } from "./pretokenize.ts";
-import { after, emit, type Stage, type Step } from "./stage.ts";
+import { after, emit, type Segmenter, type Stage } from "./stage.ts";
+import { toBytes, toText } from "./utf8.ts";
 import { BYTE_SPELLINGS, fallbackSpelling, type Vocabulary } from "./vocabulary.ts";
 
 /** Room to work on a word of up to `length` string indices, each of which takes at most 6 bytes to spell. */
-class Desk {
+class WordBuffer {
   /** The word as the vocabulary would spell it, in UTF-8. */
-  readonly bytes: Buffer;
+  readonly bytes: Uint8Array;
   /** For each of those bytes, the index of its character in the text. */
   readonly sources: Int32Array;
   readonly word: Word;
   size = 0;
 
   constructor(length: number) {
-    this.bytes = Buffer.alloc(6 * length);
+    this.bytes = new Uint8Array(6 * length);
     this.sources = new Int32Array(6 * length);
     this.word = new Word(6 * length);
   }
 
   spell(text: string, from: number, to: number, byteLevel: boolean): void {
-    this.size = this.word.count = 0;
+    this.size = 0;
+    this.word.count = 0;
     for (let at = from; at < to; at = after(text, at)) {
       const code = text.codePointAt(at)!;
-      const more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+      const more = continuationBytes(code);
       for (let i = more; i >= 0; i--) {
         const byte = i === more ? UTF8_LEADS[more] | (code >> 6 * i) : 0x80 | ((code >> 6 * i) & 63);
         const spelling = BYTE_SPELLINGS[byte];
@@ -43,28 +44,39 @@ class Desk {
   }
 }
 
+/** How many bytes follow the first in a character's UTF-8. */
+function continuationBytes(code: number): number {
+  if (code < 0x80) return 0;
+  if (code < 0x800) return 1;
+  return code < 0x10000 ? 2 : 3;
+}
+
 const UTF8_LEADS = [0, 0xc0, 0xe0, 0xf0];
 const USUAL_LENGTH = 1024;
 
 /** With `byteLevel`, the symbols are the bytes of the word and not its characters. */
-export function bpe({ model, merges: rules }: Definition, vocabulary: Vocabulary, byteLevel: boolean): Step {
-  if (!rules) throw new Error("its BPE model has no merges");
+export function bpe(
+  { model, merges: rules }: Definition,
+  vocabulary: Vocabulary,
+  byteLevel: boolean,
+): Segmenter {
+  if (!rules) throw new Error("model.merges is missing, and BPE needs them");
   const prefix: string = model.continuing_subword_prefix ?? "";
   const suffix: string = model.end_of_word_suffix ?? "";
-  const merges = new Merges(rules, vocabulary, Buffer.byteLength(prefix));
+  const merges = new Merges(rules, vocabulary, toBytes(prefix).length);
   const unknown = model.unk_token == null ? undefined : vocabulary.id(model.unk_token);
   const fallback = model.byte_fallback
     ? BYTE_SPELLINGS.map((_, b) => vocabulary.id(fallbackSpelling(b)))
     : [];
-  const usual = new Desk(USUAL_LENGTH);
+  const usual = new WordBuffer(USUAL_LENGTH);
 
   /** One symbol for each character. One that the vocabulary lacks becomes its bytes, `unk_token`, or nothing. */
-  function addSymbols({ bytes, size, word }: Desk): void {
+  function addSymbols({ bytes, size, word }: WordBuffer): void {
     for (let start = 0, end = 1, fusing = false; start < size; start = end++) {
       while (end < size && bytes[end] >> 6 === 2) end++;
       const id = prefix || suffix
         ? vocabulary.id(
-          (start ? prefix : "") + bytes.toString("utf8", start, end) + (end < size ? "" : suffix),
+          (start ? prefix : "") + toText(bytes, start, end) + (end < size ? "" : suffix),
         )
         : vocabulary.find(bytes, start, end);
       if (id !== undefined && id >= 0) {
@@ -82,12 +94,12 @@ export function bpe({ model, merges: rules }: Definition, vocabulary: Vocabulary
   }
 
   return (text, from, to, _first, out) => {
-    const desk = to - from <= USUAL_LENGTH ? usual : new Desk(to - from);
-    desk.spell(text, from, to, byteLevel);
-    const whole = model.ignore_merges ? vocabulary.find(desk.bytes, 0, desk.size) : -1;
+    const buffer = to - from <= USUAL_LENGTH ? usual : new WordBuffer(to - from);
+    buffer.spell(text, from, to, byteLevel);
+    const whole = model.ignore_merges ? vocabulary.find(buffer.bytes, 0, buffer.size) : -1;
     if (whole >= 0) return emit(out, whole, from, to);
-    addSymbols(desk);
-    const { word, sources } = desk;
+    addSymbols(buffer);
+    const { word, sources } = buffer;
     merges.apply(word);
     for (let i = 0, at = 0; i < word.count; at += word.sizes[i], i = word.next[i]) {
       emit(out, word.ids[i], sources[at], after(text, sources[at + word.sizes[i] - 1]));
@@ -103,7 +115,7 @@ export function harmlessCuts({ model, merges }: Definition, vocabulary: Vocabula
   const marksWords = model.ignore_merges || model.continuing_subword_prefix || model.end_of_word_suffix;
   if (!merges || !model.byte_fallback || marksWords || vocabulary.id("▁") === undefined) return [];
   const { bytes, bounds } = merges;
-  const mark = Buffer.from("▁");
+  const mark = toBytes("▁");
   const joined = new Set<number>();
   for (let k = 1; k < bounds.length; k += 2) {
     if (mark.every((byte, i) => bytes[bounds[k] + i] === byte)) joined.add(bytes[bounds[k] - 1]);

@@ -1,6 +1,6 @@
 /** SentencePiece's own normalizer (`Precompiled`): a table of replacements, stored as a double-array trie. */
-import { Buffer } from "node:buffer";
 import { after, type Rewrite, sourcesByMatch } from "./stage.ts";
+import { toBytes, toText } from "./utf8.ts";
 
 /** Near enough to a grapheme: only those shorter than 6 bytes are looked up whole. */
 const CLUSTER =
@@ -8,27 +8,28 @@ const CLUSTER =
 
 /** The data is the trie's size in bytes, the trie, and then the replacements, each ended by a zero. */
 export function charsmap(base64: string): Rewrite {
-  const data = Buffer.from(base64, "base64");
-  const replacements = data.subarray(4 + data.readUInt32LE(0));
-  const unit = (node: number) => data.readInt32LE(4 + 4 * node);
+  const data = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
+  const view = new DataView(data.buffer);
+  const replacements = data.subarray(4 + view.getUint32(0, true));
+  const unit = (node: number) => view.getInt32(4 + 4 * node, true);
   const children = (node: number) => node ^ ((unit(node) >>> 10) << ((unit(node) & 0x200) >> 6));
 
   /** The replacement for the shortest start of `text` that has one. */
   function find(text: string): string | undefined {
     let node = 0;
-    for (const byte of Buffer.from(text)) {
+    for (const byte of toBytes(text)) {
       node = children(node) ^ byte;
       if (byte === 0 || (unit(node) & 0x800000ff) !== byte) return undefined;
       if (unit(node) & 0x100) {
         const at = unit(children(node)) & 0x7fffffff;
-        return replacements.toString("utf8", at, replacements.indexOf(0, at));
+        return toText(replacements, at, replacements.indexOf(0, at));
       }
     }
   }
 
   /** The parts of a cluster that are replaced one by one, each with its replacement. */
   function parts(cluster: string): [old: string, replacement: string][] {
-    const whole = Buffer.byteLength(cluster) < 6 ? find(cluster) : undefined;
+    const whole = toBytes(cluster).length < 6 ? find(cluster) : undefined;
     return whole !== undefined
       ? [[cluster, whole]]
       : Array.from(cluster, (char) => [char, find(char) ?? char]);

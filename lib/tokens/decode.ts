@@ -19,7 +19,13 @@ const RULES = { skip_special_tokens: BOOLEAN, clean_up_tokenization_spaces: BOOL
  *
  * @example
  * ```ts
- * assert.equal(decode(tokenizer, encode(tokenizer, "Hi there").input_ids), "Hi there");
+ * import assert from "node:assert/strict";
+ * import { decode, encode, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const { input_ids } = encode(tokenizer, "Hi there<|im_end|>");
+ * assert.equal(decode(tokenizer, input_ids), "Hi there<|im_end|>");
+ * assert.equal(decode(tokenizer, input_ids, { skip_special_tokens: true }), "Hi there");
  * ```
  */
 export function decode(
@@ -27,6 +33,7 @@ export function decode(
   ids: Id | Ids | { tolist(): Ids },
   options?: DecodeOptions,
 ): string;
+/** The text of each sequence of a batch. */
 export function decode(
   tokenizer: Tokenizer,
   batch: readonly Ids[] | { tolist(): Ids[] },
@@ -51,7 +58,21 @@ export interface DecodeStream {
   end(): string;
 }
 
-/** Decodes one token at a time. The pieces, joined, are what `decode` gives for the whole sequence. */
+/**
+ * Decodes one token at a time. The pieces, joined, are what `decode` gives for the whole sequence. None holds
+ * half a character, though a token can.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { decodeStream, encode, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const stream = decodeStream(tokenizer);
+ * const pieces = encode(tokenizer, "🦀").input_ids.map((id) => stream.push(id));
+ * assert.deepEqual([pieces[0], pieces.at(-1), stream.end()], ["", "🦀", ""]);
+ * ```
+ */
 export function decodeStream(tokenizer: Tokenizer, options: DecodeOptions = {}): DecodeStream {
   const { spell, cleans } = prepare("decodeStream", tokenizer, options);
   const { decoder } = tokenizer.pipeline;
@@ -85,7 +106,8 @@ function contextReader({ pipeline: { decoder } }: Tokenizer): Reader {
     // One bad byte spoils its whole run of byte tokens, so a run is certain only when it ends.
     if (token !== undefined && fallsBack && FALLBACK_BYTE.test(token)) return "";
     const text = decoder.join(before.concat(held)).slice(decoder.join(before).length);
-    [before, held] = [held.slice(-1), []];
+    before = held.slice(-1);
+    held = [];
     return text;
   };
 }

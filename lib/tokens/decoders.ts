@@ -1,9 +1,9 @@
 /** Decoders: from the vocabulary's spellings back to text. */
 import { BPEDecoder, CTCDecoder, StripDecoder, WordPieceDecoder } from "@huggingface/tokenizers";
-import { Buffer, isUtf8 } from "node:buffer";
 import { build, type Part, unfold } from "./definition.ts";
 import { prependScheme } from "./pretokenize.ts";
 import { compile } from "./stage.ts";
+import { toBytes, toText, writeBytes } from "./utf8.ts";
 import { BYTE_SPELLINGS } from "./vocabulary.ts";
 
 export interface Decoder {
@@ -12,7 +12,7 @@ export interface Decoder {
   join(tokens: string[]): string;
 }
 
-type Stage = (tokens: string[]) => string[];
+type Decoding = (tokens: string[]) => string[];
 
 export const FALLBACK_BYTE = /^<0x[\da-fA-F]{2}>$/;
 
@@ -20,15 +20,17 @@ const BYTES: number[] = [];
 BYTE_SPELLINGS.forEach((spelling, byte) => BYTES[spelling] = byte);
 
 /** The bytes that byte-level tokens spell. A token with any other character in it stands for itself. */
-export function spelledBytes(tokens: string[]): Buffer {
-  const bytes = Buffer.allocUnsafe(3 * tokens.reduce((sum, token) => sum + token.length, 0));
+export function spelledBytes(tokens: string[]): Uint8Array {
+  const bytes = new Uint8Array(3 * tokens.reduce((sum, token) => sum + token.length, 0));
   let size = 0;
   for (const token of tokens) {
     let i = 0;
-    for (let byte; i < token.length && (byte = BYTES[token.charCodeAt(i)]) !== undefined;) {
-      bytes[size + i++] = byte;
+    for (; i < token.length; i++) {
+      const byte = BYTES[token.charCodeAt(i)];
+      if (byte === undefined) break;
+      bytes[size + i] = byte;
     }
-    size += i === token.length ? i : bytes.write(token, size);
+    size += i === token.length ? i : writeBytes(token, bytes, size);
   }
   return bytes.subarray(0, size);
 }
@@ -37,18 +39,25 @@ export function spelledBytes(tokens: string[]): Buffer {
 function joinFallbackBytes(tokens: string[]): string[] {
   const joined: string[] = [];
   for (let i = 0; i < tokens.length;) {
-    let hex = "";
-    while (i < tokens.length && FALLBACK_BYTE.test(tokens[i])) hex += tokens[i++].slice(3, 5);
-    const bytes = hex && Buffer.from(hex, "hex");
-    joined.push(!bytes ? tokens[i++] : isUtf8(bytes) ? bytes.toString() : "\ufffd".repeat(bytes.length));
+    const run: number[] = [];
+    while (i < tokens.length && FALLBACK_BYTE.test(tokens[i])) {
+      run.push(parseInt(tokens[i++].slice(3, 5), 16));
+    }
+    joined.push(run.length > 0 ? textOfRun(run) : tokens[i++]);
   }
   return joined;
 }
 
-const library = (stage: { decode_chain: Stage }): Stage => (tokens) => stage.decode_chain(tokens);
+function textOfRun(run: number[]): string {
+  const text = toText(Uint8Array.from(run));
+  const isUtf8 = !text.includes("\ufffd") || toBytes(text).join() === run.join();
+  return isUtf8 ? text : "\ufffd".repeat(run.length);
+}
 
-const DECODERS: Record<string, (part: Part) => Stage> = {
-  ByteLevel: () => (tokens) => [spelledBytes(tokens).toString()],
+const library = (stage: { decode_chain: Decoding }): Decoding => (tokens) => stage.decode_chain(tokens);
+
+const DECODERS: Record<string, (part: Part) => Decoding> = {
+  ByteLevel: () => (tokens) => [toText(spelledBytes(tokens))],
   ByteFallback: () => joinFallbackBytes,
   Fuse: () => (tokens) => [tokens.join("")],
   Replace({ pattern, content }) {

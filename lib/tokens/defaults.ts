@@ -13,10 +13,21 @@ const BERT = {
 
 const CLASSES: Record<string, Record<string, unknown>> = {
   GPT2: { bos_token: END, eos_token: END, unk_token: END },
+  GPTNeoX: { bos_token: END, eos_token: END, unk_token: END, pad_token: "<|padding|>" },
   Qwen2: { eos_token: END, unk_token: END, pad_token: END },
+  Qwen3_5: { eos_token: END, unk_token: END, pad_token: END },
   Llama: { ...SENTENCEPIECE, padding_side: "left" },
   CodeLlama: { ...SENTENCEPIECE, padding_side: "left" },
-  Cohere: { padding_side: "left" },
+  Cohere: {
+    bos_token: "<BOS_TOKEN>",
+    eos_token: "<|END_OF_TURN_TOKEN|>",
+    unk_token: "<UNK>",
+    sep_token: "<SEP>",
+    pad_token: "<PAD>",
+    cls_token: "<CLS>",
+    mask_token: "<MASK_TOKEN>",
+    padding_side: "left",
+  },
   Gemma: {
     bos_token: "<bos>",
     eos_token: "<eos>",

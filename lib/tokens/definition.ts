@@ -1,6 +1,7 @@
 /** Reads tokenizer.json, which defines every stage between text and IDs. */
-import { Buffer } from "node:buffer";
 import { quote } from "../options.ts";
+import { closingQuote, readTable, type Strings, stringsOf } from "./tables.ts";
+import { toBytes, toText } from "./utf8.ts";
 
 export type Pattern = { String: string } | { Regex: string };
 
@@ -22,37 +23,41 @@ export interface AddedToken {
   rstrip?: boolean;
 }
 
-/** Many strings in one buffer, as UTF-8. String `k` lies between `bounds[k]` and `bounds[k + 1]`. */
-export interface Strings {
-  bytes: Buffer;
-  bounds: number[];
-  /** The numbers that stood between the strings: a vocabulary's IDs. */
-  numbers: number[];
+/** An added token that may have no ID yet. */
+export type NamedToken = Omit<AddedToken, "id"> & { id?: number };
+
+/** All of tokenizer.json but its two large tables. */
+export interface Stages {
+  added_tokens: AddedToken[];
+  normalizer: Part | null;
+  pre_tokenizer: Part | null;
+  post_processor: Part | null;
+  decoder: Part | null;
+  model: Part;
 }
 
-export interface Definition {
-  added_tokens?: AddedToken[];
-  normalizer?: Part | null;
-  pre_tokenizer?: Part | null;
-  post_processor?: Part | null;
-  decoder?: Part | null;
+export interface Definition extends Stages {
   padding?: { direction: string; pad_token: string } | null;
-  truncation?: { direction: string } | null;
-  model: Part;
+  truncation?: { direction?: string } | null;
   vocab: Strings;
   /** Left, right, left, right, … */
   merges?: Strings;
 }
 
-const [SPACE, QUOTE, BACKSLASH, ZERO, NINE, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from(
-  ' "\\09[]{}',
-);
+const [QUOTE, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = toBytes('"[]{}');
+const NO_STAGES = {
+  added_tokens: [],
+  normalizer: null,
+  pre_tokenizer: null,
+  post_processor: null,
+  decoder: null,
+};
 
 /**
  * Nearly all of the file is the vocabulary and the merges, and making half a million strings of them is most
  * of the cost of loading. So those two stay bytes, and `JSON.parse` reads what is left.
  */
-export function readDefinition(file: Buffer): Definition {
+export function readDefinition(file: Uint8Array): Definition {
   const tables: Record<string, Strings> = {};
   const keys: string[] = [];
   let rest = "";
@@ -61,68 +66,35 @@ export function readDefinition(file: Buffer): Definition {
     const byte = file[at];
     if (byte === QUOTE) {
       const end = closingQuote(file, at);
-      if (depth <= 2) keys[depth] = file.toString("utf8", at + 1, end);
+      if (depth <= 2) keys[depth] = toText(file, at + 1, end);
       at = end;
     } else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
-      const table = byte === OPEN_LIST ? "merges" : "vocab";
-      if (depth === 2 && keys[1] === "model" && keys[2] === table) {
-        rest += `${file.toString("utf8", from, at)}null`;
-        tables[table] = { bytes: Buffer.allocUnsafe(file.length - at), bounds: [0], numbers: [] };
-        at = readTable(file, at, tables[table]);
-        from = at + 1;
+      const name = byte === OPEN_LIST ? "merges" : "vocab";
+      if (depth === 2 && keys[1] === "model" && keys[2] === name) {
+        rest += `${toText(file, from, at)}null`;
+        const { table, end } = readTable(file, at);
+        tables[name] = table;
+        at = end;
+        from = end + 1;
       } else depth++;
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth--;
   }
-  const json = JSON.parse((rest + file.toString("utf8", from)).trimStart());
-  const scored: unknown = json?.model?.vocab;
-  if (Array.isArray(scored)) tables.vocab = pack(scored.map(([token]) => token));
+  const json = JSON.parse((rest + toText(file, from)).trimStart());
+  // A Unigram's vocabulary is a list of tokens with their scores.
+  const isScored = Array.isArray(json?.model?.vocab);
+  if (isScored) tables.vocab = stringsOf(json.model.vocab.map((entry: unknown[]) => String(entry?.[0])));
   if (!tables.vocab) throw new Error("it has no model.vocab");
   // Older files leave the model's type to be told by its fields.
-  json.model.type ??= tables.merges ? "BPE" : scored ? "Unigram" : "WordPiece";
-  return { ...json, ...tables };
+  if (isScored) json.model.type ??= "Unigram";
+  json.model.type ??= tables.merges ? "BPE" : "WordPiece";
+  return { ...NO_STAGES, ...json, vocab: tables.vocab, merges: tables.merges };
 }
 
-function closingQuote(file: Buffer, at: number): number {
-  while (++at < file.length && file[at] !== QUOTE) if (file[at] === BACKSLASH) at++;
-  return at;
-}
-
-/** Collects the strings and numbers of the list or object that opens at `at`, and returns where it closes. */
-function readTable(file: Buffer, at: number, { bytes, bounds, numbers }: Strings): number {
-  const length = file.length;
-  const isList = file[at] === OPEN_LIST;
-  for (let size = 0, depth = 0; at < length; at++) {
-    let byte = file[at];
-    while (byte <= 32 && ++at < length) byte = file[at];
-    if (byte === QUOTE) {
-      const start = size;
-      const opening = at;
-      while (++at < length && (byte = file[at]) !== QUOTE && byte !== BACKSLASH) bytes[size++] = byte;
-      if (byte === BACKSLASH) {
-        at = closingQuote(file, opening);
-        size = start + bytes.write(JSON.parse(file.toString("utf8", opening, at + 1)), start);
-      }
-      if (isList && depth === 1) { // Older files write a merge as "left right".
-        let space = start;
-        while (space < size && bytes[space] !== SPACE) space++;
-        bounds.push(space);
-        for (size--; space < size; space++) bytes[space] = bytes[space + 1];
-      }
-      bounds.push(size);
-    } else if (byte >= ZERO && byte <= NINE) {
-      let number = byte - ZERO;
-      while ((byte = file[at + 1]) >= ZERO && byte <= NINE) number = number * 10 + file[++at] - ZERO;
-      numbers.push(number);
-    } else if (byte === OPEN_LIST || byte === OPEN_OBJECT) depth++;
-    else if ((byte === CLOSE_LIST || byte === CLOSE_OBJECT) && --depth === 0) return at;
-  }
-  throw new Error("it ends in the middle");
-}
-
-function pack(tokens: string[]): Strings {
-  const bounds = [0];
-  for (const token of tokens) bounds.push(bounds[bounds.length - 1] + Buffer.byteLength(token));
-  return { bytes: Buffer.from(tokens.join("")), bounds, numbers: tokens.map((_, id) => id) };
+/** tokenizer.json with other stages around the same vocabulary and merges. */
+export function withStages(file: Uint8Array, stages: Stages): Uint8Array {
+  const json = JSON.parse(toText(file).trimStart());
+  const { vocab, merges } = json.model;
+  return toBytes(JSON.stringify({ ...json, ...stages, model: { ...stages.model, vocab, merges } }));
 }
 
 /** The stages that a part stands for, in order: none for `null`, several for a `Sequence`. */

@@ -1,4 +1,5 @@
 /** The post-processor: the tokens that `add_special_tokens` puts around a text or a pair, such as BOS. */
+import { quote } from "../options.ts";
 import { build, type Part } from "./definition.ts";
 
 /** Fixed IDs, or the place of the first (0) or second (1) text. `type` is for `token_type_ids`. */
@@ -21,10 +22,14 @@ function trimming({ trim_offsets = true, add_prefix_space = true }: Part): Parti
 const PROCESSORS: Record<string, (part: Part) => Partial<Frame>> = {
   ByteLevel: trimming,
   TemplateProcessing({ single, pair, special_tokens }) {
-    const slot = ({ Sequence, SpecialToken }: Part): Slot =>
-      Sequence
-        ? text(Sequence.id === "A" ? 0 : 1, Sequence.type_id)
-        : { ids: special_tokens[SpecialToken.id].ids, type: SpecialToken.type_id };
+    function slot({ Sequence, SpecialToken }: Part): Slot {
+      if (Sequence) return text(Sequence.id === "A" ? 0 : 1, Sequence.type_id);
+      const ids = special_tokens[SpecialToken.id]?.ids;
+      if (!ids) {
+        throw new Error(`post_processor.special_tokens lacks ${quote(SpecialToken.id)}, which it uses`);
+      }
+      return { ids, type: SpecialToken.type_id };
+    }
     return { single: single.map(slot), pair: pair.map(slot) };
   },
   BertProcessing({ cls, sep }) {

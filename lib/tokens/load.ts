@@ -1,47 +1,70 @@
 /** Loads a tokenizer from a model's files. No weights are read. */
-import { Buffer } from "node:buffer";
 import { type ModelFile, pathsOf } from "../files/file.ts";
-import { readText } from "../files/text.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
-import { checkOptions, checkValue, isRecord, printable, quote, type Rule } from "../options.ts";
-import { classDefaults } from "./defaults.ts";
-import { type AddedToken, type Definition, readDefinition } from "./definition.ts";
-import { buildPipeline, type Pipeline } from "./pipeline.ts";
-import { contentOf, namedTokens, NO_LIMIT, SIDE, type Side, tokenId, type Tokenizer } from "./tokenizer.ts";
+import { readText } from "../files/text.ts";
+import { checkOptions, checkValue, isRecord, quote, type Rule } from "../options.ts";
+import { assemble } from "./assemble.ts";
+import {
+  type Config,
+  contentOf,
+  LIKE,
+  type Like,
+  NO_LIMIT,
+  SIDE,
+  type Side,
+  tokenId,
+  type Tokenizer,
+} from "./tokenizer.ts";
 
 export interface TokenizerOptions extends LoadOptions {
+  /**
+   * Whose IDs to give. `"file"`, the default, follows tokenizer.json. `"python"` follows `AutoTokenizer`, which
+   * rebuilds some stages from the tokenizer's class. `compareReadings` shows where that matters.
+   */
+  like?: Like;
   padding_side?: Side;
   truncation_side?: Side;
 }
-
-type Config = Record<string, unknown>;
 
 export const DEFAULT_TEMPLATE = "chat_template.jinja";
 export const TEMPLATE_FOLDER = "additional_chat_templates";
 
 /**
- * Loads the tokenizer and the chat template of a hub model or a folder.
+ * Loads the tokenizer and the chat template of a hub model or a folder: Python's `AutoTokenizer.from_pretrained`.
+ * No weights are read. `source` can also be `"qwen3"` or `"smollm2"`, for those models at their pinned commits.
  *
  * @example
  * ```ts
- * const tokenizer = await loadTokenizer("HuggingFaceTB/SmolLM2-135M-Instruct", { padding_side: "left" });
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, tokenize } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
  * assert.equal(tokenizer.eos_token, "<|im_end|>");
+ * assert.deepEqual(tokenize(tokenizer, "\n\n1"), ["ĊĊ", "1"]);
+ *
+ * const likePython = await loadTokenizer("smollm2", { like: "python" });
+ * assert.deepEqual(tokenize(likePython, "\n\n1"), ["Ċ", "Ċ", "1"]);
  * ```
  */
 export async function loadTokenizer(source: string, options: TokenizerOptions = {}): Promise<Tokenizer> {
-  checkOptions("loadTokenizer", options, { ...LOAD_RULES, padding_side: SIDE, truncation_side: SIDE });
-  const { padding_side, truncation_side, ...loadOptions } = options;
+  checkOptions("loadTokenizer", options, {
+    ...LOAD_RULES,
+    like: LIKE,
+    padding_side: SIDE,
+    truncation_side: SIDE,
+  });
+  const { like, padding_side, truncation_side, ...loadOptions } = options;
   const model = await openFiles(source, loadOptions);
-  const files: Record<string, ModelFile> = { "tokenizer.json": await model.get("tokenizer.json") };
-  const stated = await readConfig(model, files);
-  const chat_template = await readTemplates(model, files) ?? templatesIn(stated, model.source);
-  const { pipeline, config } = assemble(files["tokenizer.json"], stated);
+  const files: Record<string, ModelFile> = {};
+  const { pipeline, config, readings } = await assemble(model, files, like ?? "file");
+  const chat_template = await readTemplates(model, files) ?? templatesIn(config, model.source);
   for (const name of ["padding_side", "truncation_side"]) {
     checkValue(`${model.source}: ${name} in tokenizer_config.json`, config[name] ?? "right", SIDE);
   }
   const tokenizer: Tokenizer = {
     name_or_path: model.source,
     revision: model.revision,
+    like: like ?? "file",
     chat_template,
     padding_side: padding_side ?? config.padding_side as Side ?? "right",
     truncation_side: truncation_side ?? config.truncation_side as Side ?? "right",
@@ -73,13 +96,22 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     config,
     files: pathsOf(files),
     pipeline,
+    readings,
   };
   return Object.assign(tokenizer, { [Symbol.for("nodejs.util.inspect.custom")]: summary });
 }
 
 /** What a cell or `console.log` shows. */
 function summary(this: Tokenizer): object {
-  const { config: _config, files: _files, pipeline: _pipeline, chat_template, added_tokens, ...rest } = this;
+  const {
+    config: _config,
+    files: _files,
+    pipeline: _pipeline,
+    readings: _readings,
+    chat_template,
+    added_tokens,
+    ...rest
+  } = this;
   return {
     ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== null)),
     added_tokens: `(${added_tokens.length} tokens)`,
@@ -87,51 +119,6 @@ function summary(this: Tokenizer): object {
       ? `(${chat_template.length} characters)`
       : chat_template && `(named ${Object.keys(chat_template).join(", ")})`,
   };
-}
-
-/** The config with Python's precedence: the older files count only if it has no `added_tokens_decoder`. */
-async function readConfig(model: ModelFiles, files: Record<string, ModelFile>): Promise<Config> {
-  async function read(name: string): Promise<Config> {
-    const json = await model.json(name);
-    if (json) files[name] = await model.get(name);
-    return json ?? {};
-  }
-  const config = await read("tokenizer_config.json");
-  const older = config.added_tokens_decoder ? {} : await read("special_tokens_map.json");
-  const named = config.tokenizer_class ? config : await read("config.json");
-  return { ...classDefaults(named.tokenizer_class ?? named.model_type), ...config, ...older };
-}
-
-/** Reads tokenizer.json, which is the authority on everything that it states. */
-function assemble(source: ModelFile, stated: Config): { pipeline: Pipeline; config: Config } {
-  const bytes = source.bytes();
-  const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  try {
-    const definition = readDefinition(file);
-    const config = { ...settingsIn(definition), ...stated };
-    return { config, pipeline: buildPipeline(file, definition, declaredTokens(config)) };
-  } catch (cause) {
-    const reason = file.toString("utf8", 0, 23) === "version https://git-lfs"
-      ? "it is a Git LFS pointer. Run `git lfs pull`"
-      : `${printable((cause as Error).message)}. If the file is damaged, delete it and fetch it again`;
-    throw new Error(`${source.name} cannot be used: ${reason}.`, { cause });
-  }
-}
-
-function settingsIn({ padding, truncation }: Definition): Config {
-  return {
-    ...padding && { pad_token: padding.pad_token, padding_side: padding.direction.toLowerCase() },
-    ...truncation?.direction && { truncation_side: truncation.direction.toLowerCase() },
-  };
-}
-
-function declaredTokens(config: Config): Omit<AddedToken, "id">[] {
-  const lists = [config.extra_special_tokens, config.additional_special_tokens].filter(Array.isArray);
-  const special = [...Object.values(namedTokens(config)), ...lists.flat().map(contentOf)];
-  return [
-    ...Object.values(config.added_tokens_decoder ?? {}) as AddedToken[],
-    ...special.map((content) => ({ content: content ?? "", special: true })),
-  ];
 }
 
 /** Template files win over the config's templates, all of them at once. */

@@ -32,15 +32,40 @@ export function untensor(ids: unknown): unknown {
   return isRecord(ids) && typeof ids.tolist === "function" ? ids.tolist() : ids;
 }
 
-/** The spellings of a text's tokens. No special tokens are added. */
+/**
+ * Cuts a text into tokens, spelled as in the vocabulary, where a space may be `Ġ` or `▁`. No special tokens
+ * are added.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, tokenize } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * assert.deepEqual(tokenize(tokenizer, "Hello world"), ["Hello", "Ġworld"]);
+ * ```
+ */
 export function tokenize(tokenizer: Tokenizer, text: string): string[] {
   checkTokenizer("tokenize", tokenizer);
   checkValue("tokenize: text", text, TEXT);
   return segment(tokenizer, text).ids.map((id) => tokenizer.pipeline.token(id)!);
 }
 
-/** The spelling of each ID, or `null` for an ID that the vocabulary lacks. */
+/**
+ * The spelling of each ID, or `null` for an ID that the vocabulary lacks.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { convertIdsToTokens, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * assert.equal(convertIdsToTokens(tokenizer, 2), "<|im_end|>");
+ * assert.deepEqual(convertIdsToTokens(tokenizer, [198, 999_999]), ["Ċ", null]);
+ * ```
+ */
 export function convertIdsToTokens(tokenizer: Tokenizer, id: Id): string | null;
+/** The spelling of each of several IDs, or `null` for one that the vocabulary lacks. */
 export function convertIdsToTokens(
   tokenizer: Tokenizer,
   ids: Ids | { tolist(): Ids },
@@ -60,8 +85,21 @@ export function convertIdsToTokens(
     .map((id) => token(id) ?? null);
 }
 
-/** The ID of each spelling. This does not segment: a sentence is no entry, and gets `unk_token`'s ID or `null`. */
+/**
+ * The ID of each spelling. This does not segment: a sentence is no entry, and gets `unk_token`'s ID or `null`.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { convertTokensToIds, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * assert.deepEqual(convertTokensToIds(tokenizer, ["<|im_end|>", "Ċ"]), [2, 198]);
+ * assert.equal(convertTokensToIds(tokenizer, "Hello world"), tokenizer.unk_token_id);
+ * ```
+ */
 export function convertTokensToIds(tokenizer: Tokenizer, token: string): number | null;
+/** The ID of each of several spellings. One that the vocabulary lacks gets `unk_token`'s ID or `null`. */
 export function convertTokensToIds(tokenizer: Tokenizer, tokens: readonly string[]): (number | null)[];
 export function convertTokensToIds(tokenizer: Tokenizer, tokens: unknown): number | null | (number | null)[] {
   checkTokenizer("convertTokensToIds", tokenizer);

@@ -1,6 +1,7 @@
 /** Byte-pair encoding's one rule: join the neighbours whose merge was learned earliest, until none is left. */
 import { quote } from "../options.ts";
-import type { Strings } from "./definition.ts";
+import type { Strings } from "./tables.ts";
+import { toText } from "./utf8.ts";
 import { mix, tableSize, type Vocabulary } from "./vocabulary.ts";
 
 /** A word as a linked list of symbols. Merging lengthens the left one and unlinks the right one. */
@@ -44,19 +45,23 @@ export class Merges {
   /** `prefix` is the length in bytes of the mark (such as `##`) that a right half loses when it is joined. */
   constructor({ bytes, bounds }: Strings, vocabulary: Vocabulary, prefix: number) {
     const count = (bounds.length - 1) >> 1;
-    const table = this.#table = new Int32Array(3 * tableSize(count));
+    const table = new Int32Array(3 * tableSize(count));
+    this.#table = table;
     this.#results = new Int32Array(count);
     this.#mask = tableSize(count) - 1;
     for (let rank = 0; rank < count; rank++) {
-      const start = bounds[2 * rank], middle = bounds[2 * rank + 1], end = bounds[2 * rank + 2];
+      const start = bounds[2 * rank];
+      const middle = bounds[2 * rank + 1];
+      const end = bounds[2 * rank + 2];
       const left = vocabulary.find(bytes, start, middle);
       const right = vocabulary.find(bytes, middle, end);
       if (prefix > 0) bytes.copyWithin(middle, middle + prefix, end);
-      const result = this.#results[rank] = vocabulary.find(bytes, start, end - prefix);
+      const result = vocabulary.find(bytes, start, end - prefix);
       if (left < 0 || right < 0 || result < 0) {
-        const merged = quote(bytes.toString("utf8", start, end - prefix));
-        throw new Error(`its merge ${rank}, into ${merged}, uses a token that is not in its vocabulary`);
+        const merged = quote(toText(bytes, start, end - prefix));
+        throw new Error(`model.merges[${rank}], into ${merged}, uses a token that is not in model.vocab`);
       }
+      this.#results[rank] = result;
       const at = this.#place(left, right);
       table[at] = left;
       table[at + 1] = right;
@@ -101,7 +106,12 @@ export class Merges {
 
 function push(heap: number[], value: number): void {
   let at = heap.length;
-  for (; at > 0 && heap[(at - 1) >> 1] > value; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
+  while (at > 0) {
+    const parent = (at - 1) >> 1;
+    if (heap[parent] <= value) break;
+    heap[at] = heap[parent];
+    at = parent;
+  }
   heap[at] = value;
 }
 

@@ -1,8 +1,8 @@
 /** Normalizers: changes to the text before it is split. They are why decoding need not restore the input. */
-import { Buffer } from "node:buffer";
 import { charsmap } from "./charsmap.ts";
 import { build, type Part } from "./definition.ts";
 import { compile, prepending, replacing, type Rewrite, sourcesByMatch } from "./stage.ts";
+import { toBytes } from "./utf8.ts";
 import { BYTE_SPELLINGS } from "./vocabulary.ts";
 
 const removing = (pattern: RegExp) => replacing(pattern, () => "");
@@ -15,7 +15,7 @@ const HAN =
 
 export const SPELL_BYTES: Rewrite = replacing(
   /[^!-~]/gu,
-  (char) => String.fromCharCode(...Array.from(Buffer.from(char), (byte) => BYTE_SPELLINGS[byte])),
+  (char) => String.fromCharCode(...Array.from(toBytes(char), (byte) => BYTE_SPELLINGS[byte])),
 );
 
 const NORMALIZERS: Record<string, (part: Part) => (Rewrite | false)[]> = {

@@ -44,26 +44,27 @@ function metaspace(mark: string, scheme: string): Stage {
     const prefixed = rewriting(prepending(mark, true))(next);
     return (text, from, to, first, out) => {
       const count = out.ids.length;
-      const step = scheme === "always" || (scheme === "first" && first) ? prefixed : next;
-      step(text.slice(from, to).replaceAll(" ", mark), 0, to - from, first, out);
+      const segmenter = scheme === "always" || (scheme === "first" && first) ? prefixed : next;
+      segmenter(text.slice(from, to).replaceAll(" ", mark), 0, to - from, first, out);
       shift(out, count, from);
     };
   };
 }
 
 /** For each behaviour, whether a piece joins the one before it, given which of the two are matches. */
-const JOINS: Record<string, () => (before: boolean, now: boolean) => boolean> = {
-  Isolated: () => () => false,
-  Removed: () => () => false,
-  Contiguous: () => (before, now) => before === now,
-  MergedWithPrevious: () => (before, now) => now && !before,
-  MergedWithNext: () => (before, now) => before && !now,
+export const JOINS: Record<string, (before: boolean, now: boolean) => boolean> = {
+  Isolated: () => false,
+  Removed: () => false,
+  Contiguous: (before, now) => before === now,
+  MergedWithPrevious: (before, now) => now && !before,
+  MergedWithNext: (before, now) => before && !now,
 };
 
 /** Cuts at both ends of each match. */
 export function splitting(pattern: RegExp, behavior: string, invert = false): Stage {
-  const joins = build("split behavior", JOINS, { type: behavior });
-  const [isolated, removed] = [behavior === "Isolated", behavior === "Removed"];
+  const joins = JOINS[behavior];
+  const isolated = behavior === "Isolated";
+  const removed = behavior === "Removed";
   // Most patterns match at every cut, and a sticky test finds the end of the word without allocating.
   const here = new RegExp(pattern.source, "uy");
   return (next) => (whole, from, to, first, out) => {
@@ -86,7 +87,8 @@ export function splitting(pattern: RegExp, behavior: string, invert = false): St
     for (let at = 0; at < text.length;) {
       here.lastIndex = at;
       if (here.test(text) && here.lastIndex > at && at === end) {
-        piece(at = here.lastIndex, !invert);
+        at = here.lastIndex;
+        piece(at, !invert);
         continue;
       }
       pattern.lastIndex = at;

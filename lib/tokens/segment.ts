@@ -41,7 +41,8 @@ export function segment(tokenizer: Tokenizer, text: string, options: SegmentOpti
     const behind = run(`\n${text.slice(from, to)}`, added);
     const apart = newline.every((id, i) => behind.ids[i] === id);
     const { ids, starts, ends } = apart ? behind : run(text.slice(from, to), added);
-    const [skip, base] = apart ? [newline.length, from - 1] : [0, from];
+    const skip = apart ? newline.length : 0;
+    const base = apart ? from - 1 : from;
     for (let i = skip; i < ids.length; i++) all.ids.push(ids[i]);
     for (let i = skip; i < starts.length; i++) {
       all.starts.push(Math.max(from, base + starts[i]));

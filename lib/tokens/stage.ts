@@ -1,7 +1,7 @@
 /**
- * Text becomes IDs in a chain of steps: added tokens → normalizers → splitters → model. A step cuts or
+ * Text becomes IDs in a chain of stages: added tokens → normalizers → splitters → model. A stage cuts or
  * rewrites its text and hands the pieces on. Afterwards it moves the new tokens' offsets back into its own
- * text, so offsets reach the caller's text however many steps changed it.
+ * text, so offsets reach the caller's text however many stages changed it.
  */
 import { SplitPreTokenizer } from "@huggingface/tokenizers";
 import type { Pattern } from "./definition.ts";
@@ -20,8 +20,9 @@ export interface Output extends Segments {
 }
 
 /** Appends the tokens of `text.slice(from, to)`, which is not empty. `first`: it opens the caller's text. */
-export type Step = (text: string, from: number, to: number, first: boolean, out: Output) => void;
-export type Stage = (next: Step) => Step;
+export type Segmenter = (text: string, from: number, to: number, first: boolean, out: Output) => void;
+/** Does its part of the work, and leaves the rest to `next`. */
+export type Stage = (next: Segmenter) => Segmenter;
 
 export function output(offsets: boolean, added: Output["added"] = "all"): Output {
   return { ids: [], starts: [], ends: [], offsets, added };
@@ -62,7 +63,8 @@ export function rewriting({ apply, sources }: Rewrite): Stage {
     if (changed === old) return next(text, from, to, first, out);
     if (changed === "") return;
     const mark = out.ids.length;
-    next(changed, 0, changed.length, first && (changed[0] === old[0] || sources(old)[0] === 0), out);
+    const stillFirst = first && (changed[0] === old[0] || sources(old)[0] === 0);
+    next(changed, 0, changed.length, stillFirst, out);
     if (!out.offsets) return;
     const source = sources(old);
     for (let i = mark; i < out.ids.length; i++) {

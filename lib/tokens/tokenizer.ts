@@ -1,9 +1,25 @@
 /** A loaded tokenizer: plain data that every step takes as its first argument. */
 import { checkValue, isRecord, oneOf, type Rule } from "../options.ts";
+import type { Stages } from "./definition.ts";
 import type { Pipeline } from "./pipeline.ts";
 
 export type Side = "left" | "right";
 export const SIDE: Rule = oneOf("left", "right");
+
+/** Which reading of the files a tokenizer follows: tokenizer.json's, or that of Python's `AutoTokenizer`. */
+export type Like = "file" | "python";
+export const LIKE: Rule = oneOf("file", "python");
+
+export type Config = Record<string, unknown>;
+
+/** How the two readings stand to each other. It is plain data, so that it reaches worker threads. */
+export interface Readings {
+  python_class?: string;
+  /** The stages of the reading that the tokenizer does not follow, unless they give the same IDs. */
+  other?: Stages;
+  /** Why Python's reading is not known. */
+  unknown?: string;
+}
 
 /**
  * Fields that are not read-only can be assigned, as in Python. `{ ...tokenizer, padding_side: "left" }` is a
@@ -13,6 +29,7 @@ export interface Tokenizer {
   name_or_path: string;
   /** The commit that the files came from; `null` for a folder. */
   revision: string | null;
+  readonly like: Like;
   /** Jinja source, or several sources by name. */
   chat_template: string | Record<string, string> | null;
   padding_side: Side;
@@ -39,6 +56,8 @@ export interface Tokenizer {
   readonly files: Record<string, string>;
   /** Internal: may change in any release. */
   readonly pipeline: Pipeline;
+  /** Internal: may change in any release. */
+  readonly readings: Readings;
 }
 
 export const TOKEN_ROLES = [

@@ -1,27 +1,29 @@
 /** The model's spellings and their IDs. A hash table over bytes: it is ready at once, and BPE reads it. */
-import { Buffer } from "node:buffer";
-import type { Strings } from "./definition.ts";
+import type { Strings } from "./tables.ts";
+import { toBytes, toText } from "./utf8.ts";
 
 export class Vocabulary {
   readonly size: number;
-  readonly #bytes: Buffer;
+  readonly #bytes: Uint8Array;
   readonly #bounds: Int32Array;
   readonly #ids: Int32Array;
   /** Entry numbers, counted from 1, by the hash of the spelling. */
   readonly #slots: Int32Array;
   /** The same, by ID. */
   readonly #entries: Int32Array;
+  /** The spellings that have been asked for, by ID. */
+  readonly #texts = new Map<number, string>();
 
   constructor({ bytes, bounds, numbers }: Strings) {
     this.size = numbers.length;
-    if (bounds.length !== this.size + 1) throw new Error("its vocabulary does not give each token one ID");
-    this.#bytes = Buffer.from(bytes.subarray(0, bounds[this.size]));
+    this.#bytes = bytes.slice(0, bounds[this.size]);
     this.#bounds = new Int32Array(bounds);
     this.#ids = new Int32Array(numbers);
     this.#slots = new Int32Array(tableSize(this.size));
     this.#entries = new Int32Array(numbers.reduce((a, b) => Math.max(a, b), 0) + 1);
     for (let k = 0; k < this.size; k++) {
-      this.#slots[this.#slot(this.#bytes, bounds[k], bounds[k + 1])] = this.#entries[numbers[k]] = k + 1;
+      this.#slots[this.#slot(this.#bytes, bounds[k], bounds[k + 1])] = k + 1;
+      this.#entries[numbers[k]] = k + 1;
     }
   }
 
@@ -32,14 +34,17 @@ export class Vocabulary {
   }
 
   id(token: string): number | undefined {
-    const bytes = Buffer.from(token);
+    const bytes = toBytes(token);
     const id = this.find(bytes, 0, bytes.length);
     return id < 0 ? undefined : id;
   }
 
   token(id: number): string | undefined {
     const entry = this.#entries[id];
-    return entry ? this.#bytes.toString("utf8", this.#bounds[entry - 1], this.#bounds[entry]) : undefined;
+    if (entry && !this.#texts.has(id)) {
+      this.#texts.set(id, toText(this.#bytes, this.#bounds[entry - 1], this.#bounds[entry]));
+    }
+    return this.#texts.get(id);
   }
 
   entries(): [token: string, id: number][] {
@@ -48,7 +53,9 @@ export class Vocabulary {
 
   /** The slot that holds this spelling, or the empty one where it would go. */
   #slot(bytes: Uint8Array, from: number, to: number): number {
-    const slots = this.#slots, bounds = this.#bounds, own = this.#bytes;
+    const slots = this.#slots;
+    const bounds = this.#bounds;
+    const own = this.#bytes;
     let hash = 0;
     for (let i = from; i < to; i++) hash = mix(hash, bytes[i]);
     for (let slot = hash & (slots.length - 1);; slot = (slot + 1) & (slots.length - 1)) {

@@ -1,5 +1,5 @@
 /** Remembers the tokens of recent words. Most words of a text have been seen before. */
-import { emit, output, type Step } from "./stage.ts";
+import { emit, output, type Segmenter } from "./stage.ts";
 import { mix } from "./vocabulary.ts";
 
 const LONGEST_WORD = 96;
@@ -12,7 +12,7 @@ const CAPACITY = 1 << 20;
  *
  * An entry is: the word's length, its characters, the token count, then ID, start and end of each token.
  */
-export function caching(model: Step): Step {
+export function caching(model: Segmenter): Segmenter {
   const slots = new Int32Array(SLOTS);
   const entries = new Int32Array(CAPACITY);
   let used = 1;
@@ -38,7 +38,8 @@ export function caching(model: Step): Step {
     // Room for the longest entry, even if each byte of each character became several tokens.
     if (words >= SLOTS / 2 || used > CAPACITY - 64 * LONGEST_WORD) {
       slots.fill(0);
-      [used, words] = [1, 0];
+      used = 1;
+      words = 0;
     }
     let hash = 0;
     for (let i = from; i < to; i++) hash = mix(hash, text.charCodeAt(i));

@@ -14,6 +14,7 @@ export const {
   candidatesChart,
   chart,
   chat,
+  compareReadings,
   convertIdsToTokens,
   convertTokensToIds,
   decode,

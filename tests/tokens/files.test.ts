@@ -86,7 +86,7 @@ test("an unusable tokenizer.json is named, with the cause", async () => {
     ["", /JSON/],
     ["{}", /no model.vocab/],
     [{ ...DEFINITION, normalizer: { type: "Novel" } }, /normalizer has the type "Novel"/],
-    [{ ...DEFINITION, model: { ...DEFINITION.model, merges: [["q", "zz"]] } }, /merge 0, into "qzz"/],
+    [{ ...DEFINITION, model: { ...DEFINITION.model, merges: [["q", "zz"]] } }, /merges\[0\], into "qzz"/],
   ];
   for (const [file, cause] of causes) {
     await assert.rejects(loadFiles({ "tokenizer.json": file }), ({ message }) => {

@@ -20,12 +20,12 @@ export async function load(name) {
 }
 
 /** Loads a tokenizer from files given as text or as JSON values. */
-export function loadFiles(files) {
+export function loadFiles(files, options = {}) {
   return withFolder((folder) => {
     for (const [name, value] of Object.entries(files)) {
       writeFileSync(join(folder, name), typeof value === "string" ? value : JSON.stringify(value));
     }
-    return loadTokenizer(folder);
+    return loadTokenizer(folder, options);
   });
 }
 
