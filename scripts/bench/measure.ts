@@ -57,5 +57,6 @@ export async function inTurns<Report>(
 
 export function median(values: number[]): number {
   const sorted = [...values].sort((a, b) => a - b);
-  return (sorted[sorted.length >> 1] + sorted[sorted.length - 1 >> 1]) / 2;
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
 }

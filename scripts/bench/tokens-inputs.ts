@@ -8,18 +8,18 @@ import { readColumns, readExample } from "../../lib/chat/shapes.ts";
 import { stringifyJson } from "../../lib/template/json.ts";
 import { ROOT } from "../paths.ts";
 
-export interface Row {
+export interface MessagesRow {
   messages: Message[];
   tools?: unknown;
 }
 
 /** The conversations of a dataset, or of all in a folder, each once. */
-export async function realRows(path = join(ROOT, "../shared/datasets")): Promise<Row[]> {
+export async function realRows(path = join(ROOT, "../shared/datasets")): Promise<MessagesRow[]> {
   if (!existsSync(path)) throw new Error(`${path} does not exist. Name a fine-tuning set with --dataset.`);
   const files = statSync(path).isDirectory()
     ? readdirSync(path).sort().map((name) => join(path, name))
     : [path];
-  const rows = new Map<string, Row>();
+  const rows = new Map<string, MessagesRow>();
   for (const file of files) {
     for await (const batch of readRows(file)) {
       for (const raw of batch) {
@@ -40,7 +40,7 @@ export async function realRows(path = join(ROOT, "../shared/datasets")): Promise
 }
 
 /** Each further copy has its number before every message, so no row repeats, although its words do. */
-export function writeRows(path: string, rows: Row[], copies = 1): string {
+export function writeRows(path: string, rows: MessagesRow[], copies = 1): string {
   for (let copy = 0; copy < copies; copy++) {
     const numbered = (message: Message) =>
       copy ? { ...message, content: `(${copy}) ${message.content}` } : message;
@@ -52,11 +52,11 @@ export function writeRows(path: string, rows: Row[], copies = 1): string {
   return path;
 }
 
-export const oneCharacter = (length: number): Row => ({
+export const oneCharacter = (length: number): MessagesRow => ({
   messages: [{ role: "user", content: "a".repeat(length) }, { role: "assistant", content: "Yes." }],
 });
 
-export const manyTurns = (turns: number): Row => ({
+export const manyTurns = (turns: number): MessagesRow => ({
   messages: Array.from({ length: turns }, (_, i) => ({
     role: i % 2 ? "assistant" : "user",
     content: `This is turn ${i} of a long talk about the tides.`,

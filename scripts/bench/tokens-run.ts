@@ -5,12 +5,13 @@ import { applyChatTemplate, audit, loadTokenizer, type Message, parseJson } from
 
 const job = JSON.parse(process.argv.at(-1)!);
 const tokenizer = await loadTokenizer(job.folder);
-const rows = job.way === "audit" ? [] : readFileSync(job.file, "utf8").trimEnd().split("\n").map(
-  parseJson<{ messages: Message[]; tools?: object[] }>,
-);
+const lines = job.way === "audit" ? [] : readFileSync(job.file, "utf8").trimEnd().split("\n");
+const rows = lines.map((line) => parseJson<{ messages: Message[]; tools?: object[] }>(line));
 
-const [cpu, wall] = [process.cpuUsage(), performance.now()];
-let [tokens, checksum] = [0, 0];
+const cpu = process.cpuUsage();
+const wall = performance.now();
+let tokens = 0;
+let checksum = 0;
 if (job.way === "audit") tokens = (await audit(tokenizer, job.file, job.options)).tokens;
 for (const { messages, tools } of rows) {
   const { input_ids } = applyChatTemplate(tokenizer, messages, {

@@ -36,11 +36,12 @@ export const SYNTAX = {
 } as const satisfies Syntax;
 
 /** There may be more findings than fit in memory, so they wait on disk for the totals that go before them. */
-function spool(draft: Draft) {
+function spoolFindings(draft: Draft) {
   let separator = "";
   return {
     add(findings: Finding[]): void {
-      draft.add(separator + printable(findings.map((one) => `\n    ${JSON.stringify(one)}`).join(",")));
+      const lines = findings.map((finding) => `\n    ${JSON.stringify(finding)}`);
+      draft.add(separator + printable(lines.join(",")));
       separator = ",";
     },
     async print({ findings: _, ...report }: AuditReport): Promise<void> {
@@ -71,8 +72,9 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   ]);
 
   return withDrafts(async (open) => {
-    const [page, exported] = [flags.html, flags.export].map((path) => path ? open(path) : undefined);
-    const json = flags.json ? spool(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
+    const page = flags.html ? open(flags.html) : undefined;
+    const exported = flags.export ? open(flags.export) : undefined;
+    const json = flags.json ? spoolFindings(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
     const report = await runAudit(tokenizer, source, options, {
       onFindings: json?.add,
       onExport: exported?.add,
@@ -81,7 +83,8 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     page?.finish();
     exported?.finish();
 
-    await (json ? json.print(report) : print(auditText(report, paint, width)));
+    if (json) await json.print(report);
+    else await print(auditText(report, paint, width));
     if (exported) {
       console.error(printable(`Wrote ${report.usable_rows} of ${report.rows} rows to ${flags.export}.`));
     }

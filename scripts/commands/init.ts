@@ -1,6 +1,7 @@
 /** `tokenwalk init`: a learner's own copy of the lessons. */
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { checkValue } from "../../lib/options.ts";
 import { THIS_RUNTIME } from "../kernel/spec.ts";
 import { INSTALLED, LESSONS, listFiles, ROOT } from "../paths.ts";
 import type { Flags, Syntax } from "./common/command.ts";
@@ -13,14 +14,14 @@ export const SYNTAX = {
 
 /** What runs a task, and what a task runs, for each runtime. */
 const RUNNERS = {
-  deno: ["deno task", "deno run -A", "tokenwalk.ts"],
-  bun: ["bun run", "bun", "tokenwalk.ts"],
-  node: ["npm run", "node", "bin.js"],
+  deno: { runTask: "deno task", program: "deno run -A", script: "tokenwalk.ts" },
+  bun: { runTask: "bun run", program: "bun", script: "tokenwalk.ts" },
+  node: { runTask: "npm run", program: "node", script: "bin.js" },
 };
 
 /** A clone puts no command on the PATH, so the copy gets tasks that lead back to it. */
 function tasks(): string {
-  const [, program, script] = RUNNERS[THIS_RUNTIME];
+  const { program, script } = RUNNERS[THIS_RUNTIME];
   const command = `${program} "${join(ROOT, "scripts", script).replaceAll("\\", "/")}"`;
   const scripts = { lab: `${command} lab`, verify: `${command} verify`, tokenwalk: command };
   return `${JSON.stringify({ private: true, type: "module", scripts }, null, 2)}\n`;
@@ -40,16 +41,25 @@ function create(path: string, data: string | Uint8Array): boolean {
 
 /** Returns the names of the files that were there already. */
 export function copyLessons(folder: string): string[] {
-  return listFiles(LESSONS).filter((name) => !/(^|\/)\./.test(name))
-    .filter((name) => !create(join(folder, name), readFileSync(join(LESSONS, name))));
+  const kept = [];
+  for (const name of listFiles(LESSONS)) {
+    const isHidden = name.split("/").some((part) => part.startsWith("."));
+    if (isHidden) continue;
+    const isNew = create(join(folder, name), readFileSync(join(LESSONS, name)));
+    if (!isNew) kept.push(name);
+  }
+  return kept;
 }
 
 export function main(_: Flags<typeof SYNTAX>, [given]: string[]): number {
   const folder = resolve(given);
+  checkValue("DIR", given, {
+    accepts: () => given !== "" && !statSync(folder, { throwIfNoEntry: false })?.isFile(),
+    remedy: "the path of a folder, new or not",
+  });
   for (const name of copyLessons(folder)) console.log(`Kept your ${name}.`);
-  const runner = !INSTALLED && create(join(folder, "package.json"), tasks())
-    ? RUNNERS[THIS_RUNTIME][0]
-    : "tokenwalk";
+  const hasTasks = !INSTALLED && create(join(folder, "package.json"), tasks());
+  const runner = hasTasks ? RUNNERS[THIS_RUNTIME].runTask : "tokenwalk";
   console.log(
     `The lessons are in ${folder}. There, \`${runner} lab\` opens them and \`${runner} verify\` checks them.`,
   );

@@ -20,13 +20,13 @@ export const SYNTAX = {
 } as const satisfies Syntax;
 
 export function main(flags: Flags<typeof SYNTAX>): number {
-  const data = flags.prefix ? resolve(flags.prefix, "share", "jupyter") : userDataFolder();
-  const folder = dirname(kernelSpecPath(data));
+  const dataFolder = flags.prefix ? resolve(flags.prefix, "share", "jupyter") : userDataFolder();
+  const folder = dirname(kernelSpecPath(dataFolder));
   if (flags.remove) {
     console.log(existsSync(folder) ? `Removed ${folder}.` : `No kernel is registered in ${folder}.`);
     rmSync(folder, { recursive: true, force: true });
   } else {
-    writeKernelSpec(data, readSettings(flags).spec);
+    writeKernelSpec(dataFolder, readSettings(flags).spec);
     console.log(`Registered the kernel in ${folder}. Choose "${KERNEL.display_name}" in Jupyter or VS Code.`);
   }
   return 0;

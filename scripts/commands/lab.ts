@@ -57,15 +57,16 @@ export async function main(flags: Flags<typeof SYNTAX>, operands: string[]): Pro
   if (flags.port !== undefined) passedOn.push(`--port=${flags.port}`);
   if (flags["no-browser"]) passedOn.push("--no-browser");
   if (flags["allow-root"]) passedOn.push("--allow-root");
-  const [program, ...first] = findJupyterLab() ?? installJupyterLab();
+  const [program, ...jupyterArguments] = findJupyterLab() ?? installJupyterLab();
 
-  const data = mkdtempSync(join(tmpdir(), "tokenwalk-lab-"));
+  const jupyterFolder = mkdtempSync(join(tmpdir(), "tokenwalk-lab-"));
   try {
-    writeKernelSpec(data, spec);
-    writeAtomic(join(data, "labconfig", "default_setting_overrides.json"), JSON.stringify(SETTINGS));
-    const withData = (name: string) => [data, process.env[name]].filter(Boolean).join(delimiter);
+    writeKernelSpec(jupyterFolder, spec);
+    writeAtomic(join(jupyterFolder, "labconfig", "default_setting_overrides.json"), JSON.stringify(SETTINGS));
+    const searchFirst = (variable: string) =>
+      [jupyterFolder, process.env[variable]].filter(Boolean).join(delimiter);
     const lab = spawn(program, [
-      ...first,
+      ...jupyterArguments,
       `--MappingKernelManager.default_kernel_name=${KERNEL.name}`,
       // JupyterLab would ask the internet for news, updates and extensions.
       "--LabApp.news_url=None",
@@ -77,16 +78,17 @@ export async function main(flags: Flags<typeof SYNTAX>, operands: string[]): Pro
       stdio: "inherit",
       env: {
         ...process.env,
-        JUPYTER_PATH: withData("JUPYTER_PATH"),
-        JUPYTER_CONFIG_PATH: withData("JUPYTER_CONFIG_PATH"),
-        ...flags.kit && { UV_OFFLINE: "1" },
+        JUPYTER_PATH: searchFirst("JUPYTER_PATH"),
+        JUPYTER_CONFIG_PATH: searchFirst("JUPYTER_CONFIG_PATH"),
+        ...(flags.kit ? { UV_OFFLINE: "1" } : {}),
       },
     });
     // Ctrl-C reaches Jupyter from the terminal, and Jupyter asks whether to stop.
-    process.on("SIGINT", () => {}).on("SIGTERM", () => lab.kill()).on("SIGHUP", () => lab.kill());
+    process.on("SIGINT", () => {});
+    for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => lab.kill());
     const [code] = await once(lab, "exit");
     return code ?? 1;
   } finally {
-    rmSync(data, { recursive: true, force: true });
+    rmSync(jupyterFolder, { recursive: true, force: true });
   }
 }

@@ -79,11 +79,10 @@ function readTemplate(path: string): string {
 export function renderOptions(
   flags: { template?: string; var?: string[]; sanitize?: boolean },
 ): RenderOptions {
-  return {
-    ...Object.fromEntries((flags.var ?? []).map(readVariable)),
-    ...flags.template !== undefined && { chat_template: readTemplate(flags.template) },
-    ...flags.sanitize && { sanitize_control_tokens: true },
-  };
+  const options: RenderOptions = Object.fromEntries((flags.var ?? []).map(readVariable));
+  if (flags.template !== undefined) options.chat_template = readTemplate(flags.template);
+  if (flags.sanitize) options.sanitize_control_tokens = true;
+  return options;
 }
 
 export async function openTokenizer(model?: string): Promise<Tokenizer> {

@@ -10,26 +10,36 @@ function realPath(path: string): string {
   return fs.existsSync(path) ? fs.realpathSync(path) : join(realPath(dirname(resolve(path))), basename(path));
 }
 
-/** The same for all names of one file, hard links included. 0 is standard input. */
-function identity(file: string | 0): string {
-  const found = file === 0 ? fs.fstatSync(0) : fs.existsSync(file) ? fs.statSync(file) : undefined;
-  return found?.ino ? `${found.dev}:${found.ino}` : file ? realPath(file) : "";
+const STANDARD_INPUT = 0;
+type Input = string | typeof STANDARD_INPUT;
+
+/** The same for all names of one file, hard links included. */
+function identity(file: Input): string {
+  if (file !== STANDARD_INPUT && !fs.existsSync(file)) return realPath(file);
+  const { dev, ino } = file === STANDARD_INPUT ? fs.fstatSync(file) : fs.statSync(file);
+  if (ino) return `${dev}:${ino}`;
+  // Some file systems number no files.
+  return file === STANDARD_INPUT ? "" : realPath(file);
+}
+
+function canBeFile(path: string): boolean {
+  if (path === "" || path === "-" || /[/\\]$/.test(path)) return false;
+  return !fs.existsSync(path) || fs.statSync(path).isFile();
 }
 
 /** `outputs` has a path, or nothing, for each flag. */
-export function checkOutputs(outputs: Record<string, string | undefined>, inputs: (string | 0)[]): void {
+export function checkOutputs(outputs: Record<string, string | undefined>, inputs: Input[]): void {
   const taken = new Map(inputs.map((input) => [identity(input), "an input"]));
   for (const [flag, path] of Object.entries(outputs)) {
     if (path === undefined) continue;
-    const isFile = () =>
-      /[^/\\]$/.test(path) && path !== "-" && (!fs.existsSync(path) || fs.statSync(path).isFile());
-    checkValue(flag, path, { accepts: isFile, remedy: "the path of a file" });
+    checkValue(flag, path, { accepts: () => canBeFile(path), remedy: "the path of a file" });
     const other = taken.get(identity(path));
     if (other) throw new Error(`${flag} ${path} would overwrite ${other}. Choose another path.`);
     taken.set(identity(path), `the output of ${flag}`);
   }
 }
 
+/** The exit code with which a shell reports each signal. */
 const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
 export interface Draft {
@@ -56,15 +66,21 @@ export async function withDrafts<T>(use: (open: (path: string) => Draft) => Prom
     paths.push(path);
     return { path, add: (text) => fs.appendFileSync(path, text), finish: () => fs.renameSync(path, target) };
   }
-  const remove = () => paths.forEach((path) => fs.rmSync(path, { force: true }));
-  const handlers = Object.entries(SIGNALS).map(([signal, code]) =>
-    [signal, () => (remove(), process.exit(code))] as const
-  );
-  for (const [signal, handler] of handlers) process.on(signal, handler);
+  function removeDrafts(): void {
+    for (const path of paths) fs.rmSync(path, { force: true });
+  }
+  const handlers = Object.entries(SIGNALS).map(([signal, code]) => ({
+    signal,
+    stop() {
+      removeDrafts();
+      process.exit(code);
+    },
+  }));
+  for (const { signal, stop } of handlers) process.on(signal, stop);
   try {
     return await use(open);
   } finally {
-    for (const [signal, handler] of handlers) process.off(signal, handler);
-    remove();
+    for (const { signal, stop } of handlers) process.off(signal, stop);
+    removeDrafts();
   }
 }

@@ -12,10 +12,14 @@ export function inputOf(file: string | undefined): string | AsyncIterable<Uint8A
   return process.stdin;
 }
 
-const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
-const hasColour = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : isatty(1) && TERM !== "dumb");
+function hasColour(): boolean {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  if (NO_COLOR) return false;
+  if (FORCE_COLOR) return FORCE_COLOR !== "0";
+  return isatty(1) && TERM !== "dumb";
+}
 
-export const paint: Paint = hasColour ? ansi : plain;
+export const paint: Paint = hasColour() ? ansi : plain;
 export const width: number = Math.max(60, process.stdout.columns || 110);
 
 // A failed write is reported to its callback too, and is dealt with there.
@@ -26,7 +30,8 @@ export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) =>
     process.stdout.write(data, (error) => {
       const isClosed = /EPIPE|ERR_STREAM_DESTROYED/.test((error as NodeJS.ErrnoException)?.code ?? "");
-      error && !isClosed ? reject(error) : resolve();
+      if (error && !isClosed) reject(error);
+      else resolve();
     })
   );
 }
