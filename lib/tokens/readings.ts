@@ -3,7 +3,7 @@
  * transformers rebuilds some stages from the tokenizer's class. So a model can be trained on one set of IDs and
  * served another.
  */
-import { checkValue, TEXT } from "../options.ts";
+import { checkValue, quote, TEXT } from "../options.ts";
 import { type Part, readDefinition, type Stages, unfold } from "./definition.ts";
 import { buildPipeline, type Pipeline } from "./pipeline.ts";
 import { segment, type Segments } from "./segment.ts";
@@ -23,7 +23,8 @@ export function sameStages(a: Stages, b: Stages): boolean {
 }
 
 function signature({ normalizer, pre_tokenizer, model, added_tokens }: Stages): string {
-  const settings = ({ trim_offsets: _, ...part }: Part) => Object.entries(part).sort();
+  const settings = ({ trim_offsets: _, ...part }: Part) =>
+    Object.entries({ use_regex: true, ...part }).sort();
   const { unk_token, continuing_subword_prefix, end_of_word_suffix, fuse_unk, byte_fallback, ignore_merges } =
     model;
   const switches = [
@@ -71,9 +72,25 @@ export function compareReadings(tokenizer: Tokenizer, text: string): ReadingDiff
       buildPipeline(pipeline.file, { ...readDefinition(pipeline.file), ...other }),
     );
   }
-  const own = segment(tokenizer, text, { offsets: true });
-  const theirs = segment({ ...tokenizer, pipeline: otherPipelines.get(pipeline)! }, text, { offsets: true });
-  return like === "file" ? differences(own, theirs) : differences(theirs, own);
+  const counterpart = { ...tokenizer, pipeline: otherPipelines.get(pipeline)! };
+  const [file, python] = like === "file" ? [tokenizer, counterpart] : [counterpart, tokenizer];
+  // Most texts agree, and that is quicker to see without offsets.
+  const fileIds = segment(file, text).ids;
+  const pythonIds = segment(python, text).ids;
+  if (fileIds.length === pythonIds.length && fileIds.every((id, i) => id === pythonIds[i])) return [];
+  return differences(segment(file, text, { offsets: true }), segment(python, text, { offsets: true }));
+}
+
+/** One sentence on a text's differences, of which there must be one at least. */
+export function describeDifferences(text: string, places: ReadingDifference[]): string {
+  const { start, end, file, python } = places[0];
+  const before = start > 0 ? ` after ${quote(text.slice(Math.max(0, start - 20), start))}` : " at the start";
+  const list = (ids: number[]) => `[${ids.slice(0, 8).join(", ")}${ids.length > 8 ? ", …" : ""}]`;
+  return `tokenizer.json and Python's AutoTokenizer give different IDs in ${places.length} ` +
+    `${places.length === 1 ? "place" : "places"}: ${quote(text.slice(start, end))}${before} is ${
+      list(file)
+    } ` +
+    `by the file, and ${list(python)} in Python.`;
 }
 
 /** Walks both lists. A difference lasts until they have the same token at the same place again. */
@@ -89,8 +106,6 @@ function differences(file: Segments, python: Segments): ReadingDifference[] {
     open.start = Math.min(open.start, starts[index]);
     open.end = Math.max(open.end, ends[index]);
   }
-  // A prefix such as `▁` is counted as part of the first character, so the same IDs can have other offsets.
-  if (file.ids.length === python.ids.length && file.ids.every((id, i) => id === python.ids[i])) return found;
   for (let i = 0, j = 0; i < file.ids.length || j < python.ids.length;) {
     const fileEnd = file.ends[i] ?? Infinity;
     const pythonEnd = python.ends[j] ?? Infinity;

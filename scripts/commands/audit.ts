@@ -64,7 +64,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     max_findings: 10,
   };
   const source = inputOf(file);
-  const tokenizer = await openTokenizer(flags.model);
+  const tokenizer = await openTokenizer(flags);
   checkOutputs({ "--html": flags.html, "--export": flags.export }, [
     typeof source === "string" ? source : 0,
     ...flags.template ? [flags.template] : [],

@@ -50,8 +50,10 @@ export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]
   const optionsB = { ...optionsA, ...renderOptions({ template: flags["template-b"], var: flags["var-b"] }) };
   const bodyA = await readBody(fileA, flags.row);
   const bodyB = rereads ? await readBody(fileB ?? fileA, flags["row-b"] ?? flags.row) : bodyA;
-  const tokenizerA = await openTokenizer(flags.model);
-  const tokenizerB = flags["model-b"] === undefined ? tokenizerA : await openTokenizer(flags["model-b"]);
+  const tokenizerA = await openTokenizer(flags);
+  const tokenizerB = flags["model-b"] === undefined
+    ? tokenizerA
+    : await openTokenizer({ ...flags, model: flags["model-b"] });
 
   const a = makeRequest(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
   const b = makeRequest(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);

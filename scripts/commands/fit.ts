@@ -28,7 +28,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const budget = wholeNumber("--max-length", flags["max-length"]);
   const reserved = wholeNumber("--max-new-tokens", flags["max-new-tokens"], 0);
   const body = await readBody(file, flags.row);
-  const tokenizer = await openTokenizer(flags.model);
+  const tokenizer = await openTokenizer(flags);
   const { messages, options, max_tokens } = makeRequest(tokenizer, body, flagged, flags.as);
   const max_length = budget ?? tokenizer.model_max_length;
   if (max_length >= NO_LIMIT) throw new Error("This model's files state no length limit. Give --max-length.");

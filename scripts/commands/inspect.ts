@@ -42,7 +42,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const [flagged, train_on] = [renderOptions(flags), trainOn(flags["train-on"])];
   const max_length = wholeNumber("--max-length", flags["max-length"]);
   const body = await readBody(file, flags.row);
-  const tokenizer = await openTokenizer(flags.model);
+  const tokenizer = await openTokenizer(flags);
   const request = makeRequest(tokenizer, body, flagged, flags.as);
 
   const { messages, options, max_tokens = 0 } = request;

@@ -8,10 +8,14 @@ import { loadOrFallBack } from "../../../lib/files/default-model.ts";
 import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/options.ts";
 import { parseJson } from "../../../lib/template/json.ts";
 import { loadTokenizer } from "../../../lib/tokens/load.ts";
-import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
+import { LIKE, type Like, type Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 
 export const COMMON_FLAGS = {
   model: { value: "MODEL", help: "qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)" },
+  like: {
+    value: "WHOSE",
+    help: "file or python: follow tokenizer.json (the default), or Python's AutoTokenizer",
+  },
   template: { value: "FILE", help: "A Jinja file to use in place of the model's chat template" },
   var: { value: "NAME=VALUE", multiple: true, help: "A template variable, such as enable_thinking=false" },
   sanitize: { help: "Encode control tokens that the input spells out as plain text" },
@@ -85,11 +89,15 @@ export function renderOptions(
   return options;
 }
 
-export async function openTokenizer(model?: string): Promise<Tokenizer> {
+export async function openTokenizer(
+  { model, like = "file" }: { model?: string; like?: string },
+): Promise<Tokenizer> {
   if (model !== undefined) {
     checkValue("--model", model, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
   }
-  const [tokenizer, fallback] = await loadOrFallBack(model ?? process.env.TOKENWALK_MODEL, loadTokenizer);
+  checkValue("--like", like, LIKE);
+  const load = (source: string) => loadTokenizer(source, { like: like as Like });
+  const [tokenizer, fallback] = await loadOrFallBack(model ?? process.env.TOKENWALK_MODEL, load);
   if (fallback) warn(fallback.reason);
   console.error(
     printable(`Model: ${tokenizer.name_or_path}${fallback ? `, in place of ${fallback.wanted}` : ""}`),
