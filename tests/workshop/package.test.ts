@@ -5,7 +5,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { needs, readJson, run } from "../scripts/support.ts";
+import { needs, readJson, run, writeNotebook } from "../scripts/support.ts";
 import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 
 async function succeed(cwd, ...command) {
@@ -85,6 +85,8 @@ async function checkInstall(project, { install, exec }, source) {
     await tokenwalk("verify", "03", "16", "--skip-generation", ...runtime);
     assert.ok(readJson(project, "results.json").claims.some(({ status }) => status === "pass"));
   }
+  writeNotebook(join(project, "use.ipynb"), [PROGRAM]);
+  await tokenwalk("verify", "use.ipynb");
   const row = (i) => ({
     messages: [{ role: "user", content: `${i} + 1?` }, { role: "assistant", content: `${i + 1}` }],
   });
