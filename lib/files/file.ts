@@ -1,4 +1,7 @@
 /** A model's files, as the loaders see them. */
+import type { ModelFile } from "../host/model-file.ts";
+
+export type { ModelFile };
 
 export interface LoadOptions {
   /** A commit, branch or tag. Only a commit always means the same files. */
@@ -25,21 +28,6 @@ export interface Store {
   lacks(name: string): boolean;
   /** The names of the files in a subfolder. */
   list(folder: string): Promise<string[]>;
-}
-
-/** One file, wherever it is kept: bytes and ranges. */
-export interface ModelFile {
-  /** What messages call it. */
-  name: string;
-  size: number;
-  /** Where it lies, if that is on a disk that other programs can read. */
-  path?: string;
-  bytes(): Uint8Array;
-  /** Reads from byte `at`, and gives the count, which is 0 at the end. The file then stays open until `close`. */
-  read(into: Uint8Array, at: number): number;
-  /** Differs once the file has been written to. */
-  stamp(): string;
-  close(): void;
 }
 
 /** Where each file is, by its name in the model. */

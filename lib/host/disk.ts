@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { ModelFile } from "../files/file.ts";
+import type { ModelFile } from "./model-file.ts";
 
 export { basename, dirname, join } from "node:path";
 

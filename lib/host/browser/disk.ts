@@ -1,5 +1,5 @@
 /** A page's files. They are kept in memory, for as long as the page lives. A folder is there if it has a file. */
-import type { ModelFile } from "../../files/file.ts";
+import type { ModelFile } from "../model-file.ts";
 
 /** A file grows by pieces, so that a download is never copied, and needs no single block of its size. */
 interface Stored {
