@@ -2,18 +2,16 @@
 
 /** A value as an error message quotes it: short, on one line, with control characters escaped. */
 export function quote(value: unknown): string {
-  const text = typeof value === "string"
-    ? JSON.stringify(value)
-    : Array.isArray(value)
-    ? `a list of ${value.length}`
-    : typeof value === "function"
-    ? "a function"
-    : value instanceof Number // How parseJson keeps a float with no fraction.
-    ? value.toFixed(1)
-    : typeof value === "object" && value !== null
-    ? "an object"
-    : String(value);
+  const text = spell(value);
   return printable(text.length > 80 ? `${text.slice(0, 79)}…` : text);
+}
+
+function spell(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "function") return "a function";
+  if (Array.isArray(value)) return `a list of ${value.length}`;
+  if (value instanceof Number) return value.toFixed(1); // How parseJson keeps a float with no fraction.
+  return isRecord(value) ? "an object" : String(value);
 }
 
 /** Escapes what a terminal would obey or hide (escape sequences, direction overrides). Keeps `\n` and `\t`. */
@@ -29,11 +27,14 @@ export function nearMiss(name: string, known: Iterable<string>): string | undefi
   const bare = (word: string) => word.toLowerCase().replace(/[-_ ]/g, "");
   const typed = bare(name);
   let best: string | undefined;
-  let least = typed.length > 6 ? 3 : typed.length > 3 ? 2 : 1;
+  // A longer name may have more slips: none in 3 letters, one in 6, and two beyond.
+  let least = Math.min(Math.max(Math.ceil(typed.length / 3), 1), 3);
   for (const candidate of known) {
     if (Math.abs(bare(candidate).length - typed.length) >= least) continue;
     const distance = edits(typed, bare(candidate));
-    if (distance < least) [best, least] = [candidate, distance];
+    if (distance >= least) continue;
+    best = candidate;
+    least = distance;
   }
   return best;
 }
@@ -42,16 +43,12 @@ export function nearMiss(name: string, known: Iterable<string>): string | undefi
 function edits(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];
   for (let i = 1; i <= a.length; i++) {
-    const row = rows[i] = [i];
+    rows.push([i]);
     for (let j = 1; j <= b.length; j++) {
-      row[j] = Math.min(
-        rows[i - 1][j] + 1,
-        row[j - 1] + 1,
-        rows[i - 1][j - 1] + Number(a[i - 1] !== b[j - 1]),
-      );
-      if (i > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1]) {
-        row[j] = Math.min(row[j], rows[i - 2][j - 2] + 1);
-      }
+      const replaced = rows[i - 1][j - 1] + Number(a[i - 1] !== b[j - 1]);
+      const isSwap = i > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1];
+      const swapped = isSwap ? rows[i - 2][j - 2] + 1 : Infinity;
+      rows[i][j] = Math.min(rows[i - 1][j] + 1, rows[i][j - 1] + 1, replaced, swapped);
     }
   }
   return rows[a.length][b.length];

@@ -1,6 +1,21 @@
 import { printable } from "../options.ts";
 
-/** A template that cannot be read, that fails as it runs, or that calls `raise_exception`. */
+/**
+ * A template that cannot be read, that fails as it runs, or that calls `raise_exception`.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { applyChatTemplate, loadTokenizer, TemplateError } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const chat_template = "{# Strict #}\n{{ raise_exception('Roles must alternate') }}";
+ * assert.throws(
+ *   () => applyChatTemplate(tokenizer, [{ role: "user", content: "Hi" }], { chat_template }),
+ *   (error) => error instanceof TemplateError && error.reason === "Roles must alternate" && error.line === 2,
+ * );
+ * ```
+ */
 export class TemplateError extends Error {
   override name = "TemplateError";
   /** The message without its place, such as the text given to `raise_exception`. */
@@ -18,16 +33,11 @@ export class TemplateError extends Error {
 
 /** A failure on its way to becoming a `TemplateError`. Without `at`, its place is the operation under way. */
 export class Fault extends Error {
-  readonly at: number | undefined;
-
-  constructor(reason: string, at?: number) {
-    super(reason);
-    this.at = at;
-  }
+  at?: number;
 }
 
 export function fail(reason: string, at?: number): never {
-  throw new Fault(reason, at);
+  throw Object.assign(new Fault(reason), { at });
 }
 
 /** For valid Jinja whose result we could not give exactly. */
@@ -38,12 +48,19 @@ export function refuse(what: string, at?: number): never {
 /** The index of the last of the sorted `starts` that is not past `at`. */
 export function lastUpTo(starts: ArrayLike<number>, at: number): number {
   let low = 0;
-  for (let high = starts.length - 1; low < high;) {
+  let high = starts.length - 1;
+  while (low < high) {
     const middle = (low + high + 1) >> 1;
     if (starts[middle] <= at) low = middle;
     else high = middle - 1;
   }
   return low;
+}
+
+/** The line and column of an index, given where each line starts. Both count from 1. */
+export function placeOf(lines: number[], at: number): { line: number; column: number } {
+  const index = lastUpTo(lines, at);
+  return { line: index + 1, column: at - lines[index] + 1 };
 }
 
 export function lineStarts(source: string): number[] {

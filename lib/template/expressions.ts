@@ -10,7 +10,7 @@ import { str } from "./python/print.ts";
 import { asText, type Builtin } from "./python/signatures.ts";
 import * as py from "./python/values.ts";
 import { Dict, FALSE, List, TRUE, truthy, type Value } from "./python/values.ts";
-import { type Frame, type Scope, unknown } from "./scopes.ts";
+import { type Context, type Frame, type Scope, unknown } from "./scopes.ts";
 import type { Expression } from "./syntax/lower.ts";
 import { concat, Text } from "./text.ts";
 
@@ -48,29 +48,35 @@ export function compileCall(
     for (let i = 0; i < values.length; i++) {
       const value = values[i](frame);
       const { type } = rest[i];
-      if (type === "*") args = args.concat(py.iterate(value));
-      else if (type === "keyword") addKeyword(keywords ??= new Dict(), names[i], value);
-      else if (type !== "**") args.push(value);
-      else if (!(value instanceof Dict)) fail(`argument after ** must be a mapping, not ${value.kind}`, at);
-      else for (const [key, item] of value.entries()) addKeyword(keywords ??= new Dict(), asText(key), item);
+      if (type === "keyword") keywords = withKeyword(keywords, names[i], value);
+      else if (type === "*") args = args.concat(py.iterate(value));
+      else if (type === "**") {
+        if (!(value instanceof Dict)) fail(`argument after ** must be a mapping, not ${value.kind}`, at);
+        for (const [key, item] of value.entries()) keywords = withKeyword(keywords, asText(key), item);
+      } else args.push(value);
     }
     run.at = at;
     return apply(self, args, keywords, frame);
   };
 }
 
-function addKeyword(keywords: Dict, name: Text, value: Value): void {
-  if (keywords.get(name.s)) fail(`got multiple values for keyword argument '${name.s}'`);
+function withKeyword(keywords: Dict | null, name: Text, value: Value): Dict {
+  keywords ??= new Dict();
+  if (keywords.get(name.string)) fail(`got multiple values for keyword argument '${name.string}'`);
   keywords.set(name, value);
+  return keywords;
 }
 
 function compileBuiltin(node: Expression, site: Site, lookUp: (name: string) => Builtin<Value>): Evaluate {
   run.at = node.at;
   let builtin = site.conditional ? undefined : lookUp(node.name);
-  const apply: Builtin<Value> = (self, args, keywords) =>
-    (builtin ??= lookUp(node.name))(self, args, keywords);
-  return compileCall(node, site, apply);
+  return compileCall(node, site, (self, args, keywords) => {
+    builtin ??= lookUp(node.name);
+    return builtin(self, args, keywords);
+  });
 }
+
+const NO_ELSE = new py.Undefined(() => "the inline if-expression evaluated to false and has no else");
 
 /** These get their operands already compiled. */
 const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope: Scope) => Evaluate> = {
@@ -78,9 +84,11 @@ const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope:
   name(_, { name, at }, scope) {
     const read = scope.reader(name);
     const absent = unknown(name);
-    return (frame) =>
-      read(frame) ?? (run.at = at, frame.context.variables.get(name)) ??
-        lookUpGlobal(name, frame.context.now) ?? absent;
+    function readOutside({ variables, now }: Context): Value {
+      run.at = at;
+      return variables.get(name) ?? lookUpGlobal(name, now) ?? absent;
+    }
+    return (frame) => read(frame) ?? readOutside(frame.context);
   },
   list: (items) => (frame) =>
     new List(items.map((item) => run.turn < 0 ? item(frame) : py.kept(item(frame)))),
@@ -98,7 +106,8 @@ const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope:
     return getAttribute(value, name);
   },
   item: ([of, key], { at }) => (frame) => {
-    const value = of(frame), index = key(frame);
+    const value = of(frame);
+    const index = key(frame);
     run.at = at;
     return getItem(value, index);
   },
@@ -107,7 +116,7 @@ const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope:
     run.at = at;
     return getSlice(of, start, stop, step);
   },
-  not: ([operand]) => (frame) => truthy(operand(frame)) ? FALSE : TRUE,
+  not: ([operand]) => (frame) => py.bool(!truthy(operand(frame))),
   sign: ([operand], { name, at }) => (frame) => {
     const value = operand(frame);
     run.at = at;
@@ -122,7 +131,8 @@ const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope:
     return truthy(value) ? value : right(frame);
   },
   arithmetic: ([left, right], { name, at }) => (frame) => {
-    const a = left(frame), b = right(frame);
+    const a = left(frame);
+    const b = right(frame);
     run.at = at;
     return operate(name as Arithmetic, a, b);
   },
@@ -139,10 +149,8 @@ const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope:
       return TRUE;
     };
   },
-  choice([test, then, otherwise]) {
-    const nothing = new py.Undefined(() => "the inline if-expression evaluated to false and has no else");
-    return (frame) => truthy(test(frame)) ? then(frame) : otherwise ? otherwise(frame) : nothing;
-  },
+  choice: ([test, then, otherwise = () => NO_ELSE]) => (frame) =>
+    truthy(test(frame)) ? then(frame) : otherwise(frame),
 };
 
 export function compileExpression(node: Expression, site: Site): Evaluate {
@@ -150,9 +158,6 @@ export function compileExpression(node: Expression, site: Site): Evaluate {
   if (node.type === "filter") return compileBuiltin(node, site, lookUpFilter);
   if (node.type === "test") return compileBuiltin(node, site, lookUpTest);
   const inner = node.type === "choice" ? { ...site, conditional: true } : site;
-  return OPERATIONS[node.type](
-    node.operands.map((operand) => compileExpression(operand, inner)),
-    node,
-    site.scope,
-  );
+  const operands = node.operands.map((operand) => compileExpression(operand, inner));
+  return OPERATIONS[node.type](operands, node, site.scope);
 }

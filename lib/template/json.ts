@@ -3,7 +3,7 @@
  * "2", and all three reach the prompt through `tojson`.
  */
 import { quote } from "../options.ts";
-import { lastUpTo, lineStarts } from "./errors.ts";
+import { lineStarts, placeOf } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
 import { floatRepr } from "./python/decimal.ts";
 
@@ -35,6 +35,9 @@ export function orderedKeys(object: Record<string, unknown>): string[] {
  *
  * @example
  * ```ts
+ * import assert from "node:assert/strict";
+ * import { parseJson } from "tokenwalk";
+ *
  * const { serial } = parseJson('{"serial": 12345678901234567891}');
  * assert.equal(serial, 12345678901234567891n);
  * ```
@@ -60,6 +63,7 @@ interface JsonFields {
   [key: string]: Json;
 }
 
+/** What `JSON.parse` may have lost: nothing, the spelling of a whole number, or the order of keys. */
 const [SAFE, NUMBERS, UNSAFE] = [0, 1, 2];
 
 function riskOfLoss(value: unknown, depth: number): number {
@@ -67,12 +71,13 @@ function riskOfLoss(value: unknown, depth: number): number {
   if (typeof value !== "object" || value === null) return SAFE;
   if (depth >= LIMITS.data) return UNSAFE;
   let risk = SAFE;
-  if (Array.isArray(value)) { for (const item of value) risk |= riskOfLoss(item, depth + 1); }
-  else {
-    for (const key in value) {
-      const isDigit = key.charCodeAt(0) >= 48 && key.charCodeAt(0) <= 57;
-      risk |= isDigit ? UNSAFE : riskOfLoss((value as Record<string, unknown>)[key], depth + 1);
-    }
+  if (Array.isArray(value)) {
+    for (const item of value) risk = Math.max(risk, riskOfLoss(item, depth + 1));
+    return risk;
+  }
+  for (const key in value) {
+    if (key[0] >= "0" && key[0] <= "9") return UNSAFE;
+    risk = Math.max(risk, riskOfLoss((value as Record<string, unknown>)[key], depth + 1));
   }
   return risk;
 }
@@ -92,9 +97,8 @@ function readCarefully(text: string): unknown {
   let at = 0;
 
   function stop(problem: string): never {
-    const lines = lineStarts(text.slice(0, at));
-    const row = lastUpTo(lines, at);
-    throw new SyntaxError(`Invalid JSON at line ${row + 1}, column ${at - lines[row] + 1}: ${problem}.`);
+    const { line, column } = placeOf(lineStarts(text.slice(0, at)), at);
+    throw new SyntaxError(`Invalid JSON at line ${line}, column ${column}: ${problem}.`);
   }
 
   function expected(what: string, remedy: string): never {
@@ -111,9 +115,10 @@ function readCarefully(text: string): unknown {
   function string(): string {
     const start = at;
     const special = /[^ !#-[\]-\uffff]/g;
-    for (special.lastIndex = at + 1;;) {
+    special.lastIndex = at + 1;
+    while (true) {
       at = special.exec(text)?.index ?? text.length;
-      if (text[at] === '"') return JSON.parse(text.slice(start, ++at));
+      if (text[at] === '"') break;
       if (text[at] !== "\\") {
         expected("the closing quote", "In a string, write a line break as \\n and a tab as \\t");
       }
@@ -122,6 +127,8 @@ function readCarefully(text: string): unknown {
       }
       special.lastIndex = at + 2;
     }
+    at++;
+    return JSON.parse(text.slice(start, at));
   }
 
   function members(close: string, member: () => void): void {
@@ -188,11 +195,10 @@ export function stringifyJson(value: unknown, indent = 0): string {
       throw new TypeError(`The data contains itself, or is nested past ${LIMITS.data} levels. Flatten it.`);
     }
     const [open, close] = Array.isArray(value) ? "[]" : "{}";
+    const colon = indent ? ": " : ":";
     const items = Array.isArray(value)
       ? Array.from(value, (item) => write(item, depth + 1))
-      : orderedKeys(value).map((key) =>
-        `${JSON.stringify(key)}:${indent ? " " : ""}${write(value[key], depth + 1)}`
-      );
+      : orderedKeys(value).map((key) => JSON.stringify(key) + colon + write(value[key], depth + 1));
     const line = (depth: number) => indent && items.length ? `\n${" ".repeat(indent * depth)}` : "";
     return open + line(depth + 1) + items.join(`,${line(depth + 1)}`) + line(depth) + close;
   }

@@ -37,7 +37,8 @@ export const run = {
 };
 
 export function spend(steps: number): void {
-  if ((run.stepsLeft -= steps) < 0) {
+  run.stepsLeft -= steps;
+  if (run.stepsLeft < 0) {
     fail(`the template passed the limit of ${count(LIMITS.steps)} steps, plus the allowance for its input`);
   }
 }

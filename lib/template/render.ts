@@ -1,16 +1,16 @@
 /** The template engine's front door: Jinja as transformers sets it up, over text that keeps its origins. */
 import { lookUpGlobal } from "./builtins/globals.ts";
-import { fail, Fault, lastUpTo, lineStarts, TemplateError } from "./errors.ts";
-import { InputDict } from "./inputs.ts";
+import { fail, Fault, lineStarts, placeOf, TemplateError } from "./errors.ts";
+import { InputDict } from "./variables.ts";
 import { count, LIMITS, run } from "./limits.ts";
 import { type Context, Scope } from "./scopes.ts";
-import { type Span, trace, type Traced } from "./spans.ts";
+import { followOrigins, type Span, type Traced } from "./spans.ts";
 import { compileScope, type Execute } from "./statements.ts";
-import { eachExpression, parseTemplate, type Statement } from "./syntax/lower.ts";
+import { descend, type Expression, parseTemplate, type Statement } from "./syntax/lower.ts";
 import { concat, Text } from "./text.ts";
 
 export { TemplateError };
-export type { Input } from "./inputs.ts";
+export type { Input } from "./input.ts";
 export type { Span };
 
 export interface Rendered {
@@ -38,23 +38,22 @@ interface Compiled {
   lines: number[];
 }
 
+type Options = { now?: Date; watch?: boolean };
+
 const CACHED_TEMPLATES = 128;
 const cache = new Map<string, Compiled>();
 
 /** Runs one stage under a step limit, and gives its failure a line and column. */
 function guarded<T>(lines: number[], steps: number, stage: () => T): T {
-  run.stepsLeft = steps;
-  run.at = run.calls = run.earned = 0;
-  run.turn = -1;
+  Object.assign(run, { stepsLeft: steps, earned: 0, at: 0, turn: -1, calls: 0 });
   try {
     return stage();
   } catch (error) {
     // A `RangeError` is JavaScript's stack running out: a chain of a thousand filters, a list in itself.
     if (!(error instanceof Fault || error instanceof RangeError)) throw error;
-    const at = (error as Fault).at ?? run.at;
-    const row = lastUpTo(lines, at);
+    const { line, column } = placeOf(lines, (error as Fault).at ?? run.at);
     const reason = error instanceof Fault ? error.message : "an expression or a value passes the depth limit";
-    throw new TemplateError(reason, row + 1, at - lines[row] + 1);
+    throw new TemplateError(reason, line, column);
   }
 }
 
@@ -66,7 +65,8 @@ function compile(source: string): Compiled {
     if (source.length > LIMITS.source) {
       fail(`the template passes the limit of ${count(LIMITS.source)} characters`);
     }
-    const [tree, scope] = [parseTemplate(source), new Scope(null)];
+    const tree = parseTemplate(source);
+    const scope = new Scope(null);
     return { execute: compileScope(tree, scope), facts: gatherFacts(tree, scope), lines };
   });
   if (cache.size >= CACHED_TEMPLATES) cache.delete(cache.keys().next().value!);
@@ -74,24 +74,34 @@ function compile(source: string): Compiled {
   return compiled;
 }
 
+/** The operand that names a field, as in `x["a"]`, `x.get("a")`, `selectattr("a")` and `"a" in x`. */
+function keyOf({ type, name, operands: [first, second] }: Expression): Expression | undefined {
+  if (type === "item" || (type === "call" && first.name === "get")) return second;
+  if (type === "filter" && name.endsWith("attr")) return second;
+  return ["attribute", "in", "not in"].includes(name) ? first : undefined;
+}
+
 function gatherFacts(tree: Statement[], scope: Scope): TemplateFacts {
-  const [literals, fields] = [new Set<string>(), new Set<string>()];
-  eachExpression(tree, ({ type, name, value, operands: [first, second] }) => {
-    if (value instanceof Text) literals.add(value.s);
-    if (type === "attribute") fields.add(name);
-    const isLookup = type === "item" || (type === "call" && first.name === "get") ||
-      (type === "filter" && name.endsWith("attr"));
-    const key = isLookup ? second : name === "attribute" || /^(not )?in$/.test(name) ? first : undefined;
-    if (key?.value instanceof Text) fields.add(key.value.s);
-  });
-  const generates = (body: Statement[]): boolean =>
-    body.some(({ tag, body, otherwise }) => tag === "generation" || generates(body) || generates(otherwise));
-  return {
-    hasGeneration: generates(tree),
-    literals: [...literals],
-    variables: [...scope.free].filter((name) => !lookUpGlobal(name)),
-    fields: [...fields],
-  };
+  const literals = new Set<string>();
+  const fields = new Set<string>();
+  let hasGeneration = false;
+
+  function note(node: Expression): void {
+    if (node.value instanceof Text) literals.add(node.value.string);
+    if (node.type === "attribute") fields.add(node.name);
+    const key = keyOf(node)?.value;
+    if (key instanceof Text) fields.add(key.string);
+  }
+
+  function visit({ tag, parts, body, otherwise }: Statement): void {
+    if (tag === "generation") hasGeneration = true;
+    for (const part of parts) descend(part, note);
+    [...body, ...otherwise].forEach(visit);
+  }
+
+  tree.forEach(visit);
+  const variables = [...scope.free].filter((name) => !lookUpGlobal(name));
+  return { hasGeneration, literals: [...literals], variables, fields: [...fields] };
 }
 
 /** What can be told of a template without running it. */
@@ -108,7 +118,7 @@ class Result implements Rendered {
   #traced: Traced | undefined;
 
   constructor(output: Text, lines: number[], read: Set<string>) {
-    this.text = output.s;
+    this.text = output.string;
     this.read = read;
     this.#output = output;
     this.#lines = lines;
@@ -125,24 +135,19 @@ class Result implements Rendered {
   }
 
   #trace(): Traced {
-    return this.#traced ??= guarded(this.#lines, this.#steps, () => trace(this.#output, this.#lines));
+    this.#traced ??= guarded(this.#lines, this.#steps, () => followOrigins(this.#output, this.#lines));
+    return this.#traced;
   }
 }
 
 /**
  * Renders a template. `now` sets the clock of `strftime_now`; `watch` fills `read`.
  *
- * @example
- * ```ts
- * const { text, spans } = render("Hi {{ user.name }}", { user: { name: "Ada" } });
- * assert.deepEqual([text, spans[1].input?.path], ["Hi Ada", "user.name"]);
- * ```
+ * With `user.name` set to Ada, `Hi {{ user.name }}` has two spans: "Hi " from the template, and "Ada" from
+ * the input `user.name`.
  */
-export function render(
-  source: string,
-  variables: Record<string, unknown>,
-  { now, watch = false }: { now?: Date; watch?: boolean } = {},
-): Rendered {
+export function render(source: string, variables: Record<string, unknown>, options: Options = {}): Rendered {
+  const { now, watch } = options;
   const { execute, lines } = compile(source);
   const read = new Set<string>();
   const turns = Array.isArray(variables.messages) ? variables.messages.length : 0;

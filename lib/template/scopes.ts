@@ -3,8 +3,8 @@
  * each other block except `if` is a scope. An assignment in it is local: it starts from the outer value,
  * and is gone when the block or the iteration ends.
  */
-import type { Dict, Value } from "./python/values.ts";
-import { Undefined } from "./python/values.ts";
+import { spend } from "./limits.ts";
+import { type Dict, Undefined, type Value } from "./python/values.ts";
 import { descend, type Expression, type Statement } from "./syntax/lower.ts";
 import { BODY } from "./syntax/headers.ts";
 import type { Text } from "./text.ts";
@@ -45,7 +45,10 @@ export class Scope {
 
   /** The slot of a name in this very scope. */
   declare(name: string): number {
-    if (!this.slots.has(name)) this.slots.set(name, this.frame.size++);
+    if (!this.slots.has(name)) {
+      this.slots.set(name, this.frame.size);
+      this.frame.size++;
+    }
     return this.slots.get(name)!;
   }
 
@@ -68,11 +71,8 @@ export class Scope {
 
   /** Gives the scope's variables their first values. */
   enter(frame: Frame): void {
+    spend(this.starts.length);
     for (const [slot, start] of this.starts) frame.slots[slot] = start(frame);
-  }
-
-  get size(): number {
-    return this.starts.length;
   }
 
   /** Notes the names that an expression reads. */
@@ -90,25 +90,31 @@ export class Scope {
     const { type, name } = target;
     if (type !== "name") return this.load(target);
     if (this.slots.has(name)) return;
-    const hidden = surely && !this.owner(name) ? unknown(name) : undefined;
-    if (!surely && !this.owner(name)) this.free.add(name);
-    const start = hidden ? () => hidden : this.reader(name);
+    let start = this.reader(name);
+    if (!this.owner(name)) {
+      const hidden = unknown(name);
+      if (surely) start = () => hidden;
+      else this.free.add(name);
+    }
     this.starts.push([this.declare(name), start]);
   }
 
   /** Finds the names that these statements use in this scope. Their inner scopes come later. */
   analyse(body: Statement[], surely = true): this {
     for (const { tag, parts, body: inner, otherwise } of body) {
-      const reads = tag === "output" || tag === "if" || tag === "filter"
-        ? parts
-        : parts.filter((_, i) => i % 2 === 1 && tag !== "capture" && tag !== "block");
-      for (const part of reads) this.load(part);
+      for (const part of partsRead(tag, parts)) this.load(part);
       if (tag === "set" || tag === "capture") this.store(parts[0], surely);
       if (tag === "macro") this.store(parts[0].operands[0] ?? parts[0], surely);
       if (tag === "if") this.analyse(inner, false).analyse(otherwise, false);
     }
     return this;
   }
+}
+
+/** The parts of a header that are read outside the block. Mostly, targets and their values take turns. */
+function partsRead(tag: Statement["tag"], parts: Expression[]): Expression[] {
+  if (tag === "output" || tag === "if" || tag === "filter") return parts;
+  return tag === "capture" || tag === "block" ? [] : parts.filter((_, i) => i % 2 === 1);
 }
 
 /** The names that some statements, with all the blocks in them, read before they assign to them. */

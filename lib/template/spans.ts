@@ -1,6 +1,6 @@
 /** Follows the origins of rendered text back to the inputs and the template. */
-import { lastUpTo } from "./errors.ts";
-import type { Input } from "./inputs.ts";
+import { lastUpTo, placeOf } from "./errors.ts";
+import type { Input } from "./input.ts";
 import { spend } from "./limits.ts";
 import type { Text } from "./text.ts";
 
@@ -39,12 +39,10 @@ interface Visit {
   written: boolean;
 }
 
-export function trace(text: Text, lines: number[]): Traced {
-  return follow({ text, low: 0, high: text.s.length, at: 0, turn: -1, written: false }, lines);
-}
+const UNTAGGED = { at: 0, turn: -1, written: false };
 
 /** With a stack of its own: text gathered over 2,000 turns is a tree 2,000 deep. */
-function follow(first: Visit, lines: number[]): Traced {
+export function followOrigins(text: Text, lines: number[], around = UNTAGGED): Traced {
   const spans: Span[] = [];
   const generation: [number, number][] = [];
   let end = 0;
@@ -52,52 +50,50 @@ function follow(first: Visit, lines: number[]): Traced {
   function emit({ low, high, at, turn }: Visit, input: Input | null, from: number, to: number): void {
     if (low === high && !input) return;
     spend(6);
-    const place = input ? at : from;
-    const row = lastUpTo(lines, place);
-    const column = place - lines[row] + 1;
-    spans.push({ start: end, end: end += high - low, input, from, to, line: row + 1, column, turn });
+    const { line, column } = placeOf(lines, input ? at : from);
+    const start = end;
+    end += high - low;
+    spans.push({ start, end, input, from, to, line, column, turn });
   }
 
-  const stack = [first];
-  for (let visit; (visit = stack.pop());) {
+  const stack: Visit[] = [{ text, low: 0, high: text.string.length, ...around }];
+  while (stack.length) {
+    const visit = stack.pop()!;
     spend(1);
-    const { text: { origin, s }, low, high, at, turn, written } = visit;
+    const { text: { origin, string }, low, high, at, turn, written } = visit;
     if (origin.type === "source") {
       const { input, from, to } = origin;
-      if (to - from === s.length) emit(visit, input, from + low, from + high);
+      if (to - from === string.length) emit(visit, input, from + low, from + high);
       else emit(visit, input, from, to);
     } else if (origin.type === "computed") {
       emit(visit, null, at, at);
     } else if (origin.type === "instead") {
-      const replaced = follow({ ...visit, text: origin.of, low: 0, high: origin.of.s.length }, lines).spans;
+      const replaced = followOrigins(origin.of, lines, { at, turn, written }).spans;
       const main = replaced.find((span) => span.input) ?? replaced[0];
-      if (!main) emit(visit, null, at, at);
-      else {
-        const to = replaced.reduce(
-          (to, span) => span.input === main.input && span.from === to ? span.to : to,
-          main.to,
-        );
-        emit({ ...visit, turn: main.turn }, main.input, main.from, to);
-      }
+      let to = main?.to;
+      for (const span of replaced) if (span.input === main.input && span.from === to) to = span.to;
+      if (main) emit({ ...visit, turn: main.turn }, main.input, main.from, to);
+      else emit(visit, null, at, at);
     } else if (origin.type === "join") {
       const { parts } = origin;
       let i = parts.length - 1;
-      let stop = s.length;
+      let stop = string.length;
       if (high < stop) {
-        const starts = origin.starts ??= startsOf(parts);
-        i = lastUpTo(starts, high);
-        stop = starts[i] + parts[i].s.length;
+        origin.starts ??= startsOf(parts);
+        i = lastUpTo(origin.starts, high);
+        stop = origin.starts[i] + parts[i].string.length;
       }
-      for (; i >= 0 && stop >= low; stop -= parts[i--].s.length) {
-        const start = stop - parts[i].s.length;
+      for (; i >= 0 && stop >= low; stop -= parts[i].string.length, i--) {
+        const start = stop - parts[i].string.length;
         // A part that only touches the range is kept if either is empty, to leave a zero-length span.
         if ((start === high || stop === low) && start < stop && low < high) continue;
-        const [from, to] = [Math.max(low, start) - start, Math.min(high, stop) - start];
-        stack.push({ text: parts[i], low: from, high: to, at, turn, written });
+        const from = Math.max(low, start) - start;
+        stack.push({ text: parts[i], low: from, high: Math.min(high, stop) - start, at, turn, written });
       }
     } else {
       stack.push(visit);
-      visit.text = origin.type === "later" ? origin.built ??= origin.build() : origin.of;
+      if (origin.type === "later") origin.built ??= origin.build();
+      visit.text = origin.type === "later" ? origin.built! : origin.of;
       if (origin.type === "cut") {
         visit.low += origin.start;
         visit.high += origin.start;
@@ -116,6 +112,7 @@ function follow(first: Visit, lines: number[]): Traced {
 }
 
 function startsOf(parts: Text[]): number[] {
-  let end = 0;
-  return parts.map(({ s }) => (end += s.length) - s.length);
+  const starts = [0];
+  for (let i = 1; i < parts.length; i++) starts.push(starts[i - 1] + parts[i - 1].string.length);
+  return starts;
 }

@@ -7,7 +7,7 @@ import { asText, unpack } from "./python/signatures.ts";
 import * as py from "./python/values.ts";
 import { Callable, Dict, List, Loop, type Value } from "./python/values.ts";
 import { type Frame, Scope, undeclared } from "./scopes.ts";
-import { descend, type Expression, type Statement } from "./syntax/lower.ts";
+import type { Expression, Statement } from "./syntax/lower.ts";
 import { BODY } from "./syntax/headers.ts";
 import { concat, stamp, Text } from "./text.ts";
 
@@ -24,7 +24,8 @@ function write(frame: Frame, value: Value, at: number): void {
 function capture(frame: Frame, body: Execute): Text | Jump {
   const { context } = frame;
   const outer = context.out;
-  const parts = context.out = [];
+  const parts: Text[] = [];
+  context.out = parts;
   const jump = body(frame);
   context.out = outer;
   return jump ?? concat(parts);
@@ -32,22 +33,26 @@ function capture(frame: Frame, body: Execute): Text | Jump {
 
 /** Runs a macro or a recursive loop in a frame of its own. */
 function descendInto(outer: Frame, body: Execute): Text {
-  if (++run.calls > LIMITS.calls) fail(`calls are nested past the depth limit of ${LIMITS.calls}`);
+  run.calls++;
+  if (run.calls > LIMITS.calls) fail(`calls are nested past the depth limit of ${LIMITS.calls}`);
   spend(20);
   const text = capture({ slots: [], outer, context: outer.context }, body) as Text;
   run.calls--;
   return text;
 }
 
+/** One step for each node of some expressions. */
+function costOf(expressions: Expression[]): number {
+  return expressions.reduce((cost, { operands }) => cost + 1 + costOf(operands), 0);
+}
+
 function compileBody(body: Statement[], site: Site): Execute {
-  const steps = body.map((statement) => STATEMENTS[statement.tag](statement, site));
-  let cost = 1;
-  for (const { parts } of body) for (const part of parts) descend(part, () => cost++);
-  cost += body.length;
+  const statements = body.map((statement) => STATEMENTS[statement.tag](statement, site));
+  const cost = 1 + body.length + costOf(body.flatMap(({ parts }) => parts));
   return (frame) => {
     spend(cost);
-    for (let i = 0; i < steps.length; i++) {
-      const jump = steps[i](frame);
+    for (let i = 0; i < statements.length; i++) {
+      const jump = statements[i](frame);
       if (jump) return jump;
     }
   };
@@ -57,7 +62,6 @@ function compileBody(body: Statement[], site: Site): Execute {
 export function compileScope(body: Statement[], scope: Scope, inLoop = false): Execute {
   const execute = compileBody(body, { scope: scope.analyse(body), conditional: false, inLoop });
   return (frame) => {
-    spend(scope.size);
     scope.enter(frame);
     return execute(frame);
   };
@@ -67,7 +71,9 @@ function compileTarget({ type, name, operands, at }: Expression, scope: Scope, i
   if (type === "name") {
     if (name === "loop" && scope.inFor) fail("Can't assign to special loop variable in for-loop target", at);
     const slot = scope.declare(name);
-    return (frame, value) => frame.slots[slot] = value;
+    return (frame, value) => {
+      frame.slots[slot] = value;
+    };
   }
   if (type === "tuple") {
     const targets = operands.map((target) => compileTarget(target, scope, inSet));
@@ -88,10 +94,8 @@ function compileTarget({ type, name, operands, at }: Expression, scope: Scope, i
   };
 }
 
-function compileLoop(
-  { tag, parts: [target, source, test], body, otherwise, at }: Statement,
-  site: Site,
-): Execute {
+function compileLoop({ tag, parts, body, otherwise, at }: Statement, site: Site): Execute {
+  const [target, source, test] = parts;
   const recursive = tag === "recursive";
   const around = recursive ? new Scope(site.scope, true) : site.scope;
   const scope = new Scope(around);
@@ -105,26 +109,21 @@ function compileLoop(
 
   function iterate(frame: Frame, items: Value, depth: number): Jump {
     run.at = at;
-    const next = py.pull(items);
-    const nextThatPasses = () => {
-      for (let item; (item = next());) if (passes(frame, item)) return item;
-    };
+    let members = items instanceof List ? items : py.pull(items);
+    if (test) members = py.filtered(items, (item) => passes(frame, item));
     const again: py.Call = (args) => recurse(frame.outer!, args[0] ?? fail("loop() needs a list"), depth + 1);
-    const loop = new Loop(
-      test ? nextThatPasses : items instanceof List ? items : next,
-      depth,
-      recursive ? again : null,
-    );
+    const loop = new Loop(members, depth, recursive ? again : null);
     const { turn } = run;
     // In Jinja `else` runs unless some iteration reached the end of the body.
     let finished = false;
-    for (let item; (item = loop.item(loop.index)); loop.index++) {
+    for (; loop.has(loop.index); loop.index++) {
+      const item = loop.items[loop.index];
       run.turn = item instanceof Dict && item.turn >= 0 ? item.turn : turn;
       assign(frame, item);
       frame.slots[loopSlot] = loop;
       const jump = execute(frame);
       if (jump === "break") break;
-      finished ||= !jump;
+      if (!jump) finished = true;
     }
     run.turn = turn;
     if (!finished) return ifEmpty(frame);
@@ -133,35 +132,36 @@ function compileLoop(
   const recurse = (outer: Frame, items: Value, depth: number) =>
     descendInto(outer, (frame) => iterate(frame, items, depth));
   if (recursive) return (frame) => write(frame, recurse(frame, iterable(frame), 0), at);
-  return (frame) => (spend(8), iterate(frame, iterable(frame), 0));
+  return (frame) => {
+    spend(8);
+    return iterate(frame, iterable(frame), 0);
+  };
 }
 
 /** The `if` of a loop. It sees the item, but not the variables of the loop's body. */
-function compileCondition(
-  target: Expression,
-  test: Expression,
-  scope: Scope,
-): (frame: Frame, item: Value) => boolean {
+function compileCondition(target: Expression, test: Expression, scope: Scope) {
   const assign = compileTarget(target, scope);
   scope.load(test);
   const holds = compileExpression(test, { scope, conditional: false, inLoop: false });
-  let cost = 0;
-  descend(test, () => cost++);
-  return (frame, item) => (spend(cost), assign(frame, item), py.truthy(holds(frame)));
+  const cost = costOf([test]);
+  return (frame: Frame, item: Value): boolean => {
+    spend(cost);
+    assign(frame, item);
+    return py.truthy(holds(frame));
+  };
 }
 
-/** A macro takes `caller`, `kwargs` and `varargs` only if its body mentions them. */
+/** A macro takes `caller`, `kwargs` and `varargs` only if its body reads them. */
 function compileMacro(signature: Expression, body: Statement[], site: Site): (outer: Frame) => Callable {
   const [callee, ...parameters] = signature.operands;
   if (signature.type !== "call" || callee.type !== "name") {
     fail("expected a name and its parameters", signature.at);
   }
-  const names = parameters.map(({ type, name, at }, i) => {
-    const isNew = parameters.findIndex((other) => other.name === name) === i;
-    return (type === "name" || type === "keyword") && isNew
-      ? name
-      : fail("expected the name of a new parameter", at);
-  });
+  const names = parameters.map(({ name }) => name);
+  for (const [i, { type, name, at }] of parameters.entries()) {
+    const isName = type === "name" || type === "keyword";
+    if (!isName || names.indexOf(name) < i) fail("expected the name of a new parameter", at);
+  }
   const scope = new Scope(site.scope, true);
   const slots = names.map((name) => scope.declare(name));
   const read = undeclared(body);
@@ -172,55 +172,50 @@ function compileMacro(signature: Expression, body: Statement[], site: Site): (ou
   if (read.has("caller") && parameters.some(({ type, name }) => name === "caller" && type !== "keyword")) {
     fail('the special "caller" argument must be omitted or be given a default', signature.at);
   }
-  let cost = 0;
-  descend(signature, () => cost++);
-  const defaults = parameters.map(({ name, operands: [given] }) => {
-    const absent = new py.Undefined(() => `parameter '${name}' was not provided`);
-    if (given) scope.load(given);
-    return { absent, given };
-  });
+  const cost = costOf([signature]);
+  const absent = names.map((name) => new py.Undefined(() => `parameter '${name}' was not provided`));
+  for (const { operands: [given] } of parameters) if (given) scope.load(given);
   const inside = { scope: scope.analyse(body), conditional: false, inLoop: false };
   const execute = compileBody(body, inside);
-  const fallbacks = defaults.map(({ given }) => given && compileExpression(given, inside));
+  const defaults = parameters.map(({ operands: [given] }) => given && compileExpression(given, inside));
   const macro = `macro '${callee.name}'`;
 
-  function bind(frame: Frame, args: Value[], keywords: Dict | null): void {
-    spend(cost + scope.size);
+  function runWith(frame: Frame, args: Value[], keywords: Dict | null): void {
+    spend(cost);
     // First, since a default may read an outer variable that the body goes on to set.
     scope.enter(frame);
     const values = names.map((name, i) => args[i] ?? keywords?.get(name));
-    const isTaken = ({ s }: Text) => names.indexOf(s) >= args.length || (s === "caller" && special.has(s));
-    const extra = keywords?.entries().filter(([key]) => !isTaken(key as Text)) ?? [];
+    const taken = [...names.slice(args.length), ...special.has("caller") ? ["caller"] : []];
+    const extra = keywords?.entries().filter(([key]) => !taken.includes(asText(key).string)) ?? [];
     if (extra.length && !special.has("kwargs")) {
-      fail(`${macro} takes no keyword argument '${str(extra[0][0]).s}'`);
+      fail(`${macro} takes no keyword argument '${str(extra[0][0]).string}'`);
     }
     if (args.length > names.length && !special.has("varargs")) {
       fail(`${macro} takes not more than ${names.length} argument(s)`);
     }
     for (const [name, slot] of special) {
-      frame.slots[slot] = name === "kwargs"
-        ? Dict.of(extra)
-        : name === "varargs"
-        ? new List(args.slice(names.length), "tuple")
-        : keywords?.get("caller") ?? new py.Undefined(() => "No caller defined");
+      if (name === "kwargs") frame.slots[slot] = Dict.of(extra);
+      else if (name === "varargs") frame.slots[slot] = new List(args.slice(names.length), "tuple");
+      else frame.slots[slot] = keywords?.get("caller") ?? new py.Undefined(() => "No caller defined");
     }
-    slots.forEach((slot, i) => frame.slots[slot] = values[i] ?? defaults[i].absent);
-    fallbacks.forEach((fallback, i) => {
-      if (fallback && !values[i]) frame.slots[slots[i]] = fallback(frame);
-    });
+    // A default sees every argument that was given, and the defaults before it.
+    for (let i = 0; i < slots.length; i++) frame.slots[slots[i]] = values[i] ?? absent[i];
+    for (let i = 0; i < slots.length; i++) {
+      if (defaults[i] && !values[i]) frame.slots[slots[i]] = defaults[i](frame);
+    }
+    execute(frame);
   }
 
   const fields = new Map<string, Value>([
     ["name", new Text(callee.name)],
     ["arguments", new List(names.map((name) => new Text(name)), "tuple")],
-    ["catch_kwargs", special.has("kwargs") ? py.TRUE : py.FALSE],
-    ["catch_varargs", special.has("varargs") ? py.TRUE : py.FALSE],
-    ["caller", read.has("caller") ? py.TRUE : py.FALSE],
+    ["catch_kwargs", py.bool(special.has("kwargs"))],
+    ["catch_varargs", py.bool(special.has("varargs"))],
+    ["caller", py.bool(read.has("caller"))],
   ]);
   return (outer) => {
-    const invoke: py.Call = (args, keywords) =>
-      descendInto(outer, (frame) => (bind(frame, args, keywords), execute(frame)));
-    return new Callable(invoke, "Macro", (name) => fields.get(name));
+    const invoke: py.Call = (args, keywords) => descendInto(outer, (frame) => runWith(frame, args, keywords));
+    return new Callable(invoke, "Macro", fields);
   };
 }
 
@@ -250,7 +245,8 @@ const STATEMENTS: Record<Statement["tag"], (statement: Statement, site: Site) =>
   if({ parts: [test], body, otherwise }, site) {
     const inside = { ...site, conditional: true };
     const holds = compileExpression(test, inside);
-    const [then, alternative] = [compileBody(body, inside), compileBody(otherwise, inside)];
+    const then = compileBody(body, inside);
+    const alternative = compileBody(otherwise, inside);
     return (frame) => py.truthy(holds(frame)) ? then(frame) : alternative(frame);
   },
   for: compileLoop,
@@ -258,8 +254,9 @@ const STATEMENTS: Record<Statement["tag"], (statement: Statement, site: Site) =>
   break: compileJump,
   continue: compileJump,
   set({ parts: [target, source] }, site) {
-    const [assign, value] = [compileTarget(target, site.scope, true), compileExpression(source, site)];
-    return (frame) => void assign(frame, value(frame));
+    const assign = compileTarget(target, site.scope, true);
+    const value = compileExpression(source, site);
+    return (frame) => assign(frame, value(frame));
   },
   capture: ({ parts: [target, filters], body }, site) =>
     compileCaptured(filters, body, site, compileTarget(target, site.scope, true)),
@@ -278,8 +275,7 @@ const STATEMENTS: Record<Statement["tag"], (statement: Statement, site: Site) =>
   block({ parts, body }, { scope }) {
     // Unless it is `scoped`, a block sees only the top level.
     while (scope.parent && parts[1]?.name !== "scoped") scope = scope.parent;
-    const inner = new Scope(scope, true);
-    const execute = compileScope(body, inner);
+    const execute = compileScope(body, new Scope(scope, true));
     return (frame) => {
       while (frame.outer && !scope.parent) frame = frame.outer;
       execute({ slots: [], outer: frame, context: frame.context });
@@ -288,21 +284,21 @@ const STATEMENTS: Record<Statement["tag"], (statement: Statement, site: Site) =>
   macro({ parts: [signature], body }, site) {
     const define = compileMacro(signature, body, site);
     const assign = compileTarget(signature.operands[0], site.scope);
-    return (frame) => void assign(frame, define(frame));
+    return (frame) => assign(frame, define(frame));
   },
   call({ parts: [signature, invocation], body, at }, site) {
     if (invocation.type !== "call") fail("expected a call", at);
     const define = compileMacro(signature, body, site);
-    const invoke = compileCall(
-      invocation,
-      site,
-      (callee, args, keywords, frame) =>
-        call(callee, args, Dict.of([...keywords?.entries() ?? [], [new Text("caller"), define(frame)]])),
-    );
+    const invoke = compileCall(invocation, site, (callee, args, keywords, frame) => {
+      const caller: py.Entry = [new Text("caller"), define(frame)];
+      return call(callee, args, Dict.of([...keywords?.entries() ?? [], caller]));
+    });
     return (frame) => write(frame, invoke(frame), at);
   },
   generation({ body, at }, site) {
     const execute = compileScope(body, new Scope(site.scope));
-    return (frame) => void frame.context.out.push(stamp("generation", capture(frame, execute) as Text, at));
+    return (frame) => {
+      frame.context.out.push(stamp("generation", capture(frame, execute) as Text, at));
+    };
   },
 };

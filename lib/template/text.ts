@@ -2,7 +2,7 @@
  * Strings that remember where they came from. An operation only notes what it did, in constant time;
  * spans.ts follows those notes back to the sources if anyone asks.
  */
-import type { Input } from "./inputs.ts";
+import type { Input } from "./input.ts";
 import { checkLength, run, spend } from "./limits.ts";
 
 export type Origin =
@@ -23,42 +23,36 @@ const COMPUTED: Origin = { type: "computed" };
 
 export class Text {
   readonly kind = "str";
-  readonly s: string;
+  readonly string: string;
   readonly origin: Origin;
   /** Python's `Markup`, made by `safe` and `escape`: it escapes the plain strings that are added to it. */
   readonly markup: boolean;
   private offsets: Uint32Array | null | undefined = undefined;
 
-  constructor(s: string, origin = COMPUTED, markup = false) {
-    checkLength(s.length);
+  constructor(string: string, origin = COMPUTED, markup = false) {
+    checkLength(string.length);
     spend(8);
-    this.s = s;
+    this.string = string;
     this.origin = origin;
     this.markup = markup;
   }
 
   /** The string, for an operation that goes through all of it. */
   read(): string {
-    spend(this.s.length >> 4);
-    return this.s;
+    spend(this.string.length >> 4);
+    return this.string;
   }
 
   /** Python counts code points. This is where each starts, then the end; null if each is one index wide. */
   points(): Uint32Array | null {
-    if (this.offsets !== undefined) return this.offsets;
-    const s = this.read();
-    if (!/[\ud800-\udbff]/.test(s)) return this.offsets = null;
-    spend(s.length >> 2);
-    const offsets = new Uint32Array(s.length + 1);
-    let size = 0;
-    for (let i = 0; i < s.length;) offsets[++size] = i += s.codePointAt(i)! > 0xffff ? 2 : 1;
-    return this.offsets = offsets.subarray(0, size + 1);
+    if (this.offsets === undefined) this.offsets = codePointOffsets(this.read());
+    return this.offsets;
   }
 
   /** Python's `len`. */
   get size(): number {
     const points = this.points();
-    return points ? points.length - 1 : this.s.length;
+    return points ? points.length - 1 : this.string.length;
   }
 
   /** The JavaScript index of a code point. */
@@ -67,20 +61,39 @@ export class Text {
   }
 }
 
-export function sourced(s: string, input: Input | null, from: number, to: number): Text {
-  return new Text(s, { type: "source", input, from, to });
+/** How many JavaScript indices the code point at `index` takes. */
+export function widthAt(string: string, index: number): number {
+  return string.codePointAt(index)! > 0xffff ? 2 : 1;
+}
+
+function codePointOffsets(string: string): Uint32Array | null {
+  if (!/[\ud800-\udbff]/.test(string)) return null;
+  spend(string.length >> 2);
+  const offsets = new Uint32Array(string.length + 1);
+  let size = 0;
+  for (; offsets[size] < string.length; size++) {
+    offsets[size + 1] = offsets[size] + widthAt(string, offsets[size]);
+  }
+  return offsets.subarray(0, size + 1);
+}
+
+export function sourced(string: string, input: Input | null, from: number, to: number): Text {
+  return new Text(string, { type: "source", input, from, to });
 }
 
 /** Text that belongs to an input without copying its characters: a printed number, a bracket. */
-export function owned(s: string, input: Input | null): Text {
-  return input ? sourced(s, input, 0, 0) : new Text(s);
+export function owned(string: string, input: Input | null): Text {
+  return input ? sourced(string, input, 0, 0) : new Text(string);
 }
 
 export function concat(parts: Text[], markup = false): Text {
-  let s = "";
-  for (const part of parts) checkLength((s += part.s).length);
+  let string = "";
+  for (const part of parts) {
+    string += part.string;
+    checkLength(string.length);
+  }
   spend(parts.length);
-  return new Text(s, { type: "join", parts }, markup);
+  return new Text(string, { type: "join", parts }, markup);
 }
 
 export function joinWith(separator: Text, parts: Text[]): Text {
@@ -88,43 +101,44 @@ export function joinWith(separator: Text, parts: Text[]): Text {
 }
 
 /** By JavaScript indices. */
-export function cut(text: Text, start: number, end = text.s.length): Text {
-  if (start === 0 && end === text.s.length) return text;
-  return new Text(text.s.slice(start, end), { type: "cut", of: text, start }, text.markup);
+export function cut(text: Text, start: number, end = text.string.length): Text {
+  if (start === 0 && end === text.string.length) return text;
+  return new Text(text.string.slice(start, end), { type: "cut", of: text, start }, text.markup);
 }
 
 export function repeat(text: Text, times: number): Text {
-  if (times <= 0 || !text.s) return cut(text, 0, 0);
-  checkLength(text.s.length * times);
-  const build = () => (spend(times), concat(Array(times).fill(text)));
-  return new Text(
-    text.s.repeat(times),
-    text.origin === COMPUTED ? COMPUTED : { type: "later", build },
-    text.markup,
-  );
+  if (times <= 0 || !text.string) return cut(text, 0, 0);
+  checkLength(text.string.length * times);
+  const build = () => {
+    spend(times);
+    return concat(Array(times).fill(text));
+  };
+  const origin: Origin = text.origin === COMPUTED ? COMPUTED : { type: "later", build };
+  return new Text(text.string.repeat(times), origin, text.markup);
 }
 
 export function marked(text: Text, markup: boolean): Text {
-  return text.markup === markup ? text : new Text(text.s, text.origin, markup);
+  return text.markup === markup ? text : new Text(text.string, text.origin, markup);
 }
 
 export function stamp(type: "write" | "keep" | "generation", of: Text, at: number): Text {
-  return new Text(of.s, { type, of, at, turn: run.turn }, of.markup);
+  return new Text(of.string, { type, of, at, turn: run.turn }, of.markup);
 }
 
-export function instead(s: string, of: Text): Text {
-  return new Text(s, { type: "instead", of });
+export function instead(string: string, of: Text): Text {
+  return new Text(string, { type: "instead", of });
 }
 
 /** Replaces each match of a global pattern. A replacement is traced to the characters that it stands for. */
 export function substitute(text: Text, pattern: RegExp, replace: (match: string) => string): Text {
-  let s = "";
+  let string = "";
   let done = 0;
   const source = text.read();
   pattern.lastIndex = 0;
-  for (let match; (match = pattern.exec(source));) {
+  for (let match = pattern.exec(source); match; match = pattern.exec(source)) {
     spend(6);
-    checkLength((s += source.slice(done, match.index) + replace(match[0])).length);
+    string += source.slice(done, match.index) + replace(match[0]);
+    checkLength(string.length);
     done = pattern.lastIndex;
   }
   if (done === 0) return text;
@@ -133,9 +147,10 @@ export function substitute(text: Text, pattern: RegExp, replace: (match: string)
     let done = 0;
     for (const { 0: match, index = 0 } of source.matchAll(pattern)) {
       if (index > done) parts.push(cut(text, done, index));
-      parts.push(instead(replace(match), cut(text, index, done = index + match.length)));
+      done = index + match.length;
+      parts.push(instead(replace(match), cut(text, index, done)));
     }
     return concat(done < source.length ? [...parts, cut(text, done)] : parts);
   };
-  return new Text(s + source.slice(done), { type: "later", build }, text.markup);
+  return new Text(string + source.slice(done), { type: "later", build }, text.markup);
 }

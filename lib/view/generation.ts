@@ -17,6 +17,12 @@ function nameOf(tokenizer: Tokenizer, id: number): string {
   return shorten(visible(!text || text.includes("\ufffd") ? spelling : text), 14);
 }
 
+/** The cells of a heat map. */
+function shaded(field: string, scale: object): object {
+  const color = { field, type: "quantitative", scale, legend: null };
+  return { mark: { type: "rect", stroke: "#ffffff" }, encoding: { color } };
+}
+
 /**
  * The likeliest tokens at each step of `generateSteps`, with the one that was chosen.
  *
@@ -62,17 +68,7 @@ export function candidatesChart(tokenizer: Tokenizer, steps: readonly Step[]): V
       y: { field: "step", type: "ordinal", sort: null },
     },
     layer: [
-      {
-        mark: { type: "rect", stroke: "#ffffff" },
-        encoding: {
-          color: {
-            field: "probability",
-            type: "quantitative",
-            scale: { domain: [0, 1], range: ["#f0f5f9", "#56b4e9"] },
-            legend: null,
-          },
-        },
-      },
+      shaded("probability", { domain: [0, 1], range: ["#f0f5f9", "#56b4e9"] }),
       { mark: "text", encoding: { text: { field: "label" } } },
     ],
   });
@@ -203,17 +199,7 @@ export function lossChart(
       y: { field: "prompt", type: "nominal", sort: null, title: null },
     },
     layer: [
-      {
-        mark: { type: "rect", stroke: "#ffffff" },
-        encoding: {
-          color: {
-            field: "loss",
-            type: "quantitative",
-            scale: { range: ["#fdf6ec", COLOUR.orange] },
-            legend: null,
-          },
-        },
-      },
+      shaded("loss", { range: ["#fdf6ec", COLOUR.orange] }),
       { mark: "text", encoding: { text: { field: "loss", type: "quantitative", format: ".1f" } } },
     ],
   });

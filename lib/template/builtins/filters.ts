@@ -3,7 +3,15 @@ import { fail, refuse } from "../errors.ts";
 import { spend } from "../limits.ts";
 import { fixed } from "../python/decimal.ts";
 import { attribute, missing } from "../python/members.ts";
-import { calculate, negate, readFloat, readInteger, round, toFloat, truncate } from "../python/numbers.ts";
+import {
+  calculate,
+  isNegative,
+  readFloat,
+  readInteger,
+  round,
+  toFloat,
+  truncate,
+} from "../python/numbers.ts";
 import { operate, signed, sorted } from "../python/operators.ts";
 import { dumpJson, repr, str } from "../python/print.ts";
 import { asInteger, asText, type Builtin, builtins, flag, given, unpack } from "../python/signatures.ts";
@@ -15,11 +23,9 @@ import { VALUE_TESTS } from "./tests.ts";
 import { indentation, TEXT_FILTERS } from "./text-filters.ts";
 
 function asFloat(value: Value): number | undefined {
-  return value instanceof Text
-    ? readFloat(value.s)
-    : py.isNumber(value)
-    ? toFloat(value)
-    : void py.defined(value);
+  py.defined(value);
+  if (value instanceof Text) return readFloat(value.string);
+  return py.isNumber(value) ? toFloat(value) : undefined;
 }
 
 function asNumber(value: Value): py.Scalar {
@@ -28,26 +34,27 @@ function asNumber(value: Value): py.Scalar {
 
 function toInteger(value: Value, otherwise: Value = py.int(0), base: Value = py.int(10)): Value {
   if (py.isInteger(value)) return value.kind === "int" ? value : signed("+", value);
-  const exact = value instanceof Text && py.isInteger(base) && readInteger(value.s, asInteger(base));
+  const exact = value instanceof Text && py.isInteger(base) && readInteger(value.string, asInteger(base));
   if (exact) return exact;
   const x = asFloat(value) ?? NaN;
   return Number.isNaN(x) || (value instanceof Text && !Number.isFinite(x)) ? otherwise : truncate(x);
 }
 
 function roundBy(value: Value, places: Value = py.int(0), method: Value = new Text("common")): Value {
-  const { s } = str(method);
-  if (s === "common" && given(places)) return round(asNumber(value), asInteger(places));
-  if (s === "common") return toInteger(round(asNumber(value), 0));
-  if (s !== "ceil" && s !== "floor") fail("method must be common, ceil or floor");
+  const name = str(method).string;
+  if (name === "common" && given(places)) return round(asNumber(value), asInteger(places));
+  if (name === "common") return toInteger(round(asNumber(value), 0));
+  if (name !== "ceil" && name !== "floor") fail("method must be common, ceil or floor");
   const scale = calculate("**", py.int(10), asNumber(places));
   const scaled = calculate("*", asNumber(value), scale);
-  return operate("/", scaled.kind === "float" ? truncate(Math[s](Number(scaled.n))) : scaled, scale);
+  const whole = scaled.kind === "float" ? truncate(Math[name](Number(scaled.number))) : scaled;
+  return operate("/", whole, scale);
 }
 
 function fileSize(value: Value, binary?: Value): string {
-  const bytes = asFloat(value) ?? fail(`could not convert ${repr(value).s} to float`);
+  const bytes = asFloat(value) ?? fail(`could not convert ${repr(value).string} to float`);
   const base = flag(binary) ? 1024 : 1000;
-  if (bytes < base) return bytes === 1 ? "1 Byte" : `${truncate(bytes).n} Bytes`;
+  if (bytes < base) return bytes === 1 ? "1 Byte" : `${truncate(bytes).number} Bytes`;
   if (!Number.isFinite(bytes)) fail("the size is not a finite number");
   let power = 1;
   while (power < 8 && bytes >= base ** (power + 1)) power++;
@@ -59,16 +66,16 @@ const byKey = (entries: readonly py.Entry[]) => sorted(entries, ([key]) => key);
 
 /** transformers' own `tojson`: unlike Jinja's it keeps the order of keys, and escapes no HTML. */
 function toJson(value: Value, ascii?: Value, width?: Value, separators?: Value, sortKeys?: Value): Text {
-  const indent = given(width) && !(value instanceof Text) ? indentation(width!).s : null;
+  const indent = given(width) && !(value instanceof Text) ? indentation(width).string : null;
   const [comma, colon] = given(separators)
-    ? unpack(separators!, 2).map((separator) => asText(separator).s)
+    ? unpack(separators, 2).map((separator) => asText(separator).string)
     : [indent === null ? ", " : ",", ": "];
   return dumpJson(value, {
     ascii: flag(ascii),
     indent,
     comma,
     colon,
-    order: flag(sortKeys) ? byKey : (all) => all,
+    order: flag(sortKeys) ? byKey : undefined,
   });
 }
 
@@ -92,12 +99,12 @@ const FILTERS: Map<string, Builtin<Value>> = builtins<Value>({
     const text = repr(withSortedKeys(value));
     return text.size <= 80 ? text : refuse("the filter 'pprint' on a value longer than one line");
   },
-  "abs()": (value) =>
-    asNumber(value).n < 0 || Object.is(asNumber(value).n, -0) ? negate(asNumber(value)) : signed("+", value),
+  "abs()": (value) => signed(isNegative(asNumber(value)) ? "-" : "+", value),
   "int(default?, base?)": toInteger,
   "float(default?)": (value, otherwise = py.float(0)) => {
     const x = asFloat(value);
-    return x === undefined ? otherwise : value.kind === "float" ? value : py.float(x);
+    if (x === undefined) return otherwise;
+    return value.kind === "float" ? value : py.float(x);
   },
   "round(precision?, method?)": roundBy,
   "filesizeformat(binary?)": fileSize,

@@ -3,7 +3,7 @@ import { fail, refuse } from "../errors.ts";
 import { run } from "../limits.ts";
 import { range } from "../python/members.ts";
 import { str } from "../python/print.ts";
-import { asInteger, asText, builtins, unpack } from "../python/signatures.ts";
+import { asInteger, asText, builtins, method, unpack } from "../python/signatures.ts";
 import * as py from "../python/values.ts";
 import { Callable, Dict, type Entry, type Value } from "../python/values.ts";
 import { Text } from "../text.ts";
@@ -22,12 +22,15 @@ function entries(args: Value, keywords: Value): Entry[] {
 function cycler(items: readonly Value[]): Value {
   if (!items.length) fail("at least one item has to be provided");
   let position = 0;
-  const fields = new Map<string, () => Value>([
-    ["current", () => items[position % items.length]],
-    ["next", () => new Callable(() => items[position++ % items.length])],
-    ["reset", () => new Callable(() => (position = 0, py.NONE))],
-  ]);
-  return new Callable(null, "Cycler", (name) => fields.get(name)?.());
+  const fields = new Map([["current", items[0]]]);
+  function moveTo(next: number, result: Value): Value {
+    position = next % items.length;
+    fields.set("current", items[position]);
+    return result;
+  }
+  fields.set("next", new Callable(() => moveTo(position + 1, items[position])));
+  fields.set("reset", new Callable(() => moveTo(0, py.NONE)));
+  return new Callable(null, "Cycler", fields);
 }
 
 const GLOBALS = builtins<Date | undefined>({
@@ -36,7 +39,8 @@ const GLOBALS = builtins<Date | undefined>({
   "dict(*)": (_, args, keywords) => {
     const dict = Dict.of(entries(args, keywords));
     const [copied] = py.iterate(args);
-    dict.turn = copied instanceof Dict ? copied.turn : dict.get("role") ? run.turn : -1;
+    if (copied instanceof Dict) dict.turn = copied.turn;
+    else if (dict.get("role")) dict.turn = run.turn;
     return dict;
   },
   "namespace(*)": (_, args, keywords) => {
@@ -47,14 +51,16 @@ const GLOBALS = builtins<Date | undefined>({
   "cycler(*)": (_, args) => cycler(py.iterate(args)),
   "joiner(sep?)": (_, separator = new Text(", ")) => {
     let calls = 0;
-    return new Callable(() => calls++ ? separator : new Text(""), "Joiner");
+    return new Callable(() => {
+      calls++;
+      return calls > 1 ? separator : new Text("");
+    }, "Joiner");
   },
   "lipsum(*)": () => refuse("the function 'lipsum', which is random,"),
-  "raise_exception(message)": (_, message) => fail(str(message).s),
+  "raise_exception(message)": (_, message) => fail(str(message).string),
   "strftime_now(format)": (now, format) => strftime(asText(format), now ?? new Date()),
 });
 
 export function lookUpGlobal(name: string, now?: Date): Value | undefined {
-  const builtin = GLOBALS.get(name);
-  return builtin && new Callable((args, keywords) => builtin(now, args, keywords));
+  return method(GLOBALS, now, name);
 }

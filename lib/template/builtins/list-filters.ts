@@ -15,16 +15,13 @@ type LookUp = (name: string) => Builtin<Value>;
 
 /** Follows a path such as `"function.name"` or `"items.0"`. */
 function getter(path: Value | undefined, otherwise?: Value): Key {
-  const keys = path instanceof Text
-    ? split(path, new Text(".")).map((key) => /^\d+$/.test(key.s) ? py.int(Number(key.s)) : key)
-    : given(path)
-    ? [path!]
-    : [];
+  const asKey = (word: Text) => /^\d+$/.test(word.string) ? py.int(Number(word.string)) : word;
+  const keys = path instanceof Text ? split(path, new Text(".")).map(asKey) : [path ?? py.NONE].filter(given);
   return (item) => {
     spend(keys.length);
     for (const key of keys) {
       item = getItem(item, key);
-      if (item instanceof Undefined && given(otherwise)) item = otherwise!;
+      if (item instanceof Undefined && given(otherwise)) item = otherwise;
     }
     return item;
   };
@@ -40,31 +37,32 @@ function sortKey(caseSensitive: Value | undefined, get: Key): Key {
 const streamOf = (items: () => readonly Value[]) => new Stream(() => pull(new List(items())));
 const empty = (which: string) => new Undefined(() => `No ${which} item, sequence was empty.`);
 
-function filtered(items: Value, keeps: (item: Value) => boolean): py.Pull {
-  const next = pull(items);
-  return () => {
-    for (let item; (item = next());) if (keeps(item)) return item;
-  };
-}
-
 /** `select` and its three kin. */
 function selector(lookUpTest: LookUp, wanted: boolean, byAttribute: boolean): Definition<Value> {
   return (items, args, keywords) =>
     new Stream(() => {
       if (!py.truthy(items)) return () => undefined;
       const all = [...iterate(args)];
-      const get = getter(
-        byAttribute ? all.shift() ?? fail("Missing parameter for attribute name") : undefined,
-      );
+      if (byAttribute && !all.length) fail("Missing parameter for attribute name");
+      const get = getter(byAttribute ? all.shift() : undefined);
       const name = all.shift();
-      const test = (value: Value) => name ? lookUpTest(str(name).s)(value, all, keywords as Dict) : value;
-      return filtered(items, (item) => (spend(4), py.truthy(test(get(item))) === wanted));
+      const test = (value: Value) =>
+        name ? lookUpTest(str(name).string)(value, all, keywords as Dict) : value;
+      return py.filtered(items, (item) => {
+        spend(4);
+        return py.truthy(test(get(item))) === wanted;
+      });
     });
 }
 
 function mapper(lookUpFilter: LookUp, args: readonly Value[], keywords: Dict): Key {
   const [name, ...rest] = args;
-  if (name) return (item) => (spend(4 + rest.length), lookUpFilter(str(name).s)(item, rest, keywords));
+  if (name) {
+    return (item) => {
+      spend(4 + rest.length);
+      return lookUpFilter(str(name).string)(item, rest, keywords);
+    };
+  }
   const [path, otherwise] = [keywords.get("attribute"), keywords.get("default")];
   if (!path || keywords.size > (otherwise ? 2 : 1)) {
     fail("map takes the name of a filter, or attribute and default");
@@ -75,9 +73,9 @@ function mapper(lookUpFilter: LookUp, args: readonly Value[], keywords: Dict): K
 function extreme(sign: number): Definition<Value> {
   return (items, caseSensitive, path) => {
     const key = sortKey(caseSensitive, getter(path));
-    const keyed = iterate(items).map((item) => [item, key(item)]);
+    const keyed = iterate(items).map((item) => ({ item, key: key(item) }));
     if (!keyed.length) return empty("aggregated");
-    return keyed.reduce((best, next) => compare(next[1], best[1]) * sign > 0 ? next : best)[0];
+    return keyed.reduce((best, next) => compare(next.key, best.key) * sign > 0 ? next : best).item;
   };
 }
 
@@ -103,21 +101,23 @@ function batch(items: Value, size: Value, fill?: Value): Value[] {
     if (equals(py.int(rows.at(-1)!.length), size)) rows.push([]);
     rows.at(-1)!.push(item);
   }
-  for (const last = rows.at(-1); last && given(fill) && last.length < asInteger(size); spend(8)) {
-    last.push(fill!);
+  const last = rows.at(-1);
+  while (last && given(fill) && last.length < asInteger(size)) {
+    spend(8);
+    last.push(fill);
   }
   return rows.map((row) => new List(row));
 }
 
 function columns(items: readonly Value[], count: number, fill?: Value): Value[] {
-  spend(Math.abs(count || fail("division by zero")) * 8);
-  const [size, longer] = [Math.floor(items.length / count), items.length % count];
-  const start = (i: number) => i * size + Math.min(i, longer);
-  return Array.from(
-    { length: count },
-    (_, i) =>
-      new List([...items.slice(start(i), start(i + 1)), ...given(fill) && i >= longer ? [fill!] : []]),
-  );
+  if (count === 0) fail("division by zero");
+  spend(Math.abs(count) * 8);
+  const longer = items.length % count;
+  const start = (i: number) => i * Math.floor(items.length / count) + Math.min(i, longer);
+  return Array.from({ length: count }, (_, i) => {
+    const column = items.slice(start(i), start(i + 1));
+    return new List(given(fill) && i >= longer ? [...column, fill] : column);
+  });
 }
 
 function asDict(value: Value): Dict {
@@ -132,7 +132,7 @@ export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<st
     "first()": (items) => pull(items)() ?? empty("first"),
     "last()": (items) => {
       if (items instanceof Stream) fail("'generator' object is not reversible");
-      if (items instanceof Text) return items.s ? getItem(items, py.int(-1)) : empty("last");
+      if (items instanceof Text) return items.string ? getItem(items, py.int(-1)) : empty("last");
       return (items instanceof List ? items.items : iterate(items)).at(-1) ?? empty("last");
     },
     "reverse()": (items) => {
@@ -144,7 +144,7 @@ export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<st
       joinWith(marked(str(separator), false), iterate(items).map(getter(path)).map(str)),
     "items()": (dict) => streamOf(() => dict instanceof Undefined ? [] : pairs(asDict(dict)).items),
     "dictsort(case_sensitive?, by?, reverse?)": (dict, caseSensitive, by, reverse) => {
-      const side = by ? ["key", "value"].indexOf(str(by).s) : 0;
+      const side = by ? ["key", "value"].indexOf(str(by).string) : 0;
       if (side < 0) fail('You can only sort by either "key" or "value"');
       const key = sortKey(caseSensitive, getter(py.int(side)));
       return sorted(pairs(asDict(py.defined(dict))).items, key, integerFlag(reverse));
@@ -157,18 +157,20 @@ export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<st
     "unique(case_sensitive?, attribute?)": (items, caseSensitive, path) => {
       const key = sortKey(caseSensitive, getter(path));
       const seen = new Set();
-      return new Stream(() =>
-        filtered(items, (item) => (spend(6), seen.size < seen.add(py.hash(key(item))).size))
-      );
+      function isNew(item: Value): boolean {
+        spend(6);
+        const before = seen.size;
+        return seen.add(py.hash(key(item))).size > before;
+      }
+      return new Stream(() => py.filtered(items, isNew));
     },
     "min(case_sensitive?, attribute?)": extreme(-1),
     "max(case_sensitive?, attribute?)": extreme(1),
     "sum(attribute?, start?)": (items, path, start = py.int(0)) => {
       if (start instanceof Text) fail("sum() can't sum strings");
-      return iterate(items).map(getter(path)).reduce(
-        (sum, item) => (spend(2), operate("+", sum, item)),
-        start,
-      );
+      const terms = iterate(items).map(getter(path));
+      spend(2 * terms.length);
+      return terms.reduce((sum, term) => operate("+", sum, term), start);
     },
     "groupby(attribute, default?, case_sensitive?)": groupBy,
     "batch(linecount, fill_with?)": (items, size, fill) => streamOf(() => batch(items, size, fill)),
@@ -181,7 +183,8 @@ export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<st
     "map(*)": (items, args, keywords) =>
       new Stream(() => {
         if (!py.truthy(items)) return () => undefined;
-        const [change, next] = [mapper(lookUpFilter, iterate(args), keywords as Dict), pull(items)];
+        const change = mapper(lookUpFilter, iterate(args), keywords as Dict);
+        const next = pull(items);
         return () => {
           const item = next();
           return item && change(item);

@@ -4,9 +4,8 @@ import { spend } from "../limits.ts";
 import { substitute, Text } from "../text.ts";
 
 const DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
-const MONTHS = "January February March April May June July August September October November December".split(
-  " ",
-);
+const MONTHS = "January February March April May June July August September October November December"
+  .split(" ");
 
 /** From 0. */
 function dayOfYear(date: Date): number {
@@ -75,8 +74,9 @@ export function strftime(format: Text, date: Date): Text {
     spend(30);
     const [flag, letter] = [written.slice(1, -1), written.at(-1)!];
     const found = DIRECTIVES[letter]?.(date) ??
-      strftime(new Text(SHORTHANDS[letter] ?? refuse(`the date directive ${written}`)), date).s;
+      strftime(new Text(SHORTHANDS[letter] ?? refuse(`the date directive ${written}`)), date).string;
     if (typeof found === "string") return flag === "^" ? found.toUpperCase() : found;
-    return String(Math.floor(found[0])).padStart(found[1], FILLS[flag] ?? found[2] ?? "0");
+    const [value, width, fill = "0"] = found;
+    return String(Math.floor(value)).padStart(width, FILLS[flag] ?? fill);
   });
 }

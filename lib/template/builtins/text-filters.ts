@@ -5,15 +5,8 @@ import { percent } from "../python/format.ts";
 import { pairs } from "../python/members.ts";
 import { addText } from "../python/operators.ts";
 import { escapeHtml, str } from "../python/print.ts";
-import {
-  asInteger,
-  asText,
-  type Definition,
-  flag,
-  given,
-  optionalText,
-  unpack,
-} from "../python/signatures.ts";
+import { asInteger, asText, flag, given, optionalText, unpack } from "../python/signatures.ts";
+import type { Definition } from "../python/signatures.ts";
 import * as strings from "../python/strings.ts";
 import * as py from "../python/values.ts";
 import type { Value } from "../python/values.ts";
@@ -31,11 +24,12 @@ function indent(value: Value, width: Value = py.int(4), first?: Value, blank?: V
   const margin = indentation(width);
   const lines = strings.splitLines(concat([text, new Text("\n")]), true).map((line, i, all) => {
     const [bare] = strings.splitLines(line);
+    const isIndented = i === 0 ? flag(first) : bare.string !== "" || flag(blank);
+    const parts = isIndented ? [margin, bare] : [bare];
+    if (i === all.length - 1) return concat(parts);
     // A plain line break is kept as it is, with its origin.
-    const ending = i === all.length - 1
-      ? []
-      : [line.s.slice(bare.s.length) === "\n" ? cut(line, bare.s.length) : new Text("\n")];
-    return concat([...(i ? bare.s || flag(blank) : flag(first)) ? [margin] : [], bare, ...ending]);
+    const ending = cut(line, bare.string.length);
+    return concat([...parts, ending.string === "\n" ? ending : new Text("\n")]);
   });
   return concat(lines, text.markup);
 }
@@ -44,11 +38,12 @@ function truncate(
   value: Value,
   most: Value = py.int(255),
   midWord?: Value,
-  end: Value = new Text("..."),
+  end?: Value,
   slack?: Value,
 ): Value {
+  end ??= new Text("...");
   const room = asInteger(most) - py.length(end);
-  const leeway = given(slack) ? asInteger(slack!) : 5;
+  const leeway = given(slack) ? asInteger(slack) : 5;
   if (room < 0 || leeway < 0) fail("truncate needs room for its ending, and a leeway of 0 or more");
   if (py.length(value) <= asInteger(most) + leeway) return value;
   const head = cut(asText(value), 0, asText(value).offset(room));
@@ -66,22 +61,30 @@ const HYPHEN_BREAK = new RegExp(
 
 /** Python's `textwrap.wrap`, on one line. */
 function wrap(line: Text, width: number, breakLongWords: boolean, breakOnHyphens: boolean): Text[] {
-  spend(line.s.length * 4);
-  let end = 0;
-  const chunks = line.s.split(/([\t-\r ]+)/).flatMap((word) =>
+  spend(line.string.length * 4);
+  const words = line.string.split(/([\t-\r ]+)/).flatMap((word) =>
     breakOnHyphens ? word.split(HYPHEN_BREAK) : word
-  )
-    .filter(Boolean).map(({ length }) => cut(line, end, end += length)).reverse();
-  const isBlank = (chunk?: Text) => chunk && !strings.strip(chunk, "left").s;
+  );
+  /** What is left to place, with the next chunk last. */
+  const chunks: Text[] = [];
+  let end = line.string.length;
+  for (const { length } of words.filter(Boolean).reverse()) {
+    chunks.push(cut(line, end - length, end));
+    end -= length;
+  }
+  const isBlank = (chunk?: Text) => chunk && !strings.strip(chunk, "left").string;
   const rows: Text[] = [];
   while (chunks.length) {
     const row: Text[] = [];
     let room = width;
     if (rows.length && isBlank(chunks.at(-1))) chunks.pop();
-    for (; chunks.length && chunks.at(-1)!.size <= room; room -= row.at(-1)!.size) row.push(chunks.pop()!);
+    while (chunks.length && chunks.at(-1)!.size <= room) {
+      room -= chunks.at(-1)!.size;
+      row.push(chunks.pop()!);
+    }
     const long = chunks.at(-1);
     if (long && long.size > width && breakLongWords) {
-      const head = long.s.slice(0, long.offset(room));
+      const head = long.string.slice(0, long.offset(room));
       const hyphen = breakOnHyphens ? head.lastIndexOf("-") : -1;
       const at = hyphen > 0 && /[^-]/.test(head.slice(0, hyphen)) ? hyphen + 1 : head.length;
       row.push(cut(long, 0, at));
@@ -93,44 +96,37 @@ function wrap(line: Text, width: number, breakLongWords: boolean, breakOnHyphens
   return rows;
 }
 
-function wordWrap(
-  value: Value,
-  width: Value = py.int(79),
-  long: Value = py.TRUE,
-  by?: Value,
-  hyphens: Value = py.TRUE,
-): Text {
+function wordWrap(value: Value, width: Value = py.int(79), long?: Value, by?: Value, hyphens?: Value): Text {
   const separator = optionalText(by) ?? new Text("\n");
   const lines = strings.splitLines(asText(value)).map((line) => {
     if (asInteger(width) <= 0) fail("the width must be more than 0");
-    return joinWith(separator, wrap(line, asInteger(width), flag(long), flag(hyphens)));
+    return joinWith(separator, wrap(line, asInteger(width), flag(long ?? py.TRUE), flag(hyphens ?? py.TRUE)));
   });
   return joinWith(separator, lines);
 }
 
+function percentEncode(char: string): string {
+  const bytes = new TextEncoder().encode(char);
+  spend(20 * bytes.length);
+  return Array.from(bytes, (byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");
+}
+
 function urlEncode(value: Value): Text {
-  const bytes = (char: string) =>
-    Array.from(
-      new TextEncoder().encode(char),
-      (byte) => (spend(20), `%${byte.toString(16).toUpperCase().padStart(2, "0")}`),
-    ).join("");
-  if (value instanceof Text || value instanceof py.Scalar) {
-    return substitute(plain(value), /[^\w.~/-]/gu, bytes);
-  }
+  const isPath = value instanceof Text || value instanceof py.Scalar;
+  if (isPath) return substitute(plain(value), /[^\w.~/-]/gu, percentEncode);
   const query = (part: Value) =>
-    substitute(plain(part), /[^\w.~-]/gu, (char) => char === " " ? "+" : bytes(char));
-  const entries = py.iterate(value instanceof py.Dict ? pairs(value) : value);
-  return joinWith(
-    new Text("&"),
-    entries.map((entry) => joinWith(new Text("="), unpack(entry, 2).map(query))),
-  );
+    substitute(plain(part), /[^\w.~-]/gu, (char) => char === " " ? "+" : percentEncode(char));
+  const parameter = (entry: Value) => joinWith(new Text("="), unpack(entry, 2).map(query));
+  return joinWith(new Text("&"), py.iterate(value instanceof py.Dict ? pairs(value) : value).map(parameter));
 }
 
 function xmlAttributes(dict: Value, leadingSpace: Value = py.TRUE): Text {
   if (!(dict instanceof py.Dict)) fail(`xmlattr needs a dict, not ${dict.kind}`);
   const present = dict.entries().filter(([, value]) => given(value) && !(value instanceof py.Undefined));
   return concat(present.flatMap(([key, value], i) => {
-    if (/[\t-\r />=]/.test(asText(key).read())) fail(`Invalid character in attribute name: '${str(key).s}'`);
+    if (/[\t-\r />=]/.test(asText(key).read())) {
+      fail(`Invalid character in attribute name: '${str(key).string}'`);
+    }
     const space = new Text(i || flag(leadingSpace) ? " " : "");
     return [space, escapeHtml(key), new Text('="'), escapeHtml(value), new Text('"')];
   }));
@@ -143,20 +139,18 @@ const ENTITIES = new Map(
 
 function stripTags(value: Value): Text {
   // An unclosed tag matches to the end, and is kept.
-  const bare = strings.mapMatches(
-    plain(value),
-    /<!--.*?(?:(-->)|$)|<[^>]*(>)?/gs,
-    (tag, [, comment, closed]) => comment || closed ? cut(tag, 0, 0) : tag,
-  );
+  const dropClosed = (tag: Text, [, comment, closed]: string[]) => comment || closed ? cut(tag, 0, 0) : tag;
+  const bare = strings.mapMatches(plain(value), /<!--.*?(?:(-->)|$)|<[^>]*(>)?/gs, dropClosed);
   const spaced = joinWith(new Text(" "), strings.split(bare, undefined));
-  return substitute(
-    spaced,
-    /&(?:#\w+;?|\w+;)/g,
-    (entity) => ENTITIES.get(entity) ?? refuse(`the filter 'striptags' on ${entity}`),
-  );
+  const unescape = (entity: string) => ENTITIES.get(entity) ?? refuse(`the filter 'striptags' on ${entity}`);
+  return substitute(spaced, /&(?:#\w+;?|\w+;)/g, unescape);
 }
 
 const TITLE_WORD = new RegExp(`[^-${strings.SPACE}({[<]+`, "g");
+
+function titleWord(word: Text): Text {
+  return concat([strings.upper(cut(word, 0, word.offset(1))), strings.lower(cut(word, word.offset(1)))]);
+}
 
 export const TEXT_FILTERS: Record<string, Definition<Value>> = {
   "string()": str,
@@ -164,13 +158,7 @@ export const TEXT_FILTERS: Record<string, Definition<Value>> = {
   "upper()": (value) => strings.upper(str(value)),
   "lower()": (value) => strings.lower(str(value)),
   "capitalize()": (value) => strings.capitalize(str(value)),
-  "title()": (value) =>
-    strings.mapMatches(
-      plain(value),
-      TITLE_WORD,
-      (word) =>
-        concat([strings.upper(cut(word, 0, word.offset(1))), strings.lower(cut(word, word.offset(1)))]),
-    ),
+  "title()": (value) => strings.mapMatches(plain(value), TITLE_WORD, titleWord),
   "replace(old, new, count?)": (value, old, by, most) =>
     strings.replace(plain(value), str(old), str(by), given(most) ? asInteger(most) : -1),
   "center(width?)": (value, width = py.int(80)) => strings.pad(str(value), asInteger(width), "both"),
@@ -178,9 +166,9 @@ export const TEXT_FILTERS: Record<string, Definition<Value>> = {
   "truncate(length?, killwords?, end?, leeway?)": truncate,
   "wordwrap(width?, break_long_words?, wrapstring?, break_on_hyphens?)": wordWrap,
   "wordcount()": (value) => {
-    const { s } = str(value);
-    spend(s.length);
-    return s.match(/[\p{L}\p{N}_]+/gu)?.length ?? 0;
+    const { string } = str(value);
+    spend(string.length);
+    return string.match(/[\p{L}\p{N}_]+/gu)?.length ?? 0;
   },
   "format(*)": (value, args, keywords) => {
     if (flag(args) && flag(keywords)) fail("can't handle positional and keyword arguments at the same time");

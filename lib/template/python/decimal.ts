@@ -3,10 +3,12 @@ import { spend } from "../limits.ts";
 
 /** `1.0`, `1e-07`, `1e+16`: the same shortest digits as JavaScript's, in Python's notation. */
 export function floatRepr(x: number): string {
-  if (!Number.isFinite(x)) return Number.isNaN(x) ? "nan" : x > 0 ? "inf" : "-inf";
+  if (Number.isNaN(x)) return "nan";
+  if (!Number.isFinite(x)) return x > 0 ? "inf" : "-inf";
   const size = Math.abs(x);
   if (size >= 1e16 || (size < 1e-4 && size > 0)) return x.toExponential().replace(/e(.)(\d)$/, "e$10$2");
-  return Object.is(x, -0) ? "-0.0" : Number.isInteger(x) ? `${x}.0` : String(x);
+  if (Object.is(x, -0)) return "-0.0";
+  return Number.isInteger(x) ? `${x}.0` : String(x);
 }
 
 /** The quotient of two positive integers; a tie goes to the even one. */

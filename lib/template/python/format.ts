@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { LIMITS, spend } from "../limits.ts";
 import { concat, cut, marked, owned, repeat, substitute, Text } from "../text.ts";
 import { fixed, floatRepr, scientific } from "./decimal.ts";
-import { spendOn, toFloat, truncate } from "./numbers.ts";
+import { isNegative, spendOn, toFloat, truncate } from "./numbers.ts";
 import { escapeHtml, pythonEscape, repr, str } from "./print.ts";
 import { mapMatches } from "./strings.ts";
 import * as py from "./values.ts";
@@ -30,7 +30,7 @@ const CONVERSIONS: Record<string, (value: Value) => Text> = {
 function align(text: Text, { fill, align, width }: Spec): Text {
   const room = width - text.size;
   if (room <= 0) return text;
-  const left = align === "<" ? 0 : align === "^" ? Math.floor(room / 2) : room;
+  const left = { "<": 0, "^": Math.floor(room / 2) }[align] ?? room;
   return concat([repeat(new Text(fill), left), text, repeat(new Text(fill), room - left)]);
 }
 
@@ -62,12 +62,12 @@ function formatNumber(value: Scalar, spec: Spec): Text {
   const { type, precision = 0, grouping, width } = spec;
   if (precision > LIMITS.digits) fail(`the precision passes the limit of ${LIMITS.digits} digits`);
   spend(200 + precision * 4);
-  spendOn(value.n);
+  spendOn(value.number);
   const radix = RADIX[type];
-  const sign = value.n < 0 || Object.is(value.n, -0) ? "-" : spec.sign.replace("-", "");
+  const sign = isNegative(value) ? "-" : spec.sign.replace("-", "");
   const prefix = sign + (spec.alternate && radix && radix !== 10 ? `0${type}` : "");
   let digits = radix
-    ? value.n.toString(radix).replace("-", "").padStart(precision, "0")
+    ? value.number.toString(radix).replace("-", "").padStart(precision, "0")
     : floatDigits(toFloat(value), spec);
   if (/[XEFG]/.test(type)) digits = digits.toUpperCase();
   if (grouping && /^\d/.test(radix ? "0" : digits)) {
@@ -78,9 +78,8 @@ function formatNumber(value: Scalar, spec: Spec): Text {
     const room = spec.fill === "0" && spec.align === "=" ? width - prefix.length - rest.length : 0;
     spend(Math.max(room, 0) * 4);
     const padded = [...whole.padStart(room - Math.floor((room - 1) / (size + 1)), "0")];
-    digits = padded.map((digit, i) =>
-      i && (padded.length - i) % size === 0 ? grouping + digit : digit
-    ).join("") + rest;
+    const startsGroup = (i: number) => i > 0 && (padded.length - i) % size === 0;
+    digits = padded.map((digit, i) => startsGroup(i) ? grouping + digit : digit).join("") + rest;
   }
   if (spec.align !== "=") return align(owned(prefix + digits, value.input), spec);
   const body = align(owned(digits, value.input), { ...spec, width: width - prefix.length });
@@ -89,10 +88,10 @@ function formatNumber(value: Scalar, spec: Spec): Text {
 
 function character(value: Value): Text {
   if (value instanceof Text && value.size === 1) return value;
-  if (!py.isInteger(value) || value.n < 0 || value.n > 0x10ffff) {
+  if (!py.isInteger(value) || value.number < 0 || value.number > 0x10ffff) {
     fail("%c requires a character or its number");
   }
-  return owned(String.fromCodePoint(Number(value.n)), value.input);
+  return owned(String.fromCodePoint(Number(value.number)), value.input);
 }
 
 const PERCENT = /%(?:\(([^)]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?(.?)/gs;
@@ -102,7 +101,7 @@ export function percent(template: Text, values: Value): Text {
   const next = () => queue.pop() ?? fail("not enough arguments for format string");
   const amount = (written: string) => {
     const value = written === "*" ? next() : py.int(Number(written));
-    return py.isInteger(value) ? Number(value.n) : fail("* wants int");
+    return py.isInteger(value) ? Number(value.number) : fail("* wants int");
   };
   const result = mapMatches(template, PERCENT, (match, [all, key, flags, wide, precise, type]) => {
     if (all === "%%") return cut(match, 1);
@@ -116,7 +115,7 @@ export function percent(template: Text, values: Value): Text {
     const spec: Spec = {
       fill: " ",
       align: left ? "<" : ">",
-      sign: flags.includes("+") ? "+" : flags.includes(" ") ? " " : "",
+      sign: ["+", " "].find((sign) => flags.includes(sign)) ?? "",
       alternate: flags.includes("#"),
       width: Math.abs(width),
       grouping: "",
@@ -129,13 +128,12 @@ export function percent(template: Text, values: Value): Text {
       const text = CONVERSIONS[type](value);
       return formatText(template.markup ? escapeHtml(text) : text, spec);
     }
-    if (!/[diuoxXeEfFgG]/.test(type)) {
-      fail(type ? `unsupported format character '${type}'` : "incomplete format");
-    }
+    if (!type) fail("incomplete format");
+    if (!/[diuoxXeEfFgG]/.test(type)) fail(`unsupported format character '${type}'`);
     if (!py.isNumber(value) || (value.kind === "float" && /[oxX]/.test(type))) {
       fail(`%${type} format: a number is required, not ${py.defined(value).kind}`);
     }
-    const number = spec.type === "d" && value.kind === "float" ? truncate(Number(value.n)) : value;
+    const number = spec.type === "d" && value.kind === "float" ? truncate(Number(value.number)) : value;
     return formatNumber(number, flags.includes("0") && !left ? { ...spec, fill: "0", align: "=" } : spec);
   });
   // Python lets an argument go unused if it could have been a mapping.
@@ -152,9 +150,10 @@ function formatValue(value: Value, written: string): Text {
   if (!written) return str(value);
   const invalid = () => fail(`Invalid format specifier '${written}' for object of type '${value.kind}'`);
   const [, fill, side, sign, hash, zero, width, grouping, precision, type] = SPEC.exec(written) ?? invalid();
+  const numberSide = zero ? "=" : ">";
   const spec: Spec = {
     fill: fill ?? (zero || " "),
-    align: side ?? (value instanceof Text ? "<" : zero ? "=" : ">"),
+    align: side ?? (value instanceof Text ? "<" : numberSide),
     sign,
     alternate: hash !== "",
     width: Number(width),
@@ -163,50 +162,42 @@ function formatValue(value: Value, written: string): Text {
     type,
   };
   if (value instanceof Text) {
-    return /^s?$/.test(type) && !sign && !hash && !grouping && side !== "="
-      ? formatText(value, spec)
-      : invalid();
+    if (!/^s?$/.test(type) || sign || hash || grouping || side === "=") invalid();
+    return formatText(value, spec);
   }
-  if (!py.isNumber(value) || (grouping && /[nc]/.test(type)) || (grouping === "," && /[boxX]/.test(type))) {
-    invalid();
-  }
-  const number = value as Scalar;
-  if (number.kind !== "float" && /^[bcdoxXn]?$/.test(type)) {
+  if (!py.isNumber(value)) return invalid();
+  if ((grouping && /[nc]/.test(type)) || (grouping === "," && /[boxX]/.test(type))) invalid();
+  if (value.kind !== "float" && /^[bcdoxXn]?$/.test(type)) {
     if (precision || (type === "c" && (sign || hash))) invalid();
-    return type === "c"
-      ? align(character(number), spec)
-      : formatNumber(number, { ...spec, type: RADIX[type] ? type : "d" });
+    if (type === "c") return align(character(value), spec);
+    return formatNumber(value, { ...spec, type: RADIX[type] ? type : "d" });
   }
-  return /^[eEfFgGn%]?$/.test(type)
-    ? formatNumber(number, { ...spec, type: type.replace("n", "g") })
-    : invalid();
+  if (!/^[eEfFgGn%]?$/.test(type)) invalid();
+  return formatNumber(value, { ...spec, type: type.replace("n", "g") });
 }
 
 const BRACES = /\{\{|\}\}|\{((?:[^{}!:[]|\[[^\]]*\])*)(?:!(.))?(?::((?:[^{}]|\{[^{}]*\})*))?\}|[{}]/gs;
 
-/** `step` looks up the `.name` or `[key]` that follows an argument's name, under the sandbox's rules. */
-export function braces(
-  template: Text,
-  args: readonly Value[],
-  keywords: Value,
-  step: (of: Value, key: Value, isAttribute: boolean) => Value,
-): Text {
+/** Looks up the `.name` or `[key]` that follows an argument's name, under the sandbox's rules. */
+type LookUp = (of: Value, key: Value, isAttribute: boolean) => Value;
+
+export function braces(template: Text, args: readonly Value[], keywords: Value, lookUp: LookUp): Text {
   let automatic = 0;
   let numbered = false;
 
   function field(path: string): Value {
-    if (path === "") path = String(automatic++);
-    else numbered ||= /^\d+$/.test(path);
+    if (/^\d+$/.test(path)) numbered = true;
+    if (path === "") {
+      path = String(automatic);
+      automatic++;
+    }
     if (numbered && automatic) fail("cannot switch between manual and automatic field numbering");
     const [name] = /^[^.[]*/.exec(path)!;
     let value = /^\d+$/.test(name) ? args[Number(name)] : keywords instanceof py.Dict && keywords.get(name);
     if (!value) fail(`the format needs the argument '${name}'`);
     for (const [, attribute, key] of path.matchAll(/\.([^.[]*)|\[([^\]]*)\]/g)) {
-      value = step(
-        value,
-        /^\d+$/.test(key) ? py.int(Number(key)) : new Text(attribute ?? key),
-        key === undefined,
-      );
+      const member = /^\d+$/.test(key) ? py.int(Number(key)) : new Text(attribute ?? key);
+      value = lookUp(value, member, key === undefined);
     }
     return value;
   }
@@ -219,7 +210,7 @@ export function braces(
       if (conversion) {
         value = CONVERSIONS[conversion]?.(value) ?? fail(`Unknown conversion specifier ${conversion}`);
       }
-      const result = formatValue(value, spec.includes("{") ? fill(new Text(spec)).s : spec);
+      const result = formatValue(value, spec.includes("{") ? fill(new Text(spec)).string : spec);
       return text.markup ? escapeHtml(result) : marked(result, false);
     });
   return fill(template);

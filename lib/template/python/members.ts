@@ -8,19 +8,19 @@ import { concat, cut, Text } from "../text.ts";
 import { braces } from "./format.ts";
 import { equals, same, signed } from "./operators.ts";
 import { repr } from "./print.ts";
-import { asInteger, type Builtin, builtins, given } from "./signatures.ts";
+import { asInteger, builtins, given, method } from "./signatures.ts";
 import { STRING_METHODS } from "./string-methods.ts";
 import * as py from "./values.ts";
-import { Callable, Dict, List, Loop, Scalar, Undefined, type Value } from "./values.ts";
+import { Callable, Dict, List, Loop, type Scalar, Undefined, type Value } from "./values.ts";
 
-const step = (of: Value, key: Value, isAttribute: boolean) =>
-  isAttribute ? getAttribute(of, (key as Text).s) : getItem(of, key);
+const lookUp = (of: Value, key: Value, isAttribute: boolean) =>
+  isAttribute ? getAttribute(of, (key as Text).string) : getItem(of, key);
 
 const TEXT_METHODS = new Map([
   ...STRING_METHODS,
   ...builtins<Text>({
-    "format(*)": (self, args, keywords) => braces(self, py.iterate(args), keywords, step),
-    "format_map(mapping, /)": (self, mapping) => braces(self, [], mapping, step),
+    "format(*)": (self, args, keywords) => braces(self, py.iterate(args), keywords, lookUp),
+    "format_map(mapping, /)": (self, mapping) => braces(self, [], mapping, lookUp),
     "encode(*)": () => refuse("the method encode"),
   }),
 ]);
@@ -44,17 +44,17 @@ const SEQUENCE_METHODS = builtins<List>({
   "index(value, start?, stop?, /)": (self, value, start, stop) => {
     const [first, last] = bounds(self.items.length, start, stop, 1);
     for (let i = first; i < last; i++) if (same(self.items[i], value)) return i;
-    fail(`${repr(value).s} is not in ${self.kind}`);
+    fail(`${repr(value).string} is not in ${self.kind}`);
   },
 });
 const LIST_METHODS = new Map([...SEQUENCE_METHODS, ...builtins<List>({ "copy()": (self) => self.items })]);
 
 const INT_METHODS = builtins<Scalar>({
-  "bit_length()": ({ n }) => n ? n.toString(2).replace("-", "").length : 0,
+  "bit_length()": ({ number }) => number ? number.toString(2).replace("-", "").length : 0,
   "bit_count|conjugate|to_bytes|from_bytes|as_integer_ratio(*)": () => refuse("this method of int"),
 });
 const FLOAT_METHODS = builtins<Scalar>({
-  "is_integer()": ({ n }) => Number.isInteger(n),
+  "is_integer()": ({ number }) => Number.isInteger(number),
   "hex|fromhex|conjugate|as_integer_ratio(*)": () => refuse("this method of float"),
 });
 
@@ -73,22 +73,18 @@ const LOOP_FIELDS = new Map(Object.entries<(loop: Loop) => Value>({
   index0: (loop) => py.int(loop.index),
   revindex: (loop) => py.int(loop.size - loop.index),
   revindex0: (loop) => py.int(loop.size - loop.index - 1),
-  first: (loop) => loop.index === 0 ? py.TRUE : py.FALSE,
-  last: (loop) => loop.item(loop.index + 1) ? py.FALSE : py.TRUE,
+  first: (loop) => py.bool(loop.index === 0),
+  last: (loop) => py.bool(!loop.has(loop.index + 1)),
   length: (loop) => py.int(loop.size),
   depth: (loop) => py.int(loop.depth + 1),
   depth0: (loop) => py.int(loop.depth),
   previtem: (loop) => loop.items[loop.index - 1] ?? new Undefined(() => "there is no previous item"),
-  nextitem: (loop) => loop.item(loop.index + 1) ?? new Undefined(() => "there is no next item"),
+  nextitem: (loop) =>
+    loop.has(loop.index + 1) ? loop.items[loop.index + 1] : new Undefined(() => "there is no next item"),
 }));
 
 const DICT_MUTATORS = new Set(["clear", "pop", "popitem", "setdefault", "update"]);
 const LIST_MUTATORS = new Set(["append", "clear", "extend", "insert", "pop", "remove", "reverse", "sort"]);
-
-function method<Self>(table: Map<string, Builtin<Self>>, self: Self, name: string): Value | undefined {
-  const builtin = table.get(name);
-  return builtin && new Callable((args, keywords) => builtin(self, args, keywords));
-}
 
 function unsafe(of: Value, name: string): Value {
   return new Undefined(() => `access to attribute '${name}' of '${py.typeName(of)}' object is unsafe.`);
@@ -97,28 +93,27 @@ function unsafe(of: Value, name: string): Value {
 /** Python's `getattr`: what the type offers, never a dict's keys. */
 export function attribute(of: Value, name: string): Value | undefined {
   if (of instanceof Dict) return DICT_MUTATORS.has(name) ? unsafe(of, name) : method(DICT_METHODS, of, name);
-  if (name[0] === "_") return (py.defined(of), unsafe(of, name));
+  if (name[0] === "_") return unsafe(py.defined(of), name);
   if (of instanceof py.Namespace) return of.fields.get(name);
   if (of instanceof Loop) return LOOP_FIELDS.get(name)?.(of) ?? method(LOOP_METHODS, of, name);
   if (of instanceof Text) return method(TEXT_METHODS, of, name);
   if (of.kind === "list") return LIST_MUTATORS.has(name) ? unsafe(of, name) : method(LIST_METHODS, of, name);
   if (py.isSequence(of)) return of.fields?.get(name) ?? method(SEQUENCE_METHODS, of, name);
   if (py.isNumber(of)) {
-    if (name === "real" || name === "imag") {
-      return name === "real" ? signed("+", of) : new Scalar(signed("+", of).kind, 0);
-    }
+    if (name === "real") return signed("+", of);
+    if (name === "imag") return of.kind === "float" ? py.float(0) : py.int(0);
     return method(of.kind === "float" ? FLOAT_METHODS : INT_METHODS, of, name);
   }
-  return py.defined(of) instanceof Callable ? (of as Callable).field?.(name) : undefined;
+  const known = py.defined(of);
+  return known instanceof Callable ? known.fields?.get(name) : undefined;
 }
 
 export function missing(of: Value, key: Value | string): Undefined {
   return new Undefined(() => {
     const owner = py.isNone(of) ? "None" : `${py.typeName(of)} object`;
-    const name = repr(typeof key === "string" ? new Text(key) : key).s;
-    return typeof key === "string" || key instanceof Text
-      ? `'${owner}' has no attribute ${name}`
-      : `${owner} has no element ${name}`;
+    const name = repr(typeof key === "string" ? new Text(key) : key).string;
+    if (typeof key === "string" || key instanceof Text) return `'${owner}' has no attribute ${name}`;
+    return `${owner} has no element ${name}`;
   });
 }
 
@@ -134,7 +129,7 @@ export function getItem(of: Value, key: Value): Value {
     if (key.kind !== "list" && key.kind !== "dict") found = of.get(py.hash(key));
   } else if (py.isInteger(key) && (of instanceof Text || py.isSequence(of))) {
     const size = py.length(of);
-    const i = Number(key.n) + (key.n < 0 ? size : 0);
+    const i = Number(key.number) + (key.number < 0 ? size : 0);
     if (i >= 0 && i < size) {
       found = of instanceof Text ? cut(of, of.offset(i), of.offset(i + 1)) : of.items[i];
     }
@@ -142,16 +137,12 @@ export function getItem(of: Value, key: Value): Value {
   return found ?? (key instanceof Text ? attribute(of, key.read()) : undefined) ?? missing(of, key);
 }
 
-function bounds(
-  size: number,
-  start: Value | undefined,
-  stop: Value | undefined,
-  step: number,
-): [number, number] {
+/** The first index of a slice, and the one at which it stops. */
+function bounds(size: number, start: Value | undefined, stop: Value | undefined, step: number): number[] {
   const [low, high] = step > 0 ? [0, size] : [-1, size - 1];
   const place = (bound: Value | undefined, otherwise: number) => {
     if (!given(bound)) return otherwise;
-    const i = asInteger(bound!);
+    const i = asInteger(bound);
     return Math.min(Math.max(i < 0 ? i + size : i, low), high);
   };
   return step > 0 ? [place(start, low), place(stop, high)] : [place(start, high), place(stop, low)];
@@ -159,20 +150,19 @@ function bounds(
 
 export function getSlice(of: Value, start: Value, stop: Value, stride: Value): Value {
   if (!(of instanceof Text || py.isSequence(of))) fail(`'${py.defined(of).kind}' object cannot be sliced`);
-  const step = given(stride) ? asInteger(stride) || fail("slice step cannot be zero") : 1;
+  const step = given(stride) ? asInteger(stride) : 1;
+  if (step === 0) fail("slice step cannot be zero");
   const [first, last] = bounds(py.length(of), start, stop, step);
-  const pick = <T>(item: (i: number) => T) => {
+  function pick<T>(item: (i: number) => T): T[] {
     const picked = [];
     for (let i = first; step > 0 ? i < last : i > last; i += step) picked.push(item(i));
     return picked;
-  };
+  }
   if (of instanceof Text) {
     if (step === 1) return cut(of, of.offset(first), of.offset(Math.max(first, last)));
     return concat(pick((i) => cut(of, of.offset(i), of.offset(i + 1))), of.markup);
   }
-  if (of.kind !== "range") {
-    return new List(step === 1 ? of.items.slice(first, last) : pick((i) => of.items[i]), of.kind);
-  }
+  if (of.kind !== "range") return new List(pick((i) => of.items[i]), of.kind);
   const [from, , by] = [...of.fields!.values()].map(asInteger);
   return range(from + first * by, from + last * by, by * step);
 }

@@ -7,21 +7,23 @@ import { float, int, Scalar } from "./values.ts";
 const TOO_BIG = 10n ** BigInt(LIMITS.digits);
 const tooBig = () => fail(`the integer would pass the limit of ${LIMITS.digits} digits`);
 
-export function bigInt(n: bigint): Scalar {
-  if (Number.isSafeInteger(Number(n))) return int(Number(n));
-  if (n >= TOO_BIG || -n >= TOO_BIG) tooBig();
-  spendOn(n);
-  return new Scalar("int", n);
+export function bigInt(number: bigint): Scalar {
+  if (Number.isSafeInteger(Number(number))) return int(Number(number));
+  if (number >= TOO_BIG || -number >= TOO_BIG) tooBig();
+  spendOn(number);
+  return new Scalar("int", number);
 }
 
 /** Long integers take time out of proportion to multiply, divide and print. */
-export function spendOn(n: number | bigint): void {
-  if (typeof n === "bigint") spend(Number.isFinite(Number(n)) ? 100 : 10_000);
+export function spendOn(number: number | bigint): void {
+  if (typeof number === "bigint") spend(Number.isFinite(Number(number)) ? 100 : 10_000);
 }
 
-export function toFloat({ n }: Scalar): number {
-  if (typeof n === "bigint" && !Number.isFinite(Number(n))) fail("int too large to convert to float");
-  return Number(n);
+export function toFloat({ number }: Scalar): number {
+  if (typeof number === "bigint" && !Number.isFinite(Number(number))) {
+    fail("int too large to convert to float");
+  }
+  return Number(number);
 }
 
 /** Python's `int(x)`. */
@@ -33,7 +35,8 @@ export function truncate(x: number): Scalar {
 /** The remainder takes the divisor's sign. */
 function modulo(a: number, b: number): number {
   const rest = a % b;
-  return rest === 0 ? (b < 0 ? -0 : 0) : rest < 0 !== b < 0 ? rest + b : rest;
+  if (rest === 0) return b < 0 ? -0 : 0;
+  return rest < 0 !== b < 0 ? rest + b : rest;
 }
 
 function floorDivide(a: number, b: number): number {
@@ -56,18 +59,17 @@ const bigModulo = (a: bigint, b: bigint) => (a % b + b) % b;
 
 function bigPower(a: bigint, b: bigint): bigint {
   if (a >= -1n && a <= 1n) return b ? a ** (2n - b % 2n) : 1n;
-  return (a.toString(2).length - 2) * Number(b) > LIMITS.digits * 4 || b > LIMITS.digits * 4
-    ? tooBig()
-    : a ** b;
+  const bits = (a.toString(2).length - 2) * Number(b);
+  if (bits > LIMITS.digits * 4 || b > LIMITS.digits * 4) tooBig();
+  return a ** b;
 }
 
 export type Arithmetic = "+" | "-" | "*" | "/" | "//" | "%" | "**";
 
-/** Each operator on floats and, where its result is an integer, on big integers. */
-const ARITHMETIC: Record<
-  Arithmetic,
-  [(a: number, b: number) => number, ((a: bigint, b: bigint) => bigint)?]
-> = {
+/** An operator on floats and, where its result is an integer, on big integers. */
+type Operation = [onFloats: (a: number, b: number) => number, onIntegers?: (a: bigint, b: bigint) => bigint];
+
+const ARITHMETIC: Record<Arithmetic, Operation> = {
   "+": [(a, b) => a + b, (a, b) => a + b],
   "-": [(a, b) => a - b, (a, b) => a - b],
   "*": [(a, b) => a * b, (a, b) => a * b],
@@ -79,36 +81,39 @@ const ARITHMETIC: Record<
 
 export function calculate(operator: Arithmetic, a: Scalar, b: Scalar): Scalar {
   const [onFloats, onIntegers] = ARITHMETIC[operator];
-  if (b.n === 0 && (operator[0] === "/" || operator === "%")) fail("division by zero");
-  if (!onIntegers || a.kind === "float" || b.kind === "float" || (operator === "**" && b.n < 0)) {
+  if (b.number === 0 && (operator[0] === "/" || operator === "%")) fail("division by zero");
+  if (!onIntegers || a.kind === "float" || b.kind === "float" || (operator === "**" && b.number < 0)) {
     return float(onFloats(toFloat(a), toFloat(b)));
   }
-  if (typeof a.n === "number" && typeof b.n === "number" && operator !== "**") {
-    const result = onFloats(a.n, b.n);
+  if (typeof a.number === "number" && typeof b.number === "number" && operator !== "**") {
+    const result = onFloats(a.number, b.number);
     if (Number.isSafeInteger(result)) return int(result);
   }
   spend(10);
-  spendOn(a.n);
-  spendOn(b.n);
-  return bigInt(onIntegers(BigInt(a.n), BigInt(b.n)));
+  spendOn(a.number);
+  spendOn(b.number);
+  return bigInt(onIntegers(BigInt(a.number), BigInt(b.number)));
 }
 
-export function negate({ kind, n }: Scalar): Scalar {
-  return kind === "float" ? float(-Number(n)) : typeof n === "bigint" ? bigInt(-n) : int(-n);
+export function negate({ kind, number }: Scalar): Scalar {
+  if (typeof number === "bigint") return bigInt(-number);
+  return kind === "float" ? float(-number) : int(-number);
 }
+
+/** True of -0.0 as well. */
+export const isNegative = ({ number }: Scalar): boolean => number < 0 || Object.is(number, -0);
 
 /** Python's `round(x, places)`: ties go to the even digit, and an integer stays one. */
 export function round(x: Scalar, places: number): Scalar {
   spend(200);
-  const negative = x.n < 0 || Object.is(x.n, -0);
   if (x.kind === "float") {
-    if (!Number.isFinite(x.n) || places > 330) return x;
+    if (!Number.isFinite(x.number) || places > 330) return x;
     places = Math.max(places, -330);
-    return float(Number(`${negative ? "-" : ""}${scaled(Number(x.n), places)}e${-places}`));
+    return float(Number(`${isNegative(x) ? "-" : ""}${scaled(Number(x.number), places)}e${-places}`));
   }
-  const unit = BigInt(calculate("**", int(10), int(Math.max(-places, 0))).n);
-  const sign = negative ? -1n : 1n;
-  return bigInt(divideToNearest(BigInt(x.n) * sign, unit) * unit * sign);
+  const unit = BigInt(calculate("**", int(10), int(Math.max(-places, 0))).number);
+  const sign = isNegative(x) ? -1n : 1n;
+  return bigInt(divideToNearest(BigInt(x.number) * sign, unit) * unit * sign);
 }
 
 /** A number as `int()` and `float()` see it: any script's digits, no `_` between them, in lower case. */
@@ -135,16 +140,18 @@ const BASES: Record<string, number> = { "0b": 2, "0o": 8, "0x": 16 };
 export function readInteger(text: string, base: number): Scalar | undefined {
   let [, sign, digits] = /^([-+]?)(.*)$/s.exec(tidy(text))!;
   const prefixed = BASES[digits.slice(0, 2)];
-  if (prefixed && (base === 0 || base === prefixed)) [base, digits] = [prefixed, digits.replace(/^.._?/, "")];
-  base ||= 10;
-  if (base < 2 || base > 36 || digits.length > LIMITS.digits || !/^[\da-z]+(_[\da-z]+)*$/.test(digits)) {
-    return;
+  if (prefixed && (base === 0 || base === prefixed)) {
+    base = prefixed;
+    digits = digits.replace(/^.._?/, "");
   }
+  base ||= 10;
+  if (base < 2 || base > 36) return;
+  if (digits.length > LIMITS.digits || !/^[\da-z]+(_[\da-z]+)*$/.test(digits)) return;
   spend(digits.length * 20);
-  let n = 0n;
+  let number = 0n;
   for (const digit of digits.replaceAll("_", "")) {
     if (parseInt(digit, 36) >= base) return;
-    n = n * BigInt(base) + BigInt(parseInt(digit, 36));
+    number = number * BigInt(base) + BigInt(parseInt(digit, 36));
   }
-  return bigInt(sign === "-" ? -n : n);
+  return bigInt(sign === "-" ? -number : number);
 }

@@ -15,9 +15,12 @@ const canGrow = (value: Value): value is List & { kind: "list" | "tuple" } =>
   value.kind === "list" || value.kind === "tuple";
 
 export function equals(a: Value, b: Value): boolean {
-  if (a instanceof Text) return b instanceof Text && a.s.length === b.s.length && a.read() === b.s;
+  if (a instanceof Text) {
+    return b instanceof Text && a.string.length === b.string.length && a.read() === b.string;
+  }
   if (a instanceof Scalar) {
-    return b instanceof Scalar && a.n >= b.n && a.n <= b.n && py.isNone(a) === py.isNone(b);
+    if (!(b instanceof Scalar) || py.isNone(a) !== py.isNone(b)) return false;
+    return a.number >= b.number && a.number <= b.number; // Unlike `===`, this compares a bigint with a float.
   }
   if (a === b) return true;
   if (a.kind !== b.kind || a.kind === "dict_values") return false;
@@ -39,7 +42,11 @@ export function same(a: Value, b: Value | undefined): boolean {
 
 /** Negative, zero or positive; NaN if a NaN leaves the two unordered. */
 export function compare(a: Value, b: Value, operator = "<"): number {
-  if (py.isNumber(a) && py.isNumber(b)) return a.n < b.n ? -1 : a.n > b.n ? 1 : a.n >= b.n ? 0 : NaN;
+  if (py.isNumber(a) && py.isNumber(b)) {
+    if (a.number < b.number) return -1;
+    if (a.number > b.number) return 1;
+    return equals(a, b) ? 0 : NaN;
+  }
   if (a instanceof Text && b instanceof Text) {
     // By code point: JavaScript's `<` would put an emoji before U+FFFD.
     const [x, y] = [a.read(), b.read()];
@@ -59,13 +66,13 @@ export function compare(a: Value, b: Value, operator = "<"): number {
 export function contains(container: Value, item: Value): boolean {
   if (container instanceof Dict) return container.get(py.hash(item)) !== undefined;
   if (container instanceof Text) {
-    if (item instanceof Text) return searchable(container, item).includes(item.s);
+    if (item instanceof Text) return searchable(container, item).includes(item.string);
     fail(`'in <string>' requires string as left operand, not ${item.kind}`);
   }
   if (container instanceof Scalar) fail(`argument of type '${container.kind}' is not iterable`);
   if (container.kind === "dict_keys") py.hash(item);
-  for (let next = py.pull(container), member; (member = next());) if (same(member, item)) return true;
-  return false;
+  const nextMatch = py.filtered(container, (member) => same(member, item));
+  return nextMatch() !== undefined;
 }
 
 export const COMPARISONS: Record<string, (a: Value, b: Value) => boolean> = {
@@ -85,12 +92,12 @@ export function addText(a: Text, b: Text): Text {
 
 function multiply(value: Value, times: Value): Value | undefined {
   if (!py.isInteger(times)) return;
-  const n = Math.max(Number(times.n), 0);
-  if (value instanceof Text) return repeat(value, n);
+  const copies = Math.max(Number(times.number), 0);
+  if (value instanceof Text) return repeat(value, copies);
   if (!canGrow(value)) return;
   const { items, kind } = value;
-  spend(items.length * n * 2);
-  return new List(Array.from({ length: items.length * n }, (_, i) => items[i % items.length]), kind);
+  spend(items.length * copies * 2);
+  return new List(Array.from({ length: items.length * copies }, (_, i) => items[i % items.length]), kind);
 }
 
 export function operate(operator: Arithmetic, a: Value, b: Value): Value {
@@ -102,8 +109,8 @@ export function operate(operator: Arithmetic, a: Value, b: Value): Value {
     if (canGrow(a) && canGrow(b) && left === right) return new List(a.items.concat(b.items), a.kind);
     fail(`can only concatenate ${left} (not "${right}") to ${left}`);
   }
-  return (operator === "*" ? multiply(a, b) ?? multiply(b, a) : undefined) ??
-    fail(`unsupported operand type(s) for ${operator}: '${left}' and '${right}'`);
+  const product = operator === "*" ? multiply(a, b) ?? multiply(b, a) : undefined;
+  return product ?? fail(`unsupported operand type(s) for ${operator}: '${left}' and '${right}'`);
 }
 
 export function signed(sign: string, value: Value): Scalar {
@@ -114,6 +121,9 @@ export function signed(sign: string, value: Value): Scalar {
 /** Stable, also in reverse, as Python's `sorted` is. */
 export function sorted<T>(items: readonly T[], key: (item: T) => Value, reverse = false): T[] {
   const keyed = items.map((item) => ({ item, key: key(item) }));
-  keyed.sort((a, b) => (spend(4), reverse ? compare(b.key, a.key) : compare(a.key, b.key)));
+  keyed.sort((a, b) => {
+    spend(4);
+    return reverse ? compare(b.key, a.key) : compare(a.key, b.key);
+  });
   return keyed.map(({ item }) => item);
 }

@@ -1,6 +1,6 @@
 /** Values as text: Python's `str`, `repr` and `json.dumps`, and HTML escaping. */
 import { fail, refuse } from "../errors.ts";
-import type { Input } from "../inputs.ts";
+import type { Input } from "../input.ts";
 import { checkLength, spend } from "../limits.ts";
 import { concat, marked, owned, substitute, Text } from "../text.ts";
 import { floatRepr } from "./decimal.ts";
@@ -13,28 +13,24 @@ export function str(value: Value): Text {
   return value instanceof Undefined ? new Text("") : repr(value);
 }
 
-function scalarRepr({ kind, n }: Scalar): string {
-  spendOn(n);
-  if (kind === "bool") return n ? "True" : "False";
-  return kind === "NoneType" ? "None" : kind === "float" ? floatRepr(Number(n)) : String(n);
+function scalarRepr({ kind, number }: Scalar): string {
+  spendOn(number);
+  if (kind === "bool") return number ? "True" : "False";
+  if (kind === "NoneType") return "None";
+  return kind === "float" ? floatRepr(Number(number)) : String(number);
 }
 
-const ENTITIES: Record<string, string> = {
-  "&": "&amp;",
-  "<": "&lt;",
-  ">": "&gt;",
-  '"': "&#34;",
-  "'": "&#39;",
-};
+const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;" };
 
 export function escapeHtml(value: Value): Text {
   const text = str(value);
-  return text.markup ? text : marked(substitute(text, /[&<>"']/g, (char) => ENTITIES[char]), true);
+  if (text.markup) return text;
+  return marked(substitute(text, /[&<>"']/g, (char) => ENTITIES[char as keyof typeof ENTITIES]), true);
 }
 
 /** Gathers printed text and, if asked, its parts with their origins. */
 class Printer {
-  s = "";
+  string = "";
   readonly parts: Text[] | null;
 
   constructor(traced: boolean) {
@@ -42,17 +38,18 @@ class Printer {
   }
 
   /** Brackets, quotes and commas belong to the value that they print. */
-  mark(s: string, owner: Input | null): void {
-    spend(4 + (s.length >> 4));
-    checkLength((this.s += s).length);
-    if (s) this.parts?.push(owned(s, owner));
+  mark(string: string, owner: Input | null): void {
+    spend(4 + (string.length >> 4));
+    this.string += string;
+    checkLength(this.string.length);
+    if (string) this.parts?.push(owned(string, owner));
   }
 
   quoted(text: Text, quote: string, special: RegExp, escape: (char: string) => string): void {
     const owner = text.origin.type === "source" ? text.origin.input : null;
     const escaped = substitute(text, special, escape);
     this.mark(quote, owner);
-    this.s += escaped.s;
+    this.string += escaped.string;
     this.parts?.push(escaped);
     this.mark(quote, owner);
   }
@@ -62,25 +59,19 @@ class Printer {
 function printed(print: (out: Printer) => void, traced = false): Text {
   const out = new Printer(traced);
   print(out);
-  return out.parts
-    ? concat(out.parts)
-    : new Text(out.s, { type: "later", build: () => printed(print, true) });
+  if (out.parts) return concat(out.parts);
+  return new Text(out.string, { type: "later", build: () => printed(print, true) });
 }
 
 const hex = (code: number, width: number) => code.toString(16).padStart(width, "0");
-const SHORT_ESCAPES: Record<string, string> = {
-  "\n": "n",
-  "\r": "r",
-  "\t": "t",
-  "\\": "\\",
-  "'": "'",
-  '"': '"',
-};
+const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
 export function pythonEscape(char: string): string {
-  if (SHORT_ESCAPES[char]) return `\\${SHORT_ESCAPES[char]}`;
+  if (SHORT_ESCAPES[char]) return SHORT_ESCAPES[char];
+  if (`\\'"`.includes(char)) return `\\${char}`;
   const code = char.codePointAt(0)!;
-  return code < 0x100 ? `\\x${hex(code, 2)}` : code < 0x10000 ? `\\u${hex(code, 4)}` : `\\U${hex(code, 8)}`;
+  if (code < 0x100) return `\\x${hex(code, 2)}`;
+  return code < 0x10000 ? `\\u${hex(code, 4)}` : `\\U${hex(code, 8)}`;
 }
 
 export function repr(value: Value): Text {
@@ -88,12 +79,17 @@ export function repr(value: Value): Text {
   return printed((out) => writeRepr(value, out), true);
 }
 
+function bracketsOf({ kind, items }: List): [open: string, close: string] {
+  if (kind === "tuple") return ["(", items.length === 1 ? ",)" : ")"];
+  return kind === "list" ? ["[", "]"] : [`${kind}([`, "])"];
+}
+
 function writeRepr(value: Value, out: Printer): void {
   if (value instanceof Scalar) return out.mark(scalarRepr(value), value.input);
   if (value instanceof Text) {
-    spend(value.s.length >> 3);
+    spend(value.string.length >> 3);
     if (value.markup) out.mark("Markup(", null);
-    if (value.s.includes("'") && !value.s.includes('"')) {
+    if (value.string.includes("'") && !value.string.includes('"')) {
       out.quoted(value, '"', /\\|(?! )[\p{C}\p{Z}]/gu, pythonEscape);
     } else out.quoted(value, "'", /[\\']|(?! )[\p{C}\p{Z}]/gu, pythonEscape);
     if (value.markup) out.mark(")", null);
@@ -107,23 +103,23 @@ function writeRepr(value: Value, out: Printer): void {
     });
     out.mark("}", value.input);
   } else if (value.kind === "range") {
-    const [start, stop, step] = [...value.fields!.values()].map((bound) => str(bound).s);
+    const [start, stop, step] = [...value.fields!.values()].map((bound) => str(bound).string);
     out.mark(`range(${start}, ${stop}${step === "1" ? "" : `, ${step}`})`, null);
   } else if (value instanceof List) {
-    const { kind, items, input } = value;
-    out.mark(kind === "list" ? "[" : kind === "tuple" ? "(" : `${kind}([`, input);
-    items.forEach((item, i) => {
-      if (i) out.mark(", ", input);
+    const [open, close] = bracketsOf(value);
+    out.mark(open, value.input);
+    value.items.forEach((item, i) => {
+      if (i) out.mark(", ", value.input);
       writeRepr(item, out);
     });
-    out.mark(kind === "list" ? "]" : kind !== "tuple" ? "])" : items.length === 1 ? ",)" : ")", input);
+    out.mark(close, value.input);
   } else if (value instanceof Namespace) {
     out.mark("<Namespace ", null);
     writeRepr(value.fields, out);
     out.mark(">", null);
   } else if (value instanceof Loop) out.mark(`<LoopContext ${value.index + 1}/${value.size}>`, null);
   else if (value instanceof Undefined) out.mark("Undefined", null);
-  else if (value.kind === "Macro") out.mark(`<Macro ${repr(value.field!("name")!).s}>`, null);
+  else if (value.kind === "Macro") out.mark(`<Macro ${repr(value.fields!.get("name")!).string}>`, null);
   else refuse(`printing a ${value.kind}, for which Python gives a memory address,`);
 }
 
@@ -133,17 +129,10 @@ export interface JsonStyle {
   indent: string | null;
   comma: string;
   colon: string;
-  order: (entries: readonly Entry[]) => readonly Entry[];
+  order?: (entries: readonly Entry[]) => readonly Entry[];
 }
 
-const JSON_WORDS = new Map(Object.entries({
-  True: "true",
-  False: "false",
-  None: "null",
-  nan: "NaN",
-  inf: "Infinity",
-  "-inf": "-Infinity",
-}));
+const JSON_NUMBERS: Record<string, string> = { nan: "NaN", inf: "Infinity", "-inf": "-Infinity" };
 const JSON_SPECIAL = /[^ !#-[\]-\uffff]/g;
 const JSON_SPECIAL_OR_WIDE = /[\ud800-\udbff][\udc00-\udfff]|[^ !#-[\]-~]/g;
 
@@ -153,8 +142,9 @@ function jsonEscape(char: string): string {
 }
 
 function jsonScalar(value: Scalar): string {
-  const python = scalarRepr(value);
-  return JSON_WORDS.get(python) ?? python;
+  if (value.kind === "NoneType") return "null";
+  const python = scalarRepr(value).toLowerCase();
+  return JSON_NUMBERS[python] ?? python;
 }
 
 export function dumpJson(root: Value, { ascii, indent, comma, colon, order }: JsonStyle): Text {
@@ -166,7 +156,7 @@ export function dumpJson(root: Value, { ascii, indent, comma, colon, order }: Js
     const inner = indent === null ? "" : line + indent;
     if (value instanceof Dict) {
       let before = `{${inner}`;
-      for (const [key, item] of order(value.entries())) {
+      for (const [key, item] of order ? order(value.entries()) : value.entries()) {
         out.mark(before, value.input);
         if (key instanceof Text) write(key, inner, out);
         else if (key instanceof Scalar) out.mark(`"${jsonScalar(key)}"`, key.input);

@@ -36,10 +36,10 @@ function bind<Self>(name: string, written: string[], definition: Definition<Self
     if (keywords) {
       args = [...args];
       for (const [key, value] of keywords.entries()) {
-        const { s } = key as Text;
-        const i = written.includes("/") ? -1 : parameters.indexOf(s);
-        if (i < 0) fail(`${name}() got an unexpected keyword argument '${s}'`);
-        if (args[i]) fail(`${name}() got multiple values for argument '${s}'`);
+        const keyword = asText(key).string;
+        const i = written.includes("/") ? -1 : parameters.indexOf(keyword);
+        if (i < 0) fail(`${name}() got an unexpected keyword argument '${keyword}'`);
+        if (args[i]) fail(`${name}() got multiple values for argument '${keyword}'`);
         args[i] = value;
       }
     }
@@ -48,15 +48,21 @@ function bind<Self>(name: string, written: string[], definition: Definition<Self
   };
 }
 
+/** A table's builtin of this name, bound to `self`. */
+export function method<Self>(table: Map<string, Builtin<Self>>, self: Self, name: string): Value | undefined {
+  const builtin = table.get(name);
+  return builtin && new py.Callable((args, keywords) => builtin(self, args, keywords));
+}
+
 function toValue(result: Result): Value {
-  if (typeof result === "boolean") return result ? py.TRUE : py.FALSE;
+  if (typeof result === "boolean") return py.bool(result);
   if (typeof result === "number") return py.int(result);
   if (typeof result === "string") return new Text(result);
   return Array.isArray(result) ? new py.List(result) : result as Value;
 }
 
 /** False for an argument that was left out or is None. */
-export function given(value: Value | undefined): boolean {
+export function given(value: Value | undefined): value is Value {
   return value !== undefined && !py.isNone(value);
 }
 
@@ -65,16 +71,15 @@ export function flag(value: Value | undefined): boolean {
 }
 
 export function asInteger(value: Value): number {
-  return py.isInteger(value)
-    ? Number(value.n)
-    : fail(`'${value.kind}' object cannot be interpreted as an integer`);
+  if (!py.isInteger(value)) fail(`'${value.kind}' object cannot be interpreted as an integer`);
+  return Number(value.number);
 }
 
 /** Python takes only an integer or a boolean for `reverse` and `keepends`. */
 export function integerFlag(value: Value = py.FALSE): boolean {
-  return (asInteger(value) | 0) === asInteger(value)
-    ? flag(value)
-    : fail("Python int too large to convert to C int");
+  const integer = asInteger(value);
+  if (integer < -(2 ** 31) || integer >= 2 ** 31) fail("Python int too large to convert to C int");
+  return integer !== 0;
 }
 
 export function asText(value: Value): Text {
@@ -82,7 +87,7 @@ export function asText(value: Value): Text {
 }
 
 export function optionalText(value: Value | undefined): Text | undefined {
-  return given(value) ? asText(value!) : undefined;
+  return given(value) ? asText(value) : undefined;
 }
 
 export function unpack(value: Value, count: number): readonly Value[] {

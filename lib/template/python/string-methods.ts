@@ -3,15 +3,8 @@ import { fail } from "../errors.ts";
 import { spend } from "../limits.ts";
 import { concat, cut, instead, joinWith, marked, repeat, substitute, Text } from "../text.ts";
 import { escapeHtml } from "./print.ts";
-import {
-  asInteger,
-  asText,
-  builtins,
-  type Definition,
-  given,
-  integerFlag,
-  optionalText,
-} from "./signatures.ts";
+import { asInteger, asText, builtins, given, integerFlag, optionalText } from "./signatures.ts";
+import type { Definition } from "./signatures.ts";
 import * as strings from "./strings.ts";
 import * as py from "./values.ts";
 import type { Value } from "./values.ts";
@@ -22,36 +15,45 @@ const ALL = py.int(-1);
 const inserted = (self: Text, value: Value) => self.markup ? escapeHtml(value) : asText(value);
 
 /** The part that `start` and `end` select, and its first code point; nothing if they cross. */
-function within(text: Text, start?: Value, end?: Value): [part: Text, first: number] | undefined {
-  if (!start && !end) return [text, 0];
-  const bound = (n: number) => n < 0 ? Math.max(n + text.size, 0) : n;
-  const first = given(start) ? bound(asInteger(start!)) : 0;
-  const last = Math.min(given(end) ? bound(asInteger(end!)) : Infinity, text.size);
-  return first <= last ? [cut(text, text.offset(first), text.offset(last)), first] : undefined;
+function within(text: Text, start?: Value, end?: Value): { part: Text; first: number } | undefined {
+  if (!start && !end) return { part: text, first: 0 };
+  const bound = (index: number) => index < 0 ? Math.max(index + text.size, 0) : index;
+  const first = given(start) ? bound(asInteger(start)) : 0;
+  const last = Math.min(given(end) ? bound(asInteger(end)) : Infinity, text.size);
+  return first <= last ? { part: cut(text, text.offset(first), text.offset(last)), first } : undefined;
 }
 
 function finder(backwards: boolean, otherwise: () => number): Definition<Text> {
   return (self, sub, start, end) => {
-    const [needle, range] = [asText(sub), within(self, start, end)];
-    const [at] = range ? strings.occurrences(range[0], needle, 1, backwards) : [];
-    return at === undefined ? otherwise() : range![1] + cut(range![0], 0, at).size;
+    const needle = asText(sub);
+    const range = within(self, start, end);
+    if (!range) return otherwise();
+    const [at] = strings.occurrences(range.part, needle, 1, backwards);
+    return at === undefined ? otherwise() : range.first + cut(range.part, 0, at).size;
   };
 }
 
 function affix(method: "startsWith" | "endsWith"): Definition<Text> {
   return (self, affixes, start, end) => {
-    const s = within(self, start, end)?.[0].read();
+    const string = within(self, start, end)?.part.read();
     const has = (affix: Value) => {
       const sought = asText(affix).read();
-      return s !== undefined && s[method](sought);
+      return string !== undefined && string[method](sought);
     };
     return affixes.kind === "tuple" ? py.iterate(affixes).some(has) : has(affixes);
   };
 }
 
+const removePrefix = (self: Text, prefix: string) =>
+  self.read().startsWith(prefix) ? cut(self, prefix.length) : self;
+const removeSuffix = (self: Text, suffix: string) =>
+  self.read().endsWith(suffix) ? cut(self, 0, self.string.length - suffix.length) : self;
+
 function partition(self: Text, separator: Text, backwards: boolean): Value {
   const [before, after] = strings.split(self, separator, 1, backwards);
-  if (after) return py.tuple(before, cut(self, before.s.length, self.s.length - after.s.length), after);
+  if (after) {
+    return py.tuple(before, cut(self, before.string.length, self.string.length - after.string.length), after);
+  }
   const empty = new Text("", undefined, self.markup);
   return backwards ? py.tuple(empty, empty, self) : py.tuple(self, empty, empty);
 }
@@ -63,8 +65,10 @@ function padder(side: strings.Side): Definition<Text> {
 function expandTabs(self: Text, size: number): Text {
   let column = 0;
   return strings.mapMatches(self, /\t|[\r\n]|[^\t\r\n]+/g, (part) => {
-    if (part.s === "\t") part = instead(repeat(new Text(" "), size > 0 ? size - column % size : 0).s, part);
-    column = part.s === "\r" || part.s === "\n" ? 0 : column + part.size;
+    if (part.string === "\t") {
+      part = instead(repeat(new Text(" "), size > 0 ? size - column % size : 0).string, part);
+    }
+    column = part.string === "\r" || part.string === "\n" ? 0 : column + part.size;
     return part;
   });
 }
@@ -72,34 +76,36 @@ function expandTabs(self: Text, size: number): Text {
 function translate(self: Text, table: Value): Text {
   if (!(table instanceof py.Dict)) fail(`translate() needs a dict, not ${table.kind}`);
   return strings.mapMatches(self, /./gsu, (char) => {
-    const to = table.get(char.s.codePointAt(0)) ?? char;
+    const to = table.get(char.string.codePointAt(0)) ?? char;
     if (!py.isInteger(to)) return py.isNone(to) ? cut(char, 0, 0) : asText(to);
-    return to.n < 0 || to.n > 0x10ffff
-      ? fail("no such character")
-      : instead(String.fromCodePoint(Number(to.n)), char);
+    if (to.number < 0 || to.number > 0x10ffff) fail("no such character");
+    return instead(String.fromCodePoint(Number(to.number)), char);
   });
 }
 
 function makeTable(from: Value, to?: Value, dropped?: Value): Value {
   const code = (char: Value) =>
-    char instanceof Text && char.size === 1 ? py.int(char.s.codePointAt(0)!) : py.int(asInteger(char));
+    char instanceof Text && char.size === 1 ? py.int(char.string.codePointAt(0)!) : py.int(asInteger(char));
   if (!to && from instanceof py.Dict) {
     return py.Dict.of(from.entries().map(([key, value]) => [code(key), value]));
   }
-  const [olds, news, gone] = [from, to ?? py.NONE, dropped ?? new Text("")].map((text) =>
-    py.iterate(asText(text)).map(code)
-  );
+  const codes = (text: Value) => py.iterate(asText(text)).map(code);
+  const [olds, news, gone] = [from, to ?? py.NONE, dropped ?? new Text("")].map(codes);
   if (olds.length !== news.length) fail("the first two maketrans arguments must have equal length");
-  return py.Dict.of([
-    ...olds.map((old, i) => [old, news[i]] as const),
-    ...gone.map((old) => [old, py.NONE] as const),
-  ]);
+  return py.Dict.of([...olds, ...gone].map((old, i) => [old, news[i] ?? py.NONE]));
 }
 
 /** A test that holds if the string has no match of `wrong`, and has one of `needed`. */
 function lacks(wrong: RegExp, needed = /./s): Definition<Text> {
-  return ({ s }) => (spend(s.length >> 1), !wrong.test(s) && needed.test(s));
+  return ({ string }) => {
+    spend(string.length >> 1);
+    return !wrong.test(string) && needed.test(string);
+  };
 }
+
+const CASE_RUN = /(\p{Uppercase}+)|\p{Lowercase}+/gu;
+const swapCase = (run: Text, [, isUpper]: string[]) => isUpper ? strings.lower(run) : strings.upper(run);
+const foldCase = (char: string) => char.toUpperCase().toLowerCase();
 
 const DIGITS = "\\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐⓪⓵-⓽⓿❶-❾➀-➈➊-➒፩-፱";
 const NUMERALS = "\\p{N}零一二三四五六七八九十百千万萬亿億兆廿卅壹贰貳叁參肆伍陆陸柒捌玖拾佰仟";
@@ -108,10 +114,8 @@ export const STRING_METHODS = builtins<Text>({
   "strip(chars?, /)": (self, chars) => strings.strip(self, "both", optionalText(chars)),
   "lstrip(chars?, /)": (self, chars) => strings.strip(self, "left", optionalText(chars)),
   "rstrip(chars?, /)": (self, chars) => strings.strip(self, "right", optionalText(chars)),
-  "removeprefix(prefix, /)": (self, prefix) =>
-    self.read().startsWith(asText(prefix).s) ? cut(self, asText(prefix).s.length) : self,
-  "removesuffix(suffix, /)": (self, suffix) =>
-    self.read().endsWith(asText(suffix).s) ? cut(self, 0, self.s.length - asText(suffix).s.length) : self,
+  "removeprefix(prefix, /)": (self, prefix) => removePrefix(self, asText(prefix).string),
+  "removesuffix(suffix, /)": (self, suffix) => removeSuffix(self, asText(suffix).string),
 
   "split(sep?, maxsplit?)": (self, sep, most = ALL) =>
     strings.split(self, optionalText(sep), asInteger(most)),
@@ -134,25 +138,15 @@ export const STRING_METHODS = builtins<Text>({
   "rindex(sub, start?, end?, /)": finder(true, () => fail("substring not found")),
   "count(sub, start?, end?, /)": (self, sub, start, end) => {
     const [needle, range] = [asText(sub), within(self, start, end)];
-    return range ? strings.occurrences(range[0], needle).length : 0;
+    return range ? strings.occurrences(range.part, needle).length : 0;
   },
 
   "upper()": strings.upper,
   "lower()": strings.lower,
   "capitalize()": strings.capitalize,
   "title()": (self) => strings.mapMatches(self, /\p{Cased}+/gu, strings.capitalize),
-  "swapcase()": (self) =>
-    strings.mapMatches(
-      self,
-      /(\p{Uppercase}+)|\p{Lowercase}+/gu,
-      (run, [, isUpper]) => isUpper ? strings.lower(run) : strings.upper(run),
-    ),
-  "casefold()": (self) =>
-    substitute(
-      strings.lower(self),
-      /\p{Changes_When_Casefolded}/gu,
-      (char) => char.toUpperCase().toLowerCase(),
-    ),
+  "swapcase()": (self) => strings.mapMatches(self, CASE_RUN, swapCase),
+  "casefold()": (self) => substitute(strings.lower(self), /\p{Changes_When_Casefolded}/gu, foldCase),
 
   "center(width, fillchar?, /)": padder("both"),
   "ljust(width, fillchar?, /)": padder("right"),

@@ -1,6 +1,6 @@
 /** Python's values, as far as a template can tell them apart. `kind` is the name of the Python type. */
 import { fail } from "../errors.ts";
-import type { Input } from "../inputs.ts";
+import type { Input } from "../input.ts";
 import { spend } from "../limits.ts";
 import { cut, marked, stamp, Text } from "../text.ts";
 
@@ -9,12 +9,12 @@ export type Value = Text | Scalar | List | Dict | Undefined | Stream | Loop | Na
 /** A number, a boolean (0 or 1, as in Python) or None. An int is a bigint only beyond the safe range. */
 export class Scalar {
   readonly kind: "int" | "float" | "bool" | "NoneType";
-  readonly n: number | bigint;
+  readonly number: number | bigint;
   readonly input: Input | null;
 
-  constructor(kind: Scalar["kind"], n: number | bigint, input: Input | null = null) {
+  constructor(kind: Scalar["kind"], number: number | bigint, input: Input | null = null) {
     this.kind = kind;
-    this.n = n;
+    this.number = number;
     this.input = input;
   }
 }
@@ -22,9 +22,10 @@ export class Scalar {
 export const NONE = new Scalar("NoneType", 0);
 export const TRUE = new Scalar("bool", 1);
 export const FALSE = new Scalar("bool", 0);
-export const float = (n: number): Scalar => new Scalar("float", n);
+export const bool = (holds: boolean): Scalar => holds ? TRUE : FALSE;
+export const float = (number: number): Scalar => new Scalar("float", number);
 /** Adding 0 turns JavaScript's -0 into 0. */
-export const int = (n: number): Scalar => new Scalar("int", n + 0);
+export const int = (number: number): Scalar => new Scalar("int", number + 0);
 
 export class List {
   readonly kind: "list" | "tuple" | "range" | "dict_keys" | "dict_values" | "dict_items";
@@ -103,7 +104,11 @@ export class Stream {
   constructor(start: () => Pull) {
     let next: Pull | undefined;
     spend(12);
-    this.next = () => (spend(2), (next ??= start())());
+    this.next = () => {
+      spend(2);
+      next ??= start();
+      return next();
+    };
   }
 }
 
@@ -126,13 +131,18 @@ export class Loop {
     this.call = call;
   }
 
-  item(index: number): Value | undefined {
-    for (let next; this.more && index >= this.items.length && (next = this.more());) this.items.push(next);
-    return index < this.items.length ? this.items[index] : undefined;
+  /** Reads ahead as far as `index`, and says whether there is an item there. */
+  has(index: number): boolean {
+    while (index >= this.items.length) {
+      const next = this.more?.();
+      if (!next) return false;
+      this.items.push(next);
+    }
+    return true;
   }
 
   get size(): number {
-    this.item(Infinity);
+    this.has(Infinity);
     return this.items.length;
   }
 }
@@ -150,12 +160,12 @@ export class Namespace {
 export class Callable {
   readonly kind: "function" | "Macro" | "Cycler" | "Joiner";
   readonly call: Call | null;
-  readonly field: ((name: string) => Value | undefined) | undefined;
+  readonly fields: Map<string, Value> | undefined;
 
-  constructor(call: Call | null, kind: Callable["kind"] = "function", field?: Callable["field"]) {
+  constructor(call: Call | null, kind: Callable["kind"] = "function", fields?: Map<string, Value>) {
     this.kind = kind;
     this.call = call;
-    this.field = field;
+    this.fields = fields;
   }
 }
 
@@ -191,8 +201,8 @@ export function isSequence(value: Value): value is List & { kind: "list" | "tupl
 }
 
 export function truthy(value: Value): boolean {
-  if (value instanceof Scalar) return value.n !== 0;
-  if (value instanceof Text) return value.s !== "";
+  if (value instanceof Scalar) return value.number !== 0;
+  if (value instanceof Text) return value.string !== "";
   if (value instanceof List) return value.items.length > 0;
   return value instanceof Dict ? value.size > 0 : !(value instanceof Undefined);
 }
@@ -205,22 +215,41 @@ export function length(value: Value): number {
 
 export function pull(value: Value): Pull {
   if (value instanceof Stream) return value.next;
-  let i = 0;
+  let i = -1;
   if (value instanceof Text) {
     const plain = marked(value, false);
-    return () => i < plain.size ? cut(plain, plain.offset(i), plain.offset(++i)) : undefined;
+    return () => {
+      i++;
+      return i < plain.size ? cut(plain, plain.offset(i), plain.offset(i + 1)) : undefined;
+    };
   }
   const items = value instanceof List ? value.items : iterate(value);
-  return () => (spend(1), items[i++]);
+  return () => {
+    spend(1);
+    i++;
+    return items[i];
+  };
+}
+
+/** Pulls only the items that `keeps` accepts. */
+export function filtered(items: Value, keeps: (item: Value) => boolean): Pull {
+  const next = pull(items);
+  return () => {
+    for (let item = next(); item; item = next()) if (keeps(item)) return item;
+  };
 }
 
 export function iterate(value: Value): readonly Value[] {
-  if (value instanceof List) return (spend(value.items.length), value.items);
+  if (value instanceof List) {
+    spend(value.items.length);
+    return value.items;
+  }
   if (value instanceof Dict) return value.entries().map(([key]) => key);
   if (value instanceof Undefined) return [];
   if (!(value instanceof Text || value instanceof Stream)) fail(`'${value.kind}' object is not iterable`);
   const items = [];
-  for (let next = pull(value), item; (item = next());) items.push(item);
+  const next = pull(value);
+  for (let item = next(); item; item = next()) items.push(item);
   return items;
 }
 
@@ -228,8 +257,10 @@ export function iterate(value: Value): readonly Value[] {
 export function hash(value: Value): unknown {
   if (value instanceof Text) return value.read();
   if (value instanceof Scalar) {
-    const { n } = value;
-    return isNone(value) ? null : Number.isInteger(n) && !Number.isSafeInteger(n) ? BigInt(n) : n;
+    if (isNone(value)) return null;
+    return Number.isInteger(value.number) && !Number.isSafeInteger(value.number)
+      ? BigInt(value.number)
+      : value.number;
   }
   if (value.kind === "tuple" || value.kind === "range") {
     const parts = iterate(value).map(hash).map((key) => `${typeof key} ${String(key).length} ${key}`);

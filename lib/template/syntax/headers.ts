@@ -5,13 +5,24 @@ import type { Token } from "./lexer.ts";
 export const opens = ({ word }: Token) => word === "(" || word === "[" || word === "{";
 export const closes = ({ word }: Token) => word === ")" || word === "]" || word === "}";
 
+const nesting = (token: Token) => Number(opens(token)) - Number(closes(token));
+
 /** Where `word` first stands outside all brackets, from `start` on, or -1. */
 export function find(tokens: Token[], word: string, start = 0): number {
   for (let i = start, depth = 0; i < tokens.length; i++) {
     if (depth === 0 && tokens[i].word === word && tokens[i - 1]?.word !== ".") return i;
-    depth += Number(opens(tokens[i])) - Number(closes(tokens[i]));
+    depth += nesting(tokens[i]);
   }
   return -1;
+}
+
+/** Where the bracket that opens `tokens` closes. The lexer has seen to it that it does. */
+function closingBracket(tokens: Token[]): number {
+  let depth = 0;
+  return tokens.findIndex((token) => {
+    depth += nesting(token);
+    return depth === 0;
+  });
 }
 
 /** The tokens before and after `word`, or all of them as one part. */
@@ -20,11 +31,9 @@ function around(tokens: Token[], word: string): Token[][] {
   return i < 0 ? [tokens] : [tokens.slice(0, i), tokens.slice(i + 1)];
 }
 
-const invented = (word: string, at: number): Token => ({
-  type: /\w/.test(word) ? "name" : "symbol",
-  word,
-  at,
-});
+function invented(word: string, at: number): Token {
+  return { type: /\w/.test(word) ? "name" : "symbol", word, at };
+}
 
 /** The text of a `filter` or `set` block is piped into its filters under this name, which no template can spell. */
 export const BODY = "block body";
@@ -55,17 +64,15 @@ export const HEADERS = new Map(Object.entries<(tokens: Token[], at: number) => T
     for (let start = 0; start < tokens.length;) {
       const equals = find(tokens, "=", start);
       if (equals < 0) fail("expected '=' after the name", at);
-      const end = (find(tokens, ",", equals) + 1 || tokens.length + 1) - 1;
+      const comma = find(tokens, ",", equals);
+      const end = comma < 0 ? tokens.length : comma;
       parts.push(tokens.slice(start, equals), tokens.slice(equals + 1, end));
       start = end + 1;
     }
     return parts;
   },
   call: (tokens, at) => {
-    let end = 0;
-    if (tokens[0]?.word === "(") {
-      for (let depth = 0; (depth += +opens(tokens[end]) - +closes(tokens[end++])););
-    }
+    const end = tokens[0]?.word === "(" ? closingBracket(tokens) + 1 : 0;
     const parameters = end ? tokens.slice(0, end) : [invented("(", at), invented(")", at)];
     return [[invented("caller", at), ...parameters], tokens.slice(end)];
   },

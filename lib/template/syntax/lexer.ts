@@ -45,7 +45,7 @@ export function lex(whole: string): Piece[] {
 
   /** The text before a tag. A `-` takes all its closing whitespace, and a block tag takes its indentation. */
   function text(start: number, end: number, sign: string, isBlock: boolean): void {
-    const bare = start + strip(new Text(source.slice(start, end)), "right").s.length;
+    const bare = start + strip(new Text(source.slice(start, end)), "right").string.length;
     if (sign === "-") end = bare;
     else if (isBlock && sign !== "+") {
       let line = end;
@@ -62,21 +62,14 @@ export function lex(whole: string): Piece[] {
 
   function token(): Token {
     const start = at;
-    const made = (type: Token["type"], value?: Value) => ({
-      type,
-      word: source.slice(start, at),
-      at: start,
-      value,
-    });
+    const word = () => source.slice(start, at);
+    const made = (type: Token["type"], value?: Value) => ({ type, word: word(), at: start, value });
     if (take(NAME)) return made("name");
     if (take(SYMBOL)) return made("symbol");
     if (take(STRING)) return made("constant", decode(source, start + 1, at - 1, ESCAPE));
-    if (take(FLOAT)) return made("constant", float(Number(source.slice(start, at).replaceAll("_", ""))));
+    if (take(FLOAT)) return made("constant", float(Number(word().replaceAll("_", ""))));
     if (take(INTEGER)) {
-      return made(
-        "constant",
-        readInteger(source.slice(start, at), 0) ?? fail("the integer is too long", start),
-      );
+      return made("constant", readInteger(word(), 0) ?? fail("the integer is too long", start));
     }
     fail(/['"]/.test(source[at]) ? "the string is never closed" : `unexpected character '${source[at]}'`, at);
   }
@@ -103,7 +96,10 @@ export function lex(whole: string): Piece[] {
     fail(`the tag is never closed: expected '${type === "{{" ? "}}" : "%}"}'`, start);
   }
 
-  for (let start = 0, opening; (opening = take(/(\{[{%#])([-+]?)/g)); start = at) {
+  while (true) {
+    const start = at;
+    const opening = take(/(\{[{%#])([-+]?)/g);
+    if (!opening) break;
     const [, type, sign] = opening;
     text(start, opening.index, sign, type !== "{{");
     const raw = type === "{%" && take(RAW);
@@ -114,10 +110,8 @@ export function lex(whole: string): Piece[] {
       text(body, end.index, end[1], true);
       afterTag(end[2], true);
     } else if (type === "{#") {
-      afterTag(
-        (take(/([-+]?)#\}/g) ?? fail("the comment is never closed: expected '#}'", opening.index))[1],
-        true,
-      );
+      const end = take(/([-+]?)#\}/g) ?? fail("the comment is never closed: expected '#}'", opening.index);
+      afterTag(end[1], true);
     } else tag(type as "{{" | "{%", opening.index);
   }
   text(at, source.length, "", false);
@@ -125,15 +119,7 @@ export function lex(whole: string): Piece[] {
 }
 
 const ESCAPE = /\r\n?|\\(?:\r\n?|[\n\\'"abfnrtvN]|[0-7]{1,3}|x.{0,2}|u.{0,4}|U.{0,8}|\P{ASCII})/gu;
-const SIMPLE_ESCAPES: Record<string, string> = {
-  a: "\x07",
-  b: "\b",
-  f: "\f",
-  n: "\n",
-  r: "\r",
-  t: "\t",
-  v: "\v",
-};
+const CONTROLS = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 /** The source from `start` to `end`, in which each match of `special` is a piece of its own. */
 function decode(source: string, start: number, end: number, special: RegExp): Text {
@@ -143,7 +129,8 @@ function decode(source: string, start: number, end: number, special: RegExp): Te
   for (const { 0: written, index = 0 } of source.slice(start, end).matchAll(special)) {
     const at = start + index;
     if (at > done) parts.push(copyUpTo(at));
-    parts.push(sourced(unescape(written, at), null, at, done = at + written.length));
+    done = at + written.length;
+    parts.push(sourced(unescape(written, at), null, at, done));
   }
   if (done < end || !parts.length) parts.push(copyUpTo(end));
   return parts.length === 1 ? parts[0] : concat(parts);
@@ -157,9 +144,9 @@ function unescape(written: string, at: number): string {
   if (/[0-7]/.test(letter)) return String.fromCharCode(parseInt(written.slice(1), 8));
   // Jinja spells a wide character as an escape before it reads escapes, so a backslash before one shows that.
   if (letter > "\x7f") return pythonEscape(letter);
-  if (!/[xuU]/.test(letter)) return SIMPLE_ESCAPES[letter] ?? letter;
-  const code = /^\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8})$/.test(written)
-    ? parseInt(written.slice(2), 16)
-    : NaN;
-  return code <= 0x10ffff ? String.fromCodePoint(code) : fail(`invalid escape ${written}`, at);
+  if (!/[xuU]/.test(letter)) return CONTROLS[letter as keyof typeof CONTROLS] ?? letter;
+  const isWhole = /^\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8})$/.test(written);
+  const code = parseInt(written.slice(2), 16);
+  if (!isWhole || code > 0x10ffff) fail(`invalid escape ${written}`, at);
+  return String.fromCodePoint(code);
 }

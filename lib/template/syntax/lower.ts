@@ -53,16 +53,17 @@ function parseTokens(tokens: Rewritten[]): Node[] {
     // The parser does not say where it stopped, so run it again and watch which token it reads last.
     let last = tokens[0];
     const watched = new Proxy(tokens, {
-      get: (target, key) => (last = target[Number(key)] ?? last, Reflect.get(target, key)),
+      get(target, key) {
+        last = target[Number(key)] ?? last;
+        return Reflect.get(target, key);
+      },
     });
     try {
       run(watched);
     } catch { /* The same error. */ }
     const { message } = error as Error;
-    fail(
-      /argument|parameter/i.test(message) && !message.includes("!==") ? message : `unexpected '${last.word}'`,
-      last.at,
-    );
+    const isReadable = /argument|parameter/i.test(message) && !message.includes("!==");
+    fail(isReadable ? message : `unexpected '${last.word}'`, last.at);
   }
 }
 
@@ -78,12 +79,10 @@ export function parseTemplate(source: string): Statement[] {
     return mark;
   }
 
-  const make = (type: Expression["type"], at: number, operands: Expression[], name = ""): Expression => ({
-    type,
-    at,
-    name,
-    operands,
-  });
+  function make(type: Expression["type"], at: number, operands: Expression[], name = ""): Expression {
+    return { type, at, name, operands };
+  }
+
   const constant = (value: Value, at: number): Expression => ({ ...make("constant", at, []), value });
 
   function argument(node: Node): Expression {
@@ -91,9 +90,8 @@ export function parseTemplate(source: string): Statement[] {
     if (node.type === "KeywordSpreadExpression") return make("**", near, [lower(node.argument)]);
     if (node.type !== "KeywordArgumentExpression") return lower(node);
     const { type, name, at } = markOf(node.key);
-    return type === "name"
-      ? make("keyword", at, [lower(node.value)], name)
-      : fail("expected a name before '='", at);
+    if (type !== "name") fail("expected a name before '='", at);
+    return make("keyword", at, [lower(node.value)], name);
   }
 
   /** The parser nests a run of operators of one rank to the left. This is that run, flat. */
@@ -104,19 +102,18 @@ export function parseTemplate(source: string): Statement[] {
       links.push(node);
     }
     links.reverse();
-    return {
-      operands: [node, ...links.map((link) => link.right)].map(lower),
-      operators: links.map((link) => link.operator),
-    };
+    const operands = [node, ...links.map((link) => link.right)].map(lower);
+    return { operands, operators: links.map((link) => link.operator) };
   }
 
   /** In Jinja `~` binds more tightly than `+` and `-`; to the parser they are equal. */
   function sum(node: Node): Expression {
     const { operands, operators } = chain(node);
     const terms = [[operands[0]]];
-    operators.forEach(({ value }, i) =>
-      value === "~" ? terms.at(-1)!.push(operands[i + 1]) : terms.push([operands[i + 1]])
-    );
+    for (const [i, { value }] of operators.entries()) {
+      if (value !== "~") terms.push([]);
+      terms.at(-1)!.push(operands[i + 1]);
+    }
     const signs = operators.filter(({ value }) => value !== "~");
     return terms
       .map((term) => term.length > 1 ? make("concat", term[0].at, term) : term[0])
@@ -142,21 +139,15 @@ export function parseTemplate(source: string): Statement[] {
         const { operands, operators } = chain(node);
         return make("compare", operators[0].at, operands, operators.map(({ value }) => value).join());
       }
-      return make(
-        value === "and" || value === "or" ? value : "arithmetic",
-        at,
-        [node.left, node.right].map(lower),
-        value,
-      );
+      const kind = value === "and" || value === "or" ? value : "arithmetic";
+      return make(kind, at, [node.left, node.right].map(lower), value);
     },
     MemberExpression({ object, property, computed }) {
       const of = lower(object);
       if (property.type === "SliceExpression") {
         const bounds = [property.start, property.stop, property.step];
-        return make("slice", near, [
-          of,
-          ...bounds.map((bound) => bound ? lower(bound) : constant(NONE, near)),
-        ]);
+        const lowerBound = (bound: Node) => bound ? lower(bound) : constant(NONE, near);
+        return make("slice", near, [of, ...bounds.map(lowerBound)]);
       }
       if (!computed) {
         const { type, name, at, value } = markOf(property);
@@ -183,10 +174,8 @@ export function parseTemplate(source: string): Statement[] {
         fail("put brackets around a filter to look into its result", near);
       }
       const { type, name, at } = markOf(called ? filter.callee : filter);
-      const applied = make(type === "filter" ? type : "test", at, [
-        subject,
-        ...called ? filter.args.map(argument) : [],
-      ], name);
+      const args = called ? filter.args.map(argument) : [];
+      const applied = make(type === "filter" ? type : "test", at, [subject, ...args], name);
       return type === "negated test" ? make("not", at, [applied]) : applied;
     },
   };
@@ -210,15 +199,7 @@ export function parseTemplate(source: string): Statement[] {
   return parseTokens(tokens).map(statement);
 }
 
-/** Visits every expression in and under some statements. */
-export function eachExpression(body: Statement[], visit: (node: Expression) => void): void {
-  for (const statement of body) {
-    for (const part of statement.parts) descend(part, visit);
-    eachExpression(statement.body, visit);
-    eachExpression(statement.otherwise, visit);
-  }
-}
-
+/** Visits an expression and every one under it. */
 export function descend(node: Expression, visit: (node: Expression) => void): void {
   visit(node);
   for (const operand of node.operands) descend(operand, visit);

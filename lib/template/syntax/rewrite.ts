@@ -70,7 +70,8 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
 
   function mark(type: Mark["type"], name: string, at: number, value?: Value): Mark {
     out.push({ type: "Identifier", value: String(marks.length), at, word: name });
-    return marks[marks.push({ type, name, at, value }) - 1];
+    marks.push({ type, name, at, value });
+    return marks.at(-1)!;
   }
 
   /** One expression, as a group. `end` is where to point if it stops short. */
@@ -80,23 +81,35 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
     const open: (Mark | "argument" | null)[] = [mark("group", "(", tokens[0].at)];
     put(tokens[0].at, "(");
     let afterOperand = false;
-    for (let i = 0; i < tokens.length; i++) {
+    let i = 0;
+
+    /** Moves on to the next token, if it is `word`. */
+    function skip(word: string): boolean {
+      const found = tokens[i + 1]?.word === word;
+      if (found) i++;
+      return found;
+    }
+
+    /** Marks the name of a filter or test, which follows `operator`. */
+    function applied(type: Mark["type"], operator: Token): void {
+      i++;
+      if (tokens[i]?.type !== "name") fail(`expected a name after '${operator.word}'`, operator.at);
+      put(operator.at, "|");
+      mark(type, tokens[i].word, tokens[i].at);
+    }
+
+    for (; i < tokens.length; i++) {
       const token = tokens[i];
       const { type, word, at } = token;
-      const name = () =>
-        tokens[++i]?.type === "name" ? tokens[i] : fail(`expected a name after '${word}'`, at);
       if (open.length > LIMITS.nesting) fail(`brackets are nested past the limit of ${LIMITS.nesting}`, at);
       if (open.at(-1) === "argument" && afterOperand && word !== "." && word !== "[" && word !== "(") {
         open.pop();
         put(at, ")");
       }
       if (afterOperand && word === "|") {
-        put(at, "|");
-        mark("filter", name().word, tokens[i].at);
+        applied("filter", token);
       } else if (afterOperand && word === "is") {
-        const negated = tokens[i + 1]?.word === "not" && ++i;
-        put(at, "|");
-        mark(negated ? "negated test" : "test", name().word, tokens[i].at);
+        applied(skip("not") ? "negated test" : "test", token);
         const next = tokens[i + 1];
         if (next && (next.type === "symbol" ? /[[{]/.test(next.word) : !/^(else|or|and)$/.test(next.word))) {
           open.push("argument");
@@ -104,7 +117,7 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
           afterOperand = false;
         }
       } else if (afterOperand && type !== "symbol") {
-        const keyword = word === "not" && tokens[i + 1]?.word === "in" && ++i ? "not in" : word;
+        const keyword = word === "not" && skip("in") ? "not in" : word;
         if (!/^(and|or|if|else|in|not in)$/.test(keyword)) fail(`unexpected '${word}'`, at);
         put(at, keyword);
         afterOperand = false;
@@ -113,7 +126,8 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
       } else if (type !== "symbol") {
         const strings = [token.value];
         while (token.value instanceof Text && tokens[i + 1]?.value instanceof Text) {
-          strings.push(tokens[++i].value);
+          i++;
+          strings.push(tokens[i].value);
         }
         mark(type, word, at, strings.length > 1 ? concat(strings as Text[]) : token.value);
         afterOperand = true;
@@ -166,17 +180,17 @@ export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] }
     if (!HEADERS.has(name) || name === "capture") fail(`unknown tag '${name}'`, at);
     const before = tokens.at(-2);
     const recursive = name === "for" && tokens.at(-1)?.word === "recursive" &&
-      (before?.type === "symbol" ? closes(before) : before?.word !== "in") && tokens.pop();
+      (before?.type === "symbol" ? closes(before) : before?.word !== "in");
+    if (recursive) tokens.pop();
     const form = name === "set" && find(tokens, "=") < 0 ? "capture" : name;
     const hasBody = !WITHOUT_BODY.includes(form);
-    if (hasBody && blocks.push({ name, at, hasElse: false }) > LIMITS.nesting) {
-      fail(`blocks are nested past the limit of ${LIMITS.nesting}`, at);
-    }
+    if (hasBody) blocks.push({ name, at, hasElse: false });
+    if (blocks.length > LIMITS.nesting) fail(`blocks are nested past the limit of ${LIMITS.nesting}`, at);
     if (!hasBody) put(at, "{{");
     else put(at, "{%", name === "if" || name === "for" ? name : "call");
     // The loop's whole header goes in as its iterable, after a stand-in for `x in`.
     if (name === "for") {
-      out.push(...["x", "in"].map((word) => ({ type: "Identifier", value: word, at, word })));
+      for (const word of ["x", "in"]) out.push({ type: "Identifier", value: word, at, word });
     }
     header(recursive ? "recursive" : form, at, HEADERS.get(form)!(tokens, at), end);
     put(end, hasBody ? "%}" : "}}");
