@@ -24,50 +24,72 @@ export function closingQuote(file: Uint8Array, opening: number): number {
 
 /** Reads the vocabulary (an object) or the merges (a list) that open at `opening`, and tells where they end. */
 export function readTable(file: Uint8Array, opening: number): { table: Strings; end: number } {
-  const length = file.length;
+  const table: Strings = { bytes: new Uint8Array(file.length - opening), bounds: [0], numbers: [] };
   const isMerges = file[opening] === OPEN_LIST;
-  const table: Strings = { bytes: new Uint8Array(length - opening), bounds: [0], numbers: [] };
-  const { bytes, bounds, numbers } = table;
-  let size = 0;
-  let inPair = false;
-  let pairs = 0;
-  for (let at = opening + 1; at < length; at++) {
+  const closing = isMerges ? CLOSE_LIST : CLOSE_OBJECT;
+  const readEntry = isMerges ? readMerge : readToken;
+  let at = nextValue(file, opening + 1);
+  while (file[at] !== closing) at = nextValue(file, readEntry(file, at, table));
+  return { table, end: at };
+}
+
+/** Skips whitespace and separators. */
+function nextValue(file: Uint8Array, at: number): number {
+  for (; at < file.length; at++) {
     const byte = file[at];
-    if (byte <= SPACE || byte === COMMA || byte === COLON) continue;
-    if (byte === QUOTE) {
-      if (!isMerges && numbers.length < bounds.length - 1) throw badEntry(table);
-      const start = size;
-      const first = at++;
-      while (at < length && file[at] !== QUOTE && file[at] !== BACKSLASH) bytes[size++] = file[at++];
-      if (file[at] === BACKSLASH) at = closingQuote(file, first);
-      if (at >= length) break;
-      const hasEscapes = at - first - 1 > size - start;
-      if (hasEscapes) size = start + writeBytes(JSON.parse(toText(file, first, at + 1)), bytes, start);
-      if (isMerges && !inPair) { // Older files write a merge as "left right".
-        let space = start;
-        while (space < size && bytes[space] !== SPACE) space++;
-        if (space === size) throw badMerge(pairs);
-        bounds.push(space);
-        size--;
-        for (let i = space; i < size; i++) bytes[i] = bytes[i + 1];
-        pairs++;
-      }
-      bounds.push(size);
-    } else if (isMerges) {
-      if (byte === CLOSE_LIST && !inPair) return { table, end: at };
-      if (byte !== (inPair ? CLOSE_LIST : OPEN_LIST)) throw badMerge(pairs);
-      if (inPair && bounds.length !== 2 * pairs + 3) throw badMerge(pairs);
-      if (inPair) pairs++;
-      inPair = !inPair;
-    } else if (byte >= ZERO && byte <= NINE) {
-      let id = byte - ZERO;
-      while (file[at + 1] >= ZERO && file[at + 1] <= NINE) id = id * 10 + file[++at] - ZERO;
-      numbers.push(id);
-      if (id > LARGEST_ID || numbers.length !== bounds.length - 1) throw badEntry(table);
-    } else if (byte === CLOSE_OBJECT && numbers.length === bounds.length - 1) return { table, end: at };
-    else throw badEntry(table);
+    if (byte > SPACE && byte !== COMMA && byte !== COLON) return at;
   }
   throw new Error("it ends in the middle");
+}
+
+/** Adds the string that opens at `opening` to the table. Like the two readers below, it returns the place after it. */
+function readString(file: Uint8Array, opening: number, { bytes, bounds }: Strings): number {
+  const start = bounds[bounds.length - 1];
+  for (let at = opening + 1, size = start; at < file.length; at++) {
+    const byte = file[at];
+    if (byte === BACKSLASH) break;
+    if (byte === QUOTE) {
+      bounds.push(size);
+      return at + 1;
+    }
+    bytes[size++] = byte;
+  }
+  const end = closingQuote(file, opening) + 1;
+  if (end > file.length) throw new Error("it ends in the middle");
+  bounds.push(start + writeBytes(JSON.parse(toText(file, opening, end)), bytes, start));
+  return end;
+}
+
+/** `"token": 7` */
+function readToken(file: Uint8Array, at: number, table: Strings): number {
+  if (file[at] !== QUOTE) throw badEntry(table);
+  const digits = nextValue(file, readString(file, at, table));
+  let id = 0;
+  for (at = digits; file[at] >= ZERO && file[at] <= NINE; at++) id = id * 10 + file[at] - ZERO;
+  if (at === digits || id > LARGEST_ID) throw badEntry(table);
+  table.numbers.push(id);
+  return at;
+}
+
+/** `["left", "right"]`, or in older files `"left right"`. */
+function readMerge(file: Uint8Array, at: number, table: Strings): number {
+  const { bytes, bounds } = table;
+  const index = bounds.length >> 1;
+  if (file[at] === OPEN_LIST) {
+    at = nextValue(file, at + 1);
+    while (file[at] === QUOTE) at = nextValue(file, readString(file, at, table));
+    if (file[at] !== CLOSE_LIST || bounds.length !== 2 * index + 3) throw badMerge(index);
+    return at + 1;
+  }
+  if (file[at] !== QUOTE) throw badMerge(index);
+  at = readString(file, at, table);
+  const end = bounds.pop()!;
+  let space = bounds[bounds.length - 1];
+  while (space < end && bytes[space] !== SPACE) space++;
+  if (space === end) throw badMerge(index);
+  for (let i = space + 1; i < end; i++) bytes[i - 1] = bytes[i];
+  bounds.push(space, end - 1);
+  return at;
 }
 
 function badEntry({ bytes, bounds }: Strings): Error {
