@@ -2,7 +2,6 @@
  * What threads send each other: JSON, and bytes as an `ArrayBuffer`. Cloning many small objects takes ten times as
  * long as JSON does, and on Deno a `Uint8Array` takes fifty times as long as its buffer.
  */
-import { Buffer } from "node:buffer";
 import { joinBytes } from "./bytes.ts";
 import { parseJson, stringifyJson } from "../template/json.ts";
 import { readDefinition } from "../tokens/definition.ts";
@@ -26,7 +25,7 @@ export function packJob(
 
 export function unpackJob({ json, bytes }: WorkerMessage): Job {
   const { rest, tokenizer, added, now, options } = JSON.parse(json);
-  const file = Buffer.from(bytes);
+  const file = new Uint8Array(bytes);
   return {
     ...rest,
     tokenizer: {
