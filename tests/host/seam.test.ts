@@ -56,8 +56,8 @@ test("an install has one onnxruntime of each kind, because we pin what transform
   for (const name of ["onnxruntime-web", "onnxruntime-node"]) assert.equal(ours[name], theirs[name], name);
 });
 
-test("lib/mod.ts bundles for a browser with no polyfill and nothing left to import", async () => {
-  const { code, metafile, warnings } = await bundle();
+test("the package bundles for a browser with no polyfill and nothing left to import", async () => {
+  const { code, metafile, warnings } = await bundle(["tokenwalk", "tokenwalk/dataset", "tokenwalk/lesson"]);
   assert.deepEqual(warnings.map(({ text }) => text), []);
   assert.deepEqual(Object.values(metafile.outputs).flatMap(({ imports }) => imports), []);
   assert.doesNotMatch(code, /["']node:\w/);

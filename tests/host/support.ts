@@ -1,12 +1,12 @@
 import * as esbuild from "esbuild";
 import { ROOT } from "../support/inputs.ts";
 
-/** lib/mod.ts as a user's bundler makes it for a browser: no alias, no polyfill, and nothing left out. */
-export async function bundle() {
+/** The package as a user's bundler makes it for a browser: no alias, no polyfill, and nothing left out. */
+export async function bundle(doors = ["tokenwalk"]) {
   try {
     const { outputFiles, metafile, warnings } = await esbuild.build({
       absWorkingDir: ROOT,
-      entryPoints: ["lib/mod.ts"],
+      stdin: { contents: doors.map((door) => `export * from "${door}";`).join("\n"), resolveDir: ROOT },
       bundle: true,
       platform: "browser",
       format: "esm",
