@@ -1,12 +1,24 @@
 /** tokenwalk's public names. docs/library.md describes each. */
 
+// The steps, in their order
+export { type Conversation, readConversation } from "./steps/conversation.ts";
+export { render } from "./steps/render.ts";
+export type { RenderOptions } from "./chat/options.ts";
+export type { Origin, Prompt } from "./chat/prompt.ts";
+export { encode } from "./steps/encode.ts";
+export type { EncodeOptions } from "./tokens/settings.ts";
+export type { Batch, Encoding } from "./tokens/shape.ts";
+export { mask, type Reason, type TrainOn } from "./steps/mask.ts";
+export { truncate, type TruncateOptions } from "./steps/truncate.ts";
+export { pad } from "./steps/pad.ts";
+export type { PadOptions } from "./tokens/settings.ts";
+
 // Text ↔ IDs
 export { loadTokenizer, type TokenizerOptions } from "./tokens/load.ts";
 export { loadDefault } from "./files/default-model.ts";
 export { compareReadings, type ReadingDifference } from "./tokens/readings.ts";
 export { saveTokenizer } from "./tokens/save.ts";
 export type { Tokenizer } from "./tokens/tokenizer.ts";
-export { encode, type EncodeOptions, type Encoding } from "./tokens/encode.ts";
 export { decode, type DecodeOptions, type DecodeStream, decodeStream } from "./tokens/decode.ts";
 export { convertIdsToTokens, convertTokensToIds, tokenize } from "./tokens/lookup.ts";
 export type { IntTensor } from "./tokens/tensor.ts";
@@ -15,7 +27,7 @@ export type { IntTensor } from "./tokens/tensor.ts";
 export { parseJson } from "./template/json.ts";
 export { TemplateError } from "./template/render.ts";
 export { applyChatTemplate } from "./steps/apply.ts";
-export { type Message, nextTurn, parseToolArguments } from "./chat/messages.ts";
+export { type Message, type ToolCall, nextTurn, parseToolArguments } from "./chat/messages.ts";
 export type { ChatOptions } from "./chat/options.ts";
 export { getChatTemplate } from "./steps/render.ts";
 
@@ -33,15 +45,17 @@ export {
 export type { Device } from "./model/memory.ts";
 export { probabilities, type SamplingOptions } from "./model/sampling.ts";
 export { tokenLoss } from "./model/loss.ts";
-export { chat, type ChatReply } from "./steps/chat.ts";
-export { splitReply } from "./chat/split-reply.ts";
+export { chat, type ChatReply, type ReplyOptions } from "./steps/chat.ts";
+export { type SplitReply, splitReply } from "./chat/split-reply.ts";
 
 // Explaining a prompt
-export { type Source, type Trace, trace, type TracedToken } from "./explain/trace.ts";
+export { type Source, type Trace, trace, type TraceOptions, type TracedToken } from "./explain/trace.ts";
+export { type ChatRequest, readRequest } from "./explain/request.ts";
+export type { Ignored } from "./chat/misplaced.ts";
 export { findIgnored } from "./explain/ignored.ts";
-export { probeTemplate } from "./explain/features.ts";
+export { type Feature, probeTemplate } from "./explain/features.ts";
 export { type Diff, diff } from "./explain/diff.ts";
-export { type Fit, fit } from "./explain/fit.ts";
+export { type Fit, fit, type FitOptions } from "./explain/fit.ts";
 
 // Auditing a dataset
 export { audit, type AuditOptions } from "./dataset/audit.ts";

@@ -1,4 +1,4 @@
-/** What a conversation is, before any template has seen it. */
+/** What messages are, before any template has seen them. */
 import { checkValue, isRecord } from "../options.ts";
 import { parseJson } from "../template/json.ts";
 
@@ -8,25 +8,33 @@ export interface ToolCall {
   function?: { name: string; arguments?: unknown };
 }
 
+/** Such as `{ type: "text", text: "Hi" }` or `{ type: "thinking", thinking: "Hm" }`. */
+export type ContentPart = Record<string, unknown>;
+
 /** Which roles and fields count is for the template to decide. */
 export interface Message {
   role: string;
-  content?: string | readonly Record<string, unknown>[] | null;
+  content?: string | readonly ContentPart[] | null;
   reasoning_content?: string | null;
   tool_calls?: readonly ToolCall[] | null;
   [field: string]: unknown;
 }
 
-export type Conversation = readonly Message[];
+export type Messages = readonly Message[];
 
-export function isBatch(
-  messages: Conversation | readonly Conversation[],
-): messages is readonly Conversation[] {
-  return Array.isArray(messages) && Array.isArray(messages[0]);
+/** Templates look for a reply's reasoning under different names. */
+export const REASONING_FIELDS = ["reasoning_content", "thinking", "reasoning", "thought"];
+
+/** An image, a sound, a video or a file. Its tokens are a processor's to make; a template writes a placeholder. */
+export function isMedia({ type }: ContentPart): boolean {
+  return typeof type === "string" && /^(input_)?(image|audio|video|file)(_url)?$/.test(type);
 }
 
-export function checkConversation(messages: Conversation, place = "messages"): void {
+export function checkMessages(messages: Messages, place = "messages"): void {
   const example = '{ role: "user", content: "Hello." }';
+  if (isRecord(messages) && !("role" in messages)) {
+    throw new TypeError(`${place} is an object. Use a list of messages, or readConversation(row) for a row or a request.`);
+  }
   if (!Array.isArray(messages) || !messages.length) {
     checkValue(place, messages, {
       accepts: () => false,
@@ -48,11 +56,22 @@ export const asParts = (message: Message): Message =>
     ? { ...message, content: [{ type: "text", text: message.content }] }
     : message;
 
-/** The choice that Python's pipeline makes: continue a final assistant message, or else open a new one. */
+/**
+ * The choice that Python's pipeline makes: continue a final assistant message, or else open a new one.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { nextTurn } from "tokenwalk";
+ *
+ * const options = nextTurn([{ role: "user", content: "Name a knot." }, { role: "assistant", content: "The" }]);
+ * assert.deepEqual(options, { add_generation_prompt: false, continue_final_message: true });
+ * ```
+ */
 export function nextTurn(
-  messages: Conversation,
+  messages: Messages,
 ): { add_generation_prompt: boolean; continue_final_message: boolean } {
-  checkConversation(messages);
+  checkMessages(messages);
   const prefill = messages[messages.length - 1].role === "assistant";
   return { add_generation_prompt: !prefill, continue_final_message: prefill };
 }
@@ -74,9 +93,19 @@ export function unwrapJson(value: unknown): { value: unknown; layers: number } {
 /**
  * A copy of the conversation with tool arguments as objects. OpenAI-style APIs give them as JSON strings, which
  * many templates would quote and escape a second time.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { parseToolArguments } from "tokenwalk";
+ *
+ * const call = { function: { name: "tide", arguments: '{"port": "Oban"}' } };
+ * const [message] = parseToolArguments([{ role: "assistant", tool_calls: [call] }]);
+ * assert.deepEqual(message.tool_calls, [{ function: { name: "tide", arguments: { port: "Oban" } } }]);
+ * ```
  */
-export function parseToolArguments(messages: Conversation): Message[] {
-  checkConversation(messages);
+export function parseToolArguments(messages: Messages): Message[] {
+  checkMessages(messages);
   const parsed = <T extends object>(call: T): T =>
     isRecord(call) && "arguments" in call ? { ...call, arguments: unwrapJson(call.arguments).value } : call;
   return messages.map((message) => {

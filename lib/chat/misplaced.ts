@@ -1,9 +1,9 @@
 /** Options that cannot have any effect, which the template's source alone shows. */
 import { GENERATE_RULES } from "../model/settings.ts";
-import { nearMiss } from "../options.ts";
+import { nearMiss, warn } from "../options.ts";
 import { describeTemplate } from "../template/render.ts";
-import { ENCODE_RULES } from "../tokens/encode.ts";
-import { CHAT_RULES, type ChatOptions, ENCODER_OPTIONS } from "./options.ts";
+import { ENCODE_RULES } from "../tokens/settings.ts";
+import { CHAT_RULES, type ChatOptions, ENCODER_OPTIONS, LATER_OPTIONS } from "./options.ts";
 
 /** Something in a call that did not reach the prompt as its author meant. */
 export interface Ignored {
@@ -67,4 +67,18 @@ export function misplacedOptions(template: string, options: ChatOptions): Ignore
     found.push({ kind: "wrong layer", path: "chat_template", message });
   }
   return found;
+}
+
+/** A loop over a dataset passes the same options every time, and should hear of them once. */
+const warned = new Set<string>();
+
+/** For the options that `render` was given. */
+export function warnOfMisplaced(template: string, options: ChatOptions): void {
+  if (options.tokenizer_kwargs?.verbose === false) return;
+  const tooEarly = LATER_OPTIONS.filter((name) => options[name] && options.tokenize !== false)
+    .map((name) => `${name} has no effect: render makes only the text. Give it to a later step.`);
+  for (const message of [...misplacedOptions(template, options).map((found) => found.message), ...tooEarly]) {
+    if (!warned.has(message)) warn(message);
+    warned.add(message);
+  }
 }

@@ -1,6 +1,6 @@
 /** One call's options go three ways: to this layer, to the template as variables, and to the encoder. */
-import { BOOLEAN, checkOptions, checkValue, isRecord, type Rule, TEXT } from "../options.ts";
-import { ENCODE_RULES, type EncodeOptions } from "../tokens/encode.ts";
+import { BOOLEAN, checkOptions, checkValue, isRecord, OBJECT, type Rule, TEXT } from "../options.ts";
+import { ENCODE_RULES, type EncodeOptions } from "../tokens/settings.ts";
 
 export interface RenderOptions {
   /** A template's source, or the name of one of the tokenizer's. Never a file path. */
@@ -57,16 +57,35 @@ export const CHAT_RULES: Record<string, Rule> = {
 
 /** Checks the options that have a rule, and returns the others: the template's variables. */
 export function templateVariables(options: RenderOptions): Record<string, unknown> {
-  checkValue("options", options, { accepts: isRecord, remedy: "an object" });
+  checkValue("options", options, OBJECT);
   if (options.messages !== undefined) {
     throw new TypeError("messages is not an option. Give the conversation as the second argument.");
   }
   const variables: [string, unknown][] = [];
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(CHAT_RULES, name)) value === undefined || variables.push([name, value]);
-    else if (value != null) checkValue(name, value, CHAT_RULES[name]);
+    const isOption = Object.hasOwn(CHAT_RULES, name);
+    if (isOption && value != null) checkValue(name, value, CHAT_RULES[name]);
+    if (!isOption && value !== undefined) variables.push([name, value]);
   }
   return Object.fromEntries(variables);
+}
+
+/** For callers that report an option without effect in their own way. */
+export const QUIET = { tokenizer_kwargs: { verbose: false } };
+
+/** The options that mean something only after `render`. */
+export const LATER_OPTIONS = [...ENCODER_OPTIONS, "sanitize_control_tokens", "return_assistant_tokens_mask"];
+
+/** What `render` is told. */
+export function renderOptions(options: ChatOptions): RenderOptions {
+  checkValue("options", options, OBJECT);
+  const forTemplate = { ...options };
+  for (const name of LATER_OPTIONS) {
+    if (options[name] == null) continue;
+    checkValue(name, options[name], CHAT_RULES[name]);
+    forTemplate[name] = undefined;
+  }
+  return forTemplate;
 }
 
 /** What the encoder is told. The template has written every marker already, so it adds none. */

@@ -1,8 +1,9 @@
-/** One turn of a dataset row, as the message that a template expects: a known role, text, reasoning and tool calls. */
-import { type Message, type ToolCall, unwrapJson } from "./messages.ts";
+/** One turn of a dataset row, as a message in the one form that we keep: a known role, text, reasoning and tool calls. */
 import { isRecord, nearMiss, quote } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
-import { type Flaw, RowError } from "../dataset/rules.ts";
+import { type ContentPart, isMedia, type Message, type ToolCall, unwrapJson } from "./messages.ts";
+import { type Remark, RowError, wrongShape } from "./row-error.ts";
+import { flagOf, readFlag, TRAIN_FLAGS } from "./trained.ts";
 
 const ROLES = ["system", "developer", "user", "assistant", "tool"];
 
@@ -20,15 +21,9 @@ const OTHER_ROLES = new Map(Object.entries({
 }));
 
 export interface Reading {
-  /** The template's string constants, among which are any roles of its own, such as `ipython`. */
-  literals: readonly string[];
-  /** What is worth saying of a row that can still be used. */
-  flaws: Flaw[];
-}
-
-export function wrongShape(place: string, value: unknown, wanted: string): RowError {
-  const found = value === undefined ? "missing" : quote(value);
-  return new RowError("unknown-shape", `${place} is ${found}, where ${wanted} should be.`);
+  /** The template's own roles, such as `ipython`. */
+  roles: readonly string[];
+  remarks: Remark[];
 }
 
 /** A spreadsheet stores the answer 42 as a number. */
@@ -54,50 +49,84 @@ function readCalls(stored: unknown, place: string): ToolCall[] {
       throw wrongShape(place, item, "a tool call with a name and arguments");
     }
     const { id, type: _, ...rest } = call;
-    return { ...id != null && { id }, type: "function", function: rest };
+    for (const name of TRAIN_FLAGS) delete rest[name];
+    const train = flagOf(call);
+    return { ...id != null && { id }, type: "function", function: rest, ...train !== undefined && { train } };
   }) as ToolCall[];
 }
 
-function addCalls(message: Message, stored: unknown, place: string): void {
-  const calls = [...message.tool_calls ?? [], ...readCalls(stored, place)];
-  if (calls.length) message.tool_calls = calls;
+/** A flag that means nothing would be taken as "trained" in silence. */
+function checkFlags(holder: Record<string, unknown>, place: string): void {
+  const name = TRAIN_FLAGS.find((name) => holder[name] != null && readFlag(holder[name]) === undefined);
+  if (name) throw wrongShape(`${place}.${name}`, holder[name], "true, false or a number from 0 up");
 }
 
-type AddPart = (message: Message, part: Record<string, unknown>, place: string) => void;
-
-const textOf = (part: Record<string, unknown>, place: string): string =>
-  readText(part.text ?? part.value ?? part.content ?? part[String(part.type)], `${place}.text`);
-const addText: AddPart = (message, part, place) => message.content += textOf(part, place);
-const addReasoning: AddPart = (message, part, place) =>
-  message.reasoning_content = (message.reasoning_content ?? "") + textOf(part, place);
-
-const PARTS = new Map<unknown, AddPart>(Object.entries(
-  {
-    text: addText,
-    input_text: addText,
-    output_text: addText,
-    reasoning: addReasoning,
-    thinking: addReasoning,
-    tool_call: (message, part, place) => addCalls(message, part.value ?? part.tool_call ?? part, place),
-  } satisfies Record<string, AddPart>,
-));
-
-function addPart(message: Message, part: unknown, place: string): void {
-  if (typeof part === "string") return addText(message, { text: part }, place);
-  if (!isRecord(part)) throw wrongShape(place, part, "a content part");
-  const add = PARTS.get(part.type ?? ("text" in part ? "text" : undefined));
-  if (add) return add(message, part, place);
-  const kind = part.type == null ? "no type" : `the type ${quote(part.type)}`;
-  throw new RowError("unknown-part", `${place} is a part with ${kind}, which cannot be read as text.`);
+function addCalls(message: Message, calls: ToolCall[]): void {
+  if (calls.length) message.tool_calls = [...message.tool_calls ?? [], ...calls];
 }
 
-function readRole(name: string, place: string, { literals }: Reading): string {
+function textOf(part: ContentPart, place: string): string {
+  return readText(part.text ?? part.value ?? part.content ?? part[String(part.type)], `${place}.text`);
+}
+
+type ReadPart = (part: ContentPart, place: string) => { content?: ContentPart; calls?: ToolCall[] };
+
+const text: ReadPart = (part, place) => ({ content: { type: "text", text: textOf(part, place) } });
+const thinking: ReadPart = (part, place) => ({ content: { type: "thinking", thinking: textOf(part, place) } });
+const media: ReadPart = (part) => ({ content: part });
+const toolCall: ReadPart = (part, place) => ({ calls: readCalls(part.value ?? part.tool_call ?? part, place) });
+
+/** By their `type`. */
+const PARTS = new Map<unknown, ReadPart>([
+  ["text", text],
+  ["input_text", text],
+  ["output_text", text],
+  ["reasoning", thinking],
+  ["thinking", thinking],
+  ["tool_call", toolCall],
+]);
+
+/** Tool calls move to `tool_calls`. Each part keeps what its flags say, as `train`. */
+function addParts(message: Message, stored: unknown[], listPlace: string): void {
+  const parts: ContentPart[] = [];
+  for (const [i, item] of stored.entries()) {
+    const place = `${listPlace}[${i}]`;
+    const part = typeof item === "string" ? { text: item } : item;
+    if (!isRecord(part)) throw wrongShape(place, part, "a content part");
+    const read = isMedia(part) ? media : PARTS.get(part.type ?? ("text" in part ? "text" : undefined));
+    if (!read) {
+      const kind = part.type == null ? "no type" : `the type ${quote(part.type)}`;
+      throw new RowError("unknown-part", `${place} is a part with ${kind}, which cannot be read as text.`);
+    }
+    if (message.role === "assistant") checkFlags(part, place);
+    const train = flagOf(part);
+    const flagged = <T extends object>(value: T) => train === undefined ? value : { ...value, train };
+    const { content, calls = [] } = read(part, place);
+    if (content) parts.push(flagged(content));
+    addCalls(message, calls.map(flagged));
+  }
+  message.content = parts.length ? parts : "";
+}
+
+function readRole(name: string, place: string, { roles }: Reading): string {
   const role = ROLES.includes(name) ? name : OTHER_ROLES.get(name);
   if (role) return role;
-  const isOwn = /^\w+$/.test(name) && literals.includes(name);
-  if (isOwn) return name;
+  if (/^\w+$/.test(name) && roles.includes(name)) return name;
   const meant = nearMiss(name, [...ROLES, ...OTHER_ROLES.keys()]);
   throw new RowError("unknown-role", `${place} is ${quote(name)}.${meant ? ` Did you mean ${meant}?` : ""}`);
+}
+
+function addContent(message: Message, content: unknown, place: string): void {
+  const isParts = (list: unknown[]) => list.every((part) => isRecord(part) && PARTS.has(part.type));
+  if (Array.isArray(content) && (message.role !== "tool" || isParts(content))) {
+    addParts(message, content, place);
+  } else if (message.role === "tool" && (isRecord(content) || Array.isArray(content))) {
+    Object.assign(message, { content }); // A result may be any JSON.
+  } else if (content == null && (message.tool_calls || message.reasoning_content)) {
+    message.content = content === null ? null : "";
+  } else {
+    message.content = readText(content, place);
+  }
 }
 
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
@@ -106,31 +135,27 @@ export function readMessage(stored: unknown, place: string, reading: Reading): M
   if (!isRecord(turn)) throw wrongShape(place, turn, "a message");
   const roleKey = turn.role == null && turn.from != null ? "from" : "role";
   const textKey = turn.content == null && (roleKey === "from" || turn.value != null) ? "value" : "content";
-  const [given, content] = [turn[roleKey], turn[textKey]];
+  const given = turn[roleKey];
   if (typeof given !== "string") throw wrongShape(`${place}.role`, given, "a role");
   const name = given.trim().toLowerCase();
   const message: Message = { role: readRole(name, `${place}.${roleKey}`, reading), content: "" };
   if (roleKey === "role" && message.role !== name) {
     const text = `${place}.role is ${quote(given)}, and was read as ${message.role}.`;
-    reading.flaws.push({ rule: "role-renamed", message: text });
+    reading.remarks.push({ rule: "role-renamed", message: text });
+  }
+  if (message.role === "assistant") checkFlags(turn, place);
+  else if (flagOf(turn)) {
+    const text = `${place} is flagged as trained, but it is no reply, and only replies are trained.`;
+    reading.remarks.push({ rule: "input-flagged", message: text });
   }
 
   for (const key of Object.keys(turn)) {
     const value = turn[key];
     if (value == null || key === roleKey || key === textKey || key === "__proto__") continue;
     if (key !== "tool_calls" && key !== "function_call") message[key] = value;
-    else if (value !== "") addCalls(message, value, `${place}.${key}`);
+    else if (value !== "") addCalls(message, readCalls(value, `${place}.${key}`));
   }
-
-  const at = `${place}.${textKey}`;
-  const isParts = Array.isArray(content) &&
-    (message.role !== "tool" || content.every((part) => isRecord(part) && PARTS.has(part.type)));
-  if (name === "function_call") addCalls(message, content, at);
-  else if (isParts) content.forEach((part, i) => addPart(message, part, `${at}[${i}]`));
-  else if (message.role === "tool" && typeof content === "object" && content) {
-    Object.assign(message, { content });
-  } else if (content != null || !(message.tool_calls || message.reasoning_content)) {
-    message.content = readText(content, at);
-  }
+  if (name === "function_call") addCalls(message, readCalls(turn[textKey], `${place}.${textKey}`));
+  else addContent(message, turn[textKey], `${place}.${textKey}`);
   return message;
 }

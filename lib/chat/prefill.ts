@@ -1,7 +1,8 @@
 /** `continue_final_message`: the prompt stops where the model's next character would stand. */
 import { isRecord, quote } from "../options.ts";
-import type { Rendered } from "../template/render.ts";
-import type { Conversation } from "./messages.ts";
+import type { Rendered, Span } from "../template/render.ts";
+import type { Messages } from "./messages.ts";
+import type { RenderOptions } from "./options.ts";
 
 /**
  * The template is shown the message with one more word, as if the model had gone on, and the trace says where that
@@ -10,11 +11,27 @@ import type { Conversation } from "./messages.ts";
  */
 const NEXT_WORD = "x ";
 
+function shortened(span: Span, end: number): Span {
+  return { ...span, end, to: Math.min(span.to, span.from + end - span.start) };
+}
+
 export function renderPrefill(
-  messages: Conversation,
-  field: string,
-  render: (messages: Conversation) => Rendered,
+  template: string,
+  messages: Messages,
+  { continue_final_message, add_generation_prompt }: RenderOptions,
+  render: (messages: Messages) => Rendered,
 ): Rendered {
+  if (add_generation_prompt) {
+    throw new Error(
+      "add_generation_prompt opens a new message, and continue_final_message stays in the last one. Choose one.",
+    );
+  }
+  const field = typeof continue_final_message === "string" ? continue_final_message : "content";
+  if (!template.includes(field)) {
+    throw new Error(
+      `continue_final_message: the template never uses a field ${quote(field)}. Name one that it does.`,
+    );
+  }
   const index = messages.length - 1;
   const place = `continue_final_message: messages[${index}].${field}`;
   const value = messages[index][field];
@@ -40,14 +57,12 @@ export function renderPrefill(
 
   let cut = landed.start + prefill.length - landed.from;
   if (!text.startsWith(NEXT_WORD, cut)) cut = text.slice(0, cut).trimEnd().length;
+  const kept = spans.filter((span) => span.start < cut || (span === landed && span.start === cut));
+  const begun = generation.filter(([start]) => start < cut);
   return {
     text: text.slice(0, cut),
-    spans: spans.filter((span) => span.start < cut || (span === landed && span.start === cut)).map((span) =>
-      span.end <= cut ? span : { ...span, end: cut, to: Math.min(span.to, span.from + cut - span.start) }
-    ),
-    generation: generation.filter(([start]) => start < cut).map((
-      [start, end],
-    ) => [start, Math.min(end, cut)]),
+    spans: kept.map((span) => span.end <= cut ? span : shortened(span, cut)),
+    generation: begun.map(([start, end]) => [start, Math.min(end, cut)]),
     read,
   };
 }

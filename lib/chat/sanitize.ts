@@ -1,7 +1,7 @@
 /** `sanitize_control_tokens`: finds the control tokens that the input wrote, as opposed to the template. */
-import { describeTemplate, type Input } from "../template/render.ts";
+import { describeTemplate } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import type { Prompt } from "../steps/render.ts";
+import type { Origin, Rendering } from "./prompt.ts";
 import { overlapping } from "./ranges.ts";
 
 /** The last pattern made for each tokenizer. */
@@ -27,23 +27,27 @@ function controlTokens(tokenizer: Tokenizer, template: string): RegExp {
 }
 
 /** `bos_token` and its kin are variables too, but they are there to be control tokens. */
-const isSpecialToken = (input: Input): boolean => !input.parent && input.root.endsWith("_token");
+function isFromInput({ keys }: Origin): boolean {
+  return keys.length > 1 || (keys.length === 1 && !String(keys[0]).endsWith("_token"));
+}
 
 /** A template may build a marker around a setting or a label, as in `'<|' + message.role + '|>'`. */
-const isLabel = (input: Input): boolean =>
-  !input.parent || (!input.isKey && (input.key === "role" || input.key === "type"));
+function isLabel({ keys, is_key }: Origin): boolean {
+  return keys.length === 1 || (!is_key && (keys.at(-1) === "role" || keys.at(-1) === "type"));
+}
 
 /**
  * The search runs on the finished text, so it also finds a token in a variable, in a dictionary key, or in two
  * halves that the template joined.
  */
-export function typedControlTokens(tokenizer: Tokenizer, { template, rendered }: Prompt): [number, number][] {
+export function typedControlTokens(tokenizer: Tokenizer, prompt: Rendering): [number, number][] {
   const found: [number, number][] = [];
-  for (const match of rendered.text.matchAll(controlTokens(tokenizer, template))) {
+  for (const match of prompt.text.matchAll(controlTokens(tokenizer, prompt.template))) {
     const [start, end] = [match.index!, match.index! + match[0].length];
-    const inputs = overlapping(rendered.spans, start, end)
-      .map(({ input }) => input && !isSpecialToken(input) ? input : null);
-    if (inputs.every(Boolean) || inputs.some((input) => input && !isLabel(input))) found.push([start, end]);
+    const origins = overlapping(prompt.origins, start, end);
+    if (origins.every(isFromInput) || origins.some((origin) => isFromInput(origin) && !isLabel(origin))) {
+      found.push([start, end]);
+    }
   }
   return found;
 }

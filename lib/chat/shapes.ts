@@ -1,20 +1,14 @@
-/** A dataset's row becomes a conversation. */
-import { type Message, unwrapJson } from "./messages.ts";
+/** The shapes in which datasets store a conversation. */
 import { isRecord, quote } from "../options.ts";
-import { type Reading, readList, readMessage, readText, wrongShape } from "./parts.ts";
-import { RowError } from "../dataset/rules.ts";
+import { type Message, unwrapJson } from "./messages.ts";
+import { type Reading, readList, readMessage, readText } from "./parts.ts";
+import { RowError, wrongShape } from "./row-error.ts";
 
-export interface Example {
-  shape: string;
-  messages: Message[];
-  /** Messages before this one are the prompt, even if the assistant wrote them. */
-  firstTrained: number;
-  /** The row's own tools, documents and template variables. */
-  variables: Record<string, unknown>;
-}
+/** A dataset's row, or a request's body: values by the name of their column. */
+export type Row = Record<string, unknown>;
 
-type Row = Record<string, unknown>;
-type Read = (row: Row, keys: string[], reading: Reading) => { messages: Message[]; firstTrained?: number };
+/** `promptLength` counts the messages that are the prompt, even if the assistant wrote them. */
+type Read = (row: Row, keys: string[], reading: Reading) => { messages: Message[]; promptLength?: number };
 
 const say = (role: string, value: unknown, place: string): Message => ({
   role,
@@ -37,7 +31,7 @@ const alpaca: Read = (row, [instruction, output]) => {
     return [say("user", pair[0], `history[${i}][0]`), say("assistant", pair[1], `history[${i}][1]`)];
   });
   const input = readText(row.input ?? row.context ?? "", "input");
-  const content = readText(row[instruction], instruction) + (input && `\n${input}`);
+  const content = [readText(row[instruction], instruction), input].filter(Boolean).join("\n");
   return { messages: [...history, { role: "user", content }, say("assistant", row[output], output)] };
 };
 
@@ -47,7 +41,7 @@ const promptAndCompletion: Read = (row, keys, reading) => {
       ? readTurns(row[key], key, reading)
       : [say(i ? "assistant" : "user", row[key], key)]
   );
-  return { messages: [...prompt, ...completion], firstTrained: prompt.length };
+  return { messages: [...prompt, ...completion], promptLength: prompt.length };
 };
 
 /** The first shape whose columns a row has is the one that reads it. */
@@ -64,18 +58,18 @@ const SHAPES: [name: string, columns: string[], read: Read][] = [
 const isPreference = (row: Row) =>
   Object.keys(row).some((key) => /^chosen(_|$)/.test(key) && row[key] != null);
 
+function hintFor(row: Row): string {
+  if (isPreference(row)) return " It is a preference pair: audit its prompt with the chosen reply.";
+  const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
+  if (begun) return ` ${begun} is ${begun in row ? "null" : "missing"}.`;
+  const holdsList = Object.values(row).some((value) => Array.isArray(value) && isRecord(value[0]));
+  return holdsList ? " If one of them lists the rows, save that list alone; if the turns, name it messages." : "";
+}
+
 function unknownShape(row: Row): RowError {
   const keys = Object.keys(row).filter((key) => row[key] != null);
-  const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
-  const hint = isPreference(row)
-    ? " It is a preference pair: audit its prompt with the chosen reply."
-    : begun
-    ? ` ${begun} is ${begun in row ? "null" : "missing"}.`
-    : keys.length && keys.some((key) => Array.isArray(row[key]) && isRecord((row[key] as unknown[])[0]))
-    ? " If one of them lists the rows, save that list alone; if the turns, name it messages."
-    : "";
   const columns = keys.length ? `the columns ${keys.slice(0, 12).map(quote).join(", ")}` : "no columns";
-  return new RowError("unknown-shape", `The row has ${columns}, which is no known shape.${hint}`);
+  return new RowError("unknown-shape", `The row has ${columns}, which is no known shape.${hintFor(row)}`);
 }
 
 /**
@@ -93,40 +87,48 @@ function readTools(row: Row): object[] {
   });
 }
 
-export function readVariables(row: Row): Record<string, unknown> {
-  const settings = unwrapJson(row.chat_template_kwargs || {}).value;
-  if (!isRecord(settings)) throw wrongShape("chat_template_kwargs", settings, "an object");
+/** What a row gives the template besides its messages. */
+export interface Supplies {
+  tools?: object[];
+  documents?: object[];
+  /** Its `chat_template_kwargs`, such as `enable_thinking`. */
+  variables: Record<string, unknown>;
+}
+
+export function readSupplies(row: Row): Supplies {
+  const variables = unwrapJson(row.chat_template_kwargs || {}).value;
+  if (!isRecord(variables)) throw wrongShape("chat_template_kwargs", variables, "an object");
+  const supplies: Supplies = { variables };
   const tools = readTools(row);
-  const documents = Array.isArray(row.documents) && row.documents.every(isRecord) ? row.documents : [];
-  return { ...settings, ...tools.length && { tools }, ...documents.length && { documents } };
+  if (tools.length) supplies.tools = tools;
+  const { documents } = row;
+  if (Array.isArray(documents) && documents.length && documents.every(isRecord)) supplies.documents = documents;
+  return supplies;
 }
 
 /** Column names count in any letter case. A row that is only a list is its messages. */
 export function readColumns(value: unknown): Row {
   if (Array.isArray(value)) return { messages: value };
   if (!isRecord(value)) throw wrongShape("The row", value, "an object");
+  // OpenAI's client library merges extra_body into the body.
+  const row = isRecord(value.extra_body) ? { ...value, ...value.extra_body } : value;
   const tidy = (key: string) => key.trim().toLowerCase();
-  if (Object.keys(value).every((key) => key === tidy(key))) return value;
-  return { ...Object.fromEntries(Object.entries(value).map(([key, item]) => [tidy(key), item])), ...value };
+  if (Object.keys(row).every((key) => key === tidy(key))) return row;
+  return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidy(key), item])), ...row };
 }
 
-export function readExample(row: Row, reading: Reading): Example {
+export function readShape(row: Row, reading: Reading): { shape: string; messages: Message[]; promptLength: number } {
   const found = SHAPES.find(([, columns]) => columns.every((key) => row[key] != null));
   if (!found) throw unknownShape(row);
   const [shape, columns, read] = found;
-  const { messages, firstTrained = 0 } = read(row, columns, reading);
+  const { messages, promptLength = 0 } = read(row, columns, reading);
   if (messages.at(-1)?.role !== "assistant" && isPreference(row)) throw unknownShape(row);
   if (!messages.length) throw new RowError("nothing-trained", "The row has no messages.");
   const system = row.system && messages[0].role !== "system" ? [say("system", row.system, "system")] : [];
   if (row.label === false || row.kto_tag === false) {
     const message =
       "The row is labelled false, as an example of what not to say, yet its reply counts as trained.";
-    reading.flaws.push({ rule: "rejected-example", message });
+    reading.remarks.push({ rule: "rejected-example", message });
   }
-  return {
-    shape,
-    messages: [...system, ...messages],
-    firstTrained: firstTrained + system.length,
-    variables: readVariables(row),
-  };
+  return { shape, messages: [...system, ...messages], promptLength: promptLength + system.length };
 }

@@ -12,6 +12,15 @@ export interface SplitReply {
 /**
  * Parts reasoning (`<think>`), answer and tool calls (`<tool_call>` with JSON). Give the `prompt` if the template may
  * have opened `<think>` itself.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { splitReply } from "tokenwalk";
+ *
+ * const { message } = splitReply("<think>\nA loop.\n</think>\n\nThe bowline.<|im_end|>");
+ * assert.deepEqual(message, { role: "assistant", content: "The bowline.", reasoning_content: "A loop." });
+ * ```
  */
 export function splitReply(reply: string, { prompt = "" }: { prompt?: string } = {}): SplitReply {
   checkValue("splitReply: the reply", reply, { accepts: TEXT.accepts, remedy: "the decoded text" });
@@ -35,11 +44,13 @@ export function splitReply(reply: string, { prompt = "" }: { prompt?: string } =
   for (const block of blocks) {
     const end = block.lastIndexOf("</tool_call>");
     const call = end < 0 ? undefined : readCall(block.slice(0, end));
-    if (call) tool_calls.push(call);
-    else {problems.push(
-        `A tool call is unfinished, or is not JSON with a name, and stays in content: ${quote(block)}`,
-      );}
-    content += call ? block.slice(end + "</tool_call>".length) : `<tool_call>${block}`;
+    if (call) {
+      tool_calls.push(call);
+      content += block.slice(end + "</tool_call>".length);
+    } else {
+      problems.push(`A tool call is unfinished, or is not JSON with a name, and stays in content: ${quote(block)}`);
+      content += `<tool_call>${block}`;
+    }
   }
 
   if (close >= 0) content = content.replace(/^\n+/, "");

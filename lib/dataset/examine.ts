@@ -1,7 +1,9 @@
 /** The work of one thread: rows in, and out come their counts, their findings and their lines of the export. */
 import { getChatTemplate } from "../steps/render.ts";
 import type { Range } from "../chat/ranges.ts";
-import { IGNORED } from "../explain/trace.ts";
+import { isContent } from "../chat/prompt.ts";
+import { RowError } from "../chat/row-error.ts";
+import { readConversation } from "../steps/conversation.ts";
 import { quote } from "../options.ts";
 import { describeTemplate } from "../template/render.ts";
 import { checkDropped, checkToolResults } from "./checks/input.ts";
@@ -10,9 +12,9 @@ import { checkHistory, checkServing } from "./checks/serving.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
 import { parseRow } from "./read.ts";
 import type { EvidenceToken } from "./report.ts";
-import { type Flaw, RowError, type RuleName, RULES } from "./rules.ts";
+import { type Flaw, type RuleName, RULES } from "./rules.ts";
 import { type Job, makeSample, type Sample, tokenAt } from "./sample.ts";
-import { readColumns, readExample } from "../chat/shapes.ts";
+import { readColumns, type Row } from "../chat/shapes.ts";
 import type { RawRow } from "./raw-rows.ts";
 
 const CHECKS: ((sample: Sample) => Flaw[])[] = [
@@ -60,14 +62,15 @@ const [MOST_MARKED, CONTEXT] = [8, 5];
 const [EXAMPLE_ROWS, EXAMPLE_TOKENS] = [3, 300];
 
 function tokensOf(sample: Sample, from: number, to: number, marked = { start: 0, end: 0 }): EvidenceToken[] {
-  const { ids, starts, ends, text, trained, job } = sample;
+  const { ids, offsets, text, trained, job } = sample;
   return ids.slice(from, to).map((id, i) => {
     const position = from + i;
     // Tokens that share a character would each have all of it. Here the first has it.
-    const start = i ? Math.max(starts[position], ends[position - 1]) : starts[position];
+    const [start, end] = offsets[position];
+    const own = i ? Math.max(start, offsets[position - 1][1]) : start;
     return {
       id,
-      text: text.slice(start, ends[position]),
+      text: text.slice(own, end),
       special: job.tokenizer.pipeline.added.get(id)?.special ?? false,
       trained: trained[position],
       marked: position >= marked.start && position < marked.end,
@@ -82,14 +85,13 @@ function evidenceAt(sample: Sample, at?: Range): EvidenceToken[] {
   return tokensOf(sample, Math.max(0, start - CONTEXT), end + CONTEXT, { start, end });
 }
 
-function exportLine({ ids, trained, kept: { start, end } }: Sample): string {
-  const input_ids = ids.slice(start, end);
-  const labels = input_ids.map((id, i) => trained[start + i] ? id : IGNORED);
-  return `${JSON.stringify({ input_ids, attention_mask: input_ids.map(() => 1), labels })}\n`;
+function exportLine({ batch }: Sample): string {
+  const [[input_ids], [attention_mask], [labels]] = [batch.input_ids, batch.attention_mask, batch.labels];
+  return `${JSON.stringify({ input_ids, attention_mask, labels })}\n`;
 }
 
-function measure(sample: Sample, shape: string, row: number): Measures {
-  const { ids, trained, kept, mask, job } = sample;
+function measure(sample: Sample, row: number): Measures {
+  const { ids, trained, kept, prompt, job } = sample;
   let [low, high, all, left] = [ids.length, 0, 0, 0];
   for (let i = 0; i < ids.length; i++) {
     low = Math.imul(low ^ ids[i], 0x9e3779b1);
@@ -100,14 +102,17 @@ function measure(sample: Sample, shape: string, row: number): Measures {
     all++;
     if (i >= kept.start && i < kept.end) left++;
   }
-  const said = tokenAt(sample, mask.regions.filter(({ reason }) => reason === "input").at(-1)?.start ?? 0);
+  const lastInput = prompt.origins.filter((origin) =>
+    origin.start < origin.end && isContent(origin) && prompt.messages[origin.message]?.role !== "assistant"
+  ).at(-1);
+  const question = tokenAt(sample, lastInput?.start ?? 0);
   return {
-    shape,
+    shape: sample.conversation.shape,
     tokens: ids.length,
     trained: all,
     keptTrained: left,
     hash: (high >>> 11) * 2 ** 32 + (low >>> 0),
-    opening: ids.slice(said, said + MOST_MARKED),
+    opening: ids.slice(question, question + MOST_MARKED),
     strip: row < EXAMPLE_ROWS
       ? tokensOf(sample, Math.max(0, ids.length - EXAMPLE_TOKENS), ids.length)
       : undefined,
@@ -116,44 +121,39 @@ function measure(sample: Sample, shape: string, row: number): Measures {
 }
 
 /** A row that is one `text` column with turn headers in it has a better diagnosis than "unknown shape". */
-function refusal(error: unknown, columns?: Record<string, unknown>): Flaw {
-  if (!(error instanceof Error)) throw error;
-  if (!(error instanceof RowError)) return { rule: "unreadable-row", message: error.message };
-  const header = error.rule === "unknown-shape" && typeof columns?.text === "string" &&
-    TURN_HEADER.exec(columns.text);
-  if (!header) return error;
-  return {
-    rule: "already-templated",
-    message: `text holds the turn header ${quote(header[0])}, and no messages.`,
-  };
+function refusal({ rule, problem }: RowError, row?: Row): Flaw {
+  const header = rule === "unknown-shape" && typeof row?.text === "string" && TURN_HEADER.exec(row.text);
+  if (!header) return { rule, message: problem };
+  return { rule: "already-templated", message: `text holds the turn header ${quote(header[0])}, and no messages.` };
 }
 
 export function examine(job: Job, { first, rows, counted }: Batch): Examined[] {
   const { literals } = describeTemplate(getChatTemplate(job.tokenizer, job.options));
-  const known = new Set(counted);
+  const onlyCounted = new Set(counted);
+
+  /** Each rule counts once for a row. */
+  function flawsOf(sample: Sample): Examined["flaws"] {
+    const found: Flaw[] = [...sample.conversation.remarks, ...CHECKS.flatMap((check) => check(sample))];
+    const flaws: Examined["flaws"] = [];
+    for (const { rule, message, at } of found) {
+      if (flaws.some((flaw) => flaw.rule === rule)) continue;
+      if (onlyCounted.has(rule)) flaws.push({ rule, message: "", evidence: [] });
+      else flaws.push({ rule, message, evidence: evidenceAt(sample, at) });
+      if (RULES[rule].once) onlyCounted.add(rule);
+    }
+    return flaws;
+  }
 
   return rows.map((raw, i): Examined => {
-    const found: Flaw[] = [];
-    let columns: Record<string, unknown> | undefined;
+    let row: Row | undefined;
     try {
-      columns = readColumns(parseRow(raw));
-      const example = readExample(columns, { literals, flaws: found });
-      const sample = makeSample(job, example);
-      for (const check of CHECKS) for (const flaw of check(sample)) found.push(flaw);
-      const flaws: Examined["flaws"] = [];
-      for (const { rule, message, at } of found) {
-        if (flaws.some((flaw) => flaw.rule === rule)) continue;
-        flaws.push(
-          known.has(rule)
-            ? { rule, message: "", evidence: [] }
-            : { rule, message, evidence: evidenceAt(sample, at) },
-        );
-        if (RULES[rule].once) known.add(rule);
-      }
-      return { line: raw.line, flaws, measures: measure(sample, example.shape, first + i) };
-    } catch (error) {
-      const { rule, message } = refusal(error, columns);
-      return { line: raw.line, flaws: [{ rule, message, evidence: [] }] };
+      row = readColumns(parseRow(raw));
+      const sample = makeSample(job, readConversation(row, { roles: literals }));
+      return { line: raw.line, flaws: flawsOf(sample), measures: measure(sample, first + i) };
+    } catch (cause) {
+      if (cause instanceof RowError) return { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };
+      const fault = `The audit failed at row ${first + i}, through a fault in tokenwalk and not in the row`;
+      throw new Error(`${fault} (${cause}). Please report it.`, { cause });
     }
   });
 }

@@ -3,8 +3,8 @@ import { joinBytes } from "./bytes.ts";
 import { type ByteSource, CHUNK_BYTES, type Chunks, openBlob } from "../host/byte-source.ts";
 import { gunzip, keepChunks, openPath } from "../host/streams.ts";
 import { parseJson } from "../template/json.ts";
+import { RowError } from "../chat/row-error.ts";
 import { type RawRow, splitterFor } from "./raw-rows.ts";
-import { RowError } from "./rules.ts";
 
 /** A path, a file URL, a `Blob` or `File`, or a stream of bytes such as standard input. */
 export type DatasetSource = string | URL | Blob | AsyncIterable<Uint8Array>;

@@ -1,5 +1,6 @@
 /** What the audit can say of a row. */
 import type { Range } from "../chat/ranges.ts";
+import { ROW_REMEDIES } from "../chat/row-error.ts";
 
 export type Severity = "error" | "warning" | "note";
 
@@ -16,16 +17,16 @@ const note = (remedy: string): Rule => ({ severity: "note", remedy, once: true }
 
 /** In the order in which they are reported. */
 export const RULES = {
-  "unreadable-row": error("Mend the row, or remove it."),
-  "unknown-shape": error("Use the messages, ShareGPT, Alpaca or prompt/completion shape."),
-  "unknown-part": error("Keep text, reasoning and tool calls only. Images and audio need a processor."),
-  "unknown-role": error("Use system, user, assistant or tool."),
-  "role-order": error("Put the system message first, then let user and assistant take turns."),
-  "template-error": error("Change the row to what the template takes, or use another template."),
+  "unreadable-row": error(ROW_REMEDIES["unreadable-row"]),
+  "unknown-shape": error(ROW_REMEDIES["unknown-shape"]),
+  "unknown-part": error(ROW_REMEDIES["unknown-part"]),
+  "unknown-role": error(ROW_REMEDIES["unknown-role"]),
+  "role-order": error(ROW_REMEDIES["role-order"]),
+  "template-error": error(ROW_REMEDIES["template-error"]),
   "already-templated": error("Store the plain messages. The template adds the markers."),
   "double-bos": error("Let the template write the start token, once, and take it out of the data."),
   "control-token": error("Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize)."),
-  "nothing-trained": error("Give the row an assistant's reply, or remove it."),
+  "nothing-trained": error(ROW_REMEDIES["nothing-trained"]),
   "stop-not-trained": error(
     "Use the model's own template, with the stop token inside any {% generation %} block. " +
       "Otherwise the model never learns to stop.",
@@ -56,6 +57,7 @@ export const RULES = {
   "history-rewritten": note('To train each reply as it is served, end a row at each and train on "last".'),
   "double-bos-risk": note("If your trainer tokenizes rendered text, give it add_special_tokens=False."),
   "stop-is-not-eos": note("See that eos_token_id in generation_config.json lists it."),
+  "input-flagged": note("Remove the flag, or make the text an assistant's message."),
   "rejected-example": note("For supervised training, leave these rows out."),
 } satisfies Record<string, Rule>;
 
@@ -66,14 +68,4 @@ export interface Flaw {
   rule: RuleName;
   message: string;
   at?: Range;
-}
-
-/** A flaw that keeps a row from becoming a conversation. */
-export class RowError extends Error implements Flaw {
-  readonly rule: RuleName;
-
-  constructor(rule: RuleName, message: string) {
-    super(message);
-    this.rule = rule;
-  }
 }

@@ -1,17 +1,20 @@
-/** One row as a trainer would see it: its prompt, its tokens and its mask. */
-import { findMask, isTrained, type Mask, tokenReasons, type TrainOn } from "../steps/mask.ts";
-import { asParts, type Conversation, type Message, parseToolArguments } from "../chat/messages.ts";
-import type { RenderOptions } from "../chat/options.ts";
-import { type Prompt, renderPrompt } from "../steps/render.ts";
+/** One row as a trainer would see it: the result of the walk, laid out for the checks. */
+import { adapt, PLAIN_FORM } from "../chat/adapt.ts";
+import { isMedia, type Message, type Messages, parseToolArguments } from "../chat/messages.ts";
+import { type ChatOptions, QUIET, type RenderOptions, renderOptions, templateVariables } from "../chat/options.ts";
+import type { Prompt, Reply } from "../chat/prompt.ts";
 import type { Range } from "../chat/ranges.ts";
-import type { Reply } from "../chat/replies.ts";
+import { RowError } from "../chat/row-error.ts";
 import { typedControlTokens } from "../chat/sanitize.ts";
-import { lastUpTo } from "../template/errors.ts";
+import type { Supplies } from "../chat/shapes.ts";
+import { quote } from "../options.ts";
+import type { Conversation } from "../steps/conversation.ts";
+import { IGNORED, trainedReplies, type TrainOn } from "../steps/mask.ts";
+import { render } from "../steps/render.ts";
+import { type Labelled, type Walk, walk } from "../steps/walk.ts";
 import { TemplateError } from "../template/render.ts";
-import { segment, type Segments } from "../tokens/segment.ts";
+import type { Batch } from "../tokens/shape.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { RowError } from "./rules.ts";
-import type { Example } from "../chat/shapes.ts";
 
 /** What every row of one audit shares. */
 export interface Job {
@@ -24,43 +27,34 @@ export interface Job {
   exporting: boolean;
 }
 
-export interface Sample extends Segments {
+export interface Sample {
   job: Job;
+  conversation: Conversation;
   /** With plain text as content, whatever form the template was given. */
-  messages: Conversation;
+  messages: Messages;
   prompt: Prompt;
   text: string;
-  mask: Mask;
+  /** All of its tokens, their places in the text, and whether each is trained. */
+  ids: number[];
+  offsets: [number, number][];
+  trained: boolean[];
   /** The replies that are trained. */
   replies: Reply[];
-  trained: boolean[];
   /** The control tokens that the row itself spells out. */
   typed: [number, number][];
-  /** The tokens that `max_length` leaves. */
+  /** The tokens that `max_length` leaves: their indices, and the batch of one row that the trainer gets. */
   kept: Range;
+  batch: Batch<Labelled>;
 }
 
-/** Whether a template loops over each message's content, and so would lose a plain string. */
-function takesPartsOnly(job: Job): boolean {
-  const probe: Message = { role: "user", content: "Is this written?" };
-  const [plain, parts] = [probe, asParts(probe)].map((message) => {
-    const prompt = tryRender(job, [message], job.options);
-    return !(prompt instanceof TemplateError) && prompt.rendered.text.includes(String(probe.content));
-  });
-  return parts && !plain;
-}
-
-function tryRender(job: Job, messages: Conversation, options: RenderOptions): Prompt | TemplateError {
-  try {
-    return renderPrompt(job.tokenizer, messages, options);
-  } catch (error) {
-    if (error instanceof TemplateError) return error;
-    throw error;
-  }
+/** What a row supplies itself outweighs what was given for all rows. It cannot choose the template. */
+export function optionsForRow(options: RenderOptions, { tools, documents, variables }: Supplies): RenderOptions {
+  const { chat_template } = options;
+  return { ...options, ...variables, ...tools && { tools }, ...documents && { documents }, chat_template };
 }
 
 /** A message with the same role, and nothing else that a template could object to. */
-function tame({ role, tool_calls }: Message): Message {
+function simplified({ role, tool_calls }: Message): Message {
   const id = "call00001";
   if (role === "tool") return { role, content: "text", name: "f", tool_call_id: id };
   const call = { id, type: "function", function: { name: "f", arguments: "{}" } };
@@ -68,59 +62,88 @@ function tame({ role, tool_calls }: Message): Message {
 }
 
 /** Templates word their refusals freely, so the cause is told by what they would accept. */
-function refusal(job: Job, messages: Conversation, options: RenderOptions, error: TemplateError): RowError {
-  const accepts = (others: Conversation) => !(tryRender(job, others, options) instanceof TemplateError);
-  const said = `The template rejects the row: ${error.message}.`;
-  if (accepts(parseToolArguments(messages))) {
-    return new RowError("template-error", `${said} It takes tool arguments as objects, not as JSON strings.`);
+function refusal({ tokenizer }: Job, conversation: Conversation, options: ChatOptions, error: TemplateError): RowError {
+  function objectionTo(messages: Message[]): string | undefined {
+    try {
+      render(tokenizer, { ...conversation, messages }, renderOptions(options));
+    } catch (error) {
+      if (!(error instanceof TemplateError)) throw error;
+      return error.reason;
+    }
   }
-  const roles = messages.map(({ role }) => role);
-  const tamed = tryRender(job, messages.map(tame), options);
-  const isOrder = tamed instanceof TemplateError && error.reason === tamed.reason &&
-    accepts([{ role: "user" }, { role: "assistant" }].map(tame));
-  if (!isOrder) return new RowError("template-error", said);
-  const order = roles.slice(0, 12).join(", ") + (roles.length > 12 ? ", …" : "");
-  return new RowError("role-order", `${said} Its roles are ${order}.`);
+  const { messages } = conversation;
+  const rejected = `The template rejects the row: ${error.message}.`;
+  if (objectionTo(messages) !== undefined && objectionTo(parseToolArguments(messages)) === undefined) {
+    return new RowError("template-error", `${rejected} It takes tool arguments as objects, not as JSON strings.`);
+  }
+  const isOrder = objectionTo(messages.map(simplified)) === error.reason &&
+    objectionTo([{ role: "user" }, { role: "assistant" }].map(simplified)) === undefined;
+  if (!isOrder) return new RowError("template-error", rejected);
+  const order = messages.slice(0, 12).map(({ role }) => role).join(", ") + (messages.length > 12 ? ", …" : "");
+  return new RowError("role-order", `${rejected} Its roles are ${order}.`);
 }
 
-const partsOnly = new WeakMap<Job, boolean>();
+/** Throws a `RowError` where the row is at fault. A `TypeError` from the steps would be a fault of ours. */
+function walkRow(job: Job, conversation: Conversation): Walk<Labelled> {
+  const { tokenizer, max_length, sanitize, train_on } = job;
+  try {
+    templateVariables(conversation.variables);
+  } catch (error) {
+    throw new RowError("unknown-shape", `chat_template_kwargs: ${(error as Error).message}`);
+  }
+  const length = { max_length, truncation: max_length !== null, padding: false };
+  const options = { ...optionsForRow(job.options, conversation), ...length, sanitize_control_tokens: sanitize, ...QUIET };
+  try {
+    return walk(tokenizer, conversation, options, train_on);
+  } catch (error) {
+    if (error instanceof TemplateError) throw refusal(job, conversation, options, error);
+    if (error instanceof TypeError || error instanceof ReferenceError) throw error;
+    throw new RowError("unreadable-row", (error as Error).message);
+  }
+}
 
-export function makeSample(job: Job, { messages, firstTrained, variables }: Example): Sample {
-  const { tokenizer, max_length } = job;
-  if (!partsOnly.has(job)) partsOnly.set(job, takesPartsOnly(job));
-  const given = partsOnly.get(job) ? messages.map(asParts) : messages;
-  const options = { ...job.options, ...variables, chat_template: job.options.chat_template };
-  const prompt = tryRender(job, given, options);
-  if (prompt instanceof TemplateError) throw refusal(job, given, options, prompt);
+function refuseMedia({ messages }: Conversation): void {
+  for (const [i, { content }] of messages.entries()) {
+    const j = Array.isArray(content) ? content.findIndex((part) => part && isMedia(part)) : -1;
+    if (j < 0) continue;
+    const type = quote((content![j] as { type: string }).type);
+    throw new RowError("unknown-part", `messages[${i}].content[${j}] is a part with the type ${type}, which is no text.`);
+  }
+}
 
-  const { text } = prompt.rendered;
-  const typed = typedControlTokens(tokenizer, prompt);
-  const { ids, starts, ends } = segment(tokenizer, text, {
-    offsets: true,
-    asText: job.sanitize ? typed : [],
-  });
-
-  const last = messages.map(({ role }) => role).lastIndexOf("assistant");
-  const first = job.train_on === "last" ? Math.max(last, firstTrained) : firstTrained;
-  const isWanted = (index: number) =>
-    (index >= first || !first) && Number(messages[index]?.weight ?? 1) !== 0;
-  const mask = findMask(prompt, isWanted);
-  const replies = mask.replies.filter(({ message }) => isWanted(message));
-  const attention_mask = new Array(ids.length).fill(1);
-  const trained = tokenReasons({ starts, ends, attention_mask }, mask.regions).map(isTrained);
-
-  const length = Math.min(ids.length, max_length ?? Infinity);
-  const start = tokenizer.truncation_side === "left" ? ids.length - length : 0;
-  const kept = { start, end: start + length };
-  return { job, messages, prompt, text, ids, starts, ends, mask, replies, trained, typed, kept };
+export function makeSample(job: Job, conversation: Conversation): Sample {
+  refuseMedia(conversation);
+  const { prompts: [prompt], whole: [whole], batch } = walkRow(job, conversation);
+  const { length } = batch.input_ids[0];
+  const start = job.tokenizer.truncation_side === "left" ? whole.input_ids.length - length : 0;
+  return {
+    job,
+    conversation,
+    messages: conversation.messages.map((message) => adapt(message, PLAIN_FORM).message),
+    prompt,
+    text: prompt.text,
+    ids: whole.input_ids,
+    offsets: whole.offset_mapping,
+    trained: whole.labels.map((label) => label !== IGNORED),
+    replies: trainedReplies(prompt, job.train_on),
+    typed: typedControlTokens(job.tokenizer, prompt),
+    kept: { start, end: start + length },
+    batch,
+  };
 }
 
 /** The index of the first token that ends after a place in the text. */
-export function tokenAt({ ends }: Segments, position: number): number {
-  return ends.length && ends[0] <= position ? lastUpTo(ends, position) + 1 : 0;
+export function tokenAt({ offsets }: Sample, position: number): number {
+  let [low, high] = [0, offsets.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (offsets[middle][1] > position) high = middle;
+    else low = middle + 1;
+  }
+  return low;
 }
 
-export const rangeOf = ({ starts, ends }: Segments, index: number): Range => ({
-  start: starts[index],
-  end: ends[index],
-});
+export function rangeOf({ offsets, text }: Sample, index: number): Range {
+  const [start, end] = offsets[index] ?? [text.length, text.length];
+  return { start, end };
+}

@@ -33,7 +33,19 @@ function sharedLength<T>(a: ArrayLike<T>, b: ArrayLike<T>, equal: (a: T, b: T) =
   return length;
 }
 
-/** Compares two results of `trace`. Padding is left out, since the model does not read it. */
+/**
+ * Compares two results of `trace`. Padding is left out, since the model does not read it.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { diff, loadTokenizer, trace } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const [a, b] = ["Name a knot.", "Name a sail."].map((content) => trace(tokenizer, [{ role: "user", content }]));
+ * assert.equal(diff(a, b).first?.cause, "input");
+ * ```
+ */
 export function diff(a: Trace, b: Trace): Diff {
   const [left, right] = [a, b].map((one, i) => {
     checkValue(`diff: argument ${i + 1}`, one, {
@@ -64,8 +76,11 @@ function align(a: TracedToken[], b: TracedToken[]): Diff["chunks"] {
     const same = !added && !removed;
     if (chunks.at(-1)?.same !== same) chunks.push({ same, a: [], b: [] });
     const chunk = chunks[chunks.length - 1];
-    if (!added) chunk.a = chunk.a.concat(a.slice(i, i += count));
-    if (!removed) chunk.b = chunk.b.concat(b.slice(j, j += count));
+    const [inA, inB] = [added ? 0 : count, removed ? 0 : count];
+    chunk.a = chunk.a.concat(a.slice(i, i + inA));
+    chunk.b = chunk.b.concat(b.slice(j, j + inB));
+    i += inA;
+    j += inB;
   }
   return chunks;
 }
@@ -95,11 +110,9 @@ function explain(a: Side, b: Side, index: number): Pick<Divergence, "cause" | "e
   const shared = sharedLength(a.text.slice(x.start), b.text.slice(y.start), (p, q) => p === q);
   const [p, q] = [x.start + shared, y.start + shared];
   if (shared >= Math.max(x.text.length, y.text.length) || p === a.text.length || q === b.text.length) {
-    const why = x.text === y.text && x.special === y.special
-      ? "the vocabularies differ"
-      : x.special !== y.special
-      ? "one side reads a control token where the other reads plain text"
-      : "it is cut into tokens differently";
+    let why = "it is cut into tokens differently";
+    if (x.special !== y.special) why = "one side reads a control token where the other reads plain text";
+    else if (x.text === y.text) why = "the vocabularies differ";
     const explanation =
       `The text is the same here, but ${why}: A has ${quote(x.text)} as ${x.id}, and B has ` +
       `${quote(y.text)} as ${y.id}.`;

@@ -1,75 +1,90 @@
 /** The parts of the messages, tools and documents that a prompt does not hold as they were given. */
-import { isRecord, nearMiss, quote } from "../options.ts";
-import { describeTemplate, type Input, type Span } from "../template/render.ts";
 import { unwrapJson } from "../chat/messages.ts";
 import { type Ignored, isGiven } from "../chat/misplaced.ts";
-import type { Prompt } from "../steps/render.ts";
+import type { Key, Origin, Rendering } from "../chat/prompt.ts";
+import { TRAIN_FLAGS } from "../chat/trained.ts";
+import { isRecord, nearMiss, quote } from "../options.ts";
+import { describeTemplate, render, TemplateError } from "../template/render.ts";
 
 /** The input, as far as the prompt holds some of it. */
 interface Written {
-  spans: Span[];
-  children: Map<string | number, Written>;
+  origins: Origin[];
+  children: Map<Key, Written>;
 }
 
-function findWritten(spans: Span[]): Written {
-  const root: Written = { spans: [], children: new Map() };
-  const nodes = new Map<Input, Written>();
-  function nodeOf(input: Input): Written {
-    if (nodes.has(input)) return nodes.get(input)!;
-    const { children } = input.parent ? nodeOf(input.parent) : root;
-    const node = children.get(input.key) ?? { spans: [], children: new Map() };
-    children.set(input.key, node);
-    nodes.set(input, node);
-    return node;
+const nothing = (): Written => ({ origins: [], children: new Map() });
+
+function findWritten(origins: Origin[]): Written {
+  const root = nothing();
+  for (const origin of origins) {
+    if (origin.path === null || origin.is_key) continue;
+    let node = root;
+    for (const key of origin.keys) {
+      if (!node.children.has(key)) node.children.set(key, nothing());
+      node = node.children.get(key)!;
+    }
+    node.origins.push(origin);
   }
-  for (const span of spans) if (span.input && !span.input.isKey) nodeOf(span.input).spans.push(span);
   return root;
 }
 
-/** The pieces of a string that no span copies. Whitespace, and tags that the template writes again, are no loss. */
-function cutPieces(value: string, spans: Span[], { template, rendered }: Prompt): string[] {
-  if (spans.length === 1 && spans[0].to - spans[0].from === value.length) return [];
+/** The path of every variable and field that the template looks up for a prompt, present or not. */
+export function lookupsOf({ template, variables, messages }: Rendering): Set<string> {
+  try {
+    return render(template, { ...variables, messages }, { watch: true }).read;
+  } catch (error) {
+    // A template may refuse an empty prefill, which it was shown with one more word.
+    if (error instanceof TemplateError) return new Set();
+    throw error;
+  }
+}
+
+/** The pieces of a string that the prompt does not copy. Whitespace, and tags that the template writes again, are no loss. */
+function cutPieces(value: string, origins: Origin[], { template, text }: Rendering): string[] {
+  if (origins.length === 1 && origins[0].to - origins[0].from === value.length) return [];
+  const copied = [...origins].sort((a, b) => a.from - b.from);
   const pieces = [];
   let covered = 0;
-  for (
-    const { from, to } of [...spans.slice().sort((a, b) => a.from - b.from), { from: value.length, to: 0 }]
-  ) {
-    if (from > covered) pieces.push(value.slice(covered, from).trim());
+  for (const { from, to } of copied) {
+    pieces.push(value.slice(covered, from).trim());
     covered = Math.max(covered, to);
   }
+  pieces.push(value.slice(covered).trim());
   const isRewritten = (word: string) =>
-    /^\W/.test(word) && template.includes(word) && rendered.text.includes(word);
+    /^\W/.test(word) && template.includes(word) && text.includes(word);
   return pieces.filter((piece) => piece && !piece.split(/\s+/).every(isRewritten));
+}
+
+/** A role or a type picks a branch of the template, and a flag steers the mask. */
+function needsNoWriting(value: unknown, path: string, key: Key): boolean {
+  if (key === "role" || (key === "type" && typeof value === "string")) return true;
+  return TRAIN_FLAGS.includes(String(key)) && /^messages\[\d+\](\.\w+\[\d+\])?\.\w+$/.test(path);
 }
 
 /** These are spelt rightly, however near they are to a field that the template does read. */
 const STANDARD_FIELDS = ["tool_call_id", "tool_calls", "name", "type", "reasoning_content"];
 
-const childPath = (path: string, key: string | number): string =>
+const childPath = (path: string, key: Key): string =>
   typeof key === "string" && /^[A-Za-z_]\w*$/.test(key)
     ? `${path}.${key}`
     : `${path}[${JSON.stringify(key)}]`;
 
-/** Render the prompt with `watch` to tell "never read" from "never written". */
-export function droppedInput(prompt: Prompt): Ignored[] {
-  const { read, spans } = prompt.rendered;
+/** With the result of `lookupsOf`, it tells "never read" from "never written" exactly. */
+export function droppedInput(prompt: Rendering, lookups = new Set<string>()): Ignored[] {
   const found: Ignored[] = [];
 
-  function visit(value: unknown, path: string, key: string | number, written?: Written): void {
+  function visit(value: unknown, path: string, key: Key, written?: Written): void {
     if (!isGiven(value) || (typeof value === "string" && !value.trim())) return;
     if (!written) {
-      // A role or a type picks a branch of the template, and need not be written.
-      const isLabel = key === "role" || (key === "type" && typeof value === "string");
-      if (!isLabel && !(isRecord(value) && !Object.keys(value).length)) {
-        found.push(unwritten(value, path, key));
-      }
+      const isEmpty = isRecord(value) && !Object.keys(value).length;
+      if (!isEmpty && !needsNoWriting(value, path, key)) found.push(unwritten(value, path, key));
     } else if (typeof value === "string") {
-      const dropped = cutPieces(value, written.spans, prompt).join("…");
+      const dropped = cutPieces(value, written.origins, prompt).join("…");
       if (dropped) {
         found.push({ kind: "cut", path, dropped, message: `${path}: the template cuts ${quote(dropped)}.` });
       }
       if (key === "arguments" && /\.tool_calls\[\d+\](\.function)?\.arguments$/.test(path)) {
-        found.push(...overEncoded(value, path, written.spans));
+        found.push(...overEncoded(value, path, written.origins));
       }
     } else if (typeof value === "object") {
       const entries = Array.isArray(value) ? value.entries() : Object.entries(value!);
@@ -77,7 +92,7 @@ export function droppedInput(prompt: Prompt): Ignored[] {
     }
   }
 
-  function unwritten(value: unknown, path: string, key: string | number): Ignored {
+  function unwritten(value: unknown, path: string, key: Key): Ignored {
     const { fields } = describeTemplate(prompt.template);
     const dropped = typeof value === "string" ? { dropped: value } : {};
     const meant = typeof key === "string" && !fields.includes(key) && !STANDARD_FIELDS.includes(key) &&
@@ -86,7 +101,7 @@ export function droppedInput(prompt: Prompt): Ignored[] {
       const message = `${path}: the template never reads it. Did you mean ${meant}?`;
       return { kind: "misspelt", path, ...dropped, message };
     }
-    if (typeof key === "string" && (read.size ? !read.has(path) : !fields.includes(key))) {
+    if (typeof key === "string" && (lookups.size ? !lookups.has(path) : !fields.includes(key))) {
       return { kind: "never read", path, ...dropped, message: `${path}: the template never reads it.` };
     }
     const role = isRecord(value) && "role" in value ? ` (role ${quote(value.role)})` : "";
@@ -98,9 +113,9 @@ export function droppedInput(prompt: Prompt): Ignored[] {
     };
   }
 
-  const { children } = findWritten(spans);
+  const { children } = findWritten(prompt.origins);
   // Each message is judged by itself, even if the template wrote none of them.
-  visit(prompt.messages, "messages", 0, children.get("messages") ?? { spans: [], children: new Map() });
+  visit(prompt.messages, "messages", 0, children.get("messages") ?? nothing());
   for (const name of ["tools", "documents"]) {
     if (children.has(name)) visit(prompt.variables[name], name, 0, children.get(name));
   }
@@ -108,9 +123,9 @@ export function droppedInput(prompt: Prompt): Ignored[] {
 }
 
 /** Arguments should reach the prompt as JSON, once. A quote that the input does not hold is the template's `tojson`. */
-function overEncoded(value: string, path: string, spans: Span[]): Ignored[] {
+function overEncoded(value: string, path: string, origins: Origin[]): Ignored[] {
   const { layers } = unwrapJson(value);
-  const times = layers + Number(spans.some(({ start, end, from, to }) => from === to && start < end));
+  const times = layers + Number(origins.some(({ start, end, from, to }) => from === to && start < end));
   if (!layers || times < 2) return [];
   const message =
     `${path} reaches the prompt JSON-encoded ${times === 2 ? "twice" : `${times} times`}, as a quoted ` +

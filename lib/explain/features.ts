@@ -1,11 +1,12 @@
 /** What a template supports, found by trying it. */
+import { asParts, type Message } from "../chat/messages.ts";
+import { CHAT_RULES, QUIET, type RenderOptions } from "../chat/options.ts";
+import { profileOf } from "../chat/profile.ts";
+import type { Prompt } from "../chat/prompt.ts";
+import { getChatTemplate, render } from "../steps/render.ts";
 import { describeTemplate, TemplateError } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { conventionsOf } from "../chat/conventions.ts";
-import { droppedInput } from "./dropped.ts";
-import { asParts, type Message } from "../chat/messages.ts";
-import { CHAT_RULES, type RenderOptions } from "../chat/options.ts";
-import { getChatTemplate, type Prompt, renderPrompt } from "../steps/render.ts";
+import { droppedInput, lookupsOf } from "./dropped.ts";
 
 export interface Feature {
   feature: string;
@@ -46,28 +47,25 @@ const calling = (...values: unknown[]): Message => ({
 /** Templates look for reasoning under different names. */
 const reasoned = { ...reply, reasoning_content: "THOUGHT", reasoning: "THOUGHT", thinking: "THOUGHT" };
 
-const holds = ({ rendered }: Prompt, ...texts: string[]) =>
-  texts.every((text) => rendered.text.includes(text));
+const holds = (prompt: Prompt, ...texts: string[]) =>
+  texts.every((text) => prompt.text.includes(text));
 const callWith = (run: Try, value: unknown) => run([user, calling(value)], { tools });
 
 const PROBES: Record<string, Probe> = {
   "system message": (run) => holds(run([system, user]), system.content),
   "default system message": (run) => {
-    const given = run([system, user]).rendered.text.split(system.content);
-    const bare = run([user]).rendered.text;
+    const given = run([system, user]).text.split(system.content);
+    const bare = run([user]).text;
     const fits = given.length === 2 && bare.startsWith(given[0]) && bare.endsWith(given[1]);
     return fits && bare.slice(given[0].length, bare.length - given[1].length).trim();
   },
   "later system message": (run) => holds(run([user, reply, system, user]), system.content),
   "same role twice": (run) => holds(run([user, { ...user, content: "AGAIN" }]), user.content, "AGAIN"),
-  "content parts": (run) => {
-    const prompt = run([asParts(user)]);
-    return holds(prompt, user.content) && !/['"]text['"]: ['"]USER/.test(prompt.rendered.text);
-  },
+  "content parts": (run) => profileOf(run([user])).rolesWithParts.includes("user"),
   "keeps whitespace": (run) => holds(run([{ role: "user", content: " USER-TEXT " }]), " USER-TEXT "),
   "writes BOS": (run) => holds(run([user], { bos_token: "BOS-TOKEN" }), "BOS-TOKEN"),
-  "generation prompt": (run) => conventionsOf(run([user])).generationPrompt,
-  "end-of-turn marker": (run) => conventionsOf(run([user, reply])).stop ?? false,
+  "generation prompt": (run) => profileOf(run([user])).generationPrompt,
+  "end-of-turn marker": (run) => profileOf(run([user, reply])).stop ?? false,
   "generation blocks": (run) => describeTemplate(run([user]).template).hasGeneration,
   "tools": (run) => holds(run([user], { tools }), "TOOL-TEXT"),
   "tool calls, arguments as an object": (run) => holds(callWith(run, { key: "VALUE" }), "VALUE"),
@@ -82,14 +80,15 @@ const PROBES: Record<string, Probe> = {
   "reasoning in the last turn": (run) => holds(run([user, reasoned]), "THOUGHT"),
   "reasoning in earlier turns": (run) => holds(run([user, reasoned, user]), "THOUGHT"),
   "a prompt is a prefix of the next": (run) => {
-    const next = run([user, reply, user], { add_generation_prompt: true }).rendered.text;
-    return next.startsWith(run([user], { add_generation_prompt: true }).rendered.text);
+    const next = run([user, reply, user], { add_generation_prompt: true }).text;
+    return next.startsWith(run([user], { add_generation_prompt: true }).text);
   },
   "own variables": (run) => {
-    const { template, rendered } = run([user], { add_generation_prompt: true });
+    const prompt = run([user], { add_generation_prompt: true });
+    const [template, lookups] = [prompt.template, lookupsOf(prompt)];
     // A name that the template also sets is an option only if it is looked up before there is any reply.
     const isOption = (name: string) =>
-      rendered.read.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
+      lookups.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
     return describeTemplate(template).variables
       .filter((name) => name !== "messages" && !Object.hasOwn(CHAT_RULES, name) && !name.endsWith("_token"))
       .filter(isOption).join(", ");
@@ -106,12 +105,24 @@ function answer(feature: string, probe: Probe, run: Try): Feature {
   }
 }
 
-/** `options` chooses the template, and holds any variables that it needs. */
+/**
+ * Lists what a template supports, by trying small conversations. `options` chooses the template, and holds any
+ * variables that it needs.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, probeTemplate } from "tokenwalk";
+ *
+ * const features = probeTemplate(await loadTokenizer("smollm2"));
+ * assert.equal(features.find(({ feature }) => feature === "tools")?.supported, false);
+ * ```
+ */
 export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): Feature[] {
   describeTemplate(getChatTemplate(tokenizer, options));
   const now = options.now ?? new Date();
   const plain: Try = (messages, more) =>
-    renderPrompt(tokenizer, messages, { ...options, now, ...more }, true);
+    render(tokenizer, messages, { ...options, now, ...more, ...QUIET });
   // Some templates render nothing without tools, or without content parts. They are probed in the way that they take.
   const ways: Try[] = [
     plain,

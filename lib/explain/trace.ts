@@ -1,28 +1,17 @@
 /** Every token of a prompt, with where it came from and whether it is trained. */
-import { checkValue, isRecord, oneOf } from "../options.ts";
-import type { Span } from "../template/render.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { convertIdsToTokens } from "../tokens/lookup.ts";
-import { encodePrompts, renderAll } from "../steps/apply.ts";
-import { findMask, isTrained, type Reason, tokenReasons, type TrainOn } from "../steps/mask.ts";
-import { type Conversation, isBatch } from "../chat/messages.ts";
 import type { ChatOptions } from "../chat/options.ts";
-import { overlapping } from "../chat/ranges.ts";
+import type { Origin } from "../chat/prompt.ts";
+import { overlapping, type Range } from "../chat/ranges.ts";
+import { checkValue, OBJECT } from "../options.ts";
+import { type ConversationOrMessages, isBatch } from "../steps/conversation.ts";
+import { isTrained, type Reason, TRAIN_ON, type TrainOn } from "../steps/mask.ts";
+import { walk } from "../steps/walk.ts";
+import { convertIdsToTokens } from "../tokens/lookup.ts";
+import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { maskDoubts } from "./doubts.ts";
 
-/** Where some characters of the prompt came from. */
-export interface Source {
-  /** Their place in the prompt's text. */
-  start: number;
-  end: number;
-  /** A path into the input, such as `messages[2].content`, or null for the template's own text. */
-  path: string | null;
-  /** Their place in that input's string, or in the template's source. */
-  from: number;
-  to: number;
-  /** The place in the template that holds them or wrote them. */
-  line: number;
-  column: number;
-}
+/** Where some of a token's characters came from. */
+export type Source = Pick<Origin, "start" | "end" | "path" | "from" | "to" | "line" | "column">;
 
 export interface TracedToken {
   id: number;
@@ -56,46 +45,47 @@ export interface TraceOptions extends ChatOptions {
   train_on?: TrainOn;
 }
 
-/** The label that a loss function skips. */
-export const IGNORED = -100;
-
-/** The part of a span that lies under a token. Only a verbatim copy can be narrowed at its source too. */
-function clip(
-  { input, start, end, from, to, line, column }: Span,
-  token: { start: number; end: number },
-): Source {
-  const [lead, trail] = [Math.max(0, token.start - start), Math.max(0, end - token.end)];
-  if (to - from === end - start) [from, to] = [from + lead, to - trail];
-  return { start: start + lead, end: end - trail, path: input?.path ?? null, from, to, line, column };
-}
-
-/** Takes the options of `applyChatTemplate`, less those that choose its return shape. */
-export function trace(tokenizer: Tokenizer, messages: Conversation, options?: TraceOptions): Trace;
-export function trace(tokenizer: Tokenizer, batch: readonly Conversation[], options?: TraceOptions): Trace[];
+/**
+ * Walks a conversation, or a batch, and explains each token: its text, its sources and its place in the training
+ * mask. It takes the options of `applyChatTemplate`, less those that choose its return shape.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, trace } from "tokenwalk";
+ *
+ * const { tokens } = trace(await loadTokenizer("smollm2"), [{ role: "user", content: "Name a knot." }]);
+ * const [source] = tokens.find((token) => token.text === " knot")!.sources;
+ * assert.deepEqual([source.path, source.from, source.to], ["messages[0].content", 6, 11]);
+ * ```
+ */
+export function trace(tokenizer: Tokenizer, messages: ConversationOrMessages, options?: TraceOptions): Trace;
+export function trace(tokenizer: Tokenizer, batch: readonly ConversationOrMessages[], options?: TraceOptions): Trace[];
 export function trace(
   tokenizer: Tokenizer,
-  messages: Conversation | readonly Conversation[],
+  messages: ConversationOrMessages | readonly ConversationOrMessages[],
   given: TraceOptions = {},
 ): Trace | Trace[] {
-  checkValue("trace: options", given, { accepts: isRecord, remedy: "an object" });
+  checkValue("trace: options", given, OBJECT);
   const { train_on = "all", ...options } = given;
-  checkValue("trace: train_on", train_on, oneOf("all", "last"));
+  checkValue("trace: train_on", train_on, TRAIN_ON);
   if (options.return_tensors || options.tokenizer_kwargs?.return_overflowing_tokens) {
     throw new TypeError(
       "trace gives one plain row for each conversation. For tensors or overflow use applyChatTemplate.",
     );
   }
-  const prompts = renderAll(tokenizer, messages, options);
+  // Some tokenizers trim the offsets that are asked for, and then a space would have no token.
+  options.tokenizer_kwargs &&= { ...options.tokenizer_kwargs, return_offsets_mapping: undefined };
+  const { prompts, batch } = walk(tokenizer, messages, options, train_on);
   const special = new Set(tokenizer.added_tokens.filter((token) => token.special).map((token) => token.id));
 
-  const traces = encodePrompts(tokenizer, prompts, options, true).map((row): Trace => {
-    const { template, rendered: { text, spans } } = prompts[row.sample];
-    const { input_ids, attention_mask, starts, ends } = row as Required<typeof row>;
-    const { regions, doubts } = findMask(prompts[row.sample], train_on);
-    const reasons = tokenReasons({ starts, ends, attention_mask }, regions);
+  const traces = prompts.map((prompt, row): Trace => {
+    const { text, origins, template } = prompt;
+    const [input_ids, attention_mask, labels] = [batch.input_ids[row], batch.attention_mask[row], batch.labels[row]];
     const spellings = convertIdsToTokens(tokenizer, input_ids);
     const tokens = input_ids.map((id, i): TracedToken => {
-      const [start, end] = [starts[i], ends[i]];
+      const [start, end] = batch.offset_mapping[row][i];
+      const reason = batch.reasons[row][i];
       return {
         id,
         spelling: spellings[i]!,
@@ -103,23 +93,28 @@ export function trace(
         start,
         end,
         special: special.has(id),
-        sources: overlapping(spans, start, end).map((span) => {
-          const source = clip(span, { start, end });
-          return span.input ? source : { ...source, ...placeOf(template, span, source.from) };
-        }),
-        trained: isTrained(reasons[i]),
-        reason: reasons[i],
+        sources: overlapping(origins, start, end).map((origin) => sourceOf(origin, { start, end }, template)),
+        trained: isTrained(reason),
+        reason,
       };
     });
-    const labels = tokens.map(({ id, trained }) => trained ? id : IGNORED);
-    return { text, tokens, input_ids, attention_mask, labels, template, warnings: doubts };
+    const warnings = maskDoubts(isBatch(messages) ? messages[row] : messages, prompt, train_on);
+    return { text, tokens, input_ids, attention_mask, labels, template, warnings };
   });
   return isBatch(messages) ? traces : traces[0];
 }
 
-/** The template's own text may run over several lines, and a token lies on one of them. */
-function placeOf(template: string, span: Span, offset: number): { line: number; column: number } {
-  const lines = template.slice(span.from, offset).split("\n");
+/** The part of an origin that lies under a token. Only a verbatim copy can be narrowed at its source too. */
+function sourceOf(origin: Origin, token: Range, template: string): Source {
+  const [start, end] = [Math.max(origin.start, token.start), Math.min(origin.end, token.end)];
+  const { path, from, to, line, column } = origin;
+  const source = { start, end, path, from, to, line, column };
+  if (to - from !== origin.end - origin.start) return source;
+  source.from += start - origin.start;
+  source.to -= origin.end - end;
+  if (path !== null) return source;
+  // The template's own text may run over several lines, and a token lies on one of them.
+  const lines = template.slice(from, source.from).split("\n");
   const last = lines[lines.length - 1].length;
-  return { line: span.line + lines.length - 1, column: lines.length > 1 ? last + 1 : span.column + last };
+  return { ...source, line: line + lines.length - 1, column: lines.length > 1 ? last + 1 : column + last };
 }

@@ -4,9 +4,9 @@ import type { Model } from "../model/load.ts";
 import { GENERATE_RULES, type GenerateOptions } from "../model/settings.ts";
 import { decodeStream } from "../tokens/decode.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { encodePrompts, renderAll } from "./apply.ts";
-import { checkConversation, type Conversation, type Message, nextTurn } from "../chat/messages.ts";
+import { checkMessages, type Messages, type Message, nextTurn } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
+import { walk } from "./walk.ts";
 
 export interface ReplyOptions
   extends RenderOptions, Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {
@@ -29,14 +29,27 @@ export interface ChatReply {
 /** What Python's pipeline allows a reply when nothing else does. */
 const DEFAULT_NEW_TOKENS = 256;
 
-/** Options that `generate` knows go to it, and the rest to the template. */
+/**
+ * Takes one conversation through every step, and gives the model's reply. A final assistant's message is continued.
+ * Options that `generate` knows go to it, and the rest to the template.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { chat, loadModel, loadTokenizer } from "tokenwalk";
+ *
+ * const messages = [{ role: "user", content: "What is the capital of France?" }];
+ * const { text } = await chat(await loadModel("smollm2"), await loadTokenizer("smollm2"), messages);
+ * assert.equal(text, "The capital of France is Paris.");
+ * ```
+ */
 export async function chat(
   model: Model,
   tokenizer: Tokenizer,
-  messages: Conversation,
+  messages: Messages,
   { on_text, ...options }: ReplyOptions = {},
 ): Promise<ChatReply> {
-  checkConversation(messages);
+  checkMessages(messages);
   const pick = (generates: boolean) =>
     Object.fromEntries(
       Object.entries(options).filter(([name]) => Object.hasOwn(GENERATE_RULES, name) === generates),
@@ -47,8 +60,8 @@ export async function chat(
   const limited = options.max_length ?? options.max_new_tokens ?? model.generation_config.max_new_tokens;
   const forModel = { ...pick(true), ...(limited == null && { max_new_tokens: DEFAULT_NEW_TOKENS }) };
 
-  const prompts = renderAll(tokenizer, messages, forTemplate);
-  const [{ input_ids, attention_mask }] = encodePrompts(tokenizer, prompts, forTemplate, false);
+  const { prompts: [prompt], batch } = walk(tokenizer, messages, forTemplate);
+  const [[input_ids], [attention_mask]] = [batch.input_ids, batch.attention_mask];
   const stream = decodeStream(tokenizer, { skip_special_tokens: true });
   // A SentencePiece decoder drops the space at the start of a text, but a prefill's next word needs its space.
   if (prefill) input_ids.forEach((id) => stream.push(id));
@@ -71,7 +84,7 @@ export async function chat(
     ]
     : [...messages, { role: "assistant", content: text }];
   const new_ids = steps.map(({ id }) => id);
-  return { text, messages: history, prompt: prompts[0].rendered.text, input_ids, new_ids, steps };
+  return { text, messages: history, prompt: prompt.text, input_ids, new_ids, steps };
 }
 
 function continued(message: Message, field: string, text: string): Message {

@@ -1,19 +1,23 @@
-/** The training mask: which tokens count toward the loss, and why. */
-import { describeTemplate } from "../template/render.ts";
-import { isSaid } from "../chat/conventions.ts";
-import type { Prompt } from "./render.ts";
+/** Step 4. The training mask: which tokens count toward the loss, and why. */
+import { isContent, isPrompt, type Prompt, type Reply } from "../chat/prompt.ts";
 import { firstAfter, overlapping, type Range } from "../chat/ranges.ts";
-import { inferReplies, type Reply } from "../chat/replies.ts";
+import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
+import type { Tokens } from "../tokens/sequences.ts";
 
-/** Every assistant turn, or only the last. */
+/** Every reply, or only the last. */
 export type TrainOn = "all" | "last";
+export const TRAIN_ON: Rule = oneOf("all", "last");
 
-/** The first three are trained. */
+/** The label that a loss function skips. */
+export const IGNORED = -100;
+
+/** Why a token is trained or not. The first three are trained. */
 export type Reason =
   | "generation block"
   | "reply"
   | "end of turn"
   | "earlier reply"
+  | "left out"
   | "input"
   | "template"
   | "unsure"
@@ -22,96 +26,104 @@ export type Reason =
 export const isTrained = (reason: Reason): boolean =>
   reason === "reply" || reason === "end of turn" || reason === "generation block";
 
+export interface Labels {
+  /** The IDs, with -100 for each token that is not trained. */
+  labels: number[];
+  reasons: Reason[];
+}
+
+/**
+ * Adds `labels` to a prompt's encoding, with the reason for each in `reasons`. What is trained is what the model
+ * would have to produce after the generation prompt, through its end-of-turn token. The template needs no patch.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { decode, encode, loadTokenizer, mask, render } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const prompt = render(tokenizer, [{ role: "user", content: "Hi" }, { role: "assistant", content: "Ahoy" }]);
+ * const { labels } = mask(encode(tokenizer, prompt), prompt);
+ * assert.equal(decode(tokenizer, labels.filter((id) => id !== -100)), "Ahoy<|im_end|>");
+ * ```
+ */
+export function mask<T extends Tokens>(
+  encoding: T,
+  prompt: Prompt,
+  options: { train_on?: TrainOn } = {},
+): T & Labels {
+  checkValue("mask: prompt", prompt, { accepts: isPrompt, remedy: "what render() gives" });
+  checkValue("mask: encoding", encoding, {
+    accepts: (value) => isEncodingOf(value, prompt),
+    remedy: "what encode(tokenizer, prompt) gives for that same prompt, with its offset_mapping",
+  });
+  checkOptions("mask", options, { train_on: TRAIN_ON });
+  const reasons = tokenReasons(encoding, findRegions(prompt, options.train_on ?? "all"));
+  const labels = encoding.input_ids.map((id, i) => isTrained(reasons[i]) ? id : IGNORED);
+  return { ...encoding, labels, reasons };
+}
+
+function isEncodingOf(value: unknown, { text }: Prompt): boolean {
+  const offsets = isRecord(value) && value.offset_mapping;
+  return Array.isArray(offsets) && offsets.every((offset) => typeof offset[1] === "number" && offset[1] <= text.length);
+}
+
 /** A range of the prompt with one reason. Text outside all regions is the template's framing. */
 export interface Region extends Range {
   reason: Reason;
 }
 
-export interface Mask {
-  replies: Reply[];
-  regions: Region[];
-  /** Where the inference is not sure, in words. */
-  doubts: string[];
-}
-
-/** The template's own `{% generation %}` blocks, each with the assistant message that it lies in or follows. */
-function markedReplies({ messages, rendered }: Prompt): Reply[] {
-  let message = -1;
-  return rendered.generation.map(([start, end]) => {
-    const indices = overlapping(rendered.spans, start, end)
-      .flatMap((span) => [isSaid(span) ? span.input!.index : -1, span.turn]);
-    message = indices.find((index) => messages[index]?.role === "assistant") ?? message;
-    return { message, start, end, unsure: [] };
+/** The replies of which anything is trained. */
+export function trainedReplies({ messages, replies }: Prompt, train_on: TrainOn): Reply[] {
+  const last = messages.map(({ role }) => role).lastIndexOf("assistant");
+  return replies.filter(({ message, start, end, left_out }) => {
+    const isLeftOut = left_out.some((range) => range.start <= start && range.end >= end);
+    return !isLeftOut && (train_on === "all" || message === last);
   });
 }
 
-/** `train_on` may also be a test of each reply's index in the messages. */
-export function findMask(prompt: Prompt, train_on: TrainOn | ((message: number) => boolean) = "all"): Mask {
-  const { messages, rendered } = prompt;
-  const marked = describeTemplate(prompt.template).hasGeneration;
-  const replies = marked ? markedReplies(prompt) : inferReplies(prompt);
-  const last = messages.map(({ role }) => role).lastIndexOf("assistant");
-  const isWanted = typeof train_on === "function"
-    ? train_on
-    : (message: number) => train_on === "all" || message === last;
-
+export function findRegions(prompt: Prompt, train_on: TrainOn): Region[] {
+  const trained = new Set(trainedReplies(prompt, train_on));
   const regions: Region[] = [];
-  const doubts: string[] = [];
-  for (const { message, start, end, stop = end, unsure } of replies) {
-    if (!isWanted(message)) {
-      regions.push({ start, end, reason: "earlier reply" });
+  /** Regions are added in the order of the text. Each starts where the one before ended, at the earliest. */
+  function add(start: number, end: number, reason: Reason): void {
+    start = Math.max(start, regions.at(-1)?.end ?? 0);
+    if (start < end) regions.push({ start, end, reason });
+  }
+  for (const reply of prompt.replies) {
+    const { start, stop, end, marked, unsure, left_out } = reply;
+    if (!trained.has(reply)) {
+      add(start, end, left_out.length ? "left out" : "earlier reply");
       continue;
     }
-    regions.push({ start, end: stop, reason: marked ? "generation block" : "reply" });
-    regions.push({ start: stop, end, reason: "end of turn" });
-    for (const range of unsure) {
-      regions.push({ ...range, reason: "unsure" });
-      doubts.push(
-        `messages[${message}]: cannot tell where the reply ${range.start < start ? "starts" : "ends"}, so ` +
-          `${JSON.stringify(rendered.text.slice(range.start, range.end))} is not trained. ` +
-          "Mark the reply with {% generation %} to be sure.",
-      );
+    const reason = marked ? "generation block" : "reply";
+    for (const range of unsure) if (range.start < start) add(range.start, range.end, "unsure");
+    for (const range of left_out) {
+      add(start, range.start, reason);
+      add(range.start, range.end, "left out");
     }
+    add(start, stop, reason);
+    add(stop, end, "end of turn");
+    for (const range of unsure) add(range.start, range.end, "unsure");
   }
-  const found = new Set(replies.map(({ message }) => message));
-  messages.forEach(({ role }, index) => {
-    if (role !== "assistant" || !isWanted(index) || found.has(index)) return;
-    doubts.push(
-      `messages[${index}]: the template ${marked ? "marks" : "writes"} none of it, so it is not trained.`,
-    );
-  });
-
-  const sorted = tidy(regions);
-  const said = rendered.spans
-    .filter((span) => isSaid(span) && !overlapping(sorted, span.start, span.end).length)
+  const inputs = prompt.origins
+    .filter((origin) => origin.start < origin.end && isContent(origin))
+    .filter(({ start, end }) => !overlapping(regions, start, end).length)
     .map(({ start, end }): Region => ({ start, end, reason: "input" }));
-  return { replies, regions: tidy([...sorted, ...said]), doubts };
-}
-
-/** Sorted, with no empty region and no overlap. */
-function tidy(regions: Region[]): Region[] {
-  const result: Region[] = [];
-  for (const region of regions.sort((a, b) => a.start - b.start)) {
-    const start = Math.max(region.start, result.at(-1)?.end ?? 0);
-    if (start < region.end) result.push({ ...region, start });
-  }
-  return result;
+  return [...regions, ...inputs].sort((a, b) => a.start - b.start);
 }
 
 /**
  * The reason for each token. The attention mask, not the ID, tells padding: many models pad with their stop token.
  * A token that straddles the edge of a reply is trained, unless it holds some of another message.
  */
-export function tokenReasons(
-  { starts, ends, attention_mask }: { starts: number[]; ends: number[]; attention_mask: number[] },
-  regions: readonly Region[],
-): Reason[] {
-  let next = firstAfter(regions, starts[attention_mask.indexOf(1)] ?? 0);
-  return starts.map((start, i) => {
-    if (!attention_mask[i]) return "padding";
+export function tokenReasons({ offset_mapping = [], attention_mask = [] }: Partial<Tokens>, regions: Region[]): Reason[] {
+  let next = firstAfter(regions, offset_mapping[attention_mask.indexOf(1)]?.[0] ?? 0);
+  return offset_mapping.map(([start, end], i) => {
+    if (attention_mask[i] === 0) return "padding";
     while (next < regions.length && regions[next].end <= start) next++;
     let reason: Reason = "template";
-    for (let r = next; r < regions.length && regions[r].start < ends[i]; r++) {
+    for (let r = next; r < regions.length && regions[r].start < end; r++) {
       if (regions[r].reason === "input") return "input";
       if (!isTrained(reason) || isTrained(regions[r].reason)) reason = regions[r].reason;
     }

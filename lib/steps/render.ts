@@ -1,49 +1,43 @@
-/** Messages → text. Everything else in this folder reads the traced prompt that is made here. */
-import { quote } from "../options.ts";
-import { render, type Rendered } from "../template/render.ts";
-import { checkTokenizer, specialTokens, type Tokenizer } from "../tokens/tokenizer.ts";
-import { checkConversation, type Conversation } from "../chat/messages.ts";
+/** Step 2. The model's chat template turns a conversation into one text, the prompt. */
+import { adapt, unchanged } from "../chat/adapt.ts";
+import { checkMessages, type Messages } from "../chat/messages.ts";
+import { warnOfMisplaced } from "../chat/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../chat/options.ts";
 import { renderPrefill } from "../chat/prefill.ts";
+import { profileOf } from "../chat/profile.ts";
+import { type Origin, type Prompt, type Reply, toOrigins } from "../chat/prompt.ts";
+import { findReplies } from "../chat/replies.ts";
+import { findLeftOut, readTrained } from "../chat/trained.ts";
+import { checkValue, OBJECT, quote } from "../options.ts";
+import { render as renderTemplate } from "../template/render.ts";
+import { checkTokenizer, specialTokens, type Tokenizer } from "../tokens/tokenizer.ts";
+import { type ConversationOrMessages, isConversation, messagesOf } from "./conversation.ts";
 
-export interface Prompt {
-  messages: Conversation;
-  /** The template's source, and all that it was given besides the messages. */
-  template: string;
-  variables: Record<string, unknown>;
-  rendered: Rendered;
-}
-
-/** The source that a call would use: the one named or given, else `tool_use` if there are tools, else `default`. */
-export function getChatTemplate(
+/**
+ * Gives the prompt's `text`, the `origins` of its characters, and the places of its `replies`. Options that it does
+ * not know are variables for the template. Plain messages go to the template as they are. Those of a conversation
+ * from `readConversation` are first put in a form that it takes: content parts are joined if it needs a string.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, render } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const prompt = render(tokenizer, [{ role: "user", content: "Hi" }], { add_generation_prompt: true });
+ * assert.ok(prompt.text.endsWith("user\nHi<|im_end|>\n<|im_start|>assistant\n"));
+ *
+ * const { start, end } = prompt.origins.find(({ path }) => path === "messages[0].content")!;
+ * assert.equal(prompt.text.slice(start, end), "Hi");
+ * ```
+ */
+export function render(
   tokenizer: Tokenizer,
-  { chat_template, tools }: Pick<RenderOptions, "chat_template" | "tools"> = {},
-): string {
-  const own = tokenizer.chat_template;
-  const named = new Map(Object.entries(typeof own === "string" ? {} : own ?? {}));
-  if (chat_template != null) return named.get(chat_template) ?? chat_template;
-  const chosen = typeof own === "string"
-    ? own
-    : (tools ? named.get("tool_use") : undefined) ?? named.get("default");
-  if (chosen !== undefined) return chosen;
-  throw new Error(
-    named.size
-      ? `${tokenizer.name_or_path} has no default template. Set chat_template to ${
-        [...named.keys()].map(quote).join(" or ")
-      }.`
-      : `${tokenizer.name_or_path} has no chat template. Use the model's chat or instruct version, ` +
-        "or give a template's source as chat_template.",
-  );
-}
-
-/** With `watch`, the result also says what the template looked up. */
-export function renderPrompt(
-  tokenizer: Tokenizer,
-  messages: Conversation,
-  options: RenderOptions,
-  watch = false,
+  conversation: ConversationOrMessages,
+  given: RenderOptions = {},
 ): Prompt {
   checkTokenizer("The first argument", tokenizer);
+  const options = withSupplies(conversation, given);
   const variables = {
     ...specialTokens(tokenizer),
     ...templateVariables(options),
@@ -51,23 +45,77 @@ export function renderPrompt(
     documents: options.documents ?? null,
     add_generation_prompt: options.add_generation_prompt ?? false,
   };
-  checkConversation(messages);
+  checkMessages(messagesOf(conversation));
   const template = getChatTemplate(tokenizer, options);
-  const run = (messages: Conversation) =>
-    render(template, { ...variables, messages }, { now: options.now, watch });
+  const profile = isConversation(conversation) && profileOf({ template, variables });
+  const adapted = messagesOf(conversation).map((one) => profile ? adapt(one, profile) : unchanged(one));
+  const messages = adapted.map(({ message }) => message);
 
-  const prefill = options.continue_final_message;
-  if (!prefill) return { messages, template, variables, rendered: run(messages) };
-  if (options.add_generation_prompt) {
-    throw new Error(
-      "add_generation_prompt opens a new message, and continue_final_message stays in the last one. Choose one.",
-    );
+  const run = (messages: Messages) => renderTemplate(template, { ...variables, messages }, { now: options.now });
+  const rendered = options.continue_final_message ? renderPrefill(template, messages, options, run) : run(messages);
+  warnOfMisplaced(template, options);
+
+  function repliesOf(prompt: Prompt): Reply[] {
+    const trained = isConversation(conversation) ? conversation.trained : messages.map(readTrained);
+    return findReplies(prompt, rendered.generation).map((reply) => {
+      const places = adapted[reply.message]?.places;
+      return { ...reply, left_out: findLeftOut(reply, trained[reply.message] ?? true, places, prompt.origins) };
+    });
   }
-  const field = prefill === true ? "content" : prefill;
-  if (!template.includes(field)) {
-    throw new Error(
-      `continue_final_message: the template never uses a field ${quote(field)}. Name one that it does.`,
-    );
+
+  // Most callers need only the text, so the rest is worked out when it is first read.
+  let origins: Origin[] | undefined;
+  let replies: Reply[] | undefined;
+  return {
+    text: rendered.text,
+    get origins() {
+      return origins ??= toOrigins(rendered.spans);
+    },
+    get replies() {
+      return replies ??= repliesOf(this);
+    },
+    messages,
+    template,
+    variables,
+  };
+}
+
+/** A conversation's own tools, documents and variables count as options. Those of the call outweigh them. */
+export function withSupplies<O extends RenderOptions>(conversation: ConversationOrMessages, options: O): O {
+  checkValue("options", options, OBJECT);
+  if (!isConversation(conversation)) return options;
+  const { tools, documents, variables } = conversation;
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  return { ...variables, ...tools && { tools }, ...documents && { documents }, ...Object.fromEntries(given) } as O;
+}
+
+/**
+ * The template that a call would use: the one named or given, else `tool_use` if there are tools, else `default`.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { getChatTemplate, loadTokenizer } from "tokenwalk";
+ *
+ * assert.match(getChatTemplate(await loadTokenizer("smollm2")), /for message in messages/);
+ * ```
+ */
+export function getChatTemplate(
+  tokenizer: Tokenizer,
+  { chat_template, tools }: Pick<RenderOptions, "chat_template" | "tools"> = {},
+): string {
+  const own = tokenizer.chat_template;
+  if (typeof own === "string") return chat_template ?? own;
+  const named = new Map(Object.entries(own ?? {}));
+  if (chat_template != null) return named.get(chat_template) ?? chat_template;
+  const chosen = named.get(tools && named.has("tool_use") ? "tool_use" : "default");
+  if (chosen !== undefined) return chosen;
+  if (named.size) {
+    const names = [...named.keys()].map(quote).join(" or ");
+    throw new Error(`${tokenizer.name_or_path} has no default template. Set chat_template to ${names}.`);
   }
-  return { messages, template, variables, rendered: renderPrefill(messages, field, run) };
+  throw new Error(
+    `${tokenizer.name_or_path} has no chat template. Use the model's chat or instruct version, ` +
+      "or give a template's source as chat_template.",
+  );
 }

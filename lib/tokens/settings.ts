@@ -61,12 +61,15 @@ export interface Truncation {
   overflow: boolean;
 }
 
-export interface Padding {
-  id: number;
-  /** Without it, the longest row sets the width. */
-  length?: number;
-  multiple: number;
-  side: Side;
+/** How `pad` fills rows up. */
+export interface PadOptions {
+  pad_token_id: number | null;
+  /** "right" by default. Generation needs "left", so that each row ends with its last real token. */
+  padding_side?: Side;
+  /** The width to pad to. Without it, the longest row sets the width. A longer row is never cut. */
+  max_length?: number | null;
+  /** Rounds the width up. */
+  pad_to_multiple_of?: number | null;
 }
 
 /** Python takes a `model_max_length` above this to mean that there is none. */
@@ -76,7 +79,7 @@ const LARGE = 1e20;
 export function lengthSettings(
   tokenizer: Tokenizer,
   options: EncodeOptions,
-): { truncation?: Truncation; padding?: Padding } {
+): { truncation?: Truncation; padding?: PadOptions } {
   const { max_length, pad_to_multiple_of, stride, return_overflowing_tokens } = options;
   const pad = options.padding ?? false;
   // Python's old habit: max_length alone truncates.
@@ -87,8 +90,9 @@ export function lengthSettings(
   const pads = pad === "max_length" ? length !== undefined : pad !== false && pad !== "do_not_pad";
 
   if (options.verbose !== false) {
-    const idle = (given: unknown, name: string, why: string) =>
-      given && warn(`${name} has no effect ${why}.`);
+    const idle = (given: unknown, name: string, why: string) => {
+      if (given) warn(`${name} has no effect ${why}.`);
+    };
     const unlimited = "without max_length, because this tokenizer states no model_max_length";
     idle(wantsCut && !cuts, "truncation", unlimited);
     idle(pad === "max_length" && !pads, 'padding: "max_length"', unlimited);
@@ -121,10 +125,10 @@ export function lengthSettings(
       overflow: return_overflowing_tokens ?? false,
     },
     padding: !pads ? undefined : {
-      id: padId(tokenizer),
-      length: pad === "max_length" ? length : undefined,
-      multiple: pad_to_multiple_of ?? 1,
-      side: options.padding_side ?? sideOf(tokenizer, "padding_side"),
+      pad_token_id: padId(tokenizer),
+      max_length: pad === "max_length" ? length : undefined,
+      pad_to_multiple_of,
+      padding_side: options.padding_side ?? sideOf(tokenizer, "padding_side"),
     },
   };
 }

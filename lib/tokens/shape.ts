@@ -1,5 +1,5 @@
-/** Rows to what Python returns: which keys there are, how deep they nest, and lists or tensors. */
-import { isModelInput, type Row } from "./rows.ts";
+/** A batch to what Python returns: which keys there are, how deep they nest, and lists or tensors. */
+import { isModelInput, type Tokens } from "./sequences.ts";
 import type { EncodeOptions } from "./settings.ts";
 import { type IntTensor, toTensor } from "./tensor.ts";
 import type { Tokenizer } from "./tokenizer.ts";
@@ -12,51 +12,75 @@ interface Forms {
 }
 export type Form = keyof Forms;
 
-/** Every field but `input_ids` and `attention_mask` is present only if an option asks for it. */
+/** What `encode` gives. An optional field is there only if an option, or the model, asks for it. */
 export interface Encoding<F extends Form = Form> {
   input_ids: Forms[F]["tokens"];
   attention_mask: Forms[F]["tokens"];
-  token_type_ids: Forms[F]["tokens"];
-  special_tokens_mask: Forms[F]["tokens"];
-  offset_mapping: Forms[F]["offsets"];
+  token_type_ids?: Forms[F]["tokens"];
+  special_tokens_mask?: Forms[F]["tokens"];
+  offset_mapping?: Forms[F]["offsets"];
   /** A list even for one text, as in Python. Padding counts. */
-  length: Forms[F]["rows"];
-  overflow_to_sample_mapping: Forms[F]["rows"];
-  labels: Forms[F]["tokens"];
+  length?: Forms[F]["rows"];
+  overflow_to_sample_mapping?: Forms[F]["rows"];
+  labels?: Forms[F]["tokens"];
+}
+
+/** The field that each option asks for. */
+interface AskedFor {
+  return_token_type_ids: "token_type_ids";
+  return_special_tokens_mask: "special_tokens_mask";
+  return_offsets_mapping: "offset_mapping";
+  return_length: "length";
+  return_overflowing_tokens: "overflow_to_sample_mapping";
+  text_target: "labels";
+}
+
+/** An encoding that is sure to have the fields that the options named `Given` ask for. */
+export type EncodingWith<F extends Form, Given> =
+  & Encoding<F>
+  & Required<Pick<Encoding<F>, AskedFor[Given & keyof AskedFor]>>;
+
+/** Several sequences, column by column. */
+export type Batch<T = Tokens> = { [Column in keyof T]: NonNullable<T[Column]>[] };
+
+/** The sequences may differ in length. */
+export function toBatch<T extends Tokens>(sequences: readonly T[]): Batch<T> {
+  const names = Object.keys(sequences[0] ?? { input_ids: [], attention_mask: [] }) as (keyof T)[];
+  return Object.fromEntries(names.map((name) => [name, sequences.map((tokens) => tokens[name])])) as Batch<T>;
 }
 
 export interface Layout {
   /** Whether the caller gave a batch. One text loses the batch dimension, except with tensors or overflow. */
   batched: boolean;
+  /** Which of the texts each row came from. With overflow, one text gives several rows. */
+  samples: number[];
   /** Further fields, each with one list for each row. */
   columns?: Record<string, number[][]>;
 }
 
-export function shapeRows(
+export function shapeBatch(
   tokenizer: Tokenizer,
-  rows: Row[],
+  batch: Batch,
   options: EncodeOptions,
-  { batched, columns }: Layout,
+  { batched, samples, columns }: Layout,
 ): Encoding {
   const fields: Record<string, unknown> = {};
-  const single = !batched && !options.return_overflowing_tokens;
-  function perToken(name: string, lists: unknown[][], ...inner: number[]) {
-    fields[name] = options.return_tensors ? stack(name, lists, inner) : single ? lists[0] : lists;
+  function perToken(name: string, lists: unknown[][] = [], ...inner: number[]) {
+    if (options.return_tensors) fields[name] = stack(name, lists, inner);
+    else fields[name] = batched || options.return_overflowing_tokens ? lists : lists[0];
   }
   function perRow(name: string, values: number[]) {
     fields[name] = options.return_tensors ? toTensor(values, [values.length]) : values;
   }
-  const column = (name: Exclude<keyof Row, "sample">) => rows.map((row) => row[name]!);
-  const wanted = (name: "token_type_ids" | "attention_mask") =>
-    options[`return_${name}`] ?? isModelInput(tokenizer, name);
 
-  perToken("input_ids", column("input_ids"));
-  if (wanted("token_type_ids")) perToken("token_type_ids", column("token_type_ids"));
-  if (wanted("attention_mask")) perToken("attention_mask", column("attention_mask"));
-  if (options.return_special_tokens_mask) perToken("special_tokens_mask", column("special_tokens_mask"));
-  if (options.return_offsets_mapping) perToken("offset_mapping", column("offset_mapping"), 2);
-  if (options.return_length) perRow("length", rows.map((row) => row.input_ids.length));
-  if (options.return_overflowing_tokens) perRow("overflow_to_sample_mapping", rows.map((row) => row.sample));
+  perToken("input_ids", batch.input_ids);
+  for (const name of ["token_type_ids", "attention_mask"] as const) {
+    if (options[`return_${name}`] ?? isModelInput(tokenizer, name)) perToken(name, batch[name]);
+  }
+  if (options.return_special_tokens_mask) perToken("special_tokens_mask", batch.special_tokens_mask);
+  if (options.return_offsets_mapping) perToken("offset_mapping", batch.offset_mapping, 2);
+  if (options.return_length) perRow("length", batch.input_ids.map((ids) => ids.length));
+  if (options.return_overflowing_tokens) perRow("overflow_to_sample_mapping", samples);
   for (const name in columns) perToken(name, columns[name]);
   return fields as unknown as Encoding;
 }

@@ -8,7 +8,7 @@ export type Window = readonly [from: number, to: number];
  * Which tokens of a text, or of a pair, go in each row. The first row is what truncation keeps.
  * `sizes` are the texts' token counts, and `framing` is how many special tokens each row also holds.
  */
-export function truncate(sizes: number[], framing: number, truncation: Truncation): Window[][] {
+export function keptWindows(sizes: number[], framing: number, truncation: Truncation): Window[][] {
   if (truncation.length < framing) {
     throw new RangeError(
       `max_length is ${truncation.length}, but the special tokens alone take ${framing}. ` +

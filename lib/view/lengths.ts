@@ -1,7 +1,7 @@
 /** Pictures of length handling: a padded batch, what truncation cut, and what `fit` kept. */
 import { diffArrays } from "diff";
 import type { Fit } from "../explain/fit.ts";
-import type { Conversation } from "../chat/messages.ts";
+import type { Messages } from "../chat/messages.ts";
 import { untensor } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { chart, COLOUR } from "./chart.ts";
@@ -158,7 +158,7 @@ export function truncationMap(
  * assert.deepEqual(view.table.array("outcome"), ["× dropped", "× dropped", "✓ kept"]);
  * ```
  */
-export function fitView(messages: Conversation, { kept, summary }: Fit): View {
+export function fitView(messages: Messages, { kept, summary }: Fit): View {
   const stays = new Set(kept);
   const rows = messages.map(({ role, content, tool_calls }, message) => ({
     message,

@@ -2,7 +2,7 @@
 import type { Source, Trace, TracedToken } from "../explain/trace.ts";
 import { printable } from "../options.ts";
 import { decode, decodeStream } from "../tokens/decode.ts";
-import { encode } from "../tokens/encode.ts";
+import { encode } from "../steps/encode.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { caption, type Chip, chipsHtml, runsOf } from "./chips.ts";

@@ -3,8 +3,9 @@ import { appendFileSync, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Message } from "../../lib/chat/messages.ts";
 import { parseRow, readRows } from "../../lib/dataset/read.ts";
-import { RowError } from "../../lib/dataset/rules.ts";
-import { readColumns, readExample } from "../../lib/chat/shapes.ts";
+import { RowError } from "../../lib/chat/row-error.ts";
+import { adapt, PLAIN_FORM } from "../../lib/chat/adapt.ts";
+import { readConversation } from "../../lib/steps/conversation.ts";
 import { stringifyJson } from "../../lib/template/json.ts";
 import { ROOT } from "../paths.ts";
 
@@ -24,10 +25,8 @@ export async function realRows(path = join(ROOT, "../shared/datasets")): Promise
     for await (const batch of readRows(file)) {
       for (const raw of batch) {
         try {
-          const { messages, variables: { tools } } = readExample(readColumns(parseRow(raw)), {
-            literals: [],
-            flaws: [],
-          });
+          const { messages: read, tools } = readConversation(parseRow(raw));
+ const messages = read.map((message) => adapt(message, PLAIN_FORM).message);
           rows.set(stringifyJson({ messages, tools }), { messages, tools });
         } catch (error) {
           if (!(error instanceof RowError)) throw error;

@@ -1,11 +1,13 @@
 /** `tokenwalk diff`: where two prompts part, and why. */
 import { diff } from "../../lib/explain/diff.ts";
 import { type Trace, trace } from "../../lib/explain/trace.ts";
+import type { ChatRequest } from "../../lib/explain/request.ts";
+import { type Conversation, keepMessages } from "../../lib/steps/conversation.ts";
 import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
 import { diffView } from "../../lib/view/diff.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions } from "./common/flags.ts";
-import { makeRequest, readBody, type Request, REQUEST_FLAGS } from "./common/request.ts";
+import { makeRequest, readBody, REQUEST_FLAGS } from "./common/request.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
 export const SYNTAX = {
@@ -26,14 +28,14 @@ export const SYNTAX = {
   exit: "0 if the tokens are the same (with --serving: if b starts with a), 1 if not",
 } as const satisfies Syntax;
 
-function beforeLastReply(request: Request): Request {
-  const last = request.messages.map(({ role }) => role).lastIndexOf("assistant");
+function beforeLastReply(request: ChatRequest): ChatRequest {
+  const last = request.conversation.messages.map(({ role }) => role).lastIndexOf("assistant");
   if (last < 1) throw new Error("--serving needs a conversation with a question and an assistant's reply.");
-  return { ...request, messages: request.messages.slice(0, last) };
+  return { ...request, conversation: keepMessages(request.conversation, (index) => index < last) as Conversation };
 }
 
-const traceOf = (tokenizer: Tokenizer, { messages, options }: Request, now: Date): Trace =>
-  trace(tokenizer, messages, { now, ...options });
+const traceOf = (tokenizer: Tokenizer, { conversation, options }: ChatRequest, now: Date): Trace =>
+  trace(tokenizer, conversation, { now, ...options });
 
 export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]): Promise<number> {
   if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {

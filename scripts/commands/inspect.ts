@@ -1,6 +1,8 @@
 /** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
 import { findIgnored } from "../../lib/explain/ignored.ts";
-import { renderPrompt } from "../../lib/steps/render.ts";
+import { QUIET } from "../../lib/chat/options.ts";
+import type { ChatRequest } from "../../lib/explain/request.ts";
+import { render } from "../../lib/steps/render.ts";
 import { overlapping } from "../../lib/chat/ranges.ts";
 import { typedControlTokens } from "../../lib/chat/sanitize.ts";
 import { trace } from "../../lib/explain/trace.ts";
@@ -10,7 +12,7 @@ import { stripText } from "../../lib/view/terminal.ts";
 import { oneLine } from "../../lib/view/text.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions, TRAIN_ON_FLAG, trainOn, wholeNumber } from "./common/flags.ts";
-import { makeRequest, readBody, type Request, REQUEST_FLAGS } from "./common/request.ts";
+import { makeRequest, readBody, REQUEST_FLAGS } from "./common/request.ts";
 import { paint, print, printJson, width } from "./common/streams.ts";
 
 export const SYNTAX = {
@@ -27,14 +29,14 @@ export const SYNTAX = {
 } as const satisfies Syntax;
 
 /** Replies hold markers such as `<think>` by design, so there only special tokens count. */
-function typedTokens(tokenizer: Tokenizer, { messages, options }: Request): string[] {
-  const prompt = renderPrompt(tokenizer, messages, options);
+function typedTokens(tokenizer: Tokenizer, { conversation, options }: ChatRequest): string[] {
+  const prompt = render(tokenizer, conversation, { ...options, ...QUIET });
   return typedControlTokens(tokenizer, prompt).flatMap(([start, end]) => {
-    const input = overlapping(prompt.rendered.spans, start, end).find(({ input }) => input)!.input!;
-    const text = prompt.rendered.text.slice(start, end);
+    const { path, message } = overlapping(prompt.origins, start, end).find((origin) => origin.path)!;
+    const text = prompt.text.slice(start, end);
     const isSpecial = tokenizer.added_tokens.some(({ content, special }) => special && content === text);
-    if (!isSpecial && messages[input.index]?.role !== "user") return [];
-    return [`${input.path} holds ${quote(text)}, which becomes a control token. --sanitize keeps it text.`];
+    if (!isSpecial && prompt.messages[message]?.role !== "user") return [];
+    return [`${path} holds ${quote(text)}, which becomes a control token. --sanitize keeps it text.`];
   });
 }
 
@@ -45,15 +47,15 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const tokenizer = await openTokenizer(flags);
   const request = makeRequest(tokenizer, body, flagged, flags.as);
 
-  const { messages, options, max_tokens = 0 } = request;
+  const { conversation, options, max_tokens = 0 } = request;
   const length = max_length ? { max_length, truncation: true } : {};
-  const traced = trace(tokenizer, messages, {
+  const traced = trace(tokenizer, conversation, {
     ...options,
     ...length,
     train_on,
-    tokenizer_kwargs: { verbose: false },
+    ...QUIET,
   });
-  const ignored = [...request.misplaced, ...findIgnored(tokenizer, messages, options)];
+  const ignored = [...request.ignored, ...findIgnored(tokenizer, conversation, options)];
   const { tokens, text } = traced;
   const warnings = [
     ...new Set([...traced.warnings, ...flags.sanitize ? [] : typedTokens(tokenizer, request)]),
@@ -67,7 +69,8 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   }
 
   if (flags.json) {
-    return await printJson({ format: 1, model: tokenizer.name_or_path, ...traced, warnings, ignored }), 0;
+    await printJson({ format: 1, model: tokenizer.name_or_path, ...traced, warnings, ignored });
+    return 0;
   }
   const list = (title: string, lines: string[]) =>
     lines.length ? [[paint("bold", title), ...lines.map((line) => `  ${oneLine(line)}`)].join("\n")] : [];

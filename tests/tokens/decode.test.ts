@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decode, decodeStream } from "../../lib/tokens/decode.ts";
-import { encode } from "../../lib/tokens/encode.ts";
+import { encode } from "../../lib/steps/encode.ts";
 import { seeded } from "../support/random.ts";
 import { load, warnings } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { encode } from "../../lib/tokens/encode.ts";
+import { encode } from "../../lib/steps/encode.ts";
 import { convertIdsToTokens, convertTokensToIds, tokenize } from "../../lib/tokens/lookup.ts";
 import { load, referenceCases, warnings } from "./support.ts";
 

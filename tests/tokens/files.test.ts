@@ -4,7 +4,7 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
-import { encode } from "../../lib/tokens/encode.ts";
+import { encode } from "../../lib/steps/encode.ts";
 import { loadTokenizer } from "../../lib/tokens/load.ts";
 import { saveTokenizer } from "../../lib/tokens/save.ts";
 import { specialTokens } from "../../lib/tokens/tokenizer.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decode } from "../../lib/tokens/decode.ts";
-import { encodeRows } from "../../lib/tokens/encode.ts";
+import { encodeRows } from "../../lib/steps/encode.ts";
 import { segment } from "../../lib/tokens/segment.ts";
 import { definitionOf, load, loadFiles, referenceCases } from "./support.ts";
 

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { encode } from "../../lib/tokens/encode.ts";
+import { encode } from "../../lib/steps/encode.ts";
 import { loadTokenizer } from "../../lib/tokens/load.ts";
 import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";

@@ -1,6 +1,6 @@
 /** What the row holds and the prompt does not, and tool use that does not add up. */
 import { droppedInput } from "../../explain/dropped.ts";
-import type { Message } from "../../chat/messages.ts";
+import { type Message, REASONING_FIELDS } from "../../chat/messages.ts";
 import type { Ignored } from "../../chat/misplaced.ts";
 import type { Range } from "../../chat/ranges.ts";
 import { quote } from "../../options.ts";
@@ -9,18 +9,17 @@ import type { Sample } from "../sample.ts";
 
 /** Bookkeeping, which most templates have no use for. */
 const BOOKKEEPING =
-  /^messages\[\d+\](\.tool_calls\[\d+\])?\.(id|tool_call_id|index|weight|annotations|timestamp)$/;
+  /^messages\[\d+\](\.tool_calls\[\d+\])?\.(id|tool_call_id|index|annotations|timestamp)$/;
 /** A template that writes schemas in a notation of its own says `required` or `type` in other ways. */
 const SCHEMA_DETAIL = /^tools\[\d+\]\.(?!(.*\.)?description$)/;
-const REASONING = /^(reasoning_content|reasoning|thinking|thought)$/;
 
 const indexIn = (path: string): number => Number(/^messages\[(\d+)\]/.exec(path)?.[1] ?? -1);
 
 /** Where the prompt has the input at a path or, failing that, the start of its message. */
 function placeOf({ prompt }: Sample, index: number, path = ""): Range | undefined {
-  const spans = prompt.rendered.spans.filter(({ input, turn }) => (input?.index ?? turn) === index);
-  return spans.find(({ input }) => input?.path === path) ??
-    spans.find(({ input }) => input && input.key !== "role") ?? spans.at(-1);
+  const origins = prompt.origins.filter((origin) => (origin.path ? origin.message : origin.turn) === index);
+  return origins.find((origin) => origin.path === path) ??
+    origins.find((origin) => origin.path && origin.keys.at(-1) !== "role") ?? origins.at(-1);
 }
 
 /** The rule that a loss falls under, or nothing if it does no harm. */
@@ -30,7 +29,7 @@ function ruleFor({ kind, path, dropped = "" }: Ignored, { messages, replies }: S
   const index = indexIn(path);
   const [role, field] = [messages[index]?.role, path.replace(/^messages\[\d+\]\.?/, "")];
   if (role === "tool" && field === "name") return;
-  if (role === "assistant" && (REASONING.test(field) || (kind === "cut" && /think/i.test(dropped)))) {
+  if (role === "assistant" && (REASONING_FIELDS.includes(field) || (kind === "cut" && /think/i.test(dropped)))) {
     const matters = dropped.replace(/<\/?think>|…/g, "").trim() &&
       replies.some(({ message }) => message === index);
     return matters ? "reasoning-dropped" : undefined;
@@ -51,7 +50,7 @@ export function checkDropped(sample: Sample): Flaw[] {
     flaws.push({ rule, message, at: index < 0 ? undefined : placeOf(sample, index, loss.path) });
   }
   for (const name of ["tools", "documents"]) {
-    if (!prompt.variables[name] || prompt.rendered.spans.some(({ input }) => input?.root === name)) continue;
+    if (!prompt.variables[name] || prompt.origins.some(({ keys }) => keys[0] === name)) continue;
     flaws.push({ rule: "field-dropped", message: `${name}: the template leaves them out.` });
   }
   return flaws;
@@ -74,10 +73,10 @@ export function checkToolResults(sample: Sample): Flaw[] {
       continue;
     }
     const id = message.tool_call_id;
-    const problem = id != null && ids.size
-      ? !ids.has(id) && `answers the call ${quote(id)}, which no earlier message makes`
-      : !(caller && makesCall(caller)) &&
-        "is a tool's result, but no call comes before it";
+    let problem = "";
+    if (id != null && ids.size) {
+      if (!ids.has(id)) problem = `answers the call ${quote(id)}, which no earlier message makes`;
+    } else if (!caller || !makesCall(caller)) problem = "is a tool's result, but no call comes before it";
     if (!problem) continue;
     return [{
       rule: "tool-result-without-call",

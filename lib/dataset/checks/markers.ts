@@ -1,5 +1,7 @@
 /** Markers that the data holds, although they are the template's to write. */
-import { conventionsOf, MARKER } from "../../chat/conventions.ts";
+import { MARKER } from "../../chat/conventions.ts";
+import { profileOf } from "../../chat/profile.ts";
+import { type Origin, valueOf } from "../../chat/prompt.ts";
 import { overlapping, type Range } from "../../chat/ranges.ts";
 import { quote } from "../../options.ts";
 import type { Flaw } from "../rules.ts";
@@ -12,24 +14,26 @@ export const TURN_HEADER =
 const LEAD = new RegExp(`^\\s*((${MARKER.source})\\s*){0,2}$`);
 
 /** The input that wrote some of a range. */
-function inputAt({ prompt }: Sample, { start, end }: Range) {
-  return overlapping(prompt.rendered.spans, start, end).find(({ input }) => input?.parent)?.input;
+function inputAt({ prompt }: Sample, { start, end }: Range): Origin | undefined {
+  return overlapping(prompt.origins, start, end).find(({ keys }) => keys.length > 1);
 }
 
 /** A message that starts or ends with a turn header has been rendered. One in its midst may be a quotation. */
 function findHeader(sample: Sample): Flaw | undefined {
   const { text, typed, prompt } = sample;
-  const own = typed.length ? conventionsOf(prompt).header.trim() : "";
+  const own = typed.length ? profileOf(prompt).header.trim() : "";
   let quoted: Flaw | undefined;
-  for (const { input, start, end, from } of prompt.rendered.spans) {
-    if (!input || input.index < 0 || typeof input.value !== "string" || input.key === "role") continue;
-    const said = text.slice(start, end);
-    const header = TURN_HEADER.exec(said)?.[0] ?? (own.search(MARKER) === 0 && said.includes(own) ? own : "");
+  for (const origin of prompt.origins) {
+    const { start, end, from, path } = origin;
+    if (origin.message < 0 || origin.keys.at(-1) === "role") continue;
+    const written = text.slice(start, end);
+    const header = TURN_HEADER.exec(written)?.[0] ?? (own.search(MARKER) === 0 && written.includes(own) ? own : "");
     if (!header) continue;
-    const offset = said.indexOf(header);
+    const value = String(valueOf(prompt, origin));
+    const offset = written.indexOf(header);
     const at = { start: start + offset, end: start + offset + header.length };
-    const found = `${input.path} holds the turn header ${quote(header)}`;
-    if (LEAD.test(input.value.slice(0, from + offset)) || (own && input.value.trimEnd().endsWith(own))) {
+    const found = `${path} holds the turn header ${quote(header)}`;
+    if (LEAD.test(value.slice(0, from + offset)) || (own && value.trimEnd().endsWith(own))) {
       return {
         rule: "already-templated",
         message: `${found}, so it has been through a template before.`,
@@ -44,16 +48,15 @@ function findHeader(sample: Sample): Flaw | undefined {
 function findDoubleBos(sample: Sample): Flaw | undefined {
   const { ids, text, typed, prompt, job } = sample;
   if (ids[0] === ids[1] && job.tokenizer.pipeline.added.get(ids[0])?.special) {
-    const message = `The prompt starts with ${quote(text.slice(0, sample.ends[0]))} twice.`;
+    const message = `The prompt starts with ${quote(text.slice(0, sample.offsets[0][1]))} twice.`;
     return { rule: "double-bos", message, at: rangeOf(sample, 1) };
   }
   const bos = String(prompt.variables.bos_token ?? "");
   if (job.sanitize || !bos || !text.startsWith(bos)) return;
   for (const [start, end] of typed) {
     const input = inputAt(sample, { start, end });
-    if (
-      !start || !text.startsWith(bos, start) || !input || !String(input.value).trimStart().startsWith(bos)
-    ) continue;
+    if (!start || !text.startsWith(bos, start) || !input) continue;
+    if (!String(valueOf(prompt, input)).trimStart().startsWith(bos)) continue;
     const message = `${input.path} starts with ${quote(bos)}, which the template has already written.`;
     return { rule: "double-bos", message, at: { start, end } };
   }
@@ -77,8 +80,8 @@ function findTyped(sample: Sample, from = 0): Flaw | undefined {
       at: { start, end },
     });
     if (pipeline.added.get(id)?.special) return flaw("control-token");
-    const said = messages[input?.index ?? -1];
-    if (!marker && said?.role === "user" && !isWrapped(String(said.content))) {
+    const message = messages[input?.message ?? -1];
+    if (!marker && message?.role === "user" && !isWrapped(String(message.content))) {
       marker = flaw("marker-in-content");
     }
   }
@@ -98,7 +101,7 @@ export function checkMarkers(sample: Sample): Flaw[] {
 export function checkAddedBos(sample: Sample): Flaw[] {
   const [first] = sample.job.tokenizer.pipeline.frame.single;
   if (!("ids" in first) || first.ids[0] !== sample.ids[0]) return [];
-  const bos = quote(sample.text.slice(0, sample.ends[0]));
+  const bos = quote(sample.text.slice(0, sample.offsets[0][1]));
   const message =
     `The template writes ${bos}, and the tokenizer adds another by default. The export has one.`;
   return [{ rule: "double-bos-risk", message, at: rangeOf(sample, 0) }];

@@ -1,5 +1,5 @@
 /** A reply should be trained after the very tokens that will stand before it when the model is served. */
-import { isSaid } from "../../chat/conventions.ts";
+import { isContent } from "../../chat/prompt.ts";
 import { quote } from "../../options.ts";
 import { render, TemplateError } from "../../template/render.ts";
 import { segment } from "../../tokens/segment.ts";
@@ -41,9 +41,9 @@ export function checkServing(sample: Sample): Flaw[] {
   if (!served) return [];
   if (text.slice(0, served.length) !== served) {
     const [at, theirs, ours] = parting(served, text);
-    // After the last thing said, the difference is the template's own, and every row has it.
-    const isOpening = !sample.prompt.rendered.spans.some((span) =>
-      span.end > at && isSaid(span) && span.input!.index < index
+    // After the last content, the difference is the template's own, and every row has it.
+    const isOpening = !sample.prompt.origins.some((origin) =>
+      origin.end > at && isContent(origin) && origin.message < index
     );
     return [{
       rule: isOpening ? "generation-prompt-mismatch" : "serving-mismatch",
@@ -54,8 +54,8 @@ export function checkServing(sample: Sample): Flaw[] {
 
   // A header that ends in a space is meant to share a token with the reply, so no row is at fault for that.
   const token = tokenAt(sample, served.length);
-  if (!(sample.starts[token] < served.length)) return [];
   const at = rangeOf(sample, token);
+  if (at.start >= served.length) return [];
   const own = segment(tokenizer, text.slice(at.start, served.length)).ids.join(", ");
   return [{
     rule: /\s/.test(text[served.length]) ? "serving-mismatch" : "generation-prompt-mismatch",
@@ -72,7 +72,7 @@ export function checkHistory(sample: Sample): Flaw[] {
   const earlier = replies.find(({ message }) => messages[message + 1]?.role === "user");
   const alone = earlier && renderFirst(sample, earlier.message + 1, false);
   if (!alone) return [];
-  const end = Math.min(alone.length, earlier.stop ?? earlier.end);
+  const end = Math.min(alone.length, earlier.stop);
   if (text.slice(0, end) === alone.slice(0, end)) return [];
   const [at, last, later] = parting(alone, text);
   const message =

@@ -1,7 +1,9 @@
 /** What the loss will see: the replies, their stop tokens, and what the length limit leaves of them. */
-import { conventionsOf, MARKER } from "../../chat/conventions.ts";
+import { lastMarker } from "../../chat/conventions.ts";
 import type { Message } from "../../chat/messages.ts";
-import type { Reply } from "../../chat/replies.ts";
+import { profileOf } from "../../chat/profile.ts";
+import type { Reply } from "../../chat/prompt.ts";
+import { maskDoubts } from "../../explain/doubts.ts";
 import { quote } from "../../options.ts";
 import { tokenId } from "../../tokens/tokenizer.ts";
 import type { Flaw } from "../rules.ts";
@@ -11,11 +13,12 @@ const isEmpty = ({ content, tool_calls, reasoning_content }: Message): boolean =
   !String(content).trim() && !tool_calls && !reasoning_content;
 
 export function checkTrained(sample: Sample): Flaw[] {
-  const { messages, replies, trained, text, mask } = sample;
+  const { messages, replies, trained, text } = sample;
+  const [doubt] = maskDoubts(sample.conversation, sample.prompt, sample.job.train_on);
   if (!trained.includes(true)) {
     const why = !messages.some(({ role }) => role === "assistant")
       ? "the row has no assistant message."
-      : mask.doubts[0] ?? "every reply is part of the prompt, or has the weight 0.";
+      : doubt ?? "every reply is part of the prompt, or is flagged as not trained.";
     const at = { start: Math.max(0, text.length - 1), end: text.length };
     return [{ rule: "nothing-trained", message: `No token is trained: ${why}`, at }];
   }
@@ -28,9 +31,9 @@ export function checkTrained(sample: Sample): Flaw[] {
     }.`;
     flaws.push({ rule: isAll ? "nothing-trained" : "empty-reply", message, at: empty[0] });
   }
-  if (mask.doubts.length) {
-    const at = mask.regions.find(({ reason }) => reason === "unsure");
-    flaws.push({ rule: "mask-unsure", message: mask.doubts[0], at });
+  if (doubt) {
+    const at = replies.flatMap(({ unsure }) => unsure)[0];
+    flaws.push({ rule: "mask-unsure", message: doubt, at });
   }
   return flaws;
 }
@@ -44,7 +47,7 @@ function lastToken(sample: Sample, { start, end }: Reply): number {
 function whyNoStop(sample: Sample, reply: Reply, index: number): string {
   const { text, job: { tokenizer: { pipeline } } } = sample;
   const ending = text.slice(Math.max(reply.start, reply.end - 64), reply.end).trimEnd();
-  const marker = ending.match(MARKER)?.at(-1);
+  const marker = lastMarker(ending);
   if (marker && ending.endsWith(marker) && pipeline.id(marker) === undefined) {
     return `ends with ${quote(marker)}, which is no token of this model, but plain text`;
   }
@@ -64,7 +67,7 @@ export function checkStop(sample: Sample): Flaw[] {
     if (trained[index] && ids[index] === eos) continue;
     const token = trained[index] ? tokenizer.pipeline.added.get(ids[index]) : undefined;
     const at = rangeOf(sample, index);
-    if (!token || !(token.special || token.content === conventionsOf(sample.prompt).stop)) {
+    if (!token || !(token.special || token.content === profileOf(sample.prompt).stop)) {
       const message = `The reply in messages[${reply.message}] ${whyNoStop(sample, reply, index)}.`;
       return [{ rule: "stop-not-trained", message, at }];
     }

@@ -1,7 +1,7 @@
 /** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { sharedStart } from "../../chat/conventions.ts";
-import type { Conversation } from "../../chat/messages.ts";
+import type { Messages } from "../../chat/messages.ts";
 import type { RenderOptions } from "../../chat/options.ts";
 import { quote } from "../../options.ts";
 import type { Tokenizer } from "../../tokens/tokenizer.ts";
@@ -18,7 +18,7 @@ const KINDS = {
   "a string": (value: unknown): value is string => typeof value === "string",
   "a list of numbers": (value: unknown): value is number[] =>
     Array.isArray(value) && value.every(Number.isInteger),
-  "a list of messages": (value: unknown): value is Conversation =>
+  "a list of messages": (value: unknown): value is Messages =>
     Array.isArray(value) && value.length > 0 && value.every((item) => typeof item?.role === "string"),
   "an object": (value: unknown): value is Record<string, unknown> =>
     typeof value === "object" && !Array.isArray(value),
@@ -52,7 +52,7 @@ export { dequal as same } from "dequal";
 export const count = (ids: readonly number[], id: number | null): number =>
   ids.filter((one) => one === id).length;
 
-export function textOf(tokenizer: Tokenizer, messages: Conversation, options: RenderOptions = {}): string {
+export function textOf(tokenizer: Tokenizer, messages: Messages, options: RenderOptions = {}): string {
   return applyChatTemplate(tokenizer, messages, { ...options, tokenize: false });
 }
 

@@ -1,7 +1,7 @@
 /** Exercises on IDs: encoding, decoding, padding, truncation. */
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { quote } from "../../options.ts";
-import { encode } from "../../tokens/encode.ts";
+import { encode } from "../../steps/encode.ts";
 import { count, type Exercise, exercise, HELLO, same } from "./checks.ts";
 
 /** `[CLS] hello world [SEP]` in the tiny BERT-style vocabulary. */

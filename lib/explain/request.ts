@@ -1,0 +1,102 @@
+/** A request's body, or a dataset's row, as the arguments of the steps. */
+import { type Messages, nextTurn } from "../chat/messages.ts";
+import type { Ignored } from "../chat/misplaced.ts";
+import type { RenderOptions } from "../chat/options.ts";
+import { RowError } from "../chat/row-error.ts";
+import { readColumns, readSupplies, type Row } from "../chat/shapes.ts";
+import { readTrained } from "../chat/trained.ts";
+import { checkValue, integerFrom, isRecord, oneOf } from "../options.ts";
+import { type Conversation, readConversation } from "../steps/conversation.ts";
+import { getChatTemplate, withSupplies } from "../steps/render.ts";
+import { describeTemplate } from "../template/render.ts";
+import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { findRepair } from "./repairs.ts";
+
+export interface ChatRequest {
+  conversation: Conversation;
+  /** For `render`, `trace` or `fit`. */
+  options: RenderOptions;
+  /** The room that the body asks for the reply. */
+  max_tokens?: number;
+  /** Template variables that stand where a server would not look for them. */
+  ignored: Ignored[];
+  warnings: string[];
+}
+
+export interface RequestOptions extends RenderOptions {
+  /** How the prompt ends: with a new reply's header, with the last message closed, or inside it. */
+  as?: "serving" | "training" | "prefill";
+}
+
+const ENDINGS: Record<string, RenderOptions> = {
+  serving: { add_generation_prompt: true },
+  training: { add_generation_prompt: false },
+  prefill: { add_generation_prompt: false, continue_final_message: true },
+};
+export const ENDING = oneOf(...Object.keys(ENDINGS));
+
+/** Template variables that a body does hold at its top. */
+const TOP_LEVEL = /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;
+
+/** Whether a row has a field that only a request to a server has. */
+export function isRequestBody(row: Row): boolean {
+  const fields = ["add_generation_prompt", "continue_final_message", "max_tokens", "max_completion_tokens", "stream"];
+  return fields.some((name) => row[name] != null);
+}
+
+/**
+ * Reads an OpenAI-style request body as a server does. Besides the conversation, that settles how the prompt ends:
+ * with a new reply's header, unless the last message is a reply or the body says otherwise. `options` outweigh it.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, readRequest, render } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const body = { messages: [{ role: "user", content: [{ type: "text", text: "Hi" }] }], max_tokens: 20 };
+ * const { conversation, options } = readRequest(tokenizer, body);
+ * assert.ok(render(tokenizer, conversation, options).text.endsWith("Hi<|im_end|>\n<|im_start|>assistant\n"));
+ * ```
+ */
+export function readRequest(tokenizer: Tokenizer, body: unknown, { as, ...given }: RequestOptions = {}): ChatRequest {
+  if (as !== undefined) checkValue("as", as, ENDING);
+  const row = readColumns(body);
+  const settings = { chat_template: row.chat_template, ...given } as RenderOptions;
+  const template = getChatTemplate(tokenizer, { tools: readSupplies(row).tools, ...settings });
+  const { literals, variables } = describeTemplate(template);
+  const [conversation, warnings] = readOrPassOn(row, literals);
+
+  const { add_generation_prompt, continue_final_message } = row as RenderOptions;
+  const opens = !continue_final_message && nextTurn(conversation.messages).add_generation_prompt;
+  const ending = as ? ENDINGS[as] : { add_generation_prompt: add_generation_prompt ?? opens, continue_final_message };
+  const options = { ...ending, ...settings };
+  const repair = findRepair(tokenizer, row, conversation, options);
+  if (repair) warnings.push(repair);
+
+  // `valueOf` reads 100.0 as 100.
+  const max_tokens = (row.max_completion_tokens ?? row.max_tokens)?.valueOf() as number | undefined;
+  if (max_tokens !== undefined) checkValue("max_tokens", max_tokens, integerFrom(0));
+  const supplied = withSupplies(conversation, settings);
+  const ignored = variables
+    .filter((name) => row[name] != null && !(name in supplied) && !TOP_LEVEL.test(name))
+    .map((path): Ignored => {
+      const message = `${path} has no effect at the top of the body. Move it into chat_template_kwargs.`;
+      return { kind: "wrong layer", path, message };
+    });
+  return { conversation, options, max_tokens, ignored, warnings };
+}
+
+/** Messages that we cannot read may still suit the template, as they would in Python. They go to it as they are. */
+function readOrPassOn(row: Row, roles: string[]): [Conversation, warnings: string[]] {
+  try {
+    return [readConversation(row, { roles }), []];
+  } catch (error) {
+    const isList = Array.isArray(row.messages) && row.messages.length > 0 && !row.system &&
+      row.messages.every((one) => isRecord(one) && typeof one.role === "string");
+    if (!(error instanceof RowError && isList)) throw error;
+    const messages = [...row.messages as Messages];
+    const trained = messages.map(readTrained);
+    return [{ messages, ...readSupplies(row), trained, shape: "messages", remarks: [] }, [error.message]];
+  }
+}

@@ -1,0 +1,71 @@
+/** Step 6. Rows of different lengths become one rectangular batch. */
+import { checkOptions, checkValue, integerFrom } from "../options.ts";
+import { checkColumns, type HasIds, mapColumns } from "../tokens/columns.ts";
+import type { Tokens } from "../tokens/sequences.ts";
+import type { PadOptions } from "../tokens/settings.ts";
+import { type Batch, toBatch } from "../tokens/shape.ts";
+import { SIDE } from "../tokens/tokenizer.ts";
+import { IGNORED } from "./mask.ts";
+
+const RULES = {
+  pad_token_id: { ...integerFrom(0), remedy: "a token's ID: tokenizer.pad_token_id, or else eos_token_id" },
+  padding_side: SIDE,
+  max_length: integerFrom(0),
+  pad_to_multiple_of: integerFrom(1),
+};
+
+/** What a column holds in the place of a token. Any other, such as `attention_mask`, holds 0. */
+function fillerOf(column: string, pad_token_id: number): unknown {
+  if (column === "input_ids") return pad_token_id;
+  if (column === "labels") return IGNORED;
+  if (column === "reasons") return "padding";
+  if (column === "special_tokens_mask") return 1;
+  return column === "offset_mapping" ? [0, 0] : 0;
+}
+
+/**
+ * Pads encodings, or lists of IDs, to one width, and gives them column by column. Labels are padded with -100. The
+ * mask, not the ID, tells padding from text: many models pad with their stop token.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { pad } from "tokenwalk";
+ *
+ * const batch = pad([[7], [7, 8]], { pad_token_id: 0, padding_side: "left" });
+ * assert.deepEqual(batch, { input_ids: [[0, 7], [7, 8]], attention_mask: [[0, 1], [1, 1]] });
+ * ```
+ */
+export function pad<T extends HasIds>(rows: readonly T[], options: PadOptions): Batch<T> & Batch;
+export function pad(rows: readonly (readonly number[] | HasIds)[], options: PadOptions): Batch;
+export function pad(given: readonly (readonly number[] | HasIds)[], options: PadOptions): Batch {
+  checkValue("pad: rows", given, { accepts: Array.isArray, remedy: "a list of encodings, or of lists of IDs" });
+  checkOptions("pad", options, RULES);
+  checkValue("pad: pad_token_id", options.pad_token_id, RULES.pad_token_id);
+  const rows = given.map(withMask);
+  checkAlike(rows);
+
+  const longest = rows.reduce((most, row) => Math.max(most, row.input_ids.length), 0);
+  const multiple = options.pad_to_multiple_of ?? 1;
+  const width = Math.ceil((options.max_length ?? longest) / multiple) * multiple;
+  return toBatch(rows.map((row) =>
+    mapColumns(row, (values, column) => {
+      const padding = Array.from({ length: width - values.length }, () => fillerOf(column, options.pad_token_id!));
+      return options.padding_side === "left" ? padding.concat(values) : values.concat(padding);
+    })
+  ));
+}
+
+function withMask(given: readonly number[] | HasIds, index: number): Tokens {
+  const row = (Array.isArray(given) ? { input_ids: given } : given) as Tokens;
+  checkColumns(`pad: rows[${index}]`, row);
+  return { ...row, attention_mask: row.attention_mask ?? row.input_ids.map(() => 1) };
+}
+
+/** A row without labels among rows with them would be trained on whatever stood there. */
+function checkAlike(rows: Tokens[]): void {
+  const columns = rows.map((row) => Object.keys(row).sort().join(", "));
+  const odd = columns.findIndex((names) => names !== columns[0]);
+  if (odd < 0) return;
+  throw new TypeError(`pad: rows[0] has ${columns[0]}, but rows[${odd}] has ${columns[odd]}. Give each the same.`);
+}
