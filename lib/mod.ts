@@ -27,7 +27,7 @@ export type { IntTensor } from "./tokens/tensor.ts";
 export { parseJson } from "./template/json.ts";
 export { TemplateError } from "./template/render.ts";
 export { applyChatTemplate } from "./steps/apply.ts";
-export { type Message, type ToolCall, nextTurn, parseToolArguments } from "./chat/messages.ts";
+export { type Message, nextTurn, parseToolArguments, type ToolCall } from "./chat/messages.ts";
 export type { ChatOptions } from "./chat/options.ts";
 export { getChatTemplate } from "./steps/render.ts";
 
@@ -49,7 +49,7 @@ export { chat, type ChatReply, type ReplyOptions } from "./steps/chat.ts";
 export { type SplitReply, splitReply } from "./chat/split-reply.ts";
 
 // Explaining a prompt
-export { type Source, type Trace, trace, type TraceOptions, type TracedToken } from "./explain/trace.ts";
+export { type Source, type Trace, trace, type TracedToken, type TraceOptions } from "./explain/trace.ts";
 export { type ChatRequest, readRequest } from "./explain/request.ts";
 export type { Ignored } from "./chat/misplaced.ts";
 export { findIgnored } from "./explain/ignored.ts";

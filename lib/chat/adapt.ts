@@ -22,7 +22,8 @@ export function unchanged(message: Message): Adapted {
 }
 
 const isKnownPart = (part: unknown): boolean =>
-  isRecord(part) && (isMedia(part) || typeof part[part.type === "thinking" ? "thinking" : "text"] === "string");
+  isRecord(part) &&
+  (isMedia(part) || typeof part[part.type === "thinking" ? "thinking" : "text"] === "string");
 
 /** A template may print a whole part or call with `tojson`, and the flags are not for the model to see. */
 function withoutFlags<T extends object>(holder: T): T {

@@ -109,5 +109,12 @@ export function learnConventions({ user, reply, call, result, render }: Probes):
   const afterCall = gapAfter(render([user, call]), 1)?.whole.match(MARKER) ?? [];
   const answered = render([user, call, result])?.text ?? "";
   const callStop = afterCall.filter((marker) => marker !== stop && answered.includes(marker)).at(-1);
-  return { generationPrompt, header, leads, stop, callStop, stoppedByNextTurn: !stop && followed?.own === "" };
+  return {
+    generationPrompt,
+    header,
+    leads,
+    stop,
+    callStop,
+    stoppedByNextTurn: !stop && followed?.own === "",
+  };
 }

@@ -33,7 +33,9 @@ export function isMedia({ type }: ContentPart): boolean {
 export function checkMessages(messages: Messages, place = "messages"): void {
   const example = '{ role: "user", content: "Hello." }';
   if (isRecord(messages) && !("role" in messages)) {
-    throw new TypeError(`${place} is an object. Use a list of messages, or readConversation(row) for a row or a request.`);
+    throw new TypeError(
+      `${place} is an object. Use a list of messages, or readConversation(row) for a row or a request.`,
+    );
   }
   if (!Array.isArray(messages) || !messages.length) {
     checkValue(place, messages, {

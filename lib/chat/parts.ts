@@ -72,9 +72,13 @@ function textOf(part: ContentPart, place: string): string {
 type ReadPart = (part: ContentPart, place: string) => { content?: ContentPart; calls?: ToolCall[] };
 
 const text: ReadPart = (part, place) => ({ content: { type: "text", text: textOf(part, place) } });
-const thinking: ReadPart = (part, place) => ({ content: { type: "thinking", thinking: textOf(part, place) } });
+const thinking: ReadPart = (part, place) => ({
+  content: { type: "thinking", thinking: textOf(part, place) },
+});
 const media: ReadPart = (part) => ({ content: part });
-const toolCall: ReadPart = (part, place) => ({ calls: readCalls(part.value ?? part.tool_call ?? part, place) });
+const toolCall: ReadPart = (part, place) => ({
+  calls: readCalls(part.value ?? part.tool_call ?? part, place),
+});
 
 /** By their `type`. */
 const PARTS = new Map<unknown, ReadPart>([

@@ -34,7 +34,8 @@ function probe({ template, variables }: Setting): Profile {
   /** A template that prints a list of parts as Python would, brackets and all, has not taken it. */
   function writes(messages: Messages, ...texts: string[]): boolean {
     const written = attempt(messages)?.text ?? "";
-    return texts.every((text) => written.includes(text)) && !/['"](text|thinking)['"]: ['"]PROBE/.test(written);
+    return texts.every((text) => written.includes(text)) &&
+      !/['"](text|thinking)['"]: ['"]PROBE/.test(written);
   }
 
   const question = { role: "user", content: ONE };
@@ -65,7 +66,9 @@ function probe({ template, variables }: Setting): Profile {
   return {
     ...learnConventions({ user, reply, call, result, render: attempt }),
     partsOnly,
-    rolesWithParts: Object.entries(withParts).filter(([, talk]) => writes(talk, ONE, TWO)).map(([role]) => role),
+    rolesWithParts: Object.entries(withParts).filter(([, talk]) => writes(talk, ONE, TWO)).map(([role]) =>
+      role
+    ),
     takesNull: withNull.includes(ONE) && nones(withNull) === nones(attempt([user, call])?.text),
     reasoningField: [...REASONING_FIELDS, "content"].find((field) => writes([user, reasoned(field)], ONE)),
   };

@@ -68,7 +68,9 @@ function findContents({ messages, origins }: Rendering, turns: Stretch[]): Stret
   }
   // A reply with no characters of its own is placed at the end of its turn.
   for (const { message, end } of turns) {
-    if (messages[message]?.role === "assistant" && !seen.has(message)) contents.push({ message, start: end, end });
+    if (messages[message]?.role === "assistant" && !seen.has(message)) {
+      contents.push({ message, start: end, end });
+    }
     seen.add(message);
   }
   return contents.sort((a, b) => a.start - b.start || a.end - b.end);
@@ -91,7 +93,12 @@ function lengthThrough(text: string, marker?: string): number | undefined {
  * How much of the gap after a reply belongs to it. `own` is the part written in the reply's turn, where the origins
  * tell. Undefined if nothing does.
  */
-function closingLength(gap: string, own: string | undefined, eos: string, known: Conventions): number | undefined {
+function closingLength(
+  gap: string,
+  own: string | undefined,
+  eos: string,
+  known: Conventions,
+): number | undefined {
   // Where no marker ends a turn, whitespace does.
   const ownLength = known.stop || known.stoppedByNextTurn ? own?.trimEnd().length : own?.length;
   const length = lengthThrough(own ?? gap, eos) ?? ownLength ?? lengthThrough(gap, known.stop) ??
@@ -160,7 +167,8 @@ function inferReplies(rendering: Rendering): FoundReply[] {
     if (start === end && replies.at(-1)?.message === message) continue;
     const hasContent = content.start < content.end && content.end <= end;
     const ending = text.slice(hasContent ? content.end : start, end);
-    const stop = [eos, known.stop, lastMarker(ending)].find((marker) => marker && ending.endsWith(marker)) ?? "";
+    const stop = [eos, known.stop, lastMarker(ending)].find((marker) => marker && ending.endsWith(marker)) ??
+      "";
     replies.push({ message, start, end, stop: end - stop.length, marked: false, unsure });
   }
   return replies;

@@ -63,7 +63,9 @@ function hintFor(row: Row): string {
   const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
   if (begun) return ` ${begun} is ${begun in row ? "null" : "missing"}.`;
   const holdsList = Object.values(row).some((value) => Array.isArray(value) && isRecord(value[0]));
-  return holdsList ? " If one of them lists the rows, save that list alone; if the turns, name it messages." : "";
+  return holdsList
+    ? " If one of them lists the rows, save that list alone; if the turns, name it messages."
+    : "";
 }
 
 function unknownShape(row: Row): RowError {
@@ -102,7 +104,9 @@ export function readSupplies(row: Row): Supplies {
   const tools = readTools(row);
   if (tools.length) supplies.tools = tools;
   const { documents } = row;
-  if (Array.isArray(documents) && documents.length && documents.every(isRecord)) supplies.documents = documents;
+  if (Array.isArray(documents) && documents.length && documents.every(isRecord)) {
+    supplies.documents = documents;
+  }
   return supplies;
 }
 
@@ -117,7 +121,10 @@ export function readColumns(value: unknown): Row {
   return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidy(key), item])), ...row };
 }
 
-export function readShape(row: Row, reading: Reading): { shape: string; messages: Message[]; promptLength: number } {
+export function readShape(
+  row: Row,
+  reading: Reading,
+): { shape: string; messages: Message[]; promptLength: number } {
   const found = SHAPES.find(([, columns]) => columns.every((key) => row[key] != null));
   if (!found) throw unknownShape(row);
   const [shape, columns, read] = found;

@@ -48,7 +48,9 @@ export function splitReply(reply: string, { prompt = "" }: { prompt?: string } =
       tool_calls.push(call);
       content += block.slice(end + "</tool_call>".length);
     } else {
-      problems.push(`A tool call is unfinished, or is not JSON with a name, and stays in content: ${quote(block)}`);
+      problems.push(
+        `A tool call is unfinished, or is not JSON with a name, and stays in content: ${quote(block)}`,
+      );
       content += `<tool_call>${block}`;
     }
   }

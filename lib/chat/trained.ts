@@ -48,9 +48,18 @@ export interface PartPlace {
   isFramed: boolean;
 }
 
-export const wholeOf = (keys: Key[], isFramed: boolean): PartPlace => ({ keys, from: 0, to: Infinity, isFramed });
+export const wholeOf = (keys: Key[], isFramed: boolean): PartPlace => ({
+  keys,
+  from: 0,
+  to: Infinity,
+  isFramed,
+});
 
-function findPart({ keys, from, to, isFramed }: PartPlace, contents: Origin[], reply: Range): Range | undefined {
+function findPart(
+  { keys, from, to, isFramed }: PartPlace,
+  contents: Origin[],
+  reply: Range,
+): Range | undefined {
   const isUnder = (origin: Origin) => keys.every((key, i) => origin.keys[i + 2] === key);
   const own = contents.filter((origin) => isUnder(origin) && origin.from < to && (origin.to > from || !from));
   if (!own.length) return undefined;
@@ -74,12 +83,16 @@ export function findLeftOut(
   const contents = overlapping(origins, start, end).filter(isContent);
   const exceptions = [
     ...places.filter((_, i) => trained.content[i] !== trained.framing),
-    ...trained.tool_calls.flatMap((flag, i) => flag === trained.framing ? [] : wholeOf(["tool_calls", i], true)),
+    ...trained.tool_calls.flatMap((flag, i) =>
+      flag === trained.framing ? [] : wholeOf(["tool_calls", i], true)
+    ),
   ];
   const ranges = exceptions.flatMap((place) => findPart(place, contents, { start, end: stop }) ?? []);
   ranges.sort((a, b) => a.start - b.start);
   if (trained.framing) return ranges;
   // The exceptions are what is trained, so all between them is left out.
   const starts = [start, ...ranges.map((range) => range.end)];
-  return starts.map((from, i) => ({ start: from, end: ranges[i]?.start ?? end })).filter((r) => r.start < r.end);
+  return starts.map((from, i) => ({ start: from, end: ranges[i]?.start ?? end })).filter((r) =>
+    r.start < r.end
+  );
 }

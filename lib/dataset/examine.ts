@@ -124,7 +124,10 @@ function measure(sample: Sample, row: number): Measures {
 function refusal({ rule, problem }: RowError, row?: Row): Flaw {
   const header = rule === "unknown-shape" && typeof row?.text === "string" && TURN_HEADER.exec(row.text);
   if (!header) return { rule, message: problem };
-  return { rule: "already-templated", message: `text holds the turn header ${quote(header[0])}, and no messages.` };
+  return {
+    rule: "already-templated",
+    message: `text holds the turn header ${quote(header[0])}, and no messages.`,
+  };
 }
 
 export function examine(job: Job, { first, rows, counted }: Batch): Examined[] {
@@ -151,7 +154,9 @@ export function examine(job: Job, { first, rows, counted }: Batch): Examined[] {
       const sample = makeSample(job, readConversation(row, { roles: literals }));
       return { line: raw.line, flaws: flawsOf(sample), measures: measure(sample, first + i) };
     } catch (cause) {
-      if (cause instanceof RowError) return { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };
+      if (cause instanceof RowError) {
+        return { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };
+      }
       const fault = `The audit failed at row ${first + i}, through a fault in tokenwalk and not in the row`;
       throw new Error(`${fault} (${cause}). Please report it.`, { cause });
     }

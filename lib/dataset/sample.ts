@@ -1,7 +1,13 @@
 /** One row as a trainer would see it: the result of the walk, laid out for the checks. */
 import { adapt, PLAIN_FORM } from "../chat/adapt.ts";
 import { isMedia, type Message, type Messages, parseToolArguments } from "../chat/messages.ts";
-import { type ChatOptions, QUIET, type RenderOptions, renderOptions, templateVariables } from "../chat/options.ts";
+import {
+  type ChatOptions,
+  QUIET,
+  type RenderOptions,
+  renderOptions,
+  templateVariables,
+} from "../chat/options.ts";
 import type { Prompt, Reply } from "../chat/prompt.ts";
 import type { Range } from "../chat/ranges.ts";
 import { RowError } from "../chat/row-error.ts";
@@ -48,7 +54,10 @@ export interface Sample {
 }
 
 /** What a row supplies itself outweighs what was given for all rows. It cannot choose the template. */
-export function optionsForRow(options: RenderOptions, { tools, documents, variables }: Supplies): RenderOptions {
+export function optionsForRow(
+  options: RenderOptions,
+  { tools, documents, variables }: Supplies,
+): RenderOptions {
   const { chat_template } = options;
   return { ...options, ...variables, ...tools && { tools }, ...documents && { documents }, chat_template };
 }
@@ -62,7 +71,12 @@ function simplified({ role, tool_calls }: Message): Message {
 }
 
 /** Templates word their refusals freely, so the cause is told by what they would accept. */
-function refusal({ tokenizer }: Job, conversation: Conversation, options: ChatOptions, error: TemplateError): RowError {
+function refusal(
+  { tokenizer }: Job,
+  conversation: Conversation,
+  options: ChatOptions,
+  error: TemplateError,
+): RowError {
   function objectionTo(messages: Message[]): string | undefined {
     try {
       render(tokenizer, { ...conversation, messages }, renderOptions(options));
@@ -74,12 +88,16 @@ function refusal({ tokenizer }: Job, conversation: Conversation, options: ChatOp
   const { messages } = conversation;
   const rejected = `The template rejects the row: ${error.message}.`;
   if (objectionTo(messages) !== undefined && objectionTo(parseToolArguments(messages)) === undefined) {
-    return new RowError("template-error", `${rejected} It takes tool arguments as objects, not as JSON strings.`);
+    return new RowError(
+      "template-error",
+      `${rejected} It takes tool arguments as objects, not as JSON strings.`,
+    );
   }
   const isOrder = objectionTo(messages.map(simplified)) === error.reason &&
     objectionTo([{ role: "user" }, { role: "assistant" }].map(simplified)) === undefined;
   if (!isOrder) return new RowError("template-error", rejected);
-  const order = messages.slice(0, 12).map(({ role }) => role).join(", ") + (messages.length > 12 ? ", …" : "");
+  const order = messages.slice(0, 12).map(({ role }) => role).join(", ") +
+    (messages.length > 12 ? ", …" : "");
   return new RowError("role-order", `${rejected} Its roles are ${order}.`);
 }
 
@@ -92,7 +110,12 @@ function walkRow(job: Job, conversation: Conversation): Walk<Labelled> {
     throw new RowError("unknown-shape", `chat_template_kwargs: ${(error as Error).message}`);
   }
   const length = { max_length, truncation: max_length !== null, padding: false };
-  const options = { ...optionsForRow(job.options, conversation), ...length, sanitize_control_tokens: sanitize, ...QUIET };
+  const options = {
+    ...optionsForRow(job.options, conversation),
+    ...length,
+    sanitize_control_tokens: sanitize,
+    ...QUIET,
+  };
   try {
     return walk(tokenizer, conversation, options, train_on);
   } catch (error) {
@@ -107,7 +130,10 @@ function refuseMedia({ messages }: Conversation): void {
     const j = Array.isArray(content) ? content.findIndex((part) => part && isMedia(part)) : -1;
     if (j < 0) continue;
     const type = quote((content![j] as { type: string }).type);
-    throw new RowError("unknown-part", `messages[${i}].content[${j}] is a part with the type ${type}, which is no text.`);
+    throw new RowError(
+      "unknown-part",
+      `messages[${i}].content[${j}] is a part with the type ${type}, which is no text.`,
+    );
   }
 }
 

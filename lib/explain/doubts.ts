@@ -5,7 +5,11 @@ import { type ConversationOrMessages, isConversation } from "../steps/conversati
 import { trainedReplies, type TrainOn } from "../steps/mask.ts";
 import { describeTemplate } from "../template/render.ts";
 
-export function maskDoubts(conversation: ConversationOrMessages, prompt: Prompt, train_on: TrainOn): string[] {
+export function maskDoubts(
+  conversation: ConversationOrMessages,
+  prompt: Prompt,
+  train_on: TrainOn,
+): string[] {
   const doubts: string[] = [];
   for (const { message, start, unsure } of trainedReplies(prompt, train_on)) {
     for (const range of unsure) {

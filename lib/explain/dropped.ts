@@ -50,8 +50,7 @@ function cutPieces(value: string, origins: Origin[], { template, text }: Renderi
     covered = Math.max(covered, to);
   }
   pieces.push(value.slice(covered).trim());
-  const isRewritten = (word: string) =>
-    /^\W/.test(word) && template.includes(word) && text.includes(word);
+  const isRewritten = (word: string) => /^\W/.test(word) && template.includes(word) && text.includes(word);
   return pieces.filter((piece) => piece && !piece.split(/\s+/).every(isRewritten));
 }
 

@@ -47,8 +47,7 @@ const calling = (...values: unknown[]): Message => ({
 /** Templates look for reasoning under different names. */
 const reasoned = { ...reply, reasoning_content: "THOUGHT", reasoning: "THOUGHT", thinking: "THOUGHT" };
 
-const holds = (prompt: Prompt, ...texts: string[]) =>
-  texts.every((text) => prompt.text.includes(text));
+const holds = (prompt: Prompt, ...texts: string[]) => texts.every((text) => prompt.text.includes(text));
 const callWith = (run: Try, value: unknown) => run([user, calling(value)], { tools });
 
 const PROBES: Record<string, Probe> = {
@@ -87,8 +86,7 @@ const PROBES: Record<string, Probe> = {
     const prompt = run([user], { add_generation_prompt: true });
     const [template, lookups] = [prompt.template, lookupsOf(prompt)];
     // A name that the template also sets is an option only if it is looked up before there is any reply.
-    const isOption = (name: string) =>
-      lookups.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
+    const isOption = (name: string) => lookups.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
     return describeTemplate(template).variables
       .filter((name) => name !== "messages" && !Object.hasOwn(CHAT_RULES, name) && !name.endsWith("_token"))
       .filter(isOption).join(", ");
@@ -121,8 +119,7 @@ function answer(feature: string, probe: Probe, run: Try): Feature {
 export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): Feature[] {
   describeTemplate(getChatTemplate(tokenizer, options));
   const now = options.now ?? new Date();
-  const plain: Try = (messages, more) =>
-    render(tokenizer, messages, { ...options, now, ...more, ...QUIET });
+  const plain: Try = (messages, more) => render(tokenizer, messages, { ...options, now, ...more, ...QUIET });
   // Some templates render nothing without tools, or without content parts. They are probed in the way that they take.
   const ways: Try[] = [
     plain,

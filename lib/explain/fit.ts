@@ -77,7 +77,9 @@ export function fit(tokenizer: Tokenizer, conversation: ConversationOrMessages, 
   const counted = { add_generation_prompt, ...rest, max_length: Number.MAX_SAFE_INTEGER, truncation: true };
 
   const budget = Math.max(0, max_length - max_new_tokens);
-  const first = messages.every(isInstruction) ? messages.length : messages.findIndex((one) => !isInstruction(one));
+  const first = messages.every(isInstruction)
+    ? messages.length
+    : messages.findIndex((one) => !isInstruction(one));
   const keepsFrom = (start: number) => (index: number) => index < first || index >= start;
   function walkFrom(start: number): { messages: Messages; length: number } {
     const { prompts, whole } = walk(tokenizer, keepMessages(conversation, keepsFrom(start)), counted);
@@ -96,13 +98,16 @@ export function fit(tokenizer: Tokenizer, conversation: ConversationOrMessages, 
   const indices = [...messages.keys()];
   const room = `${budget} (${max_length}, less ${max_new_tokens} for the reply)`;
   if (length > budget) {
-    const summary = `Nothing fits: the newest turn, with any system message and tools, takes ${length} tokens, ` +
+    const summary =
+      `Nothing fits: the newest turn, with any system message and tools, takes ${length} tokens, ` +
       `and the budget is ${room}. Raise max_length, or shorten them.`;
     return { fits: false, messages: [], kept: [], dropped: indices, length, budget, summary };
   }
   const keeps = keepsFrom(starts[low]);
   const [kept, dropped] = [indices.filter(keeps), indices.filter((index) => !keeps(index))];
-  const outcome = dropped.length ? `Dropped messages ${dropped[0]} to ${dropped.at(-1)}` : "Kept every message";
+  const outcome = dropped.length
+    ? `Dropped messages ${dropped[0]} to ${dropped.at(-1)}`
+    : "Kept every message";
   const summary = `${outcome}: the prompt takes ${length} tokens of ${room}.`;
   return { fits: true, messages: [...toSend], kept, dropped, length, budget, summary };
 }

@@ -25,7 +25,10 @@ export function findIgnored(
   conversation: ConversationOrMessages,
   given: ChatOptions = {},
 ): Ignored[] {
-  const { train_on: _, ...options } = withSupplies(conversation, { ...given, now: given.now ?? new Date() } as ChatOptions);
+  const { train_on: _, ...options } = withSupplies(
+    conversation,
+    { ...given, now: given.now ?? new Date() } as ChatOptions,
+  );
   const prompt = render(tokenizer, conversation, { ...options, ...QUIET });
   const lookups = lookupsOf(prompt);
   const found = misplacedOptions(prompt.template, options);

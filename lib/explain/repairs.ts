@@ -29,7 +29,7 @@ export function findRepair(
   if (typeof mended !== "string") return undefined;
   // A system column has become a first message.
   const added = conversation.messages.slice(0, Math.max(0, conversation.messages.length - messages.length));
-  const stored = textOf([...added, ...messages] as Messages);
+  const stored = textOf([...added, ...messages] as unknown as Messages);
   if (stored === mended) return undefined;
   const outcome = typeof stored === "string" ? "gives another prompt for" : `fails (${stored.reason}) on`;
   return `The template ${outcome} these messages as they are stored, so they were made plain first: ` +

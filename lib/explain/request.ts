@@ -36,11 +36,18 @@ const ENDINGS: Record<string, RenderOptions> = {
 export const ENDING = oneOf(...Object.keys(ENDINGS));
 
 /** Template variables that a body does hold at its top. */
-const TOP_LEVEL = /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;
+const TOP_LEVEL =
+  /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;
 
 /** Whether a row has a field that only a request to a server has. */
 export function isRequestBody(row: Row): boolean {
-  const fields = ["add_generation_prompt", "continue_final_message", "max_tokens", "max_completion_tokens", "stream"];
+  const fields = [
+    "add_generation_prompt",
+    "continue_final_message",
+    "max_tokens",
+    "max_completion_tokens",
+    "stream",
+  ];
   return fields.some((name) => row[name] != null);
 }
 
@@ -59,7 +66,11 @@ export function isRequestBody(row: Row): boolean {
  * assert.ok(render(tokenizer, conversation, options).text.endsWith("Hi<|im_end|>\n<|im_start|>assistant\n"));
  * ```
  */
-export function readRequest(tokenizer: Tokenizer, body: unknown, { as, ...given }: RequestOptions = {}): ChatRequest {
+export function readRequest(
+  tokenizer: Tokenizer,
+  body: unknown,
+  { as, ...given }: RequestOptions = {},
+): ChatRequest {
   if (as !== undefined) checkValue("as", as, ENDING);
   const row = readColumns(body);
   const settings = { chat_template: row.chat_template, ...given } as RenderOptions;
@@ -69,7 +80,9 @@ export function readRequest(tokenizer: Tokenizer, body: unknown, { as, ...given 
 
   const { add_generation_prompt, continue_final_message } = row as RenderOptions;
   const opens = !continue_final_message && nextTurn(conversation.messages).add_generation_prompt;
-  const ending = as ? ENDINGS[as] : { add_generation_prompt: add_generation_prompt ?? opens, continue_final_message };
+  const ending = as
+    ? ENDINGS[as]
+    : { add_generation_prompt: add_generation_prompt ?? opens, continue_final_message };
   const options = { ...ending, ...settings };
   const repair = findRepair(tokenizer, row, conversation, options);
   if (repair) warnings.push(repair);

@@ -60,7 +60,11 @@ export interface TraceOptions extends ChatOptions {
  * ```
  */
 export function trace(tokenizer: Tokenizer, messages: ConversationOrMessages, options?: TraceOptions): Trace;
-export function trace(tokenizer: Tokenizer, batch: readonly ConversationOrMessages[], options?: TraceOptions): Trace[];
+export function trace(
+  tokenizer: Tokenizer,
+  batch: readonly ConversationOrMessages[],
+  options?: TraceOptions,
+): Trace[];
 export function trace(
   tokenizer: Tokenizer,
   messages: ConversationOrMessages | readonly ConversationOrMessages[],
@@ -81,7 +85,11 @@ export function trace(
 
   const traces = prompts.map((prompt, row): Trace => {
     const { text, origins, template } = prompt;
-    const [input_ids, attention_mask, labels] = [batch.input_ids[row], batch.attention_mask[row], batch.labels[row]];
+    const [input_ids, attention_mask, labels] = [
+      batch.input_ids[row],
+      batch.attention_mask[row],
+      batch.labels[row],
+    ];
     const spellings = convertIdsToTokens(tokenizer, input_ids);
     const tokens = input_ids.map((id, i): TracedToken => {
       const [start, end] = batch.offset_mapping[row][i];

@@ -15,7 +15,9 @@ type Result<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text
   : O extends { tokenizer_kwargs: { return_overflowing_tokens: true } } ? Encoded<O, "batch">
   : Encoded<O, Plain>;
 type Encoded<O, F extends Form> = O extends { return_dict: false } ? Encoding<F>["input_ids"]
-  : EncodingWith<F, O extends { tokenizer_kwargs?: infer Kwargs } ? keyof NonNullable<Kwargs> : never> & Masks<O, F>;
+  :
+    & EncodingWith<F, O extends { tokenizer_kwargs?: infer Kwargs } ? keyof NonNullable<Kwargs> : never>
+    & Masks<O, F>;
 type Masks<O, F extends Form> = "return_assistant_tokens_mask" extends keyof O
   ? { assistant_masks: Encoding<F>["input_ids"] }
   : { assistant_masks?: undefined };
@@ -68,11 +70,15 @@ export function applyChatTemplate(
 function checkCombination(options: ChatOptions): void {
   if (options.return_assistant_tokens_mask) {
     if (options.tokenize === false || options.return_dict === false) {
-      throw new Error("return_assistant_tokens_mask adds a field beside the IDs. Leave tokenize and return_dict on.");
+      throw new Error(
+        "return_assistant_tokens_mask adds a field beside the IDs. Leave tokenize and return_dict on.",
+      );
     }
     const other = ["sanitize_control_tokens", "continue_final_message"].find((name) => options[name]);
     if (other) {
-      throw new Error(`return_assistant_tokens_mask cannot be combined with ${other}. Use trace(), which can do both.`);
+      throw new Error(
+        `return_assistant_tokens_mask cannot be combined with ${other}. Use trace(), which can do both.`,
+      );
     }
   }
   if (options.sanitize_control_tokens && options.tokenize === false) {

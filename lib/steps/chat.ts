@@ -4,7 +4,7 @@ import type { Model } from "../model/load.ts";
 import { GENERATE_RULES, type GenerateOptions } from "../model/settings.ts";
 import { decodeStream } from "../tokens/decode.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { checkMessages, type Messages, type Message, nextTurn } from "../chat/messages.ts";
+import { checkMessages, type Message, type Messages, nextTurn } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
 import { walk } from "./walk.ts";
 

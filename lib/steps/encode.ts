@@ -99,16 +99,28 @@ export function encode(tokenizer: Tokenizer, input: unknown, options: PromptOpti
     return encodeSamples(tokenizer, ...targets, options);
   };
   if (!hasText) return encodeTargets(options);
-  const encoding = encodeSamples(tokenizer, ...readSamples(["text", input], ["text_pair", text_pair], words), options);
+  const encoding = encodeSamples(
+    tokenizer,
+    ...readSamples(["text", input], ["text_pair", text_pair], words),
+    options,
+  );
   if (text_target == null) return encoding;
   return { ...encoding, labels: encodeTargets({ ...options, verbose: false }).input_ids };
 }
 
-function encodePrompts(tokenizer: Tokenizer, prompts: Prompt[], batched: boolean, options: PromptOptions): Encoding {
+function encodePrompts(
+  tokenizer: Tokenizer,
+  prompts: Prompt[],
+  batched: boolean,
+  options: PromptOptions,
+): Encoding {
   checkOptions("encode", options, PROMPT_RULES);
-  const refused = (["add_special_tokens", "text_pair", "text_target", "text_pair_target", "is_split_into_words"] as const)
-    .find((name) => options[name]);
-  if (refused) throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
+  const refused =
+    (["add_special_tokens", "text_pair", "text_target", "text_pair_target", "is_split_into_words"] as const)
+      .find((name) => options[name]);
+  if (refused) {
+    throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
+  }
   const samples = prompts.map((prompt): Sample => ({
     text: prompt.text,
     asText: options.sanitize_control_tokens ? typedControlTokens(tokenizer, prompt) : undefined,
@@ -117,7 +129,12 @@ function encodePrompts(tokenizer: Tokenizer, prompts: Prompt[], batched: boolean
   return encodeSamples(tokenizer, samples, batched, { ...options, add_special_tokens: false });
 }
 
-function encodeSamples(tokenizer: Tokenizer, given: Sample[], batched: boolean, options: EncodeOptions): Encoding {
+function encodeSamples(
+  tokenizer: Tokenizer,
+  given: Sample[],
+  batched: boolean,
+  options: EncodeOptions,
+): Encoding {
   const { truncation, padding } = lengthSettings(tokenizer, options);
   const encoded = given.map((sample) => encodeSample(tokenizer, sample, options, truncation));
   const rows = encoded.flat();

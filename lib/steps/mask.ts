@@ -65,7 +65,8 @@ export function mask<T extends Tokens>(
 
 function isEncodingOf(value: unknown, { text }: Prompt): boolean {
   const offsets = isRecord(value) && value.offset_mapping;
-  return Array.isArray(offsets) && offsets.every((offset) => typeof offset[1] === "number" && offset[1] <= text.length);
+  return Array.isArray(offsets) &&
+    offsets.every((offset) => typeof offset[1] === "number" && offset[1] <= text.length);
 }
 
 /** A range of the prompt with one reason. Text outside all regions is the template's framing. */
@@ -117,7 +118,10 @@ export function findRegions(prompt: Prompt, train_on: TrainOn): Region[] {
  * The reason for each token. The attention mask, not the ID, tells padding: many models pad with their stop token.
  * A token that straddles the edge of a reply is trained, unless it holds some of another message.
  */
-export function tokenReasons({ offset_mapping = [], attention_mask = [] }: Partial<Tokens>, regions: Region[]): Reason[] {
+export function tokenReasons(
+  { offset_mapping = [], attention_mask = [] }: Partial<Tokens>,
+  regions: Region[],
+): Reason[] {
   let next = firstAfter(regions, offset_mapping[attention_mask.indexOf(1)]?.[0] ?? 0);
   return offset_mapping.map(([start, end], i) => {
     if (attention_mask[i] === 0) return "padding";

@@ -39,7 +39,10 @@ function fillerOf(column: string, pad_token_id: number): unknown {
 export function pad<T extends HasIds>(rows: readonly T[], options: PadOptions): Batch<T> & Batch;
 export function pad(rows: readonly (readonly number[] | HasIds)[], options: PadOptions): Batch;
 export function pad(given: readonly (readonly number[] | HasIds)[], options: PadOptions): Batch {
-  checkValue("pad: rows", given, { accepts: Array.isArray, remedy: "a list of encodings, or of lists of IDs" });
+  checkValue("pad: rows", given, {
+    accepts: Array.isArray,
+    remedy: "a list of encodings, or of lists of IDs",
+  });
   checkOptions("pad", options, RULES);
   checkValue("pad: pad_token_id", options.pad_token_id, RULES.pad_token_id);
   const rows = given.map(withMask);
@@ -50,7 +53,8 @@ export function pad(given: readonly (readonly number[] | HasIds)[], options: Pad
   const width = Math.ceil((options.max_length ?? longest) / multiple) * multiple;
   return toBatch(rows.map((row) =>
     mapColumns(row, (values, column) => {
-      const padding = Array.from({ length: width - values.length }, () => fillerOf(column, options.pad_token_id!));
+      const padding = Array.from({ length: width - values.length }, () =>
+        fillerOf(column, options.pad_token_id!));
       return options.padding_side === "left" ? padding.concat(values) : values.concat(padding);
     })
   ));
@@ -67,5 +71,7 @@ function checkAlike(rows: Tokens[]): void {
   const columns = rows.map((row) => Object.keys(row).sort().join(", "));
   const odd = columns.findIndex((names) => names !== columns[0]);
   if (odd < 0) return;
-  throw new TypeError(`pad: rows[0] has ${columns[0]}, but rows[${odd}] has ${columns[odd]}. Give each the same.`);
+  throw new TypeError(
+    `pad: rows[0] has ${columns[0]}, but rows[${odd}] has ${columns[odd]}. Give each the same.`,
+  );
 }

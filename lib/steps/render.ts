@@ -51,15 +51,21 @@ export function render(
   const adapted = messagesOf(conversation).map((one) => profile ? adapt(one, profile) : unchanged(one));
   const messages = adapted.map(({ message }) => message);
 
-  const run = (messages: Messages) => renderTemplate(template, { ...variables, messages }, { now: options.now });
-  const rendered = options.continue_final_message ? renderPrefill(template, messages, options, run) : run(messages);
+  const run = (messages: Messages) =>
+    renderTemplate(template, { ...variables, messages }, { now: options.now });
+  const rendered = options.continue_final_message
+    ? renderPrefill(template, messages, options, run)
+    : run(messages);
   warnOfMisplaced(template, options);
 
   function repliesOf(prompt: Prompt): Reply[] {
     const trained = isConversation(conversation) ? conversation.trained : messages.map(readTrained);
     return findReplies(prompt, rendered.generation).map((reply) => {
       const places = adapted[reply.message]?.places;
-      return { ...reply, left_out: findLeftOut(reply, trained[reply.message] ?? true, places, prompt.origins) };
+      return {
+        ...reply,
+        left_out: findLeftOut(reply, trained[reply.message] ?? true, places, prompt.origins),
+      };
     });
   }
 
@@ -86,7 +92,12 @@ export function withSupplies<O extends RenderOptions>(conversation: Conversation
   if (!isConversation(conversation)) return options;
   const { tools, documents, variables } = conversation;
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  return { ...variables, ...tools && { tools }, ...documents && { documents }, ...Object.fromEntries(given) } as O;
+  return {
+    ...variables,
+    ...tools && { tools },
+    ...documents && { documents },
+    ...Object.fromEntries(given),
+  } as O;
 }
 
 /**

@@ -35,8 +35,18 @@ type Given = ConversationOrMessages | readonly ConversationOrMessages[];
 
 /** Takes one conversation or a batch. Without `train_on` there is no mask, and no origin is ever traced. */
 export function walk(tokenizer: Tokenizer, given: Given, options: ChatOptions): Walk<Tokens>;
-export function walk(tokenizer: Tokenizer, given: Given, options: ChatOptions, train_on: TrainOn): Walk<Labelled>;
-export function walk(tokenizer: Tokenizer, given: Given, options: ChatOptions, train_on?: TrainOn): Walk<Tokens> {
+export function walk(
+  tokenizer: Tokenizer,
+  given: Given,
+  options: ChatOptions,
+  train_on: TrainOn,
+): Walk<Labelled>;
+export function walk(
+  tokenizer: Tokenizer,
+  given: Given,
+  options: ChatOptions,
+  train_on?: TrainOn,
+): Walk<Tokens> {
   const forTemplate = renderOptions(options);
   const prompts = conversationsOf(given).map((conversation) => render(tokenizer, conversation, forTemplate));
 
@@ -71,6 +81,8 @@ export function conversationsOf(given: Given): readonly ConversationOrMessages[]
 }
 
 function cut(encoding: Tokens, truncation: Truncation): Tokens[] {
-  if (truncation.overflow || truncation.strategy !== "longest_first") return truncateWithOverflow(encoding, truncation);
+  if (truncation.overflow || truncation.strategy !== "longest_first") {
+    return truncateWithOverflow(encoding, truncation);
+  }
   return [truncate(encoding, { max_length: truncation.length, truncation_side: truncation.side })];
 }

@@ -12,7 +12,9 @@ const PER_ROW = ["length", "overflow_to_sample_mapping"];
 export function checkColumns(place: string, encoding: unknown): void {
   const ids = isRecord(encoding) && encoding.input_ids;
   if (Array.isArray(ids) && Array.isArray(ids[0])) {
-    throw new TypeError(`${place} is a batch of ${ids.length} rows. Encode each text by itself, and pad them last.`);
+    throw new TypeError(
+      `${place} is a batch of ${ids.length} rows. Encode each text by itself, and pad them last.`,
+    );
   }
   checkValue(place, encoding, {
     accepts: () => Array.isArray(ids) && (!ids.length || Number.isInteger(ids[0])),

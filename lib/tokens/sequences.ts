@@ -52,7 +52,10 @@ export function encodeSample(
 
   function assemble(windows?: Window[]): Tokens {
     /** One column, from what it holds for a text's tokens and for the special tokens around them. */
-    function column<T>(ofText: (part: Segmented, slot: Slot) => T[], ofSpecial: (id: number, slot: Slot) => T) {
+    function column<T>(
+      ofText: (part: Segmented, slot: Slot) => T[],
+      ofSpecial: (id: number, slot: Slot) => T,
+    ) {
       const pieces = slots.map((slot) => {
         if ("ids" in slot) return slot.ids.map((id) => ofSpecial(id, slot));
         const values = ofText(parts[slot.text], slot);

@@ -26,7 +26,7 @@ export async function realRows(path = join(ROOT, "../shared/datasets")): Promise
       for (const raw of batch) {
         try {
           const { messages: read, tools } = readConversation(parseRow(raw));
- const messages = read.map((message) => adapt(message, PLAIN_FORM).message);
+          const messages = read.map((message) => adapt(message, PLAIN_FORM).message);
           rows.set(stringifyJson({ messages, tools }), { messages, tools });
         } catch (error) {
           if (!(error instanceof RowError)) throw error;

@@ -31,7 +31,10 @@ export const SYNTAX = {
 function beforeLastReply(request: ChatRequest): ChatRequest {
   const last = request.conversation.messages.map(({ role }) => role).lastIndexOf("assistant");
   if (last < 1) throw new Error("--serving needs a conversation with a question and an assistant's reply.");
-  return { ...request, conversation: keepMessages(request.conversation, (index) => index < last) as Conversation };
+  return {
+    ...request,
+    conversation: keepMessages(request.conversation, (index) => index < last) as Conversation,
+  };
 }
 
 const traceOf = (tokenizer: Tokenizer, { conversation, options }: ChatRequest, now: Date): Trace =>

@@ -30,11 +30,20 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const body = await readBody(file, flags.row);
   const tokenizer = await openTokenizer(flags);
   // What is fitted is about to be sent, so a row ends as a request does.
-  const { conversation, options, max_tokens } = makeRequest(tokenizer, { ...body, isDatasetRow: false }, flagged, flags.as);
+  const { conversation, options, max_tokens } = makeRequest(
+    tokenizer,
+    { ...body, isDatasetRow: false },
+    flagged,
+    flags.as,
+  );
   const max_length = budget ?? tokenizer.model_max_length;
   if (max_length >= NO_LIMIT) throw new Error("This model's files state no length limit. Give --max-length.");
 
-  const fitted = fit(tokenizer, conversation, { ...options, max_length, max_new_tokens: reserved ?? max_tokens });
+  const fitted = fit(tokenizer, conversation, {
+    ...options,
+    max_length,
+    max_new_tokens: reserved ?? max_tokens,
+  });
   if (flags.json) await printJson({ format: 1, model: tokenizer.name_or_path, ...fitted });
   else await print(String(fitView(conversation.messages, fitted)));
   return fitted.fits ? 0 : 1;

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { isSaid } from "../../lib/chat/conventions.ts";
-import { findMask, isTrained } from "../../lib/steps/mask.ts";
-import { renderPrompt } from "../../lib/steps/render.ts";
+import { isContent } from "../../lib/chat/prompt.ts";
+import { maskDoubts } from "../../lib/explain/doubts.ts";
+import { findRegions, isTrained } from "../../lib/steps/mask.ts";
+import { QUIET } from "../../lib/chat/options.ts";
 import { overlapping } from "../../lib/chat/ranges.ts";
-import { trace } from "../../lib/mod.ts";
+import { render, trace } from "../../lib/mod.ts";
 import { assistant, calling, MARKED, qwen, system, tool, trainedText, user } from "../support/chat.ts";
 import { conversations, templateNames, templateText } from "../support/corpus.ts";
 import { needsShared, sharedJson } from "../support/inputs.ts";
@@ -21,8 +22,8 @@ function* untagged(names) {
     const chat_template = withoutTags(templateText(template));
     for (const { name, messages, options } of conversations()) {
       if (expected[name].text === undefined) continue;
-      const prompt = renderPrompt(qwen, messages, { ...options, chat_template });
-      const { regions, doubts } = findMask(prompt);
+      const prompt = render(qwen, messages, { ...options, chat_template, ...QUIET });
+      const [regions, doubts] = [findRegions(prompt, "all"), maskDoubts(messages, prompt, "all")];
       const trained = regions.filter(({ reason }) => isTrained(reason));
       yield { label: `${template}, ${name}`, ...expected[name], prompt, trained, doubts };
     }
@@ -38,7 +39,7 @@ test("the inferred mask agrees with TRL's tags on every message character", need
     )
   ) {
     if (!generation_spans) continue;
-    assert.deepEqual([prompt.rendered.text, doubts], [text, []], label);
+    assert.deepEqual([prompt.text, doubts], [text, []], label);
     const index = (points) => [...text].slice(0, points).join("").length;
     const theirs = generation_spans.map(([start, end]) => ({ start: index(start), end: index(end) }));
     const has = (ranges, at) => overlapping(ranges, at, at + 1).length;
@@ -46,7 +47,7 @@ test("the inferred mask agrees with TRL's tags on every message character", need
       "",
     );
     for (const { 0: run, index: start } of sides.matchAll(/o+|t+/g)) {
-      assert.ok(!overlapping(prompt.rendered.spans, start, start + run.length).some(isSaid), label);
+      assert.ok(!overlapping(prompt.origins, start, start + run.length).some(isContent), label);
       (run[0] === "o" ? onlyOurs : onlyTheirs).add(text.slice(start, start + run.length));
     }
     pairs++;
@@ -70,10 +71,10 @@ test("on every corpus template, replies are trained and nobody else's text is", 
   const unsure = [];
   for (const { label, prompt, trained, doubts } of untagged(templateNames())) {
     if (doubts.length) unsure.push(label);
-    for (const { input, start, end } of prompt.rendered.spans.filter(isSaid)) {
+    for (const { message, path, keys, start, end } of prompt.origins.filter(isContent)) {
       const covered = overlapping(trained, start, end).length > 0;
-      if (prompt.messages[input.index]?.role !== "assistant") assert.ok(!covered, `${label}: ${input.path}`);
-      else if (start < end && input.key === "content") assert.ok(covered, `${label}: ${input.path}`);
+      if (prompt.messages[message]?.role !== "assistant") assert.ok(!covered, `${label}: ${path}`);
+      else if (start < end && keys.at(-1) === "content") assert.ok(covered, `${label}: ${path}`);
     }
   }
   // That template writes nothing at all for a reply that is only a tool call.

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decode } from "../../lib/tokens/decode.ts";
-import { encodeRows } from "../../lib/steps/encode.ts";
+import { encode, render } from "../../lib/mod.ts";
 import { segment } from "../../lib/tokens/segment.ts";
 import { definitionOf, load, loadFiles, referenceCases } from "./support.ts";
 
@@ -39,12 +39,18 @@ test("a control token that plain text also gives is refused", async () => {
   );
 });
 
-test("spans are untrimmed, and zero on padding and on added special tokens", async () => {
-  const options = { padding: true, padding_side: "left", return_offsets_mapping: true };
-  const [short, long] = encodeRows(await load("bytelevel"), [" the", " the tide"], options, { spans: true });
-  assert.deepEqual([short.starts, short.ends], [[0, 0, 0, 0], [0, 0, 4, 0]]);
-  assert.deepEqual([long.starts, long.ends], [[0, 0, 4, 0], [0, 4, 9, 0]]);
-  assert.deepEqual(long.offset_mapping, [[0, 0], [1, 4], [5, 9], [0, 0]]);
+test("a prompt's offsets are untrimmed unless Python's are asked for, and zero on padding", async () => {
+  const tokenizer = await load("bytelevel");
+  const chat_template = "{{ messages[0].content }}";
+  const prompts = [" the", " the tide"].map((content) =>
+    render(tokenizer, [{ role: "user", content }], { chat_template })
+  );
+  const options = { padding: true, padding_side: "left" };
+  assert.deepEqual(encode(tokenizer, prompts, options).offset_mapping, [[[0, 0], [0, 4]], [[0, 4], [4, 9]]]);
+  assert.deepEqual(encode(tokenizer, prompts[1], { return_offsets_mapping: true }).offset_mapping, [[1, 4], [
+    5,
+    9,
+  ]]);
 });
 
 test("a megabyte of one character is encoded whole", async () => {

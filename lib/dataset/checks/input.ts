@@ -8,8 +8,7 @@ import type { Flaw, RuleName } from "../rules.ts";
 import type { Sample } from "../sample.ts";
 
 /** Bookkeeping, which most templates have no use for. */
-const BOOKKEEPING =
-  /^messages\[\d+\](\.tool_calls\[\d+\])?\.(id|tool_call_id|index|annotations|timestamp)$/;
+const BOOKKEEPING = /^messages\[\d+\](\.tool_calls\[\d+\])?\.(id|tool_call_id|index|annotations|timestamp)$/;
 /** A template that writes schemas in a notation of its own says `required` or `type` in other ways. */
 const SCHEMA_DETAIL = /^tools\[\d+\]\.(?!(.*\.)?description$)/;
 
@@ -29,7 +28,9 @@ function ruleFor({ kind, path, dropped = "" }: Ignored, { messages, replies }: S
   const index = indexIn(path);
   const [role, field] = [messages[index]?.role, path.replace(/^messages\[\d+\]\.?/, "")];
   if (role === "tool" && field === "name") return;
-  if (role === "assistant" && (REASONING_FIELDS.includes(field) || (kind === "cut" && /think/i.test(dropped)))) {
+  if (
+    role === "assistant" && (REASONING_FIELDS.includes(field) || (kind === "cut" && /think/i.test(dropped)))
+  ) {
     const matters = dropped.replace(/<\/?think>|…/g, "").trim() &&
       replies.some(({ message }) => message === index);
     return matters ? "reasoning-dropped" : undefined;

@@ -27,7 +27,8 @@ function findHeader(sample: Sample): Flaw | undefined {
     const { start, end, from, path } = origin;
     if (origin.message < 0 || origin.keys.at(-1) === "role") continue;
     const written = text.slice(start, end);
-    const header = TURN_HEADER.exec(written)?.[0] ?? (own.search(MARKER) === 0 && written.includes(own) ? own : "");
+    const header = TURN_HEADER.exec(written)?.[0] ??
+      (own.search(MARKER) === 0 && written.includes(own) ? own : "");
     if (!header) continue;
     const value = String(valueOf(prompt, origin));
     const offset = written.indexOf(header);

@@ -5,7 +5,13 @@ import { readColumns, readSupplies, type Row } from "../../../lib/chat/shapes.ts
 import type { RawRow } from "../../../lib/dataset/raw-rows.ts";
 import { parseRow, readRows } from "../../../lib/dataset/read.ts";
 import { optionsForRow } from "../../../lib/dataset/sample.ts";
-import { type ChatRequest, ENDING, isRequestBody, readRequest, type RequestOptions } from "../../../lib/explain/request.ts";
+import {
+  type ChatRequest,
+  ENDING,
+  isRequestBody,
+  readRequest,
+  type RequestOptions,
+} from "../../../lib/explain/request.ts";
 import { checkValue, warn } from "../../../lib/options.ts";
 import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 import { COMMON_FLAGS, wholeNumber } from "./flags.ts";
@@ -50,16 +56,25 @@ export async function readBody(file: string | undefined, rowFlag?: string): Prom
   if (!seen) throw new Error(`${place} is empty.`);
   if (!found) throw new Error(`${place} has ${seen} rows. Use --row 0 to ${seen - 1}.`);
   const fields = located(place, () => readColumns(parseRow(found!)));
-  if (wanted === undefined && seen > 1) warn(`${place} has several rows, and this is row 0. --row chooses another.`);
+  if (wanted === undefined && seen > 1) {
+    warn(`${place} has several rows, and this is row 0. --row chooses another.`);
+  }
   return { place, fields, isDatasetRow: wanted !== undefined && !isRequestBody(fields) };
 }
 
 /** Flags outweigh a request's body. A dataset's row outweighs the flags. */
-export function makeRequest(tokenizer: Tokenizer, body: Body, flagged: RenderOptions, as?: string): ChatRequest {
+export function makeRequest(
+  tokenizer: Tokenizer,
+  body: Body,
+  flagged: RenderOptions,
+  as?: string,
+): ChatRequest {
   const { place, fields, isDatasetRow } = body;
   if (as !== undefined) checkValue("--as", as, ENDING);
   const request = located(place, () => {
-    const options = isDatasetRow ? { as: "training", ...optionsForRow(flagged, readSupplies(fields)) } : flagged;
+    const options = isDatasetRow
+      ? { as: "training", ...optionsForRow(flagged, readSupplies(fields)) }
+      : flagged;
     return readRequest(tokenizer, fields, { ...options, ...as && { as } } as RequestOptions);
   });
   for (const warning of request.warnings) warn(`${place}: ${warning}`);

@@ -1,0 +1,155 @@
+// What a dataset's flags leave out of training, and that every tool agrees on it.
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { decode, readConversation, trace } from "../../lib/mod.ts";
+import { makeRequest, readBody } from "../../scripts/commands/common/request.ts";
+import { auditRows, auditSource, jsonLines } from "../dataset/support.ts";
+import { assistant, calling, MARKED, qwen, system, tool, trainedText, user } from "../support/chat.ts";
+import { warningsOf } from "../support/environment.ts";
+import { needsShared, sharedJson, sharedText, withFolder } from "../support/inputs.ts";
+import { seeded } from "../support/random.ts";
+
+const FLAGS = ["weight", "train", "loss", "loss_mask", "loss_weight"];
+const text = (text, more) => ({ type: "text", text, ...more });
+const trainedOf = (messages, options) => trainedText(trace(qwen, readConversation(messages), options));
+
+test("each flag counts, on a message or a part, in a conversation or in plain messages", () => {
+  const chat_template = MARKED;
+  for (const flag of FLAGS) {
+    for (const off of [0, false, "False", "0.0"]) {
+      const messages = [
+        user("Q"),
+        assistant("One", { [flag]: off }),
+        user("R"),
+        assistant("Two", { [flag]: 0.5 }),
+      ];
+      assert.deepEqual(trainedOf(messages, { chat_template }), ["Two<|im_end|>"]);
+      assert.deepEqual(trainedText(trace(qwen, messages, { chat_template })), ["Two<|im_end|>"]);
+      const parts = [text("One\n"), text("Two\n", { [flag]: off }), text("Three")];
+      assert.deepEqual(trainedOf([user("Q"), assistant(parts)], { chat_template }), [
+        "One\n",
+        "Three<|im_end|>",
+      ]);
+    }
+  }
+  assert.throws(
+    () => readConversation([assistant("A", { loss: "no way" })]),
+    /messages\[0\]\.loss is "no way"/,
+  );
+});
+
+test("a part outweighs its message, and reasoning or a call takes its markers with it", () => {
+  const thinking = { type: "thinking", thinking: "Hm" };
+  const call = { type: "tool_call", value: { name: "tide", arguments: {} } };
+  const of = (parts, more) => trainedOf([user("Q"), assistant(parts, more)]);
+  assert.deepEqual(of([text("One\n"), text("Two", { train: true })], { train: false }), ["Two"]);
+  assert.deepEqual(of([{ ...thinking, train: false }, text("One")]), ["One<|im_end|>"]);
+  assert.deepEqual(of([thinking, text("One"), { ...call, loss: false }]), [
+    "<think>\nHm\n</think>\n\nOne",
+    "<|im_end|>",
+  ]);
+  assert.deepEqual(of([text("One", { weight: 0 })]), []);
+});
+
+test("a flag on a user's message trains nothing, and the audit says so", async () => {
+  const { findings, exported } = await auditRows([[user("Q", { train: true }), assistant("A")]], {
+    chat_template: MARKED,
+  });
+  assert.equal(decode(qwen, exported[0].labels.filter((id) => id >= 0)), "A<|im_end|>");
+  assert.deepEqual(findings.map(({ rule }) => rule), ["input-flagged"]);
+});
+
+test("the reported cases of flags and thinking parts train what they should", needsShared, () => {
+  const ids = [
+    "weight-zero",
+    "reply-inside-prompt",
+    "loss-false",
+    "loss-weight",
+    "part-not-trained",
+    "thinking-part",
+  ];
+  for (const id of ids) {
+    const { row, expect, template_file } = sharedJson("cases/rows.json").find((one) => one.id === id);
+    const trained = trainedOf(row, {
+      chat_template: template_file && sharedText("templates/templates", template_file),
+    }).join("|");
+    for (const wanted of expect.trained_has) assert.ok(trained.includes(wanted), id);
+    for (const unwanted of expect.trained_lacks ?? []) assert.ok(!trained.includes(unwanted), id);
+  }
+});
+
+function randomRow(random) {
+  const words = () => random.text(["tide", " ", "\n", "é", "🚣🏽", "潮", "<|im_end|>", "12", "'s"], 6);
+  const flag = () => random.below(3) ? {} : { [random.pick(FLAGS)]: random.pick([0, 1, false, true, null]) };
+  const content = () => random.below(3) ? words() : [text(words(), flag()), text(words(), flag())];
+  const turns = (count) =>
+    Array.from({ length: count }, (_, i) => i % 2 ? assistant(content(), flag()) : user(content()));
+  const shapes = [
+    () => turns(2 + random.below(4)),
+    () => ({
+      messages: [system(content()), ...turns(1 + random.below(4))],
+      chat_template_kwargs: { mood: words() },
+    }),
+    () => ({
+      system: words(),
+      messages: turns(2).map((one) => ({ ...one, role: one.role.toUpperCase(), name: null })),
+    }),
+    () => ({
+      messages: [
+        user(words()),
+        { ...calling({ at: words() }), content: null, ...flag() },
+        tool(words()),
+        assistant(content()),
+      ],
+      tools: [{ type: "function", function: { name: "tide" } }],
+    }),
+    () => ({
+      conversations: ["human", "gpt", "human", "gpt"].map((from) => ({ from, value: words(), ...flag() })),
+    }),
+    () => ({ instruction: words(), input: words(), output: words(), history: [[words(), words()]] }),
+    () => ({ prompt: words(), completion: words() }),
+    () => ({ prompt: turns(3), completion: [assistant(content(), flag())] }),
+  ];
+  return random.pick(shapes)();
+}
+
+test("inspect --row N equals row N of the export, for every shape", () =>
+  withFolder(async (folder) => {
+    const random = seeded(11);
+    const file = join(folder, "rows.jsonl");
+    writeFileSync(file, jsonLines(Array.from({ length: 80 }, () => randomRow(random))));
+    const inParts = "{{ mood }}{% for m in messages %}<|im_start|>{{ m.role }}\n" +
+      "{% for p in m.content %}{{ p.text | trim }}{% endfor %}<|im_end|>{% endfor %}";
+    const settings = [
+      [{}, {}],
+      [{ chat_template: inParts, mood: "calm" }, { train_on: "last" }],
+      [{ chat_template: MARKED, sanitize_control_tokens: true }, { max_length: 24 }],
+    ];
+    await warningsOf(async () => {
+      for (const [flagged, more] of settings) {
+        const { exported } = await auditSource(file, { ...flagged, ...more });
+        assert.equal(exported.length, 80);
+        for (const [row, line] of exported.entries()) {
+          const { conversation, options } = makeRequest(qwen, await readBody(file, `${row}`), flagged);
+          const traced = trace(qwen, conversation, { ...options, ...more, truncation: "max_length" in more });
+          const { input_ids, attention_mask, labels } = traced;
+          assert.deepEqual({ input_ids, attention_mask, labels }, line, `row ${row}`);
+        }
+      }
+    });
+  }));
+
+test("a fault in a check stops the audit, and is not blamed on the row", async () => {
+  const broken = Object.defineProperty({ ...qwen }, "model_max_length", {
+    get: () => {
+      if (new Error().stack.includes("checkLength")) throw new TypeError("a bug");
+      return 1e30;
+    },
+  });
+  await assert.rejects(
+    auditRows([[user("Q"), assistant("A")]], { tokenizer: broken }),
+    /a fault in tokenwalk.*a bug/,
+  );
+});
