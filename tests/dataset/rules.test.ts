@@ -178,6 +178,11 @@ const CASES = {
     marks: "<|im_end|>",
     quiet: [HEALTHY],
   },
+  "input-flagged": {
+    fires: [chat(user("Q", { train: true }), answer)],
+    says: /only replies are trained/,
+    quiet: [chat(user("Q", { loss_weight: 0 }), answer)],
+  },
   "rejected-example": {
     fires: [{ ...HEALTHY, label: false }],
     says: /labelled false/,
