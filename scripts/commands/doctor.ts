@@ -13,12 +13,14 @@ import { findJupyterLab, findPython, GET_PYTHON, userDataFolder } from "../kerne
 import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { kernelSpecPath } from "../kernel/spec.ts";
 import type { Flags, Syntax } from "./common/command.ts";
+import { checkProxy, checkTrust, type Finding } from "./common/network.ts";
 import { checkKit } from "./common/kit-manifest.ts";
 import { startKernel } from "../replay/client.ts";
 
 export const SYNTAX = {
   operands: [],
-  about: `Checks the runtime, the kernel, Jupyter, the cache and the memory. Makes no request.`,
+  about:
+    `Checks the runtime, the kernel, Jupyter, the network settings, the cache and the memory. Makes no request.`,
   flags: {
     runtime: KERNEL_FLAGS.runtime,
     kit: { value: "DIR", help: "Check this offline kit in place of the cache" },
@@ -26,8 +28,6 @@ export const SYNTAX = {
   exit: "0, 1 if something keeps the lessons from running",
 } as const satisfies Syntax;
 
-/** A note is no obstacle: it names what will happen later, or what to choose. */
-type Finding = [level: "ok" | "note" | "FAIL", text: string];
 type Settings = ReturnType<typeof readSettings> & { kit?: string };
 
 const OLDEST = { deno: "2.9", bun: "1.5", node: "20.19" };
@@ -100,7 +100,7 @@ async function checkModel(name: keyof typeof PINNED): Promise<Finding> {
   const files = await openFiles(name, { local_files_only: true });
   let whole = true;
   for (const [file, hash] of Object.entries({ ...hashes, "model.safetensors": weights })) {
-    const found = await files.get(file).catch(() => undefined);
+    const found = await files.get(file).catch(() => undefined); // Not in the cache.
     whole &&= found !== undefined;
     if (found && await sha256File(found) !== hash) {
       return ["FAIL", `${found.name} differs from its pinned hash. Delete it, and it is downloaded again.`];
@@ -143,6 +143,8 @@ export async function main(flags: Flags<typeof SYNTAX>): Promise<number> {
     jupyter: checkJupyter,
     kernelspec: checkKernelSpec,
     ...flags.kit ? { kit: checkOfflineKit } : {
+      proxy: ({ runtime, version }) => checkProxy(runtime, version),
+      trust: ({ runtime }) => checkTrust(runtime),
       cache: checkCache,
       qwen3: () => checkModel("qwen3"),
       smollm2: () => checkModel("smollm2"),
@@ -151,9 +153,12 @@ export async function main(flags: Flags<typeof SYNTAX>): Promise<number> {
   };
   let failed = false;
   for (const [name, check] of Object.entries(checks)) {
-    const [level, text] = await Promise.resolve(settings).then(check).catch((
-      error,
-    ) => ["FAIL", error.message]);
+    let [level, text]: Finding = ["FAIL", ""];
+    try {
+      [level, text] = await check(settings);
+    } catch (error) {
+      text = (error as Error).message;
+    }
     console.log(printable(`${level.padEnd(6)}${name.padEnd(12)}${text}`));
     failed ||= level === "FAIL";
   }

@@ -13,6 +13,8 @@ export interface KitModel {
   source?: string;
   /** Its place in the kit. */
   folder?: string;
+  /** A hash of the path that the folder came from. In a kit without it, a folder of the same name replaces this one. */
+  origin?: string;
 }
 
 export interface Manifest {
