@@ -1,4 +1,5 @@
 /** From a model's tokenizer files to a pipeline, in either of their two readings (see readings.ts). */
+import { checkUtf8 } from "../files/text.ts";
 import type { ModelFile } from "../files/file.ts";
 import type { ModelFiles } from "../files/open.ts";
 import { printable, warn } from "../options.ts";
@@ -80,7 +81,7 @@ async function readSources(model: ModelFiles, files: Record<string, ModelFile>):
   }
   const file = isJoined
     ? joinFiles(files["vocab.json"], files["merges.txt"])
-    : files["tokenizer.json"].bytes();
+    : checkUtf8(files["tokenizer.json"].bytes(), files["tokenizer.json"].name);
 
   const config = await read("tokenizer_config.json");
   const byId = config.added_tokens_decoder;
