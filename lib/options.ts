@@ -73,6 +73,16 @@ export function integerFrom(least: number): Rule {
   };
 }
 
+export const POSITIVE: Rule = {
+  accepts: (value) => Number.isFinite(value) && Number(value) > 0,
+  remedy: "a number above 0",
+};
+
+export const THREAD_COUNT: Rule = {
+  accepts: (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 64,
+  remedy: "a whole number from 1 to 64",
+};
+
 export function oneOf(...choices: unknown[]): Rule {
   return { accepts: (value) => choices.includes(value), remedy: choices.map(quote).join(" or ") };
 }

@@ -14,6 +14,7 @@ import {
   isRecord,
   oneOf,
   type Rule,
+  THREAD_COUNT,
   warn,
 } from "../options.ts";
 import { progress } from "../progress.ts";
@@ -23,7 +24,7 @@ import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
 import type { AuditReport, Finding } from "./report.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
-import { Threads } from "./threads.ts";
+import { WorkerPool } from "./worker-pool.ts";
 
 export interface AuditOptions extends RenderOptions {
   /** Where the trainer will cut each row. */
@@ -54,10 +55,7 @@ const OWN_RULES = {
   max_length: integerFrom(1),
   train_on: oneOf("all", "last"),
   sanitize_control_tokens: BOOLEAN,
-  threads: {
-    accepts: (value: unknown) => integerFrom(1).accepts(value) && Number(value) <= 64,
-    remedy: "a whole number from 1 to 64",
-  },
+  threads: THREAD_COUNT,
   max_findings: {
     accepts: (value: unknown) => value === Infinity || integerFrom(1).accepts(value),
     remedy: "a whole number, or Infinity",
@@ -113,7 +111,7 @@ export async function runAudit(
   const file = openDataset(source);
   const { name } = file;
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
-  const threads = new Threads(job);
+  const pool = new WorkerPool(job);
   const signal = interruptSignal();
   const report = progress(`Auditing ${name}`);
   const mostThreads = Math.min(processors(), MOST_THREADS);
@@ -135,9 +133,9 @@ export async function runAudit(
     for await (const rows of rowsOf(file)) {
       if (!rows.length) continue;
       for (const row of rows) bytesRead += row.bytes?.length ?? 0;
-      threads.grow(options.threads ?? threadsFor(Math.max(file.size, bytesRead)));
+      pool.grow(options.threads ?? threadsFor(Math.max(file.size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
-      const batch = { rows: threads.examine({ first, rows, counted }), done: false };
+      const batch = { rows: pool.examine({ first, rows, counted }), done: false };
       const finish = () => batch.done = true;
       batch.rows.then(finish, finish);
       pending.push(batch);
@@ -148,7 +146,7 @@ export async function runAudit(
     }
     while (pending.length) await addOldest();
   } finally {
-    await threads.close();
+    await pool.close();
   }
   checkUsable(name, tally);
 

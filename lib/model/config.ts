@@ -1,5 +1,14 @@
 /** Reads config.json into the numbers that shape the network, and refuses what the graph would get wrong. */
-import { BOOLEAN, checkValue, integerFrom, isRecord, oneOf, type Rule } from "../options.ts";
+import {
+  BOOLEAN,
+  checkValue,
+  integerFrom,
+  isRecord,
+  OBJECT,
+  oneOf,
+  POSITIVE,
+  type Rule,
+} from "../options.ts";
 
 type Json = Record<string, unknown>;
 
@@ -33,10 +42,6 @@ const FAMILIES: Record<string, { defaults: Json; fixed: Json }> = {
 };
 
 const COUNT = integerFrom(1);
-const POSITIVE: Rule = {
-  accepts: (value) => Number.isFinite(value) && Number(value) > 0,
-  remedy: "a number above 0",
-};
 
 /**
  * Settings that change the numbers in Python and that the graph lacks. Each may be absent or null, and a
@@ -123,7 +128,7 @@ export function readArchitecture(file: Json, place: string): Architecture {
 function ropeFrequencies(config: Json, headSize: number, place: string): Float32Array {
   const key = Object.keys(config.rope_scaling ?? {}).length ? "rope_scaling" : "rope_parameters";
   const section = config[key] ?? {};
-  checkValue(`${place}: ${key}`, section, { accepts: isRecord, remedy: "an object" });
+  checkValue(`${place}: ${key}`, section, OBJECT);
   const rope: Json = {
     rope_theta: config.rope_theta ?? 10000,
     partial_rotary_factor: config.partial_rotary_factor,

@@ -3,7 +3,7 @@ import { type ModelFile, pathsOf } from "../files/file.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
 import { DEVICES } from "../host/onnxruntime.ts";
 import { processors } from "../host/threads.ts";
-import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
+import { checkOptions, checkValue, isRecord, oneOf, type Rule, THREAD_COUNT } from "../options.ts";
 import { type Architecture, readArchitecture } from "./config.ts";
 import { type Decoder, openDecoder } from "./decoder.ts";
 import { checkModelFits, type Device } from "./memory.ts";
@@ -34,15 +34,7 @@ export interface Model {
   dispose(): Promise<void>;
 }
 
-const MOST_THREADS = 64;
-const MODEL_RULES: Record<string, Rule> = {
-  ...LOAD_RULES,
-  device: oneOf(...DEVICES),
-  threads: {
-    accepts: (count) => Number.isInteger(count) && Number(count) >= 1 && Number(count) <= MOST_THREADS,
-    remedy: `a whole number from 1 to ${MOST_THREADS}`,
-  },
-};
+const MODEL_RULES: Record<string, Rule> = { ...LOAD_RULES, device: oneOf(...DEVICES), threads: THREAD_COUNT };
 
 const WHOLE = "model.safetensors";
 const INDEX = "model.safetensors.index.json";

@@ -1,5 +1,5 @@
 /** From a model's scores to the next token. A token that a filter removes gets the score -Infinity. */
-import { checkOptions, checkValue, integerFrom, type Rule } from "../options.ts";
+import { checkOptions, checkValue, integerFrom, POSITIVE, type Rule } from "../options.ts";
 
 export interface SamplingOptions {
   /** Scores are divided by this: below 1 favours the likeliest tokens, above 1 evens the odds. */
@@ -12,7 +12,7 @@ export interface SamplingOptions {
 
 export const SAMPLING_RULES = {
   temperature: {
-    accepts: (value) => Number.isFinite(value) && Number(value) > 0,
+    accepts: POSITIVE.accepts,
     remedy: "a number above 0, or do_sample: false to take the likeliest token",
   },
   top_k: integerFrom(0),

@@ -1,5 +1,5 @@
 /** The options of `generate`: the caller's first, then generation_config.json's, then Python's defaults. */
-import { BOOLEAN, checkValue, integerFrom, quote, type Rule, warn } from "../options.ts";
+import { BOOLEAN, checkValue, integerFrom, POSITIVE, quote, type Rule, warn } from "../options.ts";
 import type { Architecture } from "./config.ts";
 import { tokenIdRule } from "./inputs.ts";
 import { SAMPLING_RULES, type SamplingOptions } from "./sampling.ts";
@@ -40,10 +40,7 @@ export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
     remedy: SAMPLING_RULES.temperature.remedy,
   },
   seed: integerFrom(0),
-  repetition_penalty: {
-    accepts: (value) => Number.isFinite(value) && Number(value) > 0,
-    remedy: "a number above 0",
-  },
+  repetition_penalty: POSITIVE,
   eos_token_id: { accepts: (ids) => [ids].flat().every(isId), remedy: "a token ID or a list of them" },
   pad_token_id: { accepts: isId, remedy: "a token ID" },
   use_cache: BOOLEAN,

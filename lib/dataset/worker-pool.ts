@@ -7,7 +7,7 @@ import { packBatch, packJob, type WorkerMessage } from "./worker-messages.ts";
 /** Enough that a worker never waits while the calling thread is busy with a batch of its own. */
 const QUEUED_BATCHES = 3;
 
-export class Threads {
+export class WorkerPool {
   readonly #job: Job;
   readonly #workers: WorkerThread<WorkerMessage, string>[] = [];
 
