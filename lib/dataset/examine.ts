@@ -8,6 +8,7 @@ import { quote } from "../options.ts";
 import { describeTemplate } from "../template/render.ts";
 import { checkDropped, checkToolResults } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
+import { checkReadings } from "./checks/readings.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
 import { parseRow } from "./read.ts";
@@ -27,6 +28,7 @@ const CHECKS: ((sample: Sample) => Flaw[])[] = [
   checkToolResults,
   checkServing,
   checkHistory,
+  checkReadings,
 ];
 
 export interface Batch {

@@ -58,6 +58,11 @@ export const RULES = {
   "double-bos-risk": note("If your trainer tokenizes rendered text, give it add_special_tokens=False."),
   "stop-is-not-eos": note("See that eos_token_id in generation_config.json lists it."),
   "input-flagged": note("Remove the flag, or make the text an assistant's message."),
+  "python-ids-differ": note(
+    'Train on the IDs that your server gives. like: "python" (--like python) follows transformers, and the default ' +
+      "follows llama.cpp.",
+  ),
+  "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),
   "rejected-example": note("For supervised training, leave these rows out."),
 } satisfies Record<string, Rule>;
 

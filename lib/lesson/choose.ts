@@ -23,8 +23,9 @@ export interface ChosenModel {
 async function examine(source: string, weights: boolean): Promise<ChosenModel> {
   const tokenizer = await loadTokenizer(source);
   const files = await openFiles(source);
+  const vocabulary = "tokenizer.json" in tokenizer.files ? "tokenizer.json" : "vocab.json";
   const hashed = {
-    "tokenizer.json": await files.get("tokenizer.json"),
+    [vocabulary]: await files.get(vocabulary),
     ...weights ? await fetchModel(files) : {},
   };
   const hashes: Record<string, string> = {};

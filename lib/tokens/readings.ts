@@ -84,7 +84,8 @@ export function compareReadings(tokenizer: Tokenizer, text: string): ReadingDiff
 /** One sentence on a text's differences, of which there must be one at least. */
 export function describeDifferences(text: string, places: ReadingDifference[]): string {
   const { start, end, file, python } = places[0];
-  const before = start > 0 ? ` after ${quote(text.slice(Math.max(0, start - 20), start))}` : " at the start";
+  const context = start > 20 ? `…${text.slice(start - 20, start)}` : text.slice(0, start);
+  const before = context ? ` after ${quote(context)}` : " at the start";
   const list = (ids: number[]) => `[${ids.slice(0, 8).join(", ")}${ids.length > 8 ? ", …" : ""}]`;
   return `tokenizer.json and Python's AutoTokenizer give different IDs in ${places.length} ` +
     `${places.length === 1 ? "place" : "places"}: ${quote(text.slice(start, end))}${before} is ${
@@ -118,4 +119,17 @@ function differences(file: Segments, python: Segments): ReadingDifference[] {
     } else take("python", python, j++);
   }
   return found;
+}
+
+export function describeUnknown(reason: string): string {
+  return `These are tokenizer.json's IDs, and Python's may differ: ${reason}.`;
+}
+
+/** What a reader of this text's IDs should know of the other reading: one sentence, or none. */
+export function readingWarnings(tokenizer: Tokenizer, text: string): string[] {
+  if (tokenizer.readings.unknown) return [describeUnknown(tokenizer.readings.unknown)];
+  const places = compareReadings(tokenizer, text);
+  if (places.length === 0) return [];
+  const other = tokenizer.like === "file" ? "python" : "file";
+  return [`${describeDifferences(text, places)} --like ${other} shows the other reading.`];
 }

@@ -8,6 +8,7 @@ import { typedControlTokens } from "../../lib/chat/sanitize.ts";
 import { trace } from "../../lib/explain/trace.ts";
 import { quote } from "../../lib/options.ts";
 import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
+import { readingWarnings } from "../../lib/tokens/readings.ts";
 import { stripText } from "../../lib/view/terminal.ts";
 import { oneLine } from "../../lib/view/text.ts";
 import type { Flags, Syntax } from "./common/command.ts";
@@ -60,6 +61,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const warnings = [
     ...new Set([...traced.warnings, ...flags.sanitize ? [] : typedTokens(tokenizer, request)]),
   ];
+  warnings.push(...readingWarnings(tokenizer, text));
   if (tokens.length === max_length && (tokens[0].start > 0 || tokens[max_length - 1].end < text.length)) {
     warnings.push(`The prompt was cut to ${max_length} tokens.`);
   }

@@ -3,10 +3,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { RULES } from "../../lib/dataset/rules.ts";
+import { loadTokenizer } from "../../lib/tokens/load.ts";
 import { ROOT } from "../support/inputs.ts";
 import { assistant, calling, qwen, system, tool, user } from "../support/chat.ts";
 import { auditRows, auditText, rulesOf } from "./support.ts";
 
+const smollm2 = await loadTokenizer("smollm2");
 const [ask, answer] = [user("Name a knot."), assistant("The bowline.")];
 const chat = (...messages) => ({ messages });
 const HEALTHY = chat(ask, answer);
@@ -182,6 +184,16 @@ const CASES = {
     fires: [chat(user("Q", { train: true }), answer)],
     says: /only replies are trained/,
     quiet: [chat(user("Q", { loss_weight: 0 }), answer)],
+  },
+  "python-ids-differ": {
+    fires: [chat(ask, assistant("Steps:\n\n1. Go")), { tokenizer: smollm2 }],
+    marks: "\n\n",
+    quiet: [chat(ask, assistant("Steps:\n1. Go")), { tokenizer: smollm2 }],
+  },
+  "python-ids-unknown": {
+    fires: [HEALTHY, { tokenizer: { ...qwen, readings: { unknown: 'its class is "Novel"' } } }],
+    says: /may differ: its class is "Novel"/,
+    quiet: [HEALTHY],
   },
   "rejected-example": {
     fires: [{ ...HEALTHY, label: false }],

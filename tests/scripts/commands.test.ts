@@ -32,6 +32,23 @@ const TALK = [system("Be brief."), user("Name a knot."), assistant("The bowline.
 const numbered = (count) =>
   jsonLines(Array.from({ length: count }, (_, i) => ({ prompt: `${i}`, completion: "No." })));
 
+test("inspect says where Python's IDs differ, and --like python gives them", () => {
+  const input = [user("Steps:\n\n1. Go")];
+  for (const [like, gap] of [["file", "42,1116,33"], ["python", "42,198,198,33"]]) {
+    const { tokens, warnings } = run(["inspect", "--json", "--model", SMOLLM2, "--like", like], { input })
+      .json();
+    assert.ok(tokens.map(({ id }) => id).join().includes(gap));
+    assert.match(
+      warnings.join(),
+      /in 1 place: .*Steps:" is \[1116\] by the file, and \[198, 198\] in Python/,
+    );
+  }
+  assert.match(
+    run(["inspect", "--like", "rust"], { input }).stderr,
+    /--like is "rust"\. Use "file" or "python"/,
+  );
+});
+
 test("inspect shows sources and the mask, with colour only where it is wanted", () => {
   const { status, stdout, stderr } = run(["inspect"], {
     input: TALK,
