@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decode } from "../../lib/tokens/decode.ts";
-import { encode } from "../../lib/tokens/encode.ts";
+import { encode } from "../../lib/steps/encode.ts";
 import { loadTokenizer } from "../../lib/tokens/load.ts";
 import { compareReadings } from "../../lib/tokens/readings.ts";
 import { saveTokenizer } from "../../lib/tokens/save.ts";
