@@ -84,10 +84,6 @@ export async function openRepository(id: string, revision: string, options: Load
     if (await download(hub, job)) {
       remove(absence(name));
       if (version) notes.set(versionNote, version);
-    } else if (job.hash) {
-      throw new Error(
-        `${hub.endpoint} has no ${name}, which ${id} has at ${revision}. Check HF_ENDPOINT, ${OR_FOLDER}`,
-      );
     } else {
       remove(target);
       notes.set(absence(name), "");
@@ -104,11 +100,22 @@ export async function openRepository(id: string, revision: string, options: Load
     return exists(target) ? fileAt(target) : undefined;
   }
 
+  async function get(name: string) {
+    const file = await obtain(name);
+    if (file) return file;
+    throw new Error(
+      offline
+        ? `${name} of ${id} is not in the cache (${root}), and ${offline} is set. Load it once online, ${OR_FOLDER}`
+        : `${hub.endpoint} has no ${name} for ${id} at ${revision}. Check the name and the revision, ${OR_FOLDER}`,
+    );
+  }
+
   return {
     source: id,
     revision: COMMIT.test(commit) ? commit : revision,
     lacks,
     async find(name) {
+      if (pinned?.hashes[name]) return await get(name); // It is known to be there.
       if (lacks(name)) return undefined;
       const file = await obtain(name);
       // Python's downloads, which have `blobs`, may be whole without noting what the model lacks.
@@ -119,15 +126,7 @@ export async function openRepository(id: string, revision: string, options: Load
       }
       return file;
     },
-    async get(name) {
-      const file = await obtain(name);
-      if (file) return file;
-      throw new Error(
-        offline
-          ? `${name} of ${id} is not in the cache (${root}), and ${offline} is set. Load it once online, ${OR_FOLDER}`
-          : `${hub.endpoint} has no ${name} for ${id} at ${revision}. Check the name and the revision, ${OR_FOLDER}`,
-      );
-    },
+    get,
     async list(folder) {
       const listing = join(root, ".listings", commit, `${folder}.json`);
       if (exists(listing) && !changeable) return JSON.parse(readText(listing));

@@ -54,7 +54,6 @@ async function prepare(name: string | undefined, weights: boolean, taken: KitMod
   const files = await openFiles(source);
   if (revision === null) return fromFolder(files.source, id, taken);
 
-  await files.find("config.json"); // Tells how Python would read the tokenizer.
   const repository = `models--${files.source.replace("/", "--")}`;
   const from = join(cacheFolder(), repository);
   const owns = (name: string) =>

@@ -217,3 +217,15 @@ test(
     assert.deepEqual(await warningsOf(async () => assert.equal(await files.find("b"), undefined)), []);
   }),
 );
+
+test(
+  "a pinned model's file is never taken to be absent",
+  withHub(async () => {
+    for (const options of [{}, { local_files_only: true }]) {
+      await assert.rejects(
+        (await openFiles("qwen3", options)).find("tokenizer_config.json"),
+        /tokenizer_config.json/,
+      );
+    }
+  }),
+);
