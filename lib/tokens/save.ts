@@ -16,6 +16,19 @@ const FILE_NAME: Rule = {
 /**
  * Writes tokenizer.json, tokenizer_config.json with the fields as they are now, and each template as a
  * `.jinja` file. Returns the names written. Other templates in the folder are removed, or they would be loaded.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { mkdtempSync, rmSync } from "node:fs";
+ * import { tmpdir } from "node:os";
+ * import { loadTokenizer, saveTokenizer } from "tokenwalk";
+ *
+ * const folder = mkdtempSync(`${tmpdir()}/tokenizer-`);
+ * await saveTokenizer(await loadTokenizer("smollm2", { padding_side: "left" }), folder);
+ * assert.equal((await loadTokenizer(folder)).padding_side, "left");
+ * rmSync(folder, { recursive: true });
+ * ```
  */
 // deno-lint-ignore require-await
 export async function saveTokenizer(tokenizer: Tokenizer, folder: string): Promise<string[]> {

@@ -149,9 +149,10 @@ export async function main(flags: Flags<typeof SYNTAX>, [folder]: string[]): Pro
     return 1;
   }
   const { models, files } = readManifest(kit);
+  const ids = new Set(models.map(({ id }) => id));
   const megabytes = Math.ceil(Object.values(files).reduce((sum, { bytes }) => sum + bytes, 0) / 1e6);
   console.log(printable(
-    `${kit} holds ${models.map(({ id }) => id).join(" and ")}: ` +
+    `${kit} holds ${[...ids].join(" and ")}: ` +
       `${Object.keys(files).length} files, ${megabytes} MB, all matching their hashes.`,
   ));
   return 0;
