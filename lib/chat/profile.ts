@@ -57,8 +57,12 @@ function probe({ template, variables }: Setting): Profile {
     assistant: [user, { role: "assistant", content }],
     tool: [user, call, { ...result, content }],
   };
-  const withNull = attempt([user, { ...call, content: null }])?.text ?? "";
-  const nones = (text = "") => text.split("None").length;
+  /** A template that prints the null as Python would has not taken it. */
+  function takesNullBefore(rest: Messages): boolean {
+    const [withText, withNull] = [call, { ...call, content: null }].map((one) => attempt([user, one, ...rest])?.text);
+    if (withText === undefined) return rest.length > 0;
+    return withNull?.includes(ONE) === true && withNull.split("None").length === withText.split("None").length;
+  }
   const reasoned = (field: string): Message => {
     if (field !== "content") return { ...reply, [field]: ONE };
     return { ...reply, content: [{ type: "thinking", thinking: ONE }, { type: "text", text: TWO }] };
@@ -69,7 +73,7 @@ function probe({ template, variables }: Setting): Profile {
     rolesWithParts: Object.entries(withParts).filter(([, talk]) => writes(talk, ONE, TWO)).map(([role]) =>
       role
     ),
-    takesNull: withNull.includes(ONE) && nones(withNull) === nones(attempt([user, call])?.text),
+    takesNull: takesNullBefore([]) && takesNullBefore([result, reply]),
     reasoningField: [...REASONING_FIELDS, "content"].find((field) => writes([user, reasoned(field)], ONE)),
   };
 }

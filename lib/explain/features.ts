@@ -60,7 +60,7 @@ const PROBES: Record<string, Probe> = {
   },
   "later system message": (run) => holds(run([user, reply, system, user]), system.content),
   "same role twice": (run) => holds(run([user, { ...user, content: "AGAIN" }]), user.content, "AGAIN"),
-  "content parts": (run) => profileOf(run([user])).rolesWithParts.includes("user"),
+  "content parts": (run) => profileOf(run([asParts(user)])).rolesWithParts.includes("user"),
   "keeps whitespace": (run) => holds(run([{ role: "user", content: " USER-TEXT " }]), " USER-TEXT "),
   "writes BOS": (run) => holds(run([user], { bos_token: "BOS-TOKEN" }), "BOS-TOKEN"),
   "generation prompt": (run) => profileOf(run([user])).generationPrompt,
