@@ -59,9 +59,12 @@ function probe({ template, variables }: Setting): Profile {
   };
   /** A template that prints the null as Python would has not taken it. */
   function takesNullBefore(rest: Messages): boolean {
-    const [withText, withNull] = [call, { ...call, content: null }].map((one) => attempt([user, one, ...rest])?.text);
+    const [withText, withNull] = [call, { ...call, content: null }].map((one) =>
+      attempt([user, one, ...rest])?.text
+    );
     if (withText === undefined) return rest.length > 0;
-    return withNull?.includes(ONE) === true && withNull.split("None").length === withText.split("None").length;
+    return withNull?.includes(ONE) === true &&
+      withNull.split("None").length === withText.split("None").length;
   }
   const reasoned = (field: string): Message => {
     if (field !== "content") return { ...reply, [field]: ONE };

@@ -55,6 +55,37 @@ export interface Prompt extends Rendering {
   replies: Reply[];
 }
 
+/** How to work out the fields that most callers never read. */
+interface Tracer {
+  origins(): Origin[];
+  replies(prompt: Prompt): Reply[];
+}
+
+const LAZY = Symbol("lazy");
+type LazyPrompt = Prompt & { [LAZY]: { tracer: Tracer; origins?: Origin[]; replies?: Reply[] } };
+
+/** All prompts share these getters. With a pair of its own for each, V8 would be slow to free a prompt. */
+const GETTERS: PropertyDescriptorMap = {
+  origins: {
+    enumerable: true,
+    get(this: LazyPrompt) {
+      return this[LAZY].origins ??= this[LAZY].tracer.origins();
+    },
+  },
+  replies: {
+    enumerable: true,
+    get(this: LazyPrompt) {
+      return this[LAZY].replies ??= this[LAZY].tracer.replies(this);
+    },
+  },
+};
+
+/** A plain object, whose `origins` and `replies` are worked out when they are first read, copied or stored. */
+export function lazyPrompt(fields: Omit<Prompt, keyof Tracer>, tracer: Tracer): Prompt {
+  Object.defineProperty(fields, LAZY, { value: { tracer } });
+  return Object.defineProperties(fields, GETTERS) as Prompt;
+}
+
 export function isPrompt(value: unknown): value is Prompt {
   return isRecord(value) && typeof value.text === "string" && "origins" in value;
 }

@@ -63,10 +63,11 @@ export function mask<T extends Tokens>(
   return { ...encoding, labels, reasons };
 }
 
+/** A padded encoding ends with `[0, 0]`, so this catches the usual slips and not every one. */
 function isEncodingOf(value: unknown, { text }: Prompt): boolean {
-  const offsets = isRecord(value) && value.offset_mapping;
-  return Array.isArray(offsets) &&
-    offsets.every((offset) => typeof offset[1] === "number" && offset[1] <= text.length);
+  if (!isRecord(value) || !Array.isArray(value.offset_mapping)) return false;
+  const [, end] = value.offset_mapping.at(-1) ?? [0, 0];
+  return typeof end === "number" && end <= text.length;
 }
 
 /** A range of the prompt with one reason. Text outside all regions is the template's framing. */
@@ -123,7 +124,9 @@ export function tokenReasons(
   regions: Region[],
 ): Reason[] {
   let next = firstAfter(regions, offset_mapping[attention_mask.indexOf(1)]?.[0] ?? 0);
-  return offset_mapping.map(([start, end], i) => {
+  return offset_mapping.map((offset, i) => {
+    const start = offset[0];
+    const end = offset[1];
     if (attention_mask[i] === 0) return "padding";
     while (next < regions.length && regions[next].end <= start) next++;
     let reason: Reason = "template";

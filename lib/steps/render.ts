@@ -5,7 +5,7 @@ import { warnOfMisplaced } from "../chat/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../chat/options.ts";
 import { renderPrefill } from "../chat/prefill.ts";
 import { profileOf } from "../chat/profile.ts";
-import { type Origin, type Prompt, type Reply, toOrigins } from "../chat/prompt.ts";
+import { lazyPrompt, type Prompt, type Reply, toOrigins } from "../chat/prompt.ts";
 import { findReplies } from "../chat/replies.ts";
 import { findLeftOut, readTrained } from "../chat/trained.ts";
 import { checkValue, OBJECT, quote } from "../options.ts";
@@ -69,21 +69,10 @@ export function render(
     });
   }
 
-  // Most callers need only the text, so the rest is worked out when it is first read.
-  let origins: Origin[] | undefined;
-  let replies: Reply[] | undefined;
-  return {
-    text: rendered.text,
-    get origins() {
-      return origins ??= toOrigins(rendered.spans);
-    },
-    get replies() {
-      return replies ??= repliesOf(this);
-    },
-    messages,
-    template,
-    variables,
-  };
+  return lazyPrompt({ text: rendered.text, messages, template, variables }, {
+    origins: () => toOrigins(rendered.spans),
+    replies: repliesOf,
+  });
 }
 
 /** A conversation's own tools, documents and variables count as options. Those of the call outweigh them. */

@@ -10,6 +10,7 @@ export class Input {
   readonly value: unknown;
   /** The text is the key under which the value stands, not the value. */
   readonly isKey: boolean;
+  #path: string | undefined;
 
   constructor(parent: Input | null, key: string | number, value: unknown, isKey = false) {
     this.parent = parent;
@@ -23,7 +24,7 @@ export class Input {
 
   /** Such as `messages[2].content`, `enable_thinking` or `tools[0]["odd key"]`. */
   get path(): string {
-    return pathOf(this.parent, this.key);
+    return this.#path ??= pathOf(this.parent, this.key);
   }
 }
 
