@@ -40,6 +40,13 @@ function beforeLastReply(request: ChatRequest): ChatRequest {
 const traceOf = (tokenizer: Tokenizer, { conversation, options }: ChatRequest, now: Date): Trace =>
   trace(tokenizer, conversation, { now, ...options });
 
+/** A line of the diff starts with its side's letter, unless both sides have it. */
+function paintBySide(line: string): string {
+  if (line.startsWith("a")) return paint("red", line);
+  if (line.startsWith("b")) return paint("green", line);
+  return paint("dim", line);
+}
+
 export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]): Promise<number> {
   if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {
     throw new Error("Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving.");
@@ -72,9 +79,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]
     await printJson({ format: 1, models: [tokenizerA.name_or_path, tokenizerB.name_or_path], ...found });
   } else {
     const [verdict, ...lines] = String(diffView(found)).split("\n");
-    const colour = (line: string) =>
-      paint(line.startsWith("a") ? "red" : line.startsWith("b") ? "green" : "dim", line);
-    await print([paint("bold", verdict), ...lines.map(colour)].join("\n"));
+    await print([paint("bold", verdict), ...lines.map(paintBySide)].join("\n"));
   }
   return found.same || (flags.serving && found.is_prefix) ? 0 : 1;
 }

@@ -5,7 +5,7 @@ import type { ChatRequest } from "../../lib/explain/request.ts";
 import { render } from "../../lib/steps/render.ts";
 import { overlapping } from "../../lib/chat/ranges.ts";
 import { typedControlTokens } from "../../lib/chat/sanitize.ts";
-import { trace } from "../../lib/explain/trace.ts";
+import { type Trace, trace } from "../../lib/explain/trace.ts";
 import { quote } from "../../lib/options.ts";
 import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
 import { readingWarnings } from "../../lib/tokens/readings.ts";
@@ -41,8 +41,28 @@ function typedTokens(tokenizer: Tokenizer, { conversation, options }: ChatReques
   });
 }
 
+function lengthWarnings(tokenizer: Tokenizer, traced: Trace, replyLength: number, cutAt?: number): string[] {
+  const { tokens, text } = traced;
+  const warnings = [];
+  if (tokens.length === cutAt && (tokens[0].start > 0 || tokens.at(-1)!.end < text.length)) {
+    warnings.push(`The prompt was cut to ${cutAt} tokens.`);
+  }
+  if (tokens.length + replyLength > tokenizer.model_max_length) {
+    const reply = replyLength ? `, with ${replyLength} for the reply,` : "";
+    warnings.push(`${tokens.length} tokens${reply} pass the model's limit of ${tokenizer.model_max_length}.`);
+  }
+  return warnings;
+}
+
+async function printList(title: string, lines: string[]): Promise<void> {
+  if (lines.length === 0) return;
+  await print(`\n${paint("bold", title)}`);
+  for (const line of lines) await print(`  ${oneLine(line)}`);
+}
+
 export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
-  const [flagged, train_on] = [renderOptions(flags), trainOn(flags["train-on"])];
+  const flagged = renderOptions(flags);
+  const train_on = trainOn(flags["train-on"]);
   const max_length = wholeNumber("--max-length", flags["max-length"]);
   const body = await readBody(file, flags.row);
   const tokenizer = await openTokenizer(flags);
@@ -57,31 +77,25 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     ...QUIET,
   });
   const ignored = [...request.ignored, ...findIgnored(tokenizer, conversation, options)];
-  const { tokens, text } = traced;
+  const typed = flags.sanitize ? [] : typedTokens(tokenizer, request);
   const warnings = [
-    ...new Set([...traced.warnings, ...flags.sanitize ? [] : typedTokens(tokenizer, request)]),
+    ...new Set([
+      ...traced.warnings,
+      ...typed,
+      ...readingWarnings(tokenizer, traced.text),
+      ...lengthWarnings(tokenizer, traced, max_tokens, max_length),
+    ]),
   ];
-  warnings.push(...readingWarnings(tokenizer, text));
-  if (tokens.length === max_length && (tokens[0].start > 0 || tokens[max_length - 1].end < text.length)) {
-    warnings.push(`The prompt was cut to ${max_length} tokens.`);
-  }
-  if (tokens.length + max_tokens > tokenizer.model_max_length) {
-    const reply = max_tokens ? `, with ${max_tokens} for the reply,` : "";
-    warnings.push(`${tokens.length} tokens${reply} pass the model's limit of ${tokenizer.model_max_length}.`);
-  }
 
   if (flags.json) {
     await printJson({ format: 1, model: tokenizer.name_or_path, ...traced, warnings, ignored });
     return 0;
   }
-  const list = (title: string, lines: string[]) =>
-    lines.length ? [[paint("bold", title), ...lines.map((line) => `  ${oneLine(line)}`)].join("\n")] : [];
-  const trained = tokens.filter((token) => token.trained).length;
-  await print([
-    stripText(traced, paint, width),
-    `${paint("bold", `${tokens.length} tokens, ${trained} trained (✓).`)} · is a space, ↵ a newline.`,
-    ...list("Had no effect, or not the one meant:", ignored.map(({ message }) => message)),
-    ...list("Warnings:", warnings),
-  ].join("\n\n"));
+  const trained = traced.tokens.filter((token) => token.trained).length;
+  const counts = `${traced.tokens.length} tokens, ${trained} trained (✓).`;
+  await print(stripText(traced, paint, width));
+  await print(`\n${paint("bold", counts)} · is a space, ↵ a newline.`);
+  await printList("Had no effect, or not the one meant:", ignored.map(({ message }) => message));
+  await printList("Warnings:", warnings);
   return 0;
 }

@@ -39,10 +39,13 @@ export function trainOn(text: string): TrainOn {
   return text as TrainOn;
 }
 
+const PYTHON_WORDS = new Map([["True", true], ["False", false], ["None", null]]);
+
 /** A value is JSON if it can be, also in Python's spelling: as a string, "False" would count as true. */
 function readValue(text: string): unknown {
+  if (PYTHON_WORDS.has(text)) return PYTHON_WORDS.get(text);
   try {
-    return parseJson(/^(True|False|None)$/.test(text) ? text.replace("None", "null").toLowerCase() : text);
+    return parseJson(text);
   } catch (error) {
     if (/^\s*[[{]/.test(text)) throw new Error(`--var: ${(error as Error).message}`);
     return text;
