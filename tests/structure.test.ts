@@ -1,0 +1,105 @@
+// The tree stays in the order that docs/architecture.md draws.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join, posix } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { readDoors } from "../scripts/entries.ts";
+import { listFiles } from "../scripts/paths.ts";
+import { ROOT } from "./support/inputs.ts";
+
+const ts = createRequire(import.meta.url)("@tslab/typescript-for-tslab");
+
+/** From the bottom up. A part imports only itself and the layers beneath, so neighbours know nothing of each other. */
+const LAYERS = [
+  ["base"],
+  ["files"],
+  ["template", "tokens", "model"],
+  ["chat"],
+  ["steps"],
+  ["explain"],
+  ["dataset", "serving"],
+  ["view"],
+  ["lesson"],
+  ["door"],
+  ["scripts"],
+];
+
+/** The base is lib/host/ and the small helpers that lie in lib/ itself. */
+function partOf(path) {
+  const [top, folder, file] = path.split("/");
+  if (top !== "lib") return top;
+  if (folder === "mod.ts") return "door";
+  return file === undefined || folder === "host" ? "base" : folder;
+}
+
+const layerOf = (path) => LAYERS.findIndex((parts) => parts.includes(partOf(path)));
+
+/** Imports of types and `import()` count too: a reader has to follow them all the same. */
+function importsOf(path) {
+  return ts.preProcessFile(readFileSync(join(ROOT, path), "utf8")).importedFiles
+    .map(({ fileName }) => fileName)
+    .filter((specifier) => /^\..*\.[jt]s$/.test(specifier))
+    .map((specifier) => posix.join(posix.dirname(path), specifier));
+}
+
+const SOURCES = ["lib", "scripts"]
+  .flatMap((folder) => listFiles(join(ROOT, folder)).map((name) => `${folder}/${name}`))
+  .filter((path) => /\.[jt]s$/.test(path));
+const IMPORTS = new Map(SOURCES.map((path) => [path, importsOf(path)]));
+
+function findCircles(imports) {
+  const circles = [];
+  const visited = new Set();
+  function visit(path, trail) {
+    if (trail.includes(path)) circles.push([...trail.slice(trail.indexOf(path)), path].join(" → "));
+    if (visited.has(path)) return;
+    visited.add(path);
+    for (const next of imports.get(path) ?? []) visit(next, [...trail, path]);
+  }
+  for (const path of imports.keys()) visit(path, []);
+  return circles;
+}
+
+test("no file imports itself by way of others", () => {
+  const circular = new Map([["a", ["b", "c"]], ["b", ["c"]], ["c", ["b"]]]);
+  assert.deepEqual(findCircles(circular), ["b → c → b"]);
+  assert.ok(IMPORTS.get("lib/mod.ts").length > 10, "The imports were read.");
+  assert.deepEqual(findCircles(IMPORTS), []);
+});
+
+test("imports lead only downward", () => {
+  assert.deepEqual(SOURCES.filter((path) => layerOf(path) < 0), [], "Give the folder a place in LAYERS.");
+  const isUpward = (from, to) => partOf(from) !== partOf(to) && layerOf(to) >= layerOf(from);
+  const upward = SOURCES.flatMap((from) =>
+    IMPORTS.get(from).filter((to) => isUpward(from, to)).map((to) => `${from} → ${to}`)
+  );
+  assert.deepEqual(upward, []);
+});
+
+test("every public function has a comment, and an example that asserts", async () => {
+  const library = SOURCES.filter((path) => path.startsWith("lib/")).map((path) => join(ROOT, path));
+  const program = ts.createProgram(library, {
+    moduleResolution: ts.ModuleResolutionKind.Bundler,
+    noResolve: true,
+    noLib: true,
+    types: [],
+  });
+  const checker = program.getTypeChecker();
+  const lacking = new Set();
+  for (const [, source] of readDoors()) {
+    const path = join(ROOT, source);
+    const door = checker.getSymbolAtLocation(program.getSourceFile(path));
+    for (const [name, value] of Object.entries(await import(pathToFileURL(path).href))) {
+      if (typeof value !== "function" || String(value).startsWith("class")) continue;
+      const symbol = checker.getAliasedSymbol(checker.tryGetMemberInModuleExports(name, door));
+      const examples = symbol.getJsDocTags(checker).filter((tag) => tag.name === "example")
+        .map(({ text }) => ts.displayPartsToString(text));
+      // `deno test --doc` runs only a fenced block, and not one that is marked `ignore`.
+      const shows = (code) => /```ts\n/.test(code) && /\bassert[.(]/.test(code) && code.includes(name);
+      if (!symbol.getDocumentationComment(checker).length || !examples.some(shows)) lacking.add(name);
+    }
+  }
+  assert.deepEqual([...lacking], []);
+});
