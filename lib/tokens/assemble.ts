@@ -30,8 +30,10 @@ interface Sources {
   stated: Config;
   /** The added tokens that tokenizer_config.json or added_tokens.json lists. */
   listed: AddedToken[];
-  /** config.json, or why it could not be read. */
-  modelConfig: Config | Error;
+  /** config.json. */
+  model: Config;
+  /** Why a file that only Python's reading needs could not be read. */
+  unread?: string;
 }
 
 type Assembled = Pick<Tokenizer, "pipeline" | "config" | "readings">;
@@ -75,6 +77,13 @@ async function readSources(model: ModelFiles, files: Record<string, ModelFile>):
     if (json) files[name] = await model.get(name);
     return json ?? {};
   }
+  let unread: string | undefined;
+  function readForPython(name: string): Promise<Config> {
+    return read(name).catch((error: Error) => {
+      unread = error.message.replace(/\.$/, "");
+      return {};
+    });
+  }
   const isJoined = !await model.find("tokenizer.json") && Boolean(await model.find("merges.txt"));
   for (const name of isJoined ? ["vocab.json", "merges.txt"] : ["tokenizer.json"]) {
     files[name] = await model.get(name);
@@ -88,29 +97,25 @@ async function readSources(model: ModelFiles, files: Record<string, ModelFile>):
   checkTokensById(`${files["tokenizer_config.json"]?.name}: added_tokens_decoder`, byId);
   const stated = byId ? config : { ...config, ...await read("special_tokens_map.json") };
   const listed = Object.entries(byId ?? {}).map(([id, token]) => ({ ...token, id: Number(id) }));
-  const ids = byId ? {} : await read("added_tokens.json");
+  const readExtra = isJoined ? read : readForPython;
+  const ids = byId ? {} : await readExtra("added_tokens.json");
   checkIdsByToken(files["added_tokens.json"]?.name, ids);
   const special = specialTokensIn(stated).map(({ content }) => content);
   for (const [content, id] of Object.entries(ids)) {
     listed.push({ id, content, special: special.includes(content), normalized: !special.includes(content) });
   }
-  // Where the class is stated, only Python's reading needs config.json.
-  const modelConfig = await read("config.json").catch((error: Error) => {
-    if (!config.tokenizer_class) throw error;
-    return error;
-  });
-  return { file, isJoined, stated, listed, modelConfig };
+  const modelConfig = config.tokenizer_class ? await readExtra("config.json") : await read("config.json");
+  return { file, isJoined, stated, listed, model: modelConfig, unread };
 }
 
 function interpret(
   source: string,
-  { file, isJoined, stated, listed, modelConfig }: Sources,
+  { file, isJoined, stated, listed, model, unread }: Sources,
   like: Like,
 ): Assembled {
   const definition = readDefinition(file);
   checkDefinition(definition);
   const vocabulary = new Vocabulary(definition.vocab);
-  const model = modelConfig instanceof Error ? {} : modelConfig;
   const configOf = (name: unknown): Config => ({
     ...settingsIn(definition),
     ...classDefaults(name),
@@ -122,13 +127,11 @@ function interpret(
     warn(`${source} names no class for its vocab.json and merges.txt, so they are read as GPT-2's.`);
     python_class = "GPT2Tokenizer";
   }
-  const unknown = modelConfig instanceof Error
-    ? modelConfig.message.replace(/\.$/, "")
-    : whyUnknown(python_class, definition, stated, model);
+  const unknown = unread ?? whyUnknown(python_class, definition, stated, model);
 
   const fileConfig = configOf(stated.tokenizer_class ?? model.tokenizer_class ?? model.model_type);
   const declared = [
-    ...listed,
+    ...stated.added_tokens_decoder ? listed : [],
     ...specialTokensIn(fileConfig).map(({ content }) => ({ content, special: true })),
   ];
   const asFile = stagesOf(definition, {
