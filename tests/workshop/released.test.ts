@@ -15,11 +15,11 @@ const released = (name) => join(RELEASED, name);
 /** Sentences may be reworded, and a model's folder lies elsewhere on each machine. */
 const MAY_DIFFER = /\.(message|remedy|summary|warnings\.\d+|model|model\.name|models\.\d+)$/;
 
-/** Every field of `old` is in `today`, with the same value. Objects may have gained fields. */
+/** Every field of `old` is in `today`, with the same value. There may be new fields, and new warnings. */
 function assertKept(today, old, path = "") {
   if (typeof old === "string" && MAY_DIFFER.test(path)) return assert.equal(typeof today, "string", path);
   if (typeof old !== "object" || old === null) return assert.equal(today, old, path);
-  if (Array.isArray(old)) assert.equal(today?.length, old.length, `${path}.length`);
+  if (Array.isArray(old) && path !== ".warnings") assert.equal(today?.length, old.length, `${path}.length`);
   for (const [key, value] of Object.entries(old)) assertKept(today?.[key], value, `${path}.${key}`);
 }
 
