@@ -97,6 +97,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     files: pathsOf(files),
     pipeline,
     readings,
+    stops: await readStops(model),
   };
   return Object.assign(tokenizer, { [Symbol.for("nodejs.util.inspect.custom")]: summary });
 }
@@ -108,6 +109,7 @@ function summary(this: Tokenizer): object {
     files: _files,
     pipeline: _pipeline,
     readings: _readings,
+    stops: _stops,
     chat_template,
     added_tokens,
     ...rest
@@ -119,6 +121,19 @@ function summary(this: Tokenizer): object {
       ? `(${chat_template.length} characters)`
       : chat_template && `(named ${Object.keys(chat_template).join(", ")})`,
   };
+}
+
+/** As in Python, config.json counts only where there is no generation_config.json. */
+async function readStops(model: ModelFiles): Promise<Tokenizer["stops"]> {
+  for (const file of ["generation_config.json", "config.json"]) {
+    // Encoding needs neither file, so one that cannot be had leaves the stops unknown.
+    const config = await model.json(file).catch((error) =>
+      error.name === "AbortError" ? Promise.reject(error) : null
+    );
+    if (config === null || (!config && !model.lacks(file))) return null;
+    if (config) return { ids: [config.eos_token_id].flat().filter(Number.isInteger) as number[], file };
+  }
+  return null;
 }
 
 /** Template files win over the config's templates, all of them at once. */

@@ -58,6 +58,8 @@ export interface Tokenizer {
   readonly pipeline: Pipeline;
   /** Internal: may change in any release. */
   readonly readings: Readings;
+  /** Internal: the IDs at which generation stops, and the file that lists them. Null if no file does. */
+  readonly stops: { ids: number[]; file: string } | null;
 }
 
 export const TOKEN_ROLES = [
