@@ -42,7 +42,7 @@ export {
   type Step,
   type StepOptions,
 } from "./model/generate.ts";
-export type { Device } from "./model/memory.ts";
+export type { Device, Dtype } from "./model/memory.ts";
 export { probabilities, type SamplingOptions } from "./model/sampling.ts";
 export { tokenLoss } from "./model/loss.ts";
 export { chat, type ChatReply, type ReplyOptions } from "./steps/chat.ts";

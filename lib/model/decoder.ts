@@ -1,14 +1,7 @@
-/** The forward pass: token IDs in, a score for every possible next token out. */
+/** What generation needs of a network, whatever runs it: token IDs in, a score for every next token out. */
 import { yieldToEventLoop } from "../host/threads.ts";
-import { KvCache } from "./kv-cache.ts";
-import type { Architecture } from "./config.ts";
-import { buildGraph } from "./graph.ts";
-import { checkBatchFits, type Device, PASS_TOKENS } from "./memory.ts";
-import { openNative } from "./native.ts";
-import type { Checkpoint, StoredTensor } from "./safetensors.ts";
+import { PASS_TOKENS } from "./memory.ts";
 import { argmax } from "./sampling.ts";
-import type { Backend, Session, Tensor } from "./session.ts";
-import { openWasm } from "./wasm.ts";
 
 /** One row of a batch. The three lists have one length. */
 export interface Sequence {
@@ -17,148 +10,63 @@ export interface Sequence {
   positions: number[];
 }
 
-const BACKENDS: Record<Device, Backend> = { wasm: openWasm, cpu: openNative };
-
-/** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
-const HIDDEN = -1e30;
-
-/** Takes over the checkpoint, which is closed when the decoder is released. */
-export async function openDecoder(
-  architecture: Architecture,
-  checkpoint: Checkpoint,
-  device: Device,
-  threads: number,
-): Promise<Decoder> {
-  try {
-    const { graph, embeddings } = buildGraph(architecture, checkpoint);
-    const session = await BACKENDS[device](graph, threads);
-    return new Decoder(architecture, device, checkpoint, embeddings, session);
-  } catch (error) {
-    checkpoint.close();
-    throw error;
-  }
+/** What a decoder remembers of the tokens that it has read. */
+export interface Cache {
+  /** How many tokens of each row it holds. */
+  readonly length: number;
+  clear(): void;
+  free(): void;
 }
 
-export class Decoder {
-  readonly architecture: Architecture;
-  readonly #device: Device;
-  readonly #checkpoint: Checkpoint;
-  readonly #embeddings: StoredTensor;
-  #session: Session | undefined;
-
-  constructor(
-    architecture: Architecture,
-    device: Device,
-    checkpoint: Checkpoint,
-    embeddings: StoredTensor,
-    session: Session,
-  ) {
-    this.architecture = architecture;
-    this.#device = device;
-    this.#checkpoint = checkpoint;
-    this.#embeddings = embeddings;
-    this.#session = session;
-  }
-
-  async release(): Promise<void> {
-    const session = this.#session;
-    this.#session = undefined;
-    this.#checkpoint.close();
-    await session?.release();
-  }
-
+export interface Decoder {
+  /** Names the model in errors. */
+  readonly place: string;
+  readonly vocabulary: number;
+  /** The most tokens that the model was made for. */
+  readonly window: number;
   /** An empty cache for rows of up to `length` tokens. The caller frees it. */
-  newCache(rows: number, length: number): KvCache {
-    checkBatchFits(this.architecture, this.#device, rows, length);
-    return new KvCache(this.#live(), this.architecture, rows, length);
-  }
-
+  newCache(rows: number, length: number): Cache;
   /**
-   * Reads the tokens that the cache does not hold yet. For each from index `scoreFrom` on, it yields every
-   * row's logits for the token that comes next. Timers and interrupts get a turn before each pass.
+   * Reads the next `count` tokens of each row into a cache of its own making, and gives the logits of the last
+   * `scored` of them, as [row, token, vocabulary].
    */
-  async *forward(
-    rows: Sequence[],
-    cache: KvCache,
-    scoreFrom: number,
-    signals: (AbortSignal | null | undefined)[],
-  ): AsyncGenerator<Float32Array[]> {
-    const { vocabulary } = this.architecture;
-    const width = rows[0].ids.length;
-    while (cache.length < width) {
-      await yieldToEventLoop();
-      for (const signal of signals) signal?.throwIfAborted();
-      const count = Math.min(width - cache.length, Math.ceil(PASS_TOKENS / rows.length));
-      // How many of these, the last ones, stand at `scoreFrom` or later.
-      const wanted = Math.max(0, Math.min(count, cache.length + count - scoreFrom));
-      const logits = await this.#pass(rows, cache, count, Math.max(1, wanted));
-      for (let token = 0; token < wanted; token++) {
-        const starts = rows.map((_, row) => (row * wanted + token) * vocabulary);
-        yield starts.map((start) => logits.subarray(start, start + vocabulary));
-      }
-    }
-  }
+  pass(rows: Sequence[], cache: Cache, count: number, scored: number): Promise<Float32Array>;
+  release(): Promise<void>;
+}
 
-  /** Reads `count` more tokens of each row, and scores the last `scored` of them. */
-  async #pass(rows: Sequence[], cache: KvCache, count: number, scored: number): Promise<Float32Array> {
-    const session = this.#live();
-    this.#checkpoint.checkUnchanged();
-    const next = (list: number[]) => list.slice(cache.length, cache.length + count);
-    const [logits, fresh] = await session.run({
-      ...cache.inputs(),
-      ...this.#rotations(rows.map((row) => next(row.positions))),
-      embeddings: this.#embed(rows.map((row) => next(row.ids))),
-      visible: visibility(rows, cache, count),
-      scored: { dims: [scored], data: new Int32Array(scored).map((_, index) => count - scored + index) },
-    }, ["logits", "fresh"]).finally(() => this.#live()); // It may have been released meanwhile.
+/**
+ * Reads the tokens that the cache does not hold yet. For each from index `scoreFrom` on, it yields every
+ * row's logits for the token that comes next. Timers and interrupts get a turn before each pass.
+ */
+export async function* forward(
+  decoder: Decoder,
+  rows: Sequence[],
+  cache: Cache,
+  scoreFrom: number,
+  signals: (AbortSignal | null | undefined)[],
+): AsyncGenerator<Float32Array[]> {
+  const { vocabulary } = decoder;
+  const width = rows[0].ids.length;
+  while (cache.length < width) {
+    await yieldToEventLoop();
+    for (const signal of signals) signal?.throwIfAborted();
+    const count = Math.min(width - cache.length, Math.ceil(PASS_TOKENS / rows.length));
+    // How many of these, the last ones, stand at `scoreFrom` or later.
+    const wanted = Math.max(0, Math.min(count, cache.length + count - scoreFrom));
+    const logits = await decoder.pass(rows, cache, count, Math.max(1, wanted));
     if (!Number.isFinite(logits[argmax(logits)])) {
       throw new Error(
-        `${this.#checkpoint.place} gives scores that are not numbers. Its weights are damaged, or its training ` +
+        `${decoder.place} gives scores that are not numbers. Its weights are damaged, or its training ` +
           "diverged. Download them again, or use an earlier checkpoint.",
       );
     }
-    cache.append(fresh, count);
-    return logits;
-  }
-
-  #embed(ids: number[][]): Tensor {
-    const { hidden } = this.architecture;
-    const data = new Float32Array(ids.length * ids[0].length * hidden);
-    ids.flat().forEach((id, index) => {
-      this.#embeddings.rows(id, 1).read(data.subarray(index * hidden, (index + 1) * hidden));
-    });
-    return { dims: [ids.length, ids[0].length, hidden], data };
-  }
-
-  #rotations(positions: number[][]): { cos: Tensor; sin: Tensor } {
-    const { frequencies } = this.architecture;
-    const dims = [positions.length, positions[0].length, frequencies.length];
-    const angles = Float32Array.from(
-      positions.flat().flatMap((position) => Array.from(frequencies, (frequency) => position * frequency)),
-    );
-    return { cos: { dims, data: angles.map(Math.cos) }, sin: { dims, data: angles.map(Math.sin) } };
-  }
-
-  #live(): Session {
-    if (this.#session) return this.#session;
-    throw new Error(
-      `${this.#checkpoint.place} has been released. Call loadModel again, and use what it returns.`,
-    );
+    for (let token = 0; token < wanted; token++) {
+      const starts = rows.map((_, row) => (row * wanted + token) * vocabulary);
+      yield starts.map((start) => logits.subarray(start, start + vocabulary));
+    }
   }
 }
 
-/** A token looks at itself and at the tokens before it, except where the mask says that they are padding. */
-function visibility(rows: Sequence[], { length, places }: KvCache, count: number): Tensor {
-  const data = new Float32Array(rows.length * count * (places + count)).fill(HIDDEN);
-  rows.forEach(({ mask }, row) => {
-    for (let token = 0; token < count; token++) {
-      const line = (row * count + token) * (places + count);
-      for (let seen = 0; seen <= length + token; seen++) {
-        // The new tokens come after all the cache's places, used or not.
-        const column = seen < length ? seen : places + seen - length;
-        if (mask[seen]) data[line + column] = 0;
-      }
-    }
-  });
-  return { dims: [rows.length, 1, count, places + count], data };
+export function released(place: string): Error {
+  return new Error(`${place} has been released. Call loadModel again, and use what it returns.`);
 }

@@ -1,6 +1,7 @@
 /** The generation loop: score, choose a token, check whether to stop, and go round again. */
 import { interruptSignal } from "../interrupt.ts";
 import { checkOptions, integerFrom, warn } from "../options.ts";
+import { forward } from "./decoder.ts";
 import { type ModelInputs, readInputs, toSequences } from "./inputs.ts";
 import { decoderOf, type Model } from "./load.ts";
 import { applyFilters, argmax, draw, likeliest, penalize, seededRandom, softmax } from "./sampling.ts";
@@ -130,9 +131,9 @@ export async function* generateSteps(
 
 function prepare(caller: string, model: Model, inputs: ModelInputs, options: GenerateOptions) {
   const decoder = decoderOf(caller, model);
-  const given = readInputs(caller, inputs, decoder.architecture.vocabulary);
+  const given = readInputs(caller, inputs, decoder.vocabulary);
   const width = given.ids[0].length;
-  const settings = resolveSettings(caller, options, model.generation_config, decoder.architecture, width);
+  const settings = resolveSettings(caller, options, model.generation_config, decoder, width);
   return {
     decoder,
     settings,
@@ -152,7 +153,7 @@ async function* loop(
   { decoder, settings, rows, random, signals }: ReturnType<typeof prepare>,
 ): AsyncGenerator<{ step: number; ms: number; choices: Choice[] }> {
   const { length, limit, sampling, penalty, eos, pad, cached } = settings;
-  const { window } = decoder.architecture;
+  const { window } = decoder;
   const ended = rows.map(() => false);
 
   function pick(scores: Float32Array): number {
@@ -188,7 +189,7 @@ async function* loop(
         warn(`The text is longer than the ${window} tokens that this model was made for. Expect nonsense.`);
       }
       if (!cached) cache.clear();
-      for await (const logits of decoder.forward(rows, cache, width - 1, signals)) {
+      for await (const logits of forward(decoder, rows, cache, width - 1, signals)) {
         const choices = logits.map(choose);
         yield { step, ms: performance.now() - started, choices };
       }

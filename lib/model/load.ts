@@ -5,14 +5,17 @@ import { DEVICES } from "../host/onnxruntime.ts";
 import { processors } from "../host/threads.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule, THREAD_COUNT } from "../options.ts";
 import { type Architecture, readArchitecture } from "./config.ts";
-import { type Decoder, openDecoder } from "./decoder.ts";
-import { checkModelFits, type Device } from "./memory.ts";
+import type { Decoder } from "./decoder.ts";
+import { openGraphDecoder } from "./graph-decoder.ts";
+import { checkModelFits, type Device, type Dtype, DTYPES } from "./memory.ts";
 import { Checkpoint } from "./safetensors.ts";
 import { GENERATION_KEYS } from "./settings.ts";
 
 export interface ModelOptions extends LoadOptions {
   /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node). */
   device?: Device;
+  /** `"fp32"` (the default), or `"q8"`, which rounds the weights to 8 bits while it loads them. */
+  dtype?: Dtype;
   /** By default one for each processor, up to 4. */
   threads?: number;
 }
@@ -24,6 +27,7 @@ export interface Model {
   /** The commit; `null` for a folder. */
   readonly revision: string | null;
   readonly device: Device;
+  readonly dtype: Dtype;
   /** config.json, as it stands in the file. */
   readonly config: Readonly<Record<string, unknown>>;
   /** The defaults of `generate`. */
@@ -34,14 +38,19 @@ export interface Model {
   dispose(): Promise<void>;
 }
 
-const MODEL_RULES: Record<string, Rule> = { ...LOAD_RULES, device: oneOf(...DEVICES), threads: THREAD_COUNT };
+const MODEL_RULES: Record<string, Rule> = {
+  ...LOAD_RULES,
+  device: oneOf(...DEVICES),
+  dtype: oneOf(...DTYPES),
+  threads: THREAD_COUNT,
+};
 
 const WHOLE = "model.safetensors";
 const INDEX = "model.safetensors.index.json";
 const isWeights = (name: string) => name.endsWith(".safetensors");
 
 const decoders = new WeakMap<Model, Decoder>();
-/** The models in memory, by source, revision and device. `stamp` tells whether one is still what was asked for. */
+/** The models in memory, by source, revision, device and dtype. `stamp` tells whether one is still what was asked for. */
 const loaded = new Map<string, { model: Model; stamp: string }>();
 /** Loads take turns, so that two calls at once do not make two copies. */
 let lastLoad: Promise<unknown> = Promise.resolve();
@@ -63,8 +72,9 @@ let lastLoad: Promise<unknown> = Promise.resolve();
  */
 export async function loadModel(source: string, options: ModelOptions = {}): Promise<Model> {
   checkOptions("loadModel", options, MODEL_RULES);
-  const { device: chosen, threads: count, ...loadOptions } = options;
-  const device = chosen ?? "wasm";
+  const { device: _, dtype: __, threads: count, ...loadOptions } = options;
+  const device = options.device ?? "wasm";
+  const dtype = options.dtype ?? "fp32";
   // Memory, not arithmetic, sets the pace, and a few threads already read it as fast as it goes.
   const threads = count ?? Math.min(4, processors());
   const origin = await openFiles(source, loadOptions);
@@ -75,7 +85,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     Object.fromEntries(Object.entries(config).filter(([name]) => GENERATION_KEYS.includes(name)));
 
   async function reuseOrLoad(): Promise<Model> {
-    const key = JSON.stringify([origin.source, origin.revision, device]);
+    const key = JSON.stringify([origin.source, origin.revision, device, dtype]);
     const stamps = Object.values(files).map((file) => [file.name, file.stamp()]);
     const stamp = JSON.stringify([threads, stamps]);
     const earlier = loaded.get(key);
@@ -83,11 +93,17 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     await earlier?.model.dispose();
 
     const shards = Object.keys(files).filter(isWeights).map((name) => files[name]);
-    const decoder = await openDecoder(architecture, new Checkpoint(shards, origin.source), device, threads);
+    const decoder = await openGraphDecoder(
+      architecture,
+      new Checkpoint(shards, origin.source),
+      device,
+      threads,
+    );
     const model: Model = {
       name_or_path: origin.source,
       revision: origin.revision,
       device,
+      dtype,
       config,
       generation_config,
       files: pathsOf(files),

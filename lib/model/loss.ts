@@ -1,5 +1,6 @@
 /** How surprising a given reply is to a model. */
 import { interruptSignal } from "../interrupt.ts";
+import { forward } from "./decoder.ts";
 import { readList, tokenIdRule } from "./inputs.ts";
 import { decoderOf, type Model } from "./load.ts";
 import { logTotal } from "./sampling.ts";
@@ -28,7 +29,7 @@ export async function tokenLoss(
   replyIds: readonly number[],
 ): Promise<number[]> {
   const decoder = decoderOf("tokenLoss", model);
-  const tokenId = tokenIdRule(decoder.architecture.vocabulary);
+  const tokenId = tokenIdRule(decoder.vocabulary);
   const prompt = readList("tokenLoss: promptIds", promptIds, tokenId);
   if (Array.isArray(replyIds) && replyIds.length === 0) return [];
   const reply = readList("tokenLoss: replyIds", replyIds, tokenId);
@@ -39,7 +40,7 @@ export async function tokenLoss(
   const losses: number[] = [];
   const cache = decoder.newCache(1, ids.length);
   try {
-    for await (const [logits] of decoder.forward([row], cache, prompt.length - 1, [interruptSignal()])) {
+    for await (const [logits] of forward(decoder, [row], cache, prompt.length - 1, [interruptSignal()])) {
       losses.push(logTotal(logits) - logits[reply[losses.length]]);
     }
   } finally {

@@ -5,6 +5,10 @@ import type { Architecture } from "./config.ts";
 /** Where a model runs: `"wasm"` is onnxruntime-web, and `"cpu"` is onnxruntime-node. */
 export type Device = "wasm" | "cpu";
 
+/** How the weights are held: as float32, or as 8-bit integers with scales. */
+export type Dtype = "fp32" | "q8";
+export const DTYPES: readonly Dtype[] = ["fp32"];
+
 /** A long prompt is read in passes of about this many tokens, over all rows. That bounds the working memory. */
 export const PASS_TOKENS = 128;
 

@@ -1,6 +1,6 @@
 /** The options of `generate`: the caller's first, then generation_config.json's, then Python's defaults. */
 import { BOOLEAN, checkValue, integerFrom, POSITIVE, quote, type Rule, warn } from "../options.ts";
-import type { Architecture } from "./config.ts";
+import type { Decoder } from "./decoder.ts";
 import { tokenIdRule } from "./inputs.ts";
 import { SAMPLING_RULES, type SamplingOptions } from "./sampling.ts";
 
@@ -106,7 +106,7 @@ export function resolveSettings(
   caller: string,
   options: GenerateOptions,
   stored: Readonly<Record<string, unknown>>,
-  { vocabulary, window }: Architecture,
+  { vocabulary, window }: Decoder,
   width: number,
 ): GenerationSettings {
   const placeOf = (name: keyof GenerateOptions) =>

@@ -75,11 +75,11 @@ test("sampling keeps 50 candidates unless told otherwise, also from a last layer
 test("without the cache, every step reads the whole text", () =>
   withLlama(async (model) => {
     const decoder = decoderOf("test", model);
-    const { forward } = decoder;
+    const { pass } = decoder;
     const read = [];
-    decoder.forward = (rows, cache, ...rest) => {
+    decoder.pass = (rows, cache, ...rest) => {
       read.push(rows[0].ids.length - cache.length);
-      return forward.call(decoder, rows, cache, ...rest);
+      return pass.call(decoder, rows, cache, ...rest);
     };
     for (const use_cache of [true, false]) await generate(model, prompt, { max_new_tokens: 3, use_cache });
     assert.deepEqual(read, [3, 1, 1, 3, 4, 5]);

@@ -1,0 +1,126 @@
+/** The decoder that runs our own graph over a model's safetensors. */
+import { KvCache } from "./kv-cache.ts";
+import type { Architecture } from "./config.ts";
+import { type Decoder, released, type Sequence } from "./decoder.ts";
+import { buildGraph } from "./graph.ts";
+import { checkBatchFits, type Device } from "./memory.ts";
+import { openNative } from "./native.ts";
+import type { Checkpoint, StoredTensor } from "./safetensors.ts";
+import type { Backend, Session, Tensor } from "./session.ts";
+import { openWasm } from "./wasm.ts";
+
+const BACKENDS: Record<Device, Backend> = { wasm: openWasm, cpu: openNative };
+
+/** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
+const HIDDEN = -1e30;
+
+/** Takes over the checkpoint, which is closed when the decoder is released. */
+export async function openGraphDecoder(
+  architecture: Architecture,
+  checkpoint: Checkpoint,
+  device: Device,
+  threads: number,
+): Promise<Decoder> {
+  try {
+    const { graph, embeddings } = buildGraph(architecture, checkpoint);
+    const session = await BACKENDS[device](graph, threads);
+    return new GraphDecoder(architecture, device, checkpoint, embeddings, session);
+  } catch (error) {
+    checkpoint.close();
+    throw error;
+  }
+}
+
+class GraphDecoder implements Decoder {
+  readonly place: string;
+  readonly vocabulary: number;
+  readonly window: number;
+  readonly #architecture: Architecture;
+  readonly #device: Device;
+  readonly #checkpoint: Checkpoint;
+  readonly #embeddings: StoredTensor;
+  #session: Session | undefined;
+
+  constructor(
+    architecture: Architecture,
+    device: Device,
+    checkpoint: Checkpoint,
+    embeddings: StoredTensor,
+    session: Session,
+  ) {
+    this.place = checkpoint.place;
+    this.vocabulary = architecture.vocabulary;
+    this.window = architecture.window;
+    this.#architecture = architecture;
+    this.#device = device;
+    this.#checkpoint = checkpoint;
+    this.#embeddings = embeddings;
+    this.#session = session;
+  }
+
+  async release(): Promise<void> {
+    const session = this.#session;
+    this.#session = undefined;
+    this.#checkpoint.close();
+    await session?.release();
+  }
+
+  newCache(rows: number, length: number): KvCache {
+    checkBatchFits(this.#architecture, this.#device, rows, length);
+    return new KvCache(this.#live(), this.#architecture, rows, length);
+  }
+
+  async pass(rows: Sequence[], cache: KvCache, count: number, scored: number): Promise<Float32Array> {
+    const session = this.#live();
+    this.#checkpoint.checkUnchanged();
+    const next = (list: number[]) => list.slice(cache.length, cache.length + count);
+    const [logits, fresh] = await session.run({
+      ...cache.inputs(),
+      ...this.#rotations(rows.map((row) => next(row.positions))),
+      embeddings: this.#embed(rows.map((row) => next(row.ids))),
+      visible: visibility(rows, cache, count),
+      scored: { dims: [scored], data: new Int32Array(scored).map((_, index) => count - scored + index) },
+    }, ["logits", "fresh"]).finally(() => this.#live()); // It may have been released meanwhile.
+    cache.append(fresh, count);
+    return logits;
+  }
+
+  #embed(ids: number[][]): Tensor {
+    const { hidden } = this.#architecture;
+    const data = new Float32Array(ids.length * ids[0].length * hidden);
+    ids.flat().forEach((id, index) => {
+      this.#embeddings.rows(id, 1).read(data.subarray(index * hidden, (index + 1) * hidden));
+    });
+    return { dims: [ids.length, ids[0].length, hidden], data };
+  }
+
+  #rotations(positions: number[][]): { cos: Tensor; sin: Tensor } {
+    const { frequencies } = this.#architecture;
+    const dims = [positions.length, positions[0].length, frequencies.length];
+    const angles = Float32Array.from(
+      positions.flat().flatMap((position) => Array.from(frequencies, (frequency) => position * frequency)),
+    );
+    return { cos: { dims, data: angles.map(Math.cos) }, sin: { dims, data: angles.map(Math.sin) } };
+  }
+
+  #live(): Session {
+    if (this.#session) return this.#session;
+    throw released(this.place);
+  }
+}
+
+/** A token looks at itself and at the tokens before it, except where the mask says that they are padding. */
+function visibility(rows: Sequence[], { length, places }: KvCache, count: number): Tensor {
+  const data = new Float32Array(rows.length * count * (places + count)).fill(HIDDEN);
+  rows.forEach(({ mask }, row) => {
+    for (let token = 0; token < count; token++) {
+      const line = (row * count + token) * (places + count);
+      for (let seen = 0; seen <= length + token; seen++) {
+        // The new tokens come after all the cache's places, used or not.
+        const column = seen < length ? seen : places + seen - length;
+        if (mask[seen]) data[line + column] = 0;
+      }
+    }
+  });
+  return { dims: [rows.length, 1, count, places + count], data };
+}
