@@ -68,7 +68,8 @@ export { show, type View } from "./view/view.ts";
 export { table } from "./view/table.ts";
 export { barChart, chart } from "./view/chart.ts";
 export { tokenStrip } from "./view/strip.ts";
-export { batchMap, fitView, truncationMap } from "./view/lengths.ts";
+export { batchMap } from "./view/batch.ts";
+export { fitView, truncationMap } from "./view/lengths.ts";
 export { diffView } from "./view/diff.ts";
 export { candidatesChart, lossChart, samplingChart, timeChart } from "./view/generation.ts";
 

@@ -1,12 +1,13 @@
 /** Every token of a prompt, with where it came from and whether it is trained. */
 import type { ChatOptions } from "../chat/options.ts";
-import type { Origin } from "../chat/prompt.ts";
+import type { Origin, Prompt } from "../chat/prompt.ts";
 import { overlapping, type Range } from "../chat/ranges.ts";
 import { checkValue, OBJECT } from "../options.ts";
 import { type ConversationOrMessages, isBatch } from "../steps/conversation.ts";
 import { isTrained, type Reason, TRAIN_ON, type TrainOn } from "../steps/mask.ts";
 import { walk } from "../steps/walk.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
+import type { Tokens } from "../tokens/sequences.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { maskDoubts } from "./doubts.ts";
 
@@ -81,35 +82,46 @@ export function trace(
   // Some tokenizers trim the offsets that are asked for, and then a space would have no token.
   options.tokenizer_kwargs &&= { ...options.tokenizer_kwargs, return_offsets_mapping: undefined };
   const { prompts, batch } = walk(tokenizer, messages, options, train_on);
-  const special = new Set(tokenizer.added_tokens.filter((token) => token.special).map((token) => token.id));
 
   const traces = prompts.map((prompt, row): Trace => {
-    const { text, origins, template } = prompt;
+    const { text, template } = prompt;
     const [input_ids, attention_mask, labels] = [
       batch.input_ids[row],
       batch.attention_mask[row],
       batch.labels[row],
     ];
-    const spellings = convertIdsToTokens(tokenizer, input_ids);
-    const tokens = input_ids.map((id, i): TracedToken => {
-      const [start, end] = batch.offset_mapping[row][i];
-      const reason = batch.reasons[row][i];
-      return {
-        id,
-        spelling: spellings[i]!,
-        text: text.slice(start, end),
-        start,
-        end,
-        special: special.has(id),
-        sources: overlapping(origins, start, end).map((origin) => sourceOf(origin, { start, end }, template)),
-        trained: isTrained(reason),
-        reason,
-      };
-    });
+    const [offset_mapping, reasons] = [batch.offset_mapping[row], batch.reasons[row]];
+    const tokens = traceTokens(tokenizer, prompt, { input_ids, offset_mapping, reasons });
     const warnings = maskDoubts(isBatch(messages) ? messages[row] : messages, prompt, train_on);
     return { text, tokens, input_ids, attention_mask, labels, template, warnings };
   });
   return isBatch(messages) ? traces : traces[0];
+}
+
+/** Lays a masked row over its prompt's origins. */
+export function traceTokens(
+  tokenizer: Tokenizer,
+  { text, origins, template }: Prompt,
+  { input_ids, offset_mapping, reasons }: Pick<Tokens, "input_ids" | "offset_mapping"> & {
+    reasons: Reason[];
+  },
+): TracedToken[] {
+  const special = new Set(tokenizer.added_tokens.filter((token) => token.special).map((token) => token.id));
+  const spellings = convertIdsToTokens(tokenizer, input_ids);
+  return input_ids.map((id, i) => {
+    const [start, end] = offset_mapping![i];
+    return {
+      id,
+      spelling: spellings[i]!,
+      text: text.slice(start, end),
+      start,
+      end,
+      special: special.has(id),
+      sources: overlapping(origins, start, end).map((origin) => sourceOf(origin, { start, end }, template)),
+      trained: isTrained(reasons[i]),
+      reason: reasons[i],
+    };
+  });
 }
 
 /** The part of an origin that lies under a token. Only a verbatim copy can be narrowed at its source too. */

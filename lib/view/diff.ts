@@ -2,7 +2,7 @@
 import type { Diff } from "../explain/diff.ts";
 import type { TracedToken } from "../explain/trace.ts";
 import { caption, chipsHtml } from "./chips.ts";
-import { tracedChips } from "./strip.ts";
+import { tracedChips } from "./traced.ts";
 import { table } from "./table.ts";
 import { oneLine, visible } from "./text.ts";
 import { makeView, TINT, type View } from "./view.ts";

@@ -5,7 +5,7 @@ import { decode } from "../tokens/decode.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { chart, COLOUR } from "./chart.ts";
-import { piecesOf } from "./strip.ts";
+import { piecesOf } from "./pieces.ts";
 import { shorten, visible } from "./text.ts";
 import type { View } from "./view.ts";
 

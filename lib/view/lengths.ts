@@ -1,76 +1,18 @@
-/** Pictures of length handling: a padded batch, what truncation cut, and what `fit` kept. */
+/** Pictures of length handling: what truncation cut, and what `fit` kept. */
 import { diffArrays } from "diff";
 import type { Fit } from "../explain/fit.ts";
 import type { Messages } from "../chat/messages.ts";
-import { untensor } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { chart, COLOUR } from "./chart.ts";
-import { caption, runsOf } from "./chips.ts";
-import { piecesOf } from "./strip.ts";
+import { caption, type Chip, chipsHtml, heading, runsOf } from "./chips.ts";
+import { piecesOf, textOf, wholeCharacters } from "./pieces.ts";
 import { cellText, table, tableHtml, tableText } from "./table.ts";
-import { columns, shorten, visible } from "./text.ts";
-import { makeView, type View } from "./view.ts";
+import { columns, shorten } from "./text.ts";
+import { makeView, TINT, type View } from "./view.ts";
 
-/** Grids wider than this have no room for a label in each cell. */
-const MOST_LABELLED = 48;
-const OFF = "#e3e3e3";
-
-/** One row, several rows or a tensor, as rows. */
-function rowsOf(values: unknown): number[][] {
-  const list = untensor(values) as unknown[];
-  return (Array.isArray(list[0]) ? list as unknown[][] : [list]).map((row) => Array.from(row, Number));
-}
-
-/**
- * The IDs and attention mask of a batch, as a heat map.
- *
- * @example
- * ```ts
- * import assert from "node:assert/strict";
- * import { batchMap } from "tokenwalk";
- *
- * const view = batchMap({ input_ids: [[0, 7], [7, 8]], attention_mask: [[0, 1], [1, 1]] });
- * assert.deepEqual(view.table.object(0), { row: 0, position: 0, id: 0, mask: 0 });
- * ```
- */
-export function batchMap(batch: { input_ids: unknown; attention_mask?: unknown }): View {
-  const ids = rowsOf(batch.input_ids);
-  const masks = batch.attention_mask ? rowsOf(batch.attention_mask) : undefined;
-  const cells = ids.flatMap((line, row) =>
-    line.map((id, position) => ({ row, position, id, mask: masks?.[row][position] ?? 1 }))
-  );
-  const width = ids.reduce((most, row) => Math.max(most, row.length), 0);
-  const labelled = width <= MOST_LABELLED;
-  const ink = { condition: { test: "datum.mask", value: "#ffffff" }, value: "#222222" };
-  const labels = [
-    { mark: { type: "text", angle: 270, dx: 9 }, encoding: { text: { field: "id" }, color: ink } },
-    { mark: { type: "text", dy: 28, fontWeight: "bold" }, encoding: { text: { field: "mask" }, color: ink } },
-  ];
-  const shade = { domain: [1, 0], range: [COLOUR.blue, OFF] };
-  const lines = ids.flatMap((
-    row,
-    i,
-  ) => [[`row ${i}`, row.join(" ")], ["mask", masks?.[i].join(" ") ?? "none"]]);
-  return chart(cells, {
-    title: {
-      text: "A batch: each token's ID, over its attention mask",
-      subtitle: "1 is read by the model; 0 is padding",
-    },
-    width: labelled ? { step: width > 32 ? 17 : 24 } : 800,
-    height: { step: labelled ? 78 : 20 },
-    encoding: {
-      x: { field: "position", type: "ordinal", axis: { labelAngle: 0, labelOverlap: true, ticks: false } },
-      y: { field: "row", type: "ordinal" },
-    },
-    layer: [
-      {
-        mark: { type: "rect", stroke: labelled ? "#ffffff" : null },
-        encoding: { color: { field: "mask", type: "nominal", scale: shade, legend: labelled ? null : {} } },
-      },
-      ...labelled ? labels : [],
-    ],
-  }, () => columns(lines));
-}
+const MOST_TRUNCATIONS = 12;
+/** A longer stretch shows its two ends, so the place of each cut is always in sight. */
+const MOST_IN_STRETCH = 48;
+const MOST_STRETCHES = 7;
 
 /** Which of `whole`'s tokens are in `part`. Truncation keeps one stretch, and perhaps special tokens around it. */
 function keptOf(whole: readonly number[], part: readonly number[]): boolean[] {
@@ -111,34 +53,41 @@ export function truncationMap(
       kept,
     }))
   );
-  const labelled = ids.length <= MOST_LABELLED;
-  const names = pieces.map(({ text }) => shorten(visible(text), 14) || "…");
-  const axis = labelled
-    ? { labelExpr: "names[datum.value]", labelAngle: -60, title: null }
-    : { labelOverlap: true };
-  function stretches(): string[][] {
-    return rows.flatMap((row) => runsOf(row, (a, b) => a.kept === b.kept)).map((run) => {
-      const [{ truncation, kept }] = run;
-      return [truncation, kept ? "kept" : "lost", run.map(({ text }) => text).join("")].map(cellText);
+  const title = "What truncation kept and lost";
+  const shown = rows.slice(0, MOST_TRUNCATIONS);
+  const names = Object.keys(truncations).map(cellText);
+  const rest = rows.length > shown.length
+    ? `… and ${rows.length - shown.length} more truncations, which this view's .table has.`
+    : "";
+
+  function truncationHtml(row: { kept: boolean }[], i: number): string {
+    const chips = wholeCharacters(tokenizer, pieces).map((run): Chip => ({
+      text: textOf(run),
+      tokens: run.map(({ id, position }) => [row[position].kept ? String(id) : `× ${id}`]),
+      special: run[0].special,
+      tint: run.every(({ position }) => row[position].kept) ? TINT.blue : "transparent",
+    }));
+    const stretches = runsOf(chips, (a, b) => a.tint === b.tint);
+    const isWhole = stretches.length > MOST_STRETCHES ||
+      stretches.every(({ length }) => length <= MOST_IN_STRETCH);
+    const strips = isWhole
+      ? [chipsHtml(chips, false, MOST_IN_STRETCH * 3)]
+      : stretches.map((stretch) => chipsHtml(stretch, false, MOST_IN_STRETCH));
+    return heading(`${names[i]}: ${row.filter(({ kept }) => kept).length} of ${ids.length} kept`) +
+      strips.join("");
+  }
+  function stretchLines(row: { kept: boolean; text: string }[], i: number): string[][] {
+    return runsOf(row, (a, b) => a.kept === b.kept).map((run) => {
+      return [names[i], run[0].kept ? "kept" : "lost", cellText(run.map(({ text }) => text).join(""))];
     });
   }
-  return chart(rows.flat(), {
-    title: { text: "What truncation kept and lost", subtitle: "blue is kept; grey with × is lost" },
-    params: [{ name: "names", value: names }],
-    width: labelled ? { step: ids.length > 32 ? 17 : 24 } : 760,
-    height: { step: 30 },
-    encoding: {
-      x: { field: "position", type: "ordinal", axis: { ticks: false, ...axis } },
-      y: { field: "truncation", type: "nominal", sort: null, title: null },
-    },
-    layer: [
-      {
-        mark: { type: "rect", stroke: labelled ? "#ffffff" : null },
-        encoding: { color: { condition: { test: "datum.kept", value: COLOUR.blue }, value: OFF } },
-      },
-      ...labelled ? [{ transform: [{ filter: "!datum.kept" }], mark: { type: "text", text: "×" } }] : [],
-    ],
-  }, () => columns(stretches()));
+  return makeView({
+    table: () => table(rows.flat()),
+    text: () => `${title}\n${columns(shown.flatMap(stretchLines))}\n${rest}`.trimEnd(),
+    html: () =>
+      caption(`${title}: each token over its ID. Blue is kept, and × is lost.`) +
+      shown.map(truncationHtml).join("") + caption(rest),
+  });
 }
 
 /**

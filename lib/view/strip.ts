@@ -1,33 +1,20 @@
-/** The token strip: of plain text or IDs, or of a trace with its sources and mask. */
-import type { Source, Trace, TracedToken } from "../explain/trace.ts";
-import { printable } from "../options.ts";
-import { decode, decodeStream } from "../tokens/decode.ts";
+/** The token strip: of plain text or IDs, of what a step gives, or of a trace. */
+import { isPrompt, type Prompt } from "../chat/prompt.ts";
+import { type Trace, traceTokens } from "../explain/trace.ts";
+import { checkValue, isRecord } from "../options.ts";
 import { encode } from "../steps/encode.ts";
-import { convertIdsToTokens } from "../tokens/lookup.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { caption, type Chip, chipsHtml, runsOf } from "./chips.ts";
+import { IGNORED, type Labels, mask } from "../steps/mask.ts";
+import type { Tokens } from "../tokens/sequences.ts";
+import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import { caption, type Chip, chipsHtml } from "./chips.ts";
+import { type Piece, piecesOf, textOf, wholeCharacters } from "./pieces.ts";
 import { table, tableText } from "./table.ts";
-import { shorten, visible } from "./text.ts";
+import { visible } from "./text.ts";
+import { HOW_TO_OPEN, promptStrip, reasonNote, REASONS, reasonsLegend, traceStrip } from "./traced.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
-export interface Piece {
-  position: number;
-  id: number;
-  spelling: string;
-  /** Empty for a token that only begins a character: the token that completes it has all of it. */
-  text: string;
-  special: boolean;
-}
-
-export function piecesOf(tokenizer: Tokenizer, ids: readonly number[]): Piece[] {
-  const special = new Set(tokenizer.added_tokens.filter((token) => token.special).map((token) => token.id));
-  const stream = decodeStream(tokenizer, { clean_up_tokenization_spaces: false });
-  return convertIdsToTokens(tokenizer, ids).map((spelling, position) => {
-    const id = Number(ids[position]);
-    const text = stream.push(id) + (position === ids.length - 1 ? stream.end() : "");
-    return { position, id, spelling: spelling ?? "", text, special: special.has(id) };
-  });
-}
+/** One row, as `encode`, `mask` or `truncate` gives it. */
+type Row = Pick<Tokens, "input_ids"> & Partial<Pick<Tokens, "offset_mapping"> & Labels>;
 
 /**
  * Draws each token of a text, or of a list of IDs, with its spelling and ID. No special tokens are added.
@@ -55,86 +42,104 @@ export function tokenStrip(tokenizer: Tokenizer, tokens: string | readonly numbe
  * ```
  */
 export function tokenStrip(trace: Trace): View;
-export function tokenStrip(subject: Tokenizer | Trace, tokens: string | readonly number[] = []): View {
-  if ("tokens" in subject) return traceStrip(subject);
-  const ids = typeof tokens === "string"
-    ? encode(subject, tokens, { add_special_tokens: false }).input_ids
-    : tokens;
-  const pieces = piecesOf(subject, ids);
-  // No character is longer than four bytes, so the last four tokens show whether one is still open.
-  const isOpen = ({ position }: Piece) =>
-    decode(subject, ids.slice(Math.max(0, position - 3), position + 1)).endsWith("\ufffd");
-  const chips = runsOf(pieces, (previous, next) => isOpen(previous) && !next.special).map((run): Chip => ({
-    text: run.map(({ text }) => text).join(""),
-    tokens: run.map(({ id, spelling, special }) => [special ? "special" : visible(spelling), String(id)]),
-    special: run[0].special,
-    tint: run[0].special ? TINT.orange : undefined,
-    hover: `position ${run.map(({ position }) => position).join(", ")}`,
-  }));
-  return makeView({
-    table: () => table(pieces),
-    text: () => tableText(pieces.map((piece) => ({ ...piece, text: visible(piece.text) }))),
-    html: () =>
-      caption(`${pieces.length} tokens: text, spelling, ID. · is a space, ↵ a newline.`) + chipsHtml(chips),
-  });
+/**
+ * Draws what a step gives: a prompt from `render`, in stretches by their source.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer, render, tokenStrip } from "tokenwalk";
+ *
+ * const prompt = render(await loadTokenizer("smollm2"), [{ role: "user", content: "Hello" }]);
+ * assert.equal(tokenStrip(prompt).table.array("text").join(""), prompt.text);
+ * ```
+ */
+export function tokenStrip(prompt: Prompt): View;
+/**
+ * Draws one row from `encode`, `mask` or `truncate`. With its prompt, each token also has its source and its mask.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { encode, loadTokenizer, mask, render, tokenStrip } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * const prompt = render(tokenizer, [{ role: "user", content: "Hi" }, { role: "assistant", content: "Ahoy" }]);
+ * const strip = tokenStrip(tokenizer, mask(encode(tokenizer, prompt), prompt), prompt);
+ * assert.ok(strip.table.array("reason").includes("end of turn"));
+ * ```
+ */
+export function tokenStrip(tokenizer: Tokenizer, encoding: Row, prompt?: Prompt): View;
+export function tokenStrip(
+  subject: Tokenizer | Trace | Prompt,
+  given: string | readonly number[] | Row = [],
+  prompt?: Prompt,
+): View {
+  if (isPrompt(subject)) return promptStrip(subject);
+  if (isRecord(subject) && "tokens" in subject) return traceStrip(subject as Trace);
+  const tokenizer = subject as Tokenizer;
+  checkTokenizer("tokenStrip", tokenizer);
+  const row = rowOf(tokenizer, given);
+  if (!prompt) return plainStrip(tokenizer, row);
+  const masked = mask(row as Tokens, prompt);
+  const tokens = traceTokens(tokenizer, prompt, { ...masked, reasons: row.reasons ?? masked.reasons });
+  return traceStrip({ tokens, template: prompt.template, warnings: [] });
 }
 
-export const sourceName = ({ path, line }: Source): string => path ?? `template:${line}`;
-const sourceNames = (token: TracedToken): string => [...new Set(token.sources.map(sourceName))].join(" + ");
-
-/** `m2` for anything in `messages[2]`, `L14` for line 14 of the template. */
-function shortName({ path, line }: Source): string {
-  if (path === null) return `L${line}`;
-  return shorten(path.replace(/^messages\[(\d+)\].*/s, "m$1").replace(/[.[].*/s, ""), 10);
-}
-
-/** The line beneath a token's ID: its sources, then ✓ if it is trained, or ? if that is in doubt. */
-function labelOf({ reason, sources, trained }: TracedToken): string {
-  const names = reason === "padding" ? "pad" : [...new Set(sources.map(shortName))].join("+");
-  if (trained) return `${names} ✓`;
-  return reason === "unsure" ? `${names} ?` : names;
-}
-
-/** Chips for traced tokens. Hovering shows each source, with its line of the template. */
-export function tracedChips(tokens: readonly TracedToken[], template = ""): Chip[] {
-  const lines = template.split(/\r\n?|\n/);
-  function describe({ path, from, to, line }: Source): string {
-    const input = path === null ? "" : `${path} [${from}:${to}], written by `;
-    const code = template ? `: ${shorten(lines[line - 1]?.trim() ?? "", 160)}` : "";
-    return `${input}template line ${line}${code}`;
+function rowOf(tokenizer: Tokenizer, given: string | readonly number[] | Row): Row {
+  if (typeof given === "string") {
+    return encode(tokenizer, given, { add_special_tokens: false, return_offsets_mapping: true });
   }
-  return runsOf(tokens, (previous, next) => next.start < previous.end && next.end > 0).map((run) => {
-    const sources = run.flatMap((token) => token.sources);
-    const [{ reason, special, spelling, trained }] = run;
-    const mask = `${trained ? "trained" : "not trained"}: ${reason}`;
-    const text = run.map(({ text, start }, i) => text.slice(i ? run[i - 1].end - start : 0)).join("");
-    return {
-      text: text || spelling,
-      tokens: run.map((token) => [String(token.id), labelOf(token)]),
-      special,
-      tint: sources.some(({ path }) => path !== null) ? TINT.blue : undefined,
-      marked: run.some((token) => token.trained),
-      hover: printable([mask, ...new Set(sources.map(describe))].join("\n")),
-    };
+  const row = (isRecord(given) && "input_ids" in given ? given : { input_ids: given }) as Row;
+  checkValue("tokenStrip: the tokens", row.input_ids, {
+    accepts: (ids) => ArrayBuffer.isView(ids) || Array.isArray(ids) && !Array.isArray(ids[0]),
+    remedy: "a text, a list of IDs or one encoding. batchMap draws a batch",
+  });
+  return row;
+}
+
+/** With no offsets, a token's place is that of its characters in the decoded text. */
+function decodedPlaces(runs: Piece[][]): [number, number][] {
+  let end = 0;
+  return runs.flatMap((run) => {
+    const start = end;
+    end += textOf(run).length;
+    return run.map((): [number, number] => [start, end]);
   });
 }
 
-function traceStrip({ tokens, template, warnings }: Trace): View {
-  const rows = tokens.map((token, position) => {
-    const { id, spelling, text, special, trained, reason } = token;
-    return { position, id, spelling, text, special, source: sourceNames(token), trained, reason };
-  });
-  const trained = tokens.filter((token) => token.trained).length;
-  const legend = `${tokens.length} tokens${trained ? `, ${trained} trained (✓)` : ""}. ` +
-    "Blue is from the input (m0 is message 0), grey from the template (L4 is line 4), ◆ special. Hover for more.";
+function plainStrip(tokenizer: Tokenizer, { input_ids, offset_mapping, labels, reasons }: Row): View {
+  const pieces = piecesOf(tokenizer, input_ids);
+  const runs = wholeCharacters(tokenizer, pieces);
+  const places = offset_mapping ?? decodedPlaces(runs);
+  const rows = pieces.map((piece, i) => ({
+    ...piece,
+    ...labels && { trained: labels[i] !== IGNORED },
+    ...reasons && { reason: reasons[i] },
+  }));
+
+  function linesOf({ position }: Piece): string[] {
+    const { id, spelling, special, trained, reason } = rows[position];
+    const sign = reason ? REASONS[reason].sign : trained && "✓";
+    return [special ? "special" : visible(spelling), sign ? `${id} ${sign}` : String(id)];
+  }
+  function noteOf({ position }: Piece): string {
+    const place = `position ${position}, text [${places[position].join(":")}]`;
+    return reasons ? `${place}\n${reasonNote(reasons[position])}` : place;
+  }
+  function chipOf(run: Piece[]): Chip {
+    const { special, trained, reason } = rows[run[0].position];
+    const tint = reason ? REASONS[reason].tint : special ? TINT.orange : TINT.grey;
+    const note = () => run.map(noteOf).join("\n");
+    return { text: textOf(run), tokens: run.map(linesOf), special, tint, marked: trained, note };
+  }
+
+  const legend = `${pieces.length} tokens: text, spelling, ID. · is a space, ↵ a newline` +
+    `${labels ? ", ✓ trained" : ""}. ${HOW_TO_OPEN}`;
   return makeView({
     table: () => table(rows),
-    text() {
-      const shown = rows.map(({ spelling: _, ...row }) => ({ ...row, text: visible(row.text) }));
-      return [tableText(shown), ...warnings.map(printable)].join("\n");
-    },
-    html: () =>
-      caption(legend) + chipsHtml(tracedChips(tokens, template)) +
-      warnings.map(printable).map(caption).join(""),
+    text: () =>
+      tableText(rows.map((row, i) => ({ ...row, text: visible(row.text), place: places[i].join(":") }))),
+    html: () => caption(legend) + (reasons ? reasonsLegend(reasons) : "") + chipsHtml(runs.map(chipOf)),
   });
 }

@@ -1,7 +1,7 @@
 /** A trace in a terminal. Colour is a help, never the only signal. */
 import type { Trace, TracedToken } from "../explain/trace.ts";
 import { runsOf } from "./chips.ts";
-import { tracedChips } from "./strip.ts";
+import { tracedChips } from "./traced.ts";
 import { oneLine, shorten, spacesAfter, visible, widthOf } from "./text.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };

@@ -41,7 +41,9 @@ export function shorten(text: string, most: number): string {
 
 /** Rows of cells as aligned columns. */
 export function columns(rows: string[][]): string {
-  const widths = rows[0].map((_, i) => rows.reduce((most, row) => Math.max(most, widthOf(row[i])), 0));
+  const widths = (rows[0] ?? []).map((_, i) =>
+    rows.reduce((most, row) => Math.max(most, widthOf(row[i])), 0)
+  );
   const line = (row: string[]) => row.map((cell, i) => cell + spacesAfter(cell, widths[i])).join("  ");
   return rows.map((row) => line(row).trimEnd()).join("\n");
 }

@@ -50,7 +50,7 @@ test("a batch map has a cell for each position, from lists or tensors", async ()
   const options = { padding: true, padding_side: "left" };
   const view = batchMap(encode(qwen, ["你好", "你好，世界！"], options));
   assert.deepEqual(view.table.array("mask"), [0, 0, 0, 1, 1, 1, 1, 1]);
-  assert.match(svgOf(await view.toHTML()), />151643<\/text>/);
+  assert.match(await view.toHTML(), />151643</);
   assert.equal(
     String(batchMap(encode(qwen, ["你好", "你好，世界！"], { ...options, return_tensors: "pt" }))),
     String(view),
