@@ -24,6 +24,8 @@ export interface Reading {
   /** The template's own roles, such as `ipython`. */
   roles: readonly string[];
   remarks: Remark[];
+  /** A column's value. What is taken is part of the conversation, and `fix` keeps the other columns as they are. */
+  take(row: Record<string, unknown>, key: string): unknown;
 }
 
 /** A spreadsheet stores the answer 42 as a number. */
@@ -32,6 +34,11 @@ export function readText(value: unknown, place: string): string {
   if (/^(number|bigint)$/.test(typeof value?.valueOf())) return stringifyJson(value);
   throw wrongShape(place, value, "text");
 }
+
+export const say = (role: string, value: unknown, place: string): Message => ({
+  role,
+  content: readText(value, place),
+});
 
 /** A list, which a table may have stored as a JSON string. */
 export function readList(stored: unknown, place: string, wanted: string): unknown[] {
@@ -162,4 +169,10 @@ export function readMessage(stored: unknown, place: string, reading: Reading): M
   if (name === "function_call") addCalls(message, readCalls(turn[textKey], `${place}.${textKey}`));
   else addContent(message, turn[textKey], `${place}.${textKey}`);
   return message;
+}
+
+export function readTurns(stored: unknown, place: string, reading: Reading): Message[] {
+  return readList(stored, place, "a list of messages").map((turn, i) =>
+    readMessage(turn, `${place}[${i}]`, reading)
+  );
 }

@@ -3,8 +3,9 @@ import { quote } from "../options.ts";
 
 export const ROW_REMEDIES = {
   "unreadable-row": "Mend the row, or remove it.",
-  "unknown-shape": "Use the messages, ShareGPT, Alpaca or prompt/completion shape.",
-  "unknown-part": "Keep text, reasoning and tool calls only. Images and audio need a processor.",
+  "unknown-shape":
+    "Use the messages, ShareGPT, Alpaca or prompt/completion shape. --column reads other names.",
+  "unknown-part": "Keep text, reasoning, tool calls and media only.",
   "unknown-role": "Use system, user, assistant or tool.",
   "role-order": "Put the system message first, then let user and assistant take turns.",
   "template-error": "Change the row to what the template takes, or use another template.",
@@ -30,6 +31,13 @@ export function wrongShape(place: string, value: unknown, wanted: string): RowEr
 
 /** What is worth saying of a row that can still be used. */
 export interface Remark {
-  rule: "role-renamed" | "rejected-example" | "input-flagged";
+  rule:
+    | "role-renamed"
+    | "rejected-example"
+    | "input-flagged"
+    | "joined-without-template"
+    | "media-not-audited"
+    | "placeholder-count"
+    | "placeholder-missing";
   message: string;
 }

@@ -1,8 +1,10 @@
 /** The shapes in which datasets store a conversation. */
 import { isRecord, quote } from "../options.ts";
 import { type Message, unwrapJson } from "./messages.ts";
-import { type Reading, readList, readMessage, readText } from "./parts.ts";
+import { holdsTurns, readPair, readSide } from "./pairs.ts";
+import { type Reading, readList, readText, readTurns, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
+import { readFlag } from "./trained.ts";
 
 /** A dataset's row, or a request's body: values by the name of their column. */
 export type Row = Record<string, unknown>;
@@ -10,42 +12,35 @@ export type Row = Record<string, unknown>;
 /** `promptLength` counts the messages that are the prompt, even if the assistant wrote them. */
 type Read = (row: Row, keys: string[], reading: Reading) => { messages: Message[]; promptLength?: number };
 
-const say = (role: string, value: unknown, place: string): Message => ({
-  role,
-  content: readText(value, place),
+const conversation: Read = (row, [key], reading) => ({
+  messages: readTurns(reading.take(row, key), key, reading),
 });
 
-function readTurns(stored: unknown, place: string, reading: Reading): Message[] {
-  return readList(stored, place, "a list of messages").map((turn, i) =>
-    readMessage(turn, `${place}[${i}]`, reading)
-  );
-}
-
-const conversation: Read = (row, [key], reading) => ({ messages: readTurns(row[key], key, reading) });
-
-const alpaca: Read = (row, [instruction, output]) => {
-  const history = readList(row.history || [], "history", "a list of pairs").flatMap((pair, i) => {
+/** In a preference pair, these two have no column for the reply. */
+const alpaca: Read = (row, [instruction, output], { take }) => {
+  const history = readList(take(row, "history") || [], "history", "a list of pairs").flatMap((pair, i) => {
     if (!Array.isArray(pair) || pair.length !== 2) {
       throw wrongShape(`history[${i}]`, pair, "a question and its reply");
     }
     return [say("user", pair[0], `history[${i}][0]`), say("assistant", pair[1], `history[${i}][1]`)];
   });
-  const input = readText(row.input ?? row.context ?? "", "input");
-  const content = [readText(row[instruction], instruction), input].filter(Boolean).join("\n");
-  return { messages: [...history, { role: "user", content }, say("assistant", row[output], output)] };
+  const input = readText(take(row, "input") ?? take(row, "context") ?? "", "input");
+  const content = [readText(take(row, instruction), instruction), input].filter(Boolean).join("\n");
+  const reply = output ? [say("assistant", take(row, output), output)] : [];
+  return { messages: [...history, { role: "user", content }, ...reply] };
 };
 
 const promptAndCompletion: Read = (row, keys, reading) => {
-  const [prompt, completion] = keys.map((key, i) =>
-    Array.isArray(row[key])
-      ? readTurns(row[key], key, reading)
-      : [say(i ? "assistant" : "user", row[key], key)]
+  const [prompt, completion = []] = keys.map((key, i) =>
+    readSide(row, key, i ? "assistant" : "user", reading)
   );
   return { messages: [...prompt, ...completion], promptLength: prompt.length };
 };
 
+type Shape = [name: string, columns: string[], read: Read];
+
 /** The first shape whose columns a row has is the one that reads it. */
-const SHAPES: [name: string, columns: string[], read: Read][] = [
+const SHAPES: Shape[] = [
   ["messages", ["messages"], conversation],
   ["sharegpt", ["conversations"], conversation],
   ["sharegpt", ["conversation"], conversation],
@@ -55,11 +50,20 @@ const SHAPES: [name: string, columns: string[], read: Read][] = [
   ["prompt/completion", ["prompt", "response"], promptAndCompletion],
 ];
 
-const isPreference = (row: Row) =>
-  Object.keys(row).some((key) => /^chosen(_|$)/.test(key) && row[key] != null);
+/** Where a pair's prompt may be. TRL reads `prompt` and nothing else, so a list there comes first. */
+const PROMPT: Shape = ["", ["prompt"], promptAndCompletion];
+const PROMPT_SHAPES: Shape[] = [...SHAPES, ["", ["instruction"], alpaca], PROMPT];
+
+/** The names that a column can be given with `--column`. */
+export const KNOWN_COLUMNS = [
+  ...new Set(SHAPES.flatMap(([, columns]) => columns)),
+  ...["input", "history", "system", "tools", "documents", "chosen", "rejected", "label", "images"],
+];
+
+const findShape = (row: Row, shapes: Shape[]) =>
+  shapes.find(([, columns]) => columns.every((key) => row[key] != null));
 
 function hintFor(row: Row): string {
-  if (isPreference(row)) return " It is a preference pair: audit its prompt with the chosen reply.";
   const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
   if (begun) return ` ${begun} is ${begun in row ? "null" : "missing"}.`;
   const holdsList = Object.values(row).some((value) => Array.isArray(value) && isRecord(value[0]));
@@ -110,32 +114,80 @@ export function readSupplies(row: Row): Supplies {
   return supplies;
 }
 
-/** Column names count in any letter case. A row that is only a list is its messages. */
+/** Column names count in any letter case. */
+export const tidyName = (key: string): string => key.trim().toLowerCase();
+
+/** A row that is only a list is its messages. */
 export function readColumns(value: unknown): Row {
   if (Array.isArray(value)) return { messages: value };
   if (!isRecord(value)) throw wrongShape("The row", value, "an object");
   // OpenAI's client library merges extra_body into the body.
   const row = isRecord(value.extra_body) ? { ...value, ...value.extra_body } : value;
-  const tidy = (key: string) => key.trim().toLowerCase();
-  if (Object.keys(row).every((key) => key === tidy(key))) return row;
-  return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidy(key), item])), ...row };
+  if (Object.keys(row).every((key) => key === tidyName(key))) return row;
+  return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidyName(key), item])), ...row };
 }
 
-export function readShape(
-  row: Row,
-  reading: Reading,
-): { shape: string; messages: Message[]; promptLength: number } {
-  const found = SHAPES.find(([, columns]) => columns.every((key) => row[key] != null));
+export interface Shaped {
+  shape: string;
+  messages: Message[];
+  promptLength: number;
+  /** The other side of a preference pair, prompt and all. */
+  rejected?: Message[];
+}
+
+function readSides(row: Row, reading: Reading): Shaped {
+  const pair = readPair(row, reading, () => {
+    const found = holdsTurns(row.prompt) ? PROMPT : findShape(row, PROMPT_SHAPES);
+    return found ? found[2](row, found[1], reading).messages : [];
+  });
+  if (pair) {
+    const [messages, rejected] = [pair.chosen, pair.rejected].map((side) => [...pair.prompt, ...side]);
+    return { shape: "preference", messages, rejected, promptLength: pair.prompt.length };
+  }
+  const found = findShape(row, SHAPES);
   if (!found) throw unknownShape(row);
   const [shape, columns, read] = found;
-  const { messages, promptLength = 0 } = read(row, columns, reading);
-  if (messages.at(-1)?.role !== "assistant" && isPreference(row)) throw unknownShape(row);
-  if (!messages.length) throw new RowError("nothing-trained", "The row has no messages.");
-  const system = row.system && messages[0].role !== "system" ? [say("system", row.system, "system")] : [];
-  if (row.label === false || row.kto_tag === false) {
+  return { shape, promptLength: 0, ...read(row, columns, reading) };
+}
+
+/** Whether a KTO row is an example of what to say. Undefined for any other row. */
+export function readLabel(row: Row): boolean | undefined {
+  const label = row.label ?? row.kto_tag;
+  return label == null || Number(label) > 1 ? undefined : readFlag(label);
+}
+
+/** The columns that TRL would join with no template, if they are strings. */
+const JOINED: Record<string, string[]> = {
+  "prompt/completion": ["prompt", "completion"],
+  preference: ["chosen", "rejected"],
+};
+
+function remarkOn(row: Row, shape: string, { remarks }: Reading): void {
+  if (readLabel(row) === false) {
     const message =
       "The row is labelled false, as an example of what not to say, yet its reply counts as trained.";
-    reading.remarks.push({ rule: "rejected-example", message });
+    remarks.push({ rule: "rejected-example", message });
   }
-  return { shape, messages: [...system, ...messages], promptLength: promptLength + system.length };
+  const isText = (key: string) => typeof row[key] === "string" && !holdsTurns(row[key]);
+  if (JOINED[shape]?.every(isText) && (isText("prompt") || !findShape(row, PROMPT_SHAPES))) {
+    const message = `${JOINED[shape].join(" and ")} are strings, which TRL joins with no template. ` +
+      "They were read as a user's message and its reply.";
+    remarks.push({ rule: "joined-without-template", message });
+  }
+}
+
+export function readShape(row: Row, reading: Reading): Shaped {
+  const { shape, messages, rejected, promptLength } = readSides(row, reading);
+  if (!messages.length || rejected?.length === 0) {
+    throw new RowError("nothing-trained", "The row has no messages.");
+  }
+  remarkOn(row, shape, reading);
+  const hasSystem = row.system && messages[0].role !== "system";
+  const system = hasSystem ? [say("system", reading.take(row, "system"), "system")] : [];
+  return {
+    shape,
+    messages: [...system, ...messages],
+    rejected: rejected && [...system, ...rejected],
+    promptLength: promptLength + system.length,
+  };
 }

@@ -1,6 +1,7 @@
 /** Every row of a fine-tuning set, through the model's own template. */
 import type { TrainOn } from "../steps/mask.ts";
 import { misplacedOptions } from "../chat/misplaced.ts";
+import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { type RenderOptions, templateVariables } from "../chat/options.ts";
 import { getChatTemplate } from "../steps/render.ts";
 import { sha256 } from "../files/hash.ts";
@@ -12,6 +13,7 @@ import {
   checkValue,
   integerFrom,
   isRecord,
+  OBJECT,
   oneOf,
   type Rule,
   THREAD_COUNT,
@@ -19,8 +21,9 @@ import {
 } from "../options.ts";
 import { progress } from "../progress.ts";
 import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import { checkRenames, type Renames } from "./columns.ts";
 import type { Examined } from "./examine.ts";
-import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
+import { batchesOf, type DatasetSources, openFiles } from "./files.ts";
 import type { AuditReport, Finding } from "./report.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
@@ -35,12 +38,18 @@ export interface AuditOptions extends RenderOptions {
   threads?: number;
   /** How many findings of each rule the report lists: 1,000 by default, or `Infinity`. All are counted. */
   max_findings?: number;
+  /** Other names for the file's columns: `{ question: "prompt" }` reads its `question` as the prompt. */
+  columns?: Renames;
+  /** Join string prompts and completions as TRL does. The model needs no template then. */
+  no_template?: boolean;
 }
 
 /** For the command, which writes these out as they come. */
 export interface Listeners {
   onFindings?(findings: Finding[]): void;
+  /** Each row's line of the export, unless a rule in `drop` fired on it. */
   onExport?(lines: string): void;
+  drop?: ReadonlySet<string>;
 }
 
 /** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
@@ -56,6 +65,8 @@ const OWN_RULES = {
   train_on: oneOf("all", "last"),
   sanitize_control_tokens: BOOLEAN,
   threads: THREAD_COUNT,
+  columns: OBJECT,
+  no_template: BOOLEAN,
   max_findings: {
     accepts: (value: unknown) => value === Infinity || integerFrom(1).accepts(value),
     remedy: "a whole number, or Infinity",
@@ -63,10 +74,12 @@ const OWN_RULES = {
 } as const;
 
 const SOURCE: Rule = {
-  accepts: (value) =>
-    typeof value === "string" || value instanceof URL || value instanceof Blob ||
-    Symbol.asyncIterator in Object(value),
-  remedy: "the path of a dataset, a Blob, or a stream of its bytes",
+  accepts: (given) =>
+    [given].flat().every((value) =>
+      typeof value === "string" || value instanceof URL || value instanceof Blob ||
+      Symbol.asyncIterator in Object(value)
+    ),
+  remedy: "the path of a dataset, a Blob, a stream of its bytes, or a list of them",
 };
 
 /** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
@@ -75,8 +88,13 @@ const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "pa
 function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean): Job {
   checkTokenizer("audit", tokenizer);
   checkValue("audit: options", given, { accepts: isRecord, remedy: "an object" });
-  const { max_length, train_on, sanitize_control_tokens, threads, max_findings, ...options } = given;
-  checkOptions("audit", { max_length, train_on, sanitize_control_tokens, threads, max_findings }, OWN_RULES);
+  const { max_length, train_on, sanitize_control_tokens, threads, max_findings, ...others } = given;
+  const { columns = {}, no_template, ...options } = others;
+  const own = { max_length, train_on, sanitize_control_tokens, threads, max_findings, columns, no_template };
+  checkOptions("audit", own, OWN_RULES);
+  checkRenames(columns);
+  if (no_template && options.chat_template) throw new TypeError("Give a template or no_template, not both.");
+  if (no_template) options.chat_template = NO_TEMPLATE;
   templateVariables(options);
   const refused = NOT_FOR_TRAINING.find((name) => options[name]);
   if (refused) throw new TypeError(`audit renders each row whole, as a trainer does. Remove ${refused}.`);
@@ -88,28 +106,30 @@ function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean):
     train_on: train_on ?? "all",
     sanitize: sanitize_control_tokens ?? false,
     exporting,
+    columns,
   };
 }
 
 /** Throws if no row so far is a conversation, since then the fault is the file's. */
 function checkUsable(name: string, { totals, counts, findings: [first] }: Tally): void {
-  if (!totals.rows) throw new Error(`${name} has no rows. Give JSON Lines, a JSON array or Parquet.`);
+  if (!totals.rows) throw new Error(`${name} has no rows. Give JSON Lines, a JSON array, Parquet or CSV.`);
   if ((counts.get("unreadable-row") ?? 0) + (counts.get("unknown-shape") ?? 0) < totals.rows) return;
-  const remedy = first.rule === "unknown-shape" ? first.remedy : "Give JSON Lines, a JSON array or Parquet.";
+  const remedy = first.rule === "unknown-shape"
+    ? first.remedy
+    : "Give JSON Lines, a JSON array, Parquet or CSV.";
   const place = first.line === null ? `row ${first.row}` : `line ${first.line}`;
   throw new Error(`${name} has no row that can be read. At ${place}: ${first.message} ${remedy}`);
 }
 
 export async function runAudit(
   tokenizer: Tokenizer,
-  source: DatasetSource,
+  source: DatasetSources,
   options: AuditOptions,
-  { onFindings, onExport }: Listeners,
+  { onFindings, onExport, drop }: Listeners,
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(onExport));
   checkValue("audit: file", source, SOURCE);
-  const file = openDataset(source);
-  const { name } = file;
+  const { name, size, files } = openFiles(source);
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
   const pool = new WorkerPool(job);
   const signal = interruptSignal();
@@ -117,12 +137,14 @@ export async function runAudit(
   const mostThreads = Math.min(processors(), MOST_THREADS);
   const threadsFor = (bytes: number) => Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD));
 
-  const pending: { rows: Promise<Examined[]>; done: boolean }[] = [];
+  const pending: { file: string; rows: Promise<Examined[]>; done: boolean }[] = [];
   async function addOldest(): Promise<void> {
-    const rows = await pending.shift()!.rows;
-    const findings = rows.flatMap((row) => tally.add(row));
+    const { file, rows: examined } = pending.shift()!;
+    const rows = await examined;
+    const findings = rows.flatMap((row) => tally.add(row, file));
     if (findings.length) onFindings?.(findings);
-    onExport?.(rows.map(({ measures }) => measures?.exported ?? "").join(""));
+    const kept = rows.filter(({ flaws }) => !flaws.some(({ rule }) => drop?.has(rule)));
+    onExport?.(kept.map(({ measures }) => measures?.exported ?? "").join(""));
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
     report(`${tally.totals.rows} rows`);
   }
@@ -130,12 +152,11 @@ export async function runAudit(
   try {
     let first = 0;
     let bytesRead = 0;
-    for await (const rows of rowsOf(file)) {
-      if (!rows.length) continue;
+    for await (const { file, rows } of batchesOf(files)) {
       for (const row of rows) bytesRead += row.bytes?.length ?? 0;
-      pool.grow(options.threads ?? threadsFor(Math.max(file.size, bytesRead)));
+      pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
-      const batch = { rows: pool.examine({ first, rows, counted }), done: false };
+      const batch = { file, rows: pool.examine({ first, rows, counted }), done: false };
       const finish = () => batch.done = true;
       batch.rows.then(finish, finish);
       pending.push(batch);
@@ -149,6 +170,8 @@ export async function runAudit(
     await pool.close();
   }
   checkUsable(name, tally);
+  const ofWholeSet = tally.finish();
+  if (ofWholeSet.length) onFindings?.(ofWholeSet);
 
   const template_sha256 = sha256(getChatTemplate(tokenizer, job.options));
   return {
@@ -161,7 +184,7 @@ export async function runAudit(
 }
 
 /**
- * Reads JSON Lines, a JSON array or Parquet, and reports what would go wrong in training on it. A bad row is a
+ * Reads files of JSON, Parquet or CSV, or folders of them, and reports what would spoil training. A bad row is a
  * finding; only a file with no readable row is an error. Other options are template variables.
  *
  * @example
@@ -177,7 +200,7 @@ export async function runAudit(
  */
 export function audit(
   tokenizer: Tokenizer,
-  file: DatasetSource,
+  file: DatasetSources,
   options: AuditOptions = {},
 ): Promise<AuditReport> {
   return runAudit(tokenizer, file, options, {});

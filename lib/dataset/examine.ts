@@ -2,8 +2,9 @@
 import { getChatTemplate } from "../steps/render.ts";
 import type { Range } from "../chat/ranges.ts";
 import { isContent } from "../chat/prompt.ts";
+import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { RowError } from "../chat/row-error.ts";
-import { readConversation } from "../steps/conversation.ts";
+import { type Conversation, readConversation } from "../steps/conversation.ts";
 import { quote } from "../options.ts";
 import { describeTemplate } from "../template/render.ts";
 import { checkDropped, checkToolResults } from "./checks/input.ts";
@@ -11,11 +12,14 @@ import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
 import { checkReadings } from "./checks/readings.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
+import { prepareRow } from "./columns.ts";
+import { checkPair, makePair, type Side, type SidedFlaw } from "./pairs.ts";
+import type { Preference } from "./preferences.ts";
 import { parseRow } from "./read.ts";
 import type { EvidenceToken } from "./report.ts";
 import { type Flaw, type RuleName, RULES } from "./rules.ts";
 import { type Job, makeSample, type Sample, tokenAt } from "./sample.ts";
-import { readColumns, type Row } from "../chat/shapes.ts";
+import type { Row } from "../chat/shapes.ts";
 import type { RawRow } from "./raw-rows.ts";
 
 const CHECKS: ((sample: Sample) => Flaw[])[] = [
@@ -30,6 +34,21 @@ const CHECKS: ((sample: Sample) => Flaw[])[] = [
   checkHistory,
   checkReadings,
 ];
+
+/** With no template, the data is meant to hold the markers, and the tokenizer to add its BOS. */
+const ONLY_WITH_TEMPLATE: RuleName[] = [
+  "already-templated",
+  "control-token",
+  "marker-in-content",
+  "double-bos-risk",
+  "joined-without-template",
+];
+
+function check(sample: Sample): Flaw[] {
+  const found: Flaw[] = [...sample.conversation.remarks, ...CHECKS.flatMap((check) => check(sample))];
+  if (sample.prompt.template !== NO_TEMPLATE) return found;
+  return found.filter(({ rule }) => !ONLY_WITH_TEMPLATE.includes(rule));
+}
 
 export interface Batch {
   /** The index of its first row. */
@@ -49,11 +68,14 @@ export interface Measures {
   opening: number[];
   strip?: EvidenceToken[];
   exported?: string;
+  /** In a pair, the counts above are the chosen side's. */
+  rejected?: Pick<Measures, "tokens" | "trained" | "keptTrained">;
+  preference?: Preference;
 }
 
 export interface Examined {
   line: number | null;
-  flaws: { rule: RuleName; message: string; evidence: EvidenceToken[] }[];
+  flaws: { rule: RuleName; message: string; side?: Side; evidence: EvidenceToken[] }[];
   /** Absent if the row is not usable. */
   measures?: Measures;
 }
@@ -119,6 +141,7 @@ function measure(sample: Sample, row: number): Measures {
       ? tokensOf(sample, Math.max(0, ids.length - EXAMPLE_TOKENS), ids.length)
       : undefined,
     exported: job.exporting ? exportLine(sample) : undefined,
+    preference: sample.conversation.label,
   };
 }
 
@@ -137,24 +160,45 @@ export function examine(job: Job, { first, rows, counted }: Batch): Examined[] {
   const onlyCounted = new Set(counted);
 
   /** Each rule counts once for a row. */
-  function flawsOf(sample: Sample): Examined["flaws"] {
-    const found: Flaw[] = [...sample.conversation.remarks, ...CHECKS.flatMap((check) => check(sample))];
+  function flawsOf(found: SidedFlaw[], chosen: Sample, rejected = chosen): Examined["flaws"] {
     const flaws: Examined["flaws"] = [];
-    for (const { rule, message, at } of found) {
+    for (const { rule, message, at, side } of found) {
       if (flaws.some((flaw) => flaw.rule === rule)) continue;
       if (onlyCounted.has(rule)) flaws.push({ rule, message: "", evidence: [] });
-      else flaws.push({ rule, message, evidence: evidenceAt(sample, at) });
+      else {flaws.push({
+          rule,
+          message,
+          side,
+          evidence: evidenceAt(side === "rejected" ? rejected : chosen, at),
+        });}
       if (RULES[rule].once) onlyCounted.add(rule);
     }
     return flaws;
   }
 
+  function examinePair(conversation: Conversation, row: number): Omit<Examined, "line"> {
+    const pair = makePair(job, conversation);
+    const chosen = measure(pair.chosen, row);
+    const { tokens, trained, keptTrained, hash } = measure(pair.rejected, row);
+    const measures = {
+      ...chosen,
+      // Weighted unequally, so that the same two sides the other way round are no duplicate.
+      hash: Math.floor(chosen.hash / 3) * 2 + Math.floor(hash / 3),
+      exported: job.exporting ? `${JSON.stringify(pair.ids)}\n` : undefined,
+      rejected: { tokens, trained, keptTrained },
+      preference: { chosen: chosen.tokens, rejected: tokens },
+    };
+    return { flaws: flawsOf(checkPair(pair, check), pair.chosen, pair.rejected), measures };
+  }
+
   return rows.map((raw, i): Examined => {
     let row: Row | undefined;
     try {
-      row = readColumns(parseRow(raw));
-      const sample = makeSample(job, readConversation(row, { roles: literals }));
-      return { line: raw.line, flaws: flawsOf(sample), measures: measure(sample, first + i) };
+      row = prepareRow(parseRow(raw), job.columns, job.options.chat_template);
+      const conversation = readConversation(row, { roles: literals });
+      if (conversation.rejected) return { line: raw.line, ...examinePair(conversation, first + i) };
+      const sample = makeSample(job, conversation);
+      return { line: raw.line, flaws: flawsOf(check(sample), sample), measures: measure(sample, first + i) };
     } catch (cause) {
       if (cause instanceof RowError) {
         return { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };

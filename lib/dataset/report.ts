@@ -1,5 +1,6 @@
 /** The audit's report, format 1. docs/formats.md describes each field. */
 import type { TrainOn } from "../steps/mask.ts";
+import type { Preferences } from "./preferences.ts";
 import type { Severity } from "./rules.ts";
 
 /** A token of a row, as a finding or an example shows it. */
@@ -17,12 +18,15 @@ export interface EvidenceToken {
 export interface Finding {
   rule: string;
   severity: Severity;
-  /** Counts from 0, as `dataset[row]` does. */
+  file: string;
+  /** Counts from 0 in its file, as `dataset[row]` does. */
   row: number;
   /** Where the row starts in the file, from 1. Null in Parquet. */
   line: number | null;
   message: string;
   remedy: string;
+  /** In a preference pair, the side that the evidence is from. */
+  side?: "chosen" | "rejected";
   /** Empty if the row could not be encoded. */
   evidence: EvidenceToken[];
 }
@@ -37,14 +41,18 @@ export interface Bin {
 /** What `audit` found in a whole dataset. */
 export interface AuditReport {
   format: 1;
+  /** What was named, and each file that was read. */
   file: string;
+  files: { name: string; rows: number }[];
   model: { name: string; revision: string | null; template_sha256: string };
   settings: { max_length: number | null; train_on: TrainOn; sanitize_control_tokens: boolean };
   rows: number;
   /** The rows that could be encoded. All further counts are of these. */
   usable_rows: number;
   shapes: Record<string, number>;
-  /** Before `max_length` cuts any. */
+  /** Only if there are preference pairs or KTO rows. */
+  preferences?: Preferences;
+  /** Before `max_length` cuts any. Both sides of a pair count. */
   tokens: number;
   trained_tokens: number;
   /** After it. These are the export's counts. */
@@ -55,6 +63,6 @@ export interface AuditReport {
   histograms: { length: Bin[]; trained_share: Bin[] };
   /** Each rule that fired, with the number of rows on which it did, listed or not. */
   summary: { rule: string; severity: Severity; rows: number; remedy: string }[];
-  examples: { row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
+  examples: { file: string; row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
   findings: Finding[];
 }

@@ -37,6 +37,20 @@ export const RULES = {
     "Store the arguments as an object. parseToolArguments(messages) does that.",
   ),
   "tool-result-without-call": error("Put the assistant's tool call before its result, with the same ID."),
+  "placeholder-count": error("Give each image, video or sound one placeholder, in the same order."),
+  "pair-alike": error("Remove the pair, or mend the side that is wrong: it gives no preference to learn."),
+  "pair-prompts-differ": error("Give both sides the same prompt, once, so that only the replies differ."),
+  "pair-difference-cut": error("Raise the maximum length, or shorten or remove the pair."),
+  "pair-merges-with-prompt": warning(
+    "End the prompt at a token's edge, and start both replies alike: move a last space into them.",
+  ),
+  "length-bias": warning(
+    "Balance the lengths, or use a loss that allows for them, or length is what is learnt.",
+  ),
+  "one-label": warning("Add rows labelled true: KTO needs examples of what to say."),
+  "placeholder-missing": warning(
+    "Put a placeholder such as <image> where each belongs. Not all trainers add one.",
+  ),
   "reply-cut": warning("Raise the maximum length, or shorten the row: a cut reply has no stop token."),
   "prompt-cut": warning("Raise the maximum length, or drop whole turns with fit."),
   "too-long": warning("Shorten the row, or set a maximum length."),
@@ -63,7 +77,13 @@ export const RULES = {
       "follows llama.cpp.",
   ),
   "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),
-  "rejected-example": note("For supervised training, leave these rows out."),
+  "rejected-example": note(
+    "That suits KTO. For supervised training, leave them out: --drop rejected-example.",
+  ),
+  "joined-without-template": note(
+    "Audit them as TRL reads them with --no-template, or store them as messages with tokenwalk fix.",
+  ),
+  "media-not-audited": note("Allow for the tokens that the model's processor adds for each."),
 } satisfies Record<string, Rule>;
 
 export type RuleName = keyof typeof RULES;

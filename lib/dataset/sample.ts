@@ -1,6 +1,6 @@
 /** One row as a trainer would see it: the result of the walk, laid out for the checks. */
 import { adapt, PLAIN_FORM } from "../chat/adapt.ts";
-import { isMedia, type Message, type Messages, parseToolArguments } from "../chat/messages.ts";
+import { type Message, type Messages, parseToolArguments } from "../chat/messages.ts";
 import {
   type ChatOptions,
   QUIET,
@@ -13,7 +13,6 @@ import type { Range } from "../chat/ranges.ts";
 import { RowError } from "../chat/row-error.ts";
 import { typedControlTokens } from "../chat/sanitize.ts";
 import type { Supplies } from "../chat/shapes.ts";
-import { quote } from "../options.ts";
 import type { Conversation } from "../steps/conversation.ts";
 import { IGNORED, trainedReplies, type TrainOn } from "../steps/mask.ts";
 import { render } from "../steps/render.ts";
@@ -21,6 +20,7 @@ import { type Labelled, type Walk, walk } from "../steps/walk.ts";
 import { TemplateError } from "../template/render.ts";
 import type { Batch } from "../tokens/shape.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
+import type { Renames } from "./columns.ts";
 
 /** What every row of one audit shares. */
 export interface Job {
@@ -31,6 +31,7 @@ export interface Job {
   train_on: TrainOn;
   sanitize: boolean;
   exporting: boolean;
+  columns: Renames;
 }
 
 export interface Sample {
@@ -125,20 +126,7 @@ function walkRow(job: Job, conversation: Conversation): Walk<Labelled> {
   }
 }
 
-function refuseMedia({ messages }: Conversation): void {
-  for (const [i, { content }] of messages.entries()) {
-    const j = Array.isArray(content) ? content.findIndex((part) => part && isMedia(part)) : -1;
-    if (j < 0) continue;
-    const type = quote((content![j] as { type: string }).type);
-    throw new RowError(
-      "unknown-part",
-      `messages[${i}].content[${j}] is a part with the type ${type}, which is no text.`,
-    );
-  }
-}
-
 export function makeSample(job: Job, conversation: Conversation): Sample {
-  refuseMedia(conversation);
   const { prompts: [prompt], whole: [whole], batch } = walkRow(job, conversation);
   const { length } = batch.input_ids[0];
   const start = job.tokenizer.truncation_side === "left" ? whole.input_ids.length - length : 0;

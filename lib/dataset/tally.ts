@@ -1,6 +1,7 @@
 /** Adds rows up, in their order, in memory that hardly grows with their number. */
 import { decode } from "../tokens/decode.ts";
 import type { Examined, Measures } from "./examine.ts";
+import { PreferenceTally } from "./preferences.ts";
 import type { AuditReport, Bin, Finding } from "./report.ts";
 import { type RuleName, RULES } from "./rules.ts";
 import type { Job } from "./sample.ts";
@@ -65,6 +66,8 @@ function quantile(lengths: [length: number, rows: number][], share: number): num
 
 const increase = <K>(counts: Map<K, number>, key: K) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
+type Place = Pick<Finding, "file" | "row" | "line">;
+
 export class Tally {
   readonly totals = {
     rows: 0,
@@ -77,6 +80,8 @@ export class Tally {
   };
   readonly counts = new Map<RuleName, number>();
   readonly findings: Finding[] = [];
+  readonly #files: AuditReport["files"] = [];
+  readonly #preferences = new PreferenceTally<Place>();
   #shapes = new Map<string, number>();
   #lengths = new Map<number, number>();
   #shares = new Array<number>(SHARE_BINS).fill(0);
@@ -100,20 +105,41 @@ export class Tally {
     return !this.#returnsAll && count >= this.#most;
   }
 
-  add({ line, flaws, measures }: Examined): Finding[] {
-    const row = this.totals.rows++;
+  add({ line, flaws, measures }: Examined, file: string): Finding[] {
+    if (this.#files.at(-1)?.name !== file) this.#files.push({ name: file, rows: 0 });
+    const place = { file, row: this.#files.at(-1)!.rows++, line };
+    const index = this.totals.rows++;
     if (measures) {
       this.#measure(measures);
-      if (measures.strip) this.#examples.push({ row, line, length: measures.tokens, tokens: measures.strip });
-      const first = this.#firstRows.claim(measures.hash, row);
+      if (measures.preference !== undefined) this.#preferences.add(measures.preference, place);
+      if (measures.strip) this.#examples.push({ ...place, length: measures.tokens, tokens: measures.strip });
+      const first = this.#firstRows.claim(measures.hash, index);
       if (first !== undefined) flaws.push(this.#duplicate(first, measures));
     }
-    return flaws.flatMap(({ rule, message, evidence }) => {
+    return this.#list(flaws, place);
+  }
+
+  /** After the last row: the findings about the set as a whole. */
+  finish(): Finding[] {
+    return this.#preferences.flaws().flatMap(([flaw, place]) =>
+      this.#list([{ ...flaw, evidence: [] }], place)
+    );
+  }
+
+  /** Names the row that has this index among the rows of all files. */
+  #nameRow(index: number): string {
+    let file = 0;
+    while (index >= this.#files[file].rows) index -= this.#files[file++].rows;
+    return file === this.#files.length - 1 ? `row ${index}` : `row ${index} of ${this.#files[file].name}`;
+  }
+
+  #list(flaws: Examined["flaws"], place: Place): Finding[] {
+    return flaws.flatMap(({ rule, message, side, evidence }) => {
       const isListed = !this.isOnlyCounted(rule);
       increase(this.counts, rule);
       if (!isListed) return [];
       const { severity, remedy } = RULES[rule];
-      const finding = { rule, severity, row, line, message, remedy, evidence };
+      const finding = { rule, severity, ...place, message, remedy, ...side && { side }, evidence };
       // A copy, because a slice of a string keeps the whole row alive.
       if (this.counts.get(rule)! <= this.#most) this.findings.push(structuredClone(finding));
       return [finding];
@@ -126,18 +152,27 @@ export class Tally {
       const special = tokenizer.pipeline.added.get(id)?.special ?? false;
       return { id, text: decode(tokenizer, [id]), special, trained: false, marked: false };
     });
-    return { rule: "duplicate", message: `The row has the same tokens as row ${first}.`, evidence };
+    return {
+      rule: "duplicate",
+      message: `The row has the same tokens as ${this.#nameRow(first)}.`,
+      evidence,
+    };
   }
 
-  #measure({ shape, tokens, trained, keptTrained }: Measures): void {
-    const kept = Math.min(tokens, this.#job.max_length ?? Infinity);
+  /** A pair is as long as its longer side. */
+  #measure(measures: Measures): void {
+    const { shape, rejected } = measures;
+    const most = this.#job.max_length ?? Infinity;
     const { totals } = this;
     totals.usable_rows++;
-    totals.tokens += tokens;
-    totals.trained_tokens += trained;
-    totals.kept_tokens += kept;
-    totals.kept_trained_tokens += keptTrained;
-    if (kept < tokens) totals.truncated_rows++;
+    for (const side of rejected ? [measures, rejected] : [measures]) {
+      totals.tokens += side.tokens;
+      totals.trained_tokens += side.trained;
+      totals.kept_tokens += Math.min(side.tokens, most);
+      totals.kept_trained_tokens += side.keptTrained;
+    }
+    const { tokens, trained } = rejected && rejected.tokens > measures.tokens ? rejected : measures;
+    if (tokens > most) totals.truncated_rows++;
     increase(this.#shapes, shape);
     increase(this.#lengths, tokens);
     const shareBin = trained === 0 ? 0 : Math.ceil(trained * SHARE_BINS / tokens) - 1;
@@ -149,7 +184,9 @@ export class Tally {
     const [shortest, median, p95, longest] = [0, 0.5, 0.95, 1].map((share) => quantile(lengths, share));
     const fired = (Object.keys(RULES) as RuleName[]).filter((rule) => this.counts.has(rule));
     return {
+      files: this.#files,
       ...this.totals,
+      ...this.#preferences.found && { preferences: this.#preferences.found },
       shapes: Object.fromEntries(this.#shapes),
       lengths: { shortest, median, p95, longest },
       histograms: {

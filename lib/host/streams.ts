@@ -14,10 +14,14 @@ export function openPath(file: string | URL): ByteSource {
   const found = statSync(path, { throwIfNoEntry: false });
   if (!found) throw new Error(`${path} does not exist. Check the path.`);
   if (found.isDirectory()) throw new Error(`${path} is a folder. Name one file in it.`);
+  // The file is opened when it is first read, because a dataset may have thousands.
+  async function* chunks(): Chunks {
+    yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  }
   return {
     name: path,
     size: found.size,
-    chunks: createReadStream(path, { highWaterMark: CHUNK_BYTES }),
+    chunks: chunks(),
     openRanges: found.isFile() ? () => rangesOfFile(path) : undefined,
   };
 }

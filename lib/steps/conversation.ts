@@ -1,7 +1,8 @@
 /** Step 1. A dataset's row, or a request's body, becomes a conversation. */
+import { mediaRemarks } from "../chat/media.ts";
 import type { Message, Messages } from "../chat/messages.ts";
 import type { Remark } from "../chat/row-error.ts";
-import { readColumns, readShape, readSupplies, type Supplies } from "../chat/shapes.ts";
+import { readColumns, readLabel, readShape, readSupplies, type Row, type Supplies } from "../chat/shapes.ts";
 import { readTrained, type Trained } from "../chat/trained.ts";
 import { checkOptions, isRecord } from "../options.ts";
 
@@ -13,15 +14,23 @@ export interface Conversation extends Supplies {
   shape: string;
   /** What was read otherwise than it was stored, or may not be meant. */
   remarks: Remark[];
+  /** The columns that the messages were read from. */
+  columns?: string[];
+  /** In a preference pair, `messages` are the chosen side. This is the other, and both start with the prompt. */
+  rejected?: Conversation;
+  prompt_length?: number;
+  /** In a KTO row, whether the reply is a good one. */
+  label?: boolean;
 }
 
 /** The later steps take either. Plain messages go to the template exactly as they are, as in Python. */
 export type ConversationOrMessages = Conversation | Messages;
 
 /**
- * Reads a row of any known shape: messages, ShareGPT, Alpaca, or prompt and completion. A reply is trained unless
- * it lies in a `prompt` column, or a flag on it or on one of its parts says otherwise: `weight`, `train`, `loss`,
- * `loss_mask` or `loss_weight`. `roles` allows roles of the template's own, such as `ipython`.
+ * Reads a row of any known shape: messages, ShareGPT, Alpaca, prompt and completion, a preference pair, or a body
+ * for Anthropic's, OpenAI's or Gemini's API. A reply is trained unless it lies in the row's prompt, or a flag on it
+ * or on one of its parts says otherwise: `weight`, `train`, `loss`, `loss_mask` or `loss_weight`. `roles` allows
+ * roles of the template's own, such as `ipython`.
  *
  * @example
  * ```ts
@@ -35,11 +44,31 @@ export type ConversationOrMessages = Conversation | Messages;
  */
 export function readConversation(row: unknown, options: { roles?: readonly string[] } = {}): Conversation {
   checkOptions("readConversation", options, { roles: { accepts: Array.isArray, remedy: "a list of names" } });
-  const columns = readColumns(row);
+  const fields = readColumns(row);
   const remarks: Remark[] = [];
-  const { shape, messages, promptLength } = readShape(columns, { roles: options.roles ?? [], remarks });
-  const trained = messages.map((message, index) => index >= promptLength && readTrained(message));
-  return { messages, ...readSupplies(columns), trained, shape, remarks };
+  const columns: string[] = [];
+  function take(row: Row, key: string): unknown {
+    columns.push(key);
+    return row[key];
+  }
+  const { shape, messages, rejected, promptLength } = readShape(fields, {
+    roles: options.roles ?? [],
+    remarks,
+    take,
+  });
+  const supplies = readSupplies(fields);
+  const conversationOf = (messages: Message[]): Conversation => ({
+    messages,
+    ...supplies,
+    trained: messages.map((message, index) => index >= promptLength && readTrained(message)),
+    shape,
+    remarks: [...remarks, ...mediaRemarks(fields, messages)],
+    columns,
+  });
+  const conversation = conversationOf(messages);
+  if (rejected) return { ...conversation, rejected: conversationOf(rejected), prompt_length: promptLength };
+  const label = readLabel(fields);
+  return label === undefined ? conversation : { ...conversation, label };
 }
 
 export function isConversation(value: unknown): value is Conversation {

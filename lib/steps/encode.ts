@@ -1,4 +1,5 @@
 /** Step 3. The tokenizer cuts text into tokens, and gives their IDs. This is Python's `tokenizer(...)`. */
+import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { isPrompt, type Prompt } from "../chat/prompt.ts";
 import { typedControlTokens } from "../chat/sanitize.ts";
 import { BOOLEAN, checkOptions, warn } from "../options.ts";
@@ -126,7 +127,8 @@ function encodePrompts(
     asText: options.sanitize_control_tokens ? typedControlTokens(tokenizer, prompt) : undefined,
     withOffsets: true,
   }));
-  return encodeSamples(tokenizer, samples, batched, { ...options, add_special_tokens: false });
+  const add_special_tokens = prompts[0].template === NO_TEMPLATE;
+  return encodeSamples(tokenizer, samples, batched, { ...options, add_special_tokens });
 }
 
 function encodeSamples(

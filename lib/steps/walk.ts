@@ -5,6 +5,7 @@
  *     conversation ─▶ render ─▶ encode ─▶ mask ─▶ truncate ─▶ pad ─▶ batch
  */
 import { checkMessages } from "../chat/messages.ts";
+import { NO_TEMPLATE, sharedIds } from "../chat/no-template.ts";
 import { type ChatOptions, encoderOptions, renderOptions } from "../chat/options.ts";
 import type { Prompt } from "../chat/prompt.ts";
 import { type Tokens, warnIfTooLong } from "../tokens/sequences.ts";
@@ -13,7 +14,7 @@ import { type Batch, toBatch } from "../tokens/shape.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { type ConversationOrMessages, isBatch, messagesOf } from "./conversation.ts";
 import { encode } from "./encode.ts";
-import { type Labels, mask, type TrainOn } from "./mask.ts";
+import { isTrained, type Labels, mask, type TrainOn } from "./mask.ts";
 import { pad } from "./pad.ts";
 import { render } from "./render.ts";
 import { truncate, truncateWithOverflow } from "./truncate.ts";
@@ -62,7 +63,9 @@ export function walk(
       return_offsets_mapping: forEncoder.return_offsets_mapping || (train_on ? undefined : false),
       verbose: false,
     });
-    return train_on ? mask(encoding, prompt, { train_on }) : encoding;
+    if (!train_on) return encoding;
+    const masked = mask(encoding, prompt, { train_on });
+    return prompt.template === NO_TEMPLATE ? trainSeam(tokenizer, masked, prompt) : masked;
   });
 
   const kept = whole.map((encoding) => truncation ? cut(encoding, truncation) : [encoding]);
@@ -78,6 +81,23 @@ export function conversationsOf(given: Given): readonly ConversationOrMessages[]
   if (!isBatch(given)) return [given];
   given.forEach((conversation, i) => checkMessages(messagesOf(conversation), `batch[${i}]`));
   return given;
+}
+
+/** With no header between them, a completion may merge with its prompt. TRL trains from the first ID that changes. */
+function trainSeam(
+  tokenizer: Tokenizer,
+  masked: Tokens & Labels,
+  { text, replies }: Prompt,
+): Tokens & Labels {
+  if (!replies.length) return masked;
+  const asked = encode(tokenizer, text.slice(0, replies[0].start), { verbose: false }).input_ids;
+  const { input_ids, labels, reasons } = masked;
+  const firstTrained = reasons.findIndex(isTrained);
+  for (let i = sharedIds(asked, input_ids); i < firstTrained; i++) {
+    labels[i] = input_ids[i];
+    reasons[i] = "reply";
+  }
+  return masked;
 }
 
 function cut(encoding: Tokens, truncation: Truncation): Tokens[] {

@@ -17,8 +17,15 @@ const LOOKS = {
 const fileName = ({ file }: AuditReport) => file.replace(/^.*[\\/]/s, "");
 const counted = (number: number, noun: string) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (part: number, whole: number) => `${Math.round(100 * part / (whole || 1))}%`;
-const placeOf = ({ row, line }: Pick<Finding, "row" | "line">) =>
-  line === null ? `row ${row}` : `row ${row}, line ${line}`;
+/** The file is named if the report is of several. */
+function placeOf(
+  { file, row, line }: Pick<Finding, "file" | "row" | "line">,
+  { files }: AuditReport,
+): string {
+  const place = line === null ? `row ${row}` : `row ${row}, line ${line}`;
+  return files?.length > 1 ? `${file}, ${place}` : place;
+}
+
 const firstOf = ({ findings }: AuditReport, rule: string, most: number) =>
   findings.filter((finding) => finding.rule === rule).slice(0, most);
 
@@ -64,7 +71,7 @@ export function auditText(report: AuditReport, paint: Paint = plain, width = 110
     return [
       `${paint(colour, `${sign} ${severity}`)} ${paint("bold", rule)}: ${counted(rows, "row")}`,
       ...shown.flatMap((finding) => [
-        ...indented(`${placeOf(finding)}: ${finding.message}`, "  "),
+        ...indented(`${placeOf(finding, report)}: ${finding.message}`, "  "),
         ...finding.evidence.length ? [`    ${evidenceText(finding.evidence, paint)}`] : [],
       ]),
       ...rows > shown.length ? [`  … and ${counted(rows - shown.length, "more row")}`] : [],
@@ -163,7 +170,7 @@ function ruleHtml(
   const badge =
     `<span style="padding:1px 8px;border-radius:9px;background-color:${tint}">${sign} ${severity}</span>`;
   const findings = shown.map((finding) =>
-    paragraph(`<b>${placeOf(finding)}</b>: ${safe(finding.message)}`) + stripHtml(finding.evidence)
+    paragraph(`<b>${placeOf(finding, report)}</b>: ${safe(finding.message)}`) + stripHtml(finding.evidence)
   );
   if (rows > shown.length) findings.push(paragraph(`… and ${counted(rows - shown.length, "more row")}`));
   const body = findings.join("") + paragraph(`<i>Remedy:</i> ${safe(remedy)}`);
@@ -212,7 +219,7 @@ export async function auditPage(report: AuditReport): Promise<string> {
   const trained = report.settings.train_on === "all" ? "every reply" : "the last reply";
   const examples = report.examples.map(({ length, tokens, ...place }) => {
     const part = tokens.length < length ? `the last ${tokens.length} of ` : "";
-    const heading = `<b>${placeOf(place)}</b>: ${part}${counted(length, "token")}`;
+    const heading = `<b>${placeOf(place, report)}</b>: ${part}${counted(length, "token")}`;
     return paragraph(heading) + stripHtml(tokens, true);
   });
   return `<!doctype html>

@@ -3,6 +3,7 @@ import { createReadStream } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runAudit } from "../../lib/dataset/audit.ts";
+import { rulesToDrop } from "../../lib/dataset/drop.ts";
 import type { AuditReport, Finding } from "../../lib/dataset/report.ts";
 import { printable } from "../../lib/options.ts";
 import { auditPage, auditText } from "../../lib/view/audit.ts";
@@ -16,20 +17,24 @@ import {
   wholeNumber,
 } from "./common/flags.ts";
 import { checkOutputs, type Draft, withDrafts } from "./common/outputs.ts";
-import { inputOf, paint, print, width, write } from "./common/streams.ts";
+import { DROP_FLAG, filesOf, inputsOf, renamesOf, ROW_FLAGS } from "./common/rows.ts";
+import { paint, print, width, write } from "./common/streams.ts";
 
 export const SYNTAX = {
-  operands: ["[FILE]"],
+  operands: ["[FILE…]"],
   about: `Renders, encodes and masks every row of a fine-tuning set, and reports what would spoil training.
-    FILE is JSON Lines, a JSON array or Parquet, in the messages, ShareGPT, Alpaca or prompt/completion shape.
+    FILE is JSON Lines, a JSON array, Parquet, CSV or TSV, or a folder of them, with conversations or
+    preference pairs in any usual shape.
     Without it, or with -, standard input is read.`,
   flags: {
     ...COMMON_FLAGS,
+    ...ROW_FLAGS,
     json: { help: "Print the result as JSON, with every finding" },
     "max-length": { value: "N", help: "Where the trainer will cut each row" },
     "train-on": TRAIN_ON_FLAG,
     html: { value: "FILE", help: "Write the report as one page, with charts and token strips" },
     export: { value: "FILE", help: "Write input_ids, attention_mask and labels as JSON Lines" },
+    drop: { ...DROP_FLAG, help: "Leave the rows that RULE finds out of the export. RULE may be errors" },
     threads: { value: "N", help: "How many threads to use (default: by the file's size, up to the cores)" },
   },
   exit: "0 with no error among the findings, 1 with some",
@@ -55,18 +60,21 @@ function spoolFindings(draft: Draft) {
   };
 }
 
-export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
+export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
   const options = {
     ...renderOptions(flags),
+    columns: renamesOf(flags.column),
     max_length: wholeNumber("--max-length", flags["max-length"]),
     train_on: trainOn(flags["train-on"]),
     threads: wholeNumber("--threads", flags.threads),
     max_findings: 10,
   };
-  const source = inputOf(file);
+  const drop = rulesToDrop(flags.drop);
+  if (flags.drop && !flags.export) throw new Error("--drop needs --export. tokenwalk fix writes the rows.");
+  const sources = inputsOf(files);
   const tokenizer = await openTokenizer(flags);
   checkOutputs({ "--html": flags.html, "--export": flags.export }, [
-    typeof source === "string" ? source : 0,
+    ...filesOf(sources),
     ...flags.template ? [flags.template] : [],
     ...Object.values(tokenizer.files),
   ]);
@@ -75,9 +83,14 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     const page = flags.html ? open(flags.html) : undefined;
     const exported = flags.export ? open(flags.export) : undefined;
     const json = flags.json ? spoolFindings(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
-    const report = await runAudit(tokenizer, source, options, {
+    let written = 0;
+    const report = await runAudit(tokenizer, sources, options, {
       onFindings: json?.add,
-      onExport: exported?.add,
+      onExport: exported && ((lines) => {
+        written += lines.split("\n").length - 1;
+        exported.add(lines);
+      }),
+      drop,
     });
     page?.add(await auditPage(report));
     page?.finish();
@@ -86,7 +99,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     if (json) await json.print(report);
     else await print(auditText(report, paint, width));
     if (exported) {
-      console.error(printable(`Wrote ${report.usable_rows} of ${report.rows} rows to ${flags.export}.`));
+      console.error(printable(`Wrote ${written} of ${report.rows} rows to ${flags.export}.`));
     }
     return report.summary.some(({ severity }) => severity === "error") ? 1 : 0;
   });

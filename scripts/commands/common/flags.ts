@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import process from "node:process";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
+import { NO_TEMPLATE } from "../../../lib/chat/no-template.ts";
 import { CHAT_RULES, type RenderOptions } from "../../../lib/chat/options.ts";
 import { readText } from "../../../lib/files/text.ts";
 import { loadOrFallBack } from "../../../lib/files/default-model.ts";
@@ -84,10 +85,14 @@ function readTemplate(path: string): string {
 }
 
 export function renderOptions(
-  flags: { template?: string; var?: string[]; sanitize?: boolean },
+  flags: { template?: string; var?: string[]; sanitize?: boolean; "no-template"?: boolean },
 ): RenderOptions {
   const options: RenderOptions = Object.fromEntries((flags.var ?? []).map(readVariable));
   if (flags.template !== undefined) options.chat_template = readTemplate(flags.template);
+  if (flags["no-template"]) {
+    if (flags.template !== undefined) throw new Error("Give --template or --no-template, not both.");
+    options.chat_template = NO_TEMPLATE;
+  }
   if (flags.sanitize) options.sanitize_control_tokens = true;
   return options;
 }
