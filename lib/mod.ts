@@ -54,6 +54,7 @@ export { type ChatRequest, readRequest } from "./explain/request.ts";
 export type { Ignored } from "./chat/misplaced.ts";
 export { findIgnored } from "./explain/ignored.ts";
 export { type Feature, probeTemplate } from "./explain/features.ts";
+export { checkTemplate, type TemplateFinding } from "./explain/check.ts";
 export { type Diff, diff } from "./explain/diff.ts";
 export { type Fit, fit, type FitOptions } from "./explain/fit.ts";
 

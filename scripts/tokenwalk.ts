@@ -32,6 +32,11 @@ const COMMANDS: Record<string, Entry> = {
     summary: "Drop a conversation's oldest turns until it fits a budget",
     load: () => import("./commands/fit.ts"),
   },
+  check: {
+    group: PROMPTS,
+    summary: "Say whether a chat template is sound, and what it supports",
+    load: () => import("./commands/check.ts"),
+  },
   audit: {
     group: PROMPTS,
     summary: "Check every row of a fine-tuning set against the model's template",

@@ -14,6 +14,7 @@ export const {
   candidatesChart,
   chart,
   chat,
+  checkTemplate,
   compareReadings,
   convertIdsToTokens,
   convertTokensToIds,

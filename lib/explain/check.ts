@@ -1,0 +1,69 @@
+/** Is this template sound? It is tried on a few small conversations, so no data is needed. */
+import type { RenderOptions } from "../chat/options.ts";
+import { TemplateError } from "../template/render.ts";
+import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import { checkCalls, checkToolInput } from "./soundness/calls.ts";
+import { checkBlocks, checkMessages, checkRoles, checkVerbatim } from "./soundness/input.ts";
+import { checkEscapes, checkNames, checkWhitespace } from "./soundness/leaks.ts";
+import { checkBos, checkMarkers, checkStops } from "./soundness/markers.ts";
+import { checkEnding, checkGenerationPrompt, checkHistory } from "./soundness/openings.ts";
+import { openTrial, type TemplateFinding, type Trial } from "./soundness/trial.ts";
+
+export type { TemplateFinding };
+
+const CHECKS: ((trial: Trial) => TemplateFinding[])[] = [
+  checkNames,
+  checkMarkers,
+  checkStops,
+  checkBos,
+  checkGenerationPrompt,
+  checkEnding,
+  checkWhitespace,
+  checkEscapes,
+  checkMessages,
+  checkVerbatim,
+  checkRoles,
+  checkBlocks,
+  checkToolInput,
+  checkCalls,
+  checkHistory,
+];
+
+const SEVERITIES = ["error", "warning", "note"];
+
+/**
+ * Finds what is wrong with a chat template, for this tokenizer: markers that are no tokens, a missing stop token or
+ * generation prompt, leaked whitespace, dropped input and more. Errors come first. `options` chooses the template,
+ * and holds any variables that it needs.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { checkTemplate, getChatTemplate, loadTokenizer } from "tokenwalk";
+ *
+ * const tokenizer = await loadTokenizer("smollm2");
+ * assert.deepEqual(checkTemplate(tokenizer), []);
+ *
+ * const chat_template = getChatTemplate(tokenizer).replaceAll("im_start", "im_strat");
+ * const [{ rule, remedy }] = checkTemplate(tokenizer, { chat_template });
+ * assert.deepEqual([rule, remedy], ["marker-split", "Did you mean <|im_start|>?"]);
+ * ```
+ */
+export function checkTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): TemplateFinding[] {
+  checkTokenizer("checkTemplate", tokenizer);
+  try {
+    const trial = openTrial(tokenizer, options);
+    const rank = ({ severity }: TemplateFinding) => SEVERITIES.indexOf(severity);
+    return CHECKS.flatMap((check) => check(trial)).sort((a, b) => rank(a) - rank(b) || a.line - b.line);
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    return [{
+      rule: "template-error",
+      severity: "error",
+      line: error.line,
+      message:
+        `The template fails on plain questions and answers: ${error.reason}. Nothing else was checked.`,
+      remedy: "Mend that line, or give the variables that the template needs.",
+    }];
+  }
+}

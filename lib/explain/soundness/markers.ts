@@ -1,0 +1,162 @@
+/** The template's markers, beside the tokenizer's tokens and the model's stop tokens. */
+import { lastMarker, MARKER } from "../../chat/conventions.ts";
+import { profileOf } from "../../chat/profile.ts";
+import type { Prompt, Reply } from "../../chat/prompt.ts";
+import { isContent } from "../../chat/prompt.ts";
+import { overlapping } from "../../chat/ranges.ts";
+import { nearMiss, quote } from "../../options.ts";
+import { encode } from "../../steps/encode.ts";
+import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import { lineAt, QUESTION, type TemplateFinding, type Trial } from "./trial.ts";
+
+/** Nobody writes these in prose, where `<tools>` or `[note]` may well be meant as text. Half of one counts too. */
+const CONTROL_SHAPE = /<[|｜][^<>\n]{1,60}?[|｜]?>|<[^<>|\s]{1,60}\|>|<\|\w+\|?/g;
+
+const bareName = (marker: string): string => marker.replace(/[<>[\]|｜]/g, "");
+
+function meantToken({ added_tokens }: Tokenizer, marker: string): string | undefined {
+  const tokens = added_tokens.map(({ content }) => content).filter((token) => token[0] === marker[0]);
+  const name = nearMiss(bareName(marker), tokens.map(bareName));
+  return tokens.find((token) => bareName(token) === name);
+}
+
+/** The markers in a prompt's framing that the tokenizer cuts into pieces. */
+function* splitMarkers(
+  tokenizer: Tokenizer,
+  prompt: Prompt,
+  shape: RegExp,
+): Generator<[string, line: number]> {
+  const { offset_mapping } = encode(tokenizer, prompt, { verbose: false });
+  const tokens = offset_mapping.map(([start, end]) => ({ start, end }));
+  const added = new Set(tokenizer.added_tokens.map(({ content }) => content));
+  for (const { 0: marker, index: start } of prompt.text.matchAll(shape)) {
+    const end = start! + marker.length;
+    if (overlapping(prompt.origins, start!, end).some(isContent)) continue;
+    const pieces = overlapping(tokens, start!, end).map((token) =>
+      prompt.text.slice(token.start, token.end).trim()
+    );
+    // `<|channel>thought` or `<|role|>name<|sep|>` is tokens with text between, and no marker of its own.
+    if (pieces.length > 1 && !pieces.some((piece) => piece && added.has(piece))) {
+      yield [marker, lineAt(prompt, start!)];
+    }
+  }
+}
+
+export function checkMarkers({ tokenizer, talk, toolRound, attempt, oddity }: Trial): TemplateFinding[] {
+  const serving = attempt([QUESTION], { add_generation_prompt: true });
+  const findings = new Map<string, TemplateFinding>();
+  for (const prompt of [talk, serving, toolRound]) {
+    if (!prompt) continue;
+    const isToolRound = prompt === toolRound;
+    for (const shape of [CONTROL_SHAPE, MARKER]) {
+      for (const [marker, line] of splitMarkers(tokenizer, prompt, shape)) {
+        const meant = meantToken(tokenizer, marker);
+        const isControl = shape === CONTROL_SHAPE;
+        if (findings.has(marker) || (isToolRound && !isControl && !meant)) continue;
+        let severity: TemplateFinding["severity"] = meant ? oddity : "warning";
+        if (isControl) severity = meant ? "error" : oddity;
+        findings.set(marker, {
+          rule: "marker-split",
+          severity,
+          line,
+          message: `${quote(marker)} is no token of this model, so it is cut into pieces of plain text.`,
+          remedy: meant
+            ? `Did you mean ${meant}?`
+            : "Use the model's own markers, or add this one to the tokenizer, unless the model was trained on the pieces.",
+          ...isToolRound && { only_with: "tools" },
+        });
+      }
+    }
+  }
+  return [...findings.values()];
+}
+
+const endingOf = ({ text }: Prompt, { start, end }: Reply): string => text.slice(start, end).trimEnd();
+
+/** The added token that a reply ends with. */
+function stopOf({ added_tokens }: Tokenizer, prompt: Prompt, reply: Reply) {
+  const ending = endingOf(prompt, reply);
+  return added_tokens.find(({ content }) => content.trim() && ending.endsWith(content));
+}
+
+function checkListed({ tokenizer }: Trial, prompt: Prompt, reply: Reply, what: string): TemplateFinding[] {
+  const { stops, eos_token_id } = tokenizer;
+  const stop = stopOf(tokenizer, prompt, reply);
+  const listed = stops?.ids.length ? stops : { ids: [eos_token_id], file: "tokenizer_config.json" };
+  if (!stop || listed.ids.includes(stop.id)) return [];
+  return [{
+    rule: "stop-not-listed",
+    severity: listed.file === "generation_config.json" && what === "A reply" ? "error" : "warning",
+    line: lineAt(prompt, reply.end - 1),
+    message:
+      `${what} ends with ${quote(stop.content)} (${stop.id}), but ${listed.file} stops generation only at ` +
+      `${listed.ids.join(" and ") || "no token"}, so the model would run on.`,
+    remedy: `Add ${stop.id} to eos_token_id in generation_config.json.`,
+  }];
+}
+
+export function checkStops(trial: Trial): TemplateFinding[] {
+  const { tokenizer, talk, toolRound } = trial;
+  const [earlier, last] = [talk.replies[0], talk.replies.at(-1)];
+  // A generation block may be what is wrong, and has a rule of its own.
+  if (!last || (last.marked && !stopOf(tokenizer, talk, last))) return [];
+  if (stopOf(tokenizer, talk, last)) {
+    const call = toolRound?.replies.find(({ message }) => message === 1);
+    const isOther = call && stopOf(tokenizer, toolRound!, call) !== stopOf(tokenizer, talk, last);
+    const ofCall = isOther ? checkListed(trial, toolRound!, call, "A tool call") : [];
+    return [
+      ...checkListed(trial, talk, last, "A reply"),
+      ...ofCall.map((one) => ({ ...one, only_with: "tools" as const })),
+    ];
+  }
+  const finding = { rule: "no-stop-token", line: lineAt(talk, last.end - 1) };
+  const stop = stopOf(tokenizer, talk, earlier);
+  if (stop) {
+    return [{
+      ...finding,
+      severity: profileOf(talk).stoppedByNextTurn ? "warning" : trial.oddity,
+      message: `An earlier reply ends with ${
+        quote(stop.content)
+      }, but the last has no stop token to be trained on.`,
+      remedy: "Write the stop token after the last reply too, or append it to each training row.",
+    }];
+  }
+  const marker = lastMarker(endingOf(talk, last));
+  // A format of plain text, with no token between its turns, is stopped by a string.
+  const between = talk.text.slice(earlier.start);
+  const usesMarkers = Boolean(marker) ||
+    tokenizer.added_tokens.some(({ content, special }) => special && between.includes(content));
+  return [{
+    ...finding,
+    severity: usesMarkers ? "error" : trial.oddity,
+    message: `A reply ends with ${marker ? `${quote(marker)}, which is plain text` : "no stop token"}, ` +
+      "so a model that is trained on it never learns to stop.",
+    remedy: `End each reply with the model's stop token${
+      tokenizer.eos_token ? `, ${tokenizer.eos_token}` : ""
+    }.`,
+  }];
+}
+
+/** `apply_chat_template` adds no special token, and `tokenizer(text)` and most servers do. */
+export function checkBos({ tokenizer, exchange }: Trial): TemplateFinding[] {
+  const { input_ids } = encode(tokenizer, exchange, { verbose: false });
+  const [first] = tokenizer.pipeline.frame.single;
+  const added = "ids" in first ? first.ids[0] : undefined;
+  const bos = added ?? tokenizer.bos_token_id;
+  if (bos === null) return [];
+  const [name, line] = [quote(tokenizer.pipeline.token(bos)), lineAt(exchange, 0)];
+  if (input_ids[0] === bos && input_ids[1] === bos) {
+    const message = `The prompt starts with ${name} twice.`;
+    return [{ rule: "bos-twice", severity: "error", line, message, remedy: "Write it once." }];
+  }
+  if (added === undefined) return [];
+  if (input_ids[0] === added) {
+    const message = `The template writes ${name}, and the tokenizer adds another to any text by default.`;
+    const remedy = "Encode rendered text with add_special_tokens=False.";
+    return [{ rule: "bos-added-again", severity: "note", line, message, remedy }];
+  }
+  const message = `The tokenizer starts every text with ${name}, and the template does not. So ` +
+    "apply_chat_template gives none, where a server that encodes the rendered text adds one.";
+  const remedy = "Start the template with {{ bos_token }}, if the model was trained with it.";
+  return [{ rule: "bos-missing", severity: "warning", line, message, remedy }];
+}
