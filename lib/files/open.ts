@@ -30,10 +30,13 @@ export async function openFiles(source: string, options: LoadOptions = {}): Prom
     accepts: (value) => typeof value === "string" && value !== "",
     remedy: "a hub ID or a folder",
   });
-  const files = await locate(source, options);
+  return withJson(await locate(source, options));
+}
+
+export function withJson(files: Store): ModelFiles {
   // Names come from the model's own index files and listings too, which are a stranger's.
   const inside = (name: string): string => {
-    checkValue(`A file name in ${source}`, name, {
+    checkValue(`A file name in ${files.source}`, name, {
       accepts: staysInside,
       remedy: "a name inside the model's folder",
     });
@@ -61,6 +64,11 @@ function locate(
   }
   const pinned = new Map<string, PinnedModel>(Object.entries(PINNED)).get(source.toLowerCase());
   if (pinned) return openRepository(pinned.id, options.revision ?? pinned.revision, options);
+  if (/\.gguf$/i.test(source)) {
+    throw new Error(
+      `${source} is a GGUF file, of which only the tokenizer is read. Give the model's folder or hub ID.`,
+    );
+  }
   if (exists(path)) {
     throw new Error(`${source} is a file. Give the folder that holds it: ${dirname(path)}`);
   }

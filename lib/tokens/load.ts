@@ -1,9 +1,10 @@
 /** Loads a tokenizer from a model's files. No weights are read. */
 import { type ModelFile, pathsOf } from "../files/file.ts";
-import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
+import { LOAD_RULES, type LoadOptions, type ModelFiles } from "../files/open.ts";
 import { readText } from "../files/text.ts";
 import { checkOptions, checkValue, isRecord, quote, type Rule } from "../options.ts";
 import { assemble } from "./assemble.ts";
+import { openTokenizerFiles } from "./sources.ts";
 import {
   type Config,
   contentOf,
@@ -31,7 +32,8 @@ export const TEMPLATE_FOLDER = "additional_chat_templates";
 
 /**
  * Loads the tokenizer and the chat template of a hub model or a folder: Python's `AutoTokenizer.from_pretrained`.
- * No weights are read. `source` can also be `"qwen3"` or `"smollm2"`, for those models at their pinned commits.
+ * No weights are read. `source` can also be `"qwen3"` or `"smollm2"`, for those models at their pinned commits,
+ * a GGUF file, or a LoRA adapter, whose base model is followed.
  *
  * @example
  * ```ts
@@ -54,7 +56,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     truncation_side: SIDE,
   });
   const { like, padding_side, truncation_side, ...loadOptions } = options;
-  const model = await openFiles(source, loadOptions);
+  const model = await openTokenizerFiles(source, loadOptions, like);
   const files: Record<string, ModelFile> = {};
   const { pipeline, config, readings } = await assemble(model, files, like ?? "file");
   const chat_template = await readTemplates(model, files) ?? templatesIn(config, model.source);
