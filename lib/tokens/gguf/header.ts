@@ -6,7 +6,7 @@ export type Metadata = Record<string, unknown>;
 
 const TOKENS = "tokenizer.ggml.tokens";
 
-function readRange(file: ModelFile, from: number, to: number): Uint8Array<ArrayBuffer> {
+function readRange(file: ModelFile, from: number, to: number): Uint8Array {
   const bytes = new Uint8Array(Math.max(0, Math.min(to, file.size) - from));
   for (let done = 0; done < bytes.length;) {
     const count = file.read(bytes.subarray(done), from + done);
@@ -21,7 +21,7 @@ export async function readMetadata(file: ModelFile): Promise<Metadata> {
   // The library reads by ranged requests, and these are answered from the file.
   const fetch = (_url: unknown, request?: RequestInit) => {
     const [from, to] = new Headers(request?.headers).get("range")!.match(/\d+/g)!.map(Number);
-    return Promise.resolve(new Response(readRange(file, from, to + 1)));
+    return Promise.resolve(new Response(readRange(file, from, to + 1).buffer as ArrayBuffer));
   };
   try {
     const start = toText(readRange(file, 0, 24));
@@ -32,11 +32,14 @@ export async function readMetadata(file: ModelFile): Promise<Metadata> {
       throw new Error("it does not start with GGUF. Give a model that llama.cpp can load");
     }
     const cut = `its header is cut or damaged, in a file of ${file.size} bytes. Download or convert it again`;
-    const { metadata, tensorInfoByteRange: [, end] } = await gguf("http://file", { fetch }).catch((cause) => {
-      throw new Error(`${cut} (${cause.message})`);
-    });
+    const { metadata: typed, tensorInfoByteRange: [, end] } = await gguf("http://file", { fetch }).catch(
+      (cause) => {
+        throw new Error(`${cut} (${cause.message})`);
+      },
+    );
     // Past the end of a file, the library reads zeros.
     if (end > file.size) throw new Error(cut);
+    const metadata = typed as unknown as Metadata;
     restoreMarks(metadata, readRange(file, 0, end));
     return metadata;
   } catch (cause) {
