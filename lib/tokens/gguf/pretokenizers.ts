@@ -18,7 +18,8 @@ const CONTRACTION = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])";
 const BEFORE_WORD = raw`[^\r\n\p{L}\p{N}]?`;
 const GPT2 = raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
 const [DIGIT, DIGITS] = [raw`\p{N}`, raw`\p{N}{1,3}`];
-const CJK = "[\u0800-\u9fa5\uac00-\ud7ff]+";
+/** In llama.cpp, no range of characters holds the spaces that lie in it. */
+const CJK = "(?:(?!\\s)[\u0800-\u9fa5\uac00-\ud7ff])+";
 
 /** GPT-4's pattern, which families vary in how many digits go together, and in what a letter is. */
 function gpt4(digits: string, letter = raw`\p{L}`): string {
@@ -54,7 +55,7 @@ const FAMILIES: [names: string, Pretokenizer][] = [
     patterns: [
       raw`[\r\n]`,
       raw`\s?${CASED}+`,
-      "\\s?[!-/:-~\uff01-\uff0f\uff1a-\uff5e\u2018-\u201f\u3000-\u3002]+",
+      "\\s?[!-/:-~\uff01-\uff0f\uff1a-\uff5e\u2018-\u201f\u3001\u3002]+",
       raw`\s+$`,
       CJK,
       raw`\p{N}+`,

@@ -12,7 +12,10 @@ import { loadTokenizer } from "../../../lib/tokens/load.ts";
 import { LIKE, type Like, type Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 
 export const COMMON_FLAGS = {
-  model: { value: "MODEL", help: "qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)" },
+  model: {
+    value: "MODEL",
+    help: "qwen3, smollm2, a hub ID, a folder or a GGUF file (default: Qwen3, else SmolLM2)",
+  },
   like: {
     value: "WHOSE",
     help: "file or python: follow tokenizer.json (the default), or Python's AutoTokenizer",
