@@ -1,4 +1,5 @@
 /** What a template takes and how it frames a reply. Each template is probed once for each set of variables. */
+import { isRunaway } from "../template/limits.ts";
 import { render, TemplateError } from "../template/render.ts";
 import { type Conventions, learnConventions, type Probes } from "./conventions.ts";
 import { asParts, type Message, type Messages, REASONING_FIELDS } from "./messages.ts";
@@ -22,13 +23,16 @@ const [ONE, TWO] = ["PROBE-ONE", "PROBE-TWO"];
 const CALL_ID = "call00001";
 
 function probe({ template, variables }: Setting): Profile {
+  let runsAway = false;
   const attempt: Probes["render"] = (messages, add_generation_prompt = false) => {
+    if (runsAway) return undefined;
     try {
       const given = { ...variables, messages, add_generation_prompt };
       const { text, spans } = render(template, given, { now: new Date(0) });
       return { text, origins: toOrigins(spans) };
     } catch (error) {
       if (!(error instanceof TemplateError)) throw error;
+      runsAway = isRunaway(error);
     }
   };
   /** A template that prints a list of parts as Python would, brackets and all, has not taken it. */

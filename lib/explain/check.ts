@@ -61,8 +61,7 @@ export function checkTemplate(tokenizer: Tokenizer, options: RenderOptions = {})
       rule: "template-error",
       severity: "error",
       line: error.line,
-      message:
-        `The template fails on plain questions and answers: ${error.reason}. Nothing else was checked.`,
+      message: `The template fails on a small conversation: ${error.reason}. Nothing else was checked.`,
       remedy: "Mend that line, or give the variables that the template needs.",
     }];
   }

@@ -55,3 +55,8 @@ export function earn(steps: number): void {
   run.stepsLeft += steps;
   run.earned += steps;
 }
+
+/** Reaching the limits on steps and text takes seconds, so whoever probes a template stops at the first such error. */
+export function isRunaway({ reason }: { reason: string }): boolean {
+  return /^the (template passed|text would pass) the limit of/.test(reason);
+}

@@ -5,6 +5,7 @@ import type { Prompt } from "../../chat/prompt.ts";
 import { overlapping } from "../../chat/ranges.ts";
 import { readConversation } from "../../steps/conversation.ts";
 import { getChatTemplate, render } from "../../steps/render.ts";
+import { isRunaway } from "../../template/limits.ts";
 import { describeTemplate, TemplateError } from "../../template/render.ts";
 import type { Tokenizer } from "../../tokens/tokenizer.ts";
 
@@ -95,7 +96,7 @@ export function openTrial(tokenizer: Tokenizer, given: RenderOptions): Trial {
       const prompt = run(messages, more);
       return { ...prompt };
     } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
+      if (!(error instanceof TemplateError) || isRunaway(error)) throw error;
     }
   };
   // A template that is meant for tool use may refuse a conversation without tools.
