@@ -9,3 +9,10 @@ export function loadArquero(): typeof import("arquero") {
 export function loadStringWidth(): (text: string) => number {
   return stringWidth;
 }
+
+/** @huggingface/gguf imports Node's file system even in its build for browsers, so no bundler takes it as it is. */
+export function loadGgufReader(): never {
+  throw new Error(
+    "a GGUF file cannot be read in a browser. Use the tokenwalk command, or the model's tokenizer.json",
+  );
+}

@@ -1,5 +1,6 @@
 /** The metadata at the start of a GGUF file. The weights behind it are never read. */
 import type { ModelFile } from "../../files/file.ts";
+import { loadGgufReader } from "../../host/packages.ts";
 import { toBytes, toText } from "../utf8.ts";
 
 export type Metadata = Record<string, unknown>;
@@ -17,13 +18,13 @@ function readRange(file: ModelFile, from: number, to: number): Uint8Array {
 }
 
 export async function readMetadata(file: ModelFile): Promise<Metadata> {
-  const { gguf } = await import("@huggingface/gguf");
   // The library reads by ranged requests, and these are answered from the file.
   const fetch = (_url: unknown, request?: RequestInit) => {
     const [from, to] = new Headers(request?.headers).get("range")!.match(/\d+/g)!.map(Number);
     return Promise.resolve(new Response(readRange(file, from, to + 1).buffer as ArrayBuffer));
   };
   try {
+    const gguf = loadGgufReader();
     const start = toText(readRange(file, 0, 24));
     if (start.startsWith("version https://git-lfs")) {
       throw new Error("it is a Git LFS pointer. Run `git lfs pull`");
@@ -32,14 +33,13 @@ export async function readMetadata(file: ModelFile): Promise<Metadata> {
       throw new Error("it does not start with GGUF. Give a model that llama.cpp can load");
     }
     const cut = `its header is cut or damaged, in a file of ${file.size} bytes. Download or convert it again`;
-    const { metadata: typed, tensorInfoByteRange: [, end] } = await gguf("http://file", { fetch }).catch(
+    const { metadata, tensorInfoByteRange: [, end] } = await gguf("http://file", { fetch }).catch(
       (cause) => {
         throw new Error(`${cut} (${cause.message})`);
       },
     );
     // Past the end of a file, the library reads zeros.
     if (end > file.size) throw new Error(cut);
-    const metadata = typed as unknown as Metadata;
     restoreMarks(metadata, readRange(file, 0, end));
     return metadata;
   } catch (cause) {
