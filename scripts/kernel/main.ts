@@ -39,15 +39,14 @@ const connection = readConnection(connectionFile);
 dieWithParent();
 process.on("SIGINT", () => {}); // The stop button may be pressed while the compiler loads.
 
-const { interruptCell, serve } = await import("./server.ts");
-const { describeError } = await import("./cells.ts");
+const { serve, session } = await import("./server.ts");
 const { captureOutput } = await import("./output.ts");
-process.on("SIGINT", interruptCell);
+process.on("SIGINT", session.interrupt);
 const bound = await serve(connection);
 // As Python's kernel does, tell a client that left the ports open which they are. The file keeps its mode.
 if (connection.shell_port === 0) writeFileSync(connectionFile, JSON.stringify(bound));
 captureOutput();
 
 // A timer or a promise that a cell left behind must not cost the learner their variables.
-const report = (thrown: unknown) => console.error(describeError(thrown).traceback.join("\n"));
+const report = (thrown: unknown) => console.error(session.describeStray(thrown));
 process.on("uncaughtException", report).on("unhandledRejection", report);

@@ -1,25 +1,17 @@
-/** Answers Jupyter's requests with tslab's handlers. */
+/** Answers Jupyter's requests over its sockets. */
 import process from "node:process";
-import { interrupt } from "../../lib/interrupt.ts";
-import { executor, runCell } from "./cells.ts";
+import { createSession } from "./cells/session.ts";
+import { MACHINE } from "./machine.ts";
 import { flush, type Publish, sendOutputTo } from "./output.ts";
-import { jupyter, ts } from "./tslab.ts";
 import { type Connection, createMessage, type Message, pack, unpack } from "./wire.ts";
 import { listen, type Receive } from "./zmtp.ts";
 
-const tslab = new jupyter.JupyterHandlerImpl(executor, false);
+export const session = createSession(MACHINE);
 
 let executionCount = 0;
 let queue: Promise<unknown> = Promise.resolve();
 /** Cells that were sent before this time were waiting behind one that failed. */
 let abortUntil = 0;
-let stopWaiting = () => {};
-
-export function interruptCell(): void {
-  interrupt();
-  stopWaiting();
-  executor.interrupt();
-}
 
 async function execute(
   request: { code: string; silent?: boolean; stop_on_error?: boolean },
@@ -29,11 +21,7 @@ async function execute(
   if (request.silent) publish = () => {};
   else sendOutputTo(publish);
   publish("execute_input", { code: request.code, execution_count });
-  const interrupted = new Promise<Awaited<ReturnType<typeof runCell>>>((resolve) => {
-    const evalue = "The cell was stopped.";
-    stopWaiting = () => resolve({ error: { ename: "Interrupted", evalue, traceback: [evalue] } });
-  });
-  const { result, error } = await Promise.race([interrupted, runCell(request.code)]);
+  const { result, error } = await session.execute(request.code, execution_count);
   flush();
   if (result) publish("execute_result", { execution_count, data: result, metadata: {} });
   if (!error) return { execution_count, user_expressions: {}, payload: [] };
@@ -46,17 +34,8 @@ async function execute(
   return { status: "error", execution_count, ...error };
 }
 
-/** Jupyter counts a cursor's position in code points, and tslab in UTF-16 units. */
-function inUnits(request: { code: string; cursor_pos: number }) {
-  const cursor_pos = [...request.code].slice(0, request.cursor_pos).join("").length;
-  return { code: request.code, cursor_pos, detail_level: 0 as const };
-}
-
 const HANDLERS: Record<string, (content: never, publish: Publish) => object | Promise<object>> = {
-  kernel_info_request() {
-    const info = tslab.handleKernel();
-    return { ...info, language_info: { ...info.language_info, version: ts.version } };
-  },
+  kernel_info_request: session.info,
   execute_request(request: Parameters<typeof execute>[0], publish) {
     const sent = performance.now();
     const reply = queue.then((): object =>
@@ -65,17 +44,13 @@ const HANDLERS: Record<string, (content: never, publish: Publish) => object | Pr
     queue = reply.catch(() => {});
     return reply;
   },
-  complete_request(request: Parameters<typeof inUnits>[0]) {
-    const reply = tslab.handleComplete(inUnits(request));
-    const inPoints = (units: number) => [...request.code.slice(0, units)].length;
-    return { ...reply, cursor_start: inPoints(reply.cursor_start), cursor_end: inPoints(reply.cursor_end) };
-  },
-  inspect_request: (request) => tslab.handleInspect(inUnits(request)),
-  is_complete_request: (request) => tslab.handleIsComplete(request),
+  complete_request: session.complete,
+  inspect_request: session.inspect,
+  is_complete_request: session.isComplete,
   comm_info_request: () => ({ comms: {} }),
   history_request: () => ({ history: [] }),
   interrupt_request() {
-    interruptCell();
+    session.interrupt();
     return {};
   },
   shutdown_request(request) {

@@ -90,12 +90,11 @@ const BEHAVIOURS = {
     );
   },
 
-  async "a throw shows its message and cause, and no frames"({ cell }) {
-    const { status, outputs, text } = await cell(
-      'throw new RangeError("Too far.", { cause: new Error("Why.") })',
-    );
+  async "a throw shows its message and cause, and its line"({ cell }) {
+    const code = 'throw new RangeError("Too far.", { cause: new Error("Why.") })';
+    const { status, outputs, text } = await cell(code);
     assert.deepEqual([status, outputs[0].ename], ["error", "RangeError"]);
-    assert.equal(text, "RangeError: Too far.\nCaused by Error: Why.\n");
+    assert.equal(text, `RangeError: Too far.\nCaused by Error: Why.\nLine 1:\n  ${code}\n`);
   },
 
   async "cells that waited behind a failed one are not run"({ cell }) {
@@ -108,7 +107,7 @@ const BEHAVIOURS = {
     const { text } = await cell(
       'Promise.reject(new Error("Stray.")); await new Promise((go) => setTimeout(go, 50))',
     );
-    assert.equal(text, "Error: Stray.\n");
+    assert.match(text, /^Error: Stray.\nLine 1 of cell \[\d+\]:\n {2}Promise.reject/);
   },
 
   async "text and displays arrive in order, also a character split over two writes"({ cell }) {

@@ -1,0 +1,136 @@
+/** Type-checks and compiles cells with tslab's converter, and remembers the types of earlier cells' names. */
+import type * as TS from "@tslab/typescript-for-tslab";
+import type { Diagnostic } from "tslab/dist/converter.js";
+import type { Host, TypeScript } from "./host.ts";
+import { type Outline, rewriteCell } from "./transform.ts";
+import { loadTslab } from "./tslab.ts";
+
+export interface CompiledCell extends Outline {
+  script: string;
+  /** The variables, functions and classes that the cell declares, besides those that it imports. */
+  names: string[];
+  /** The cell's line for a place in `script`. All three count from 1. */
+  lineAt(line: number, column: number): number | undefined;
+  /** Makes the cell's types known to later cells. The `unfinished` names keep the types that they had. */
+  commit(unfinished: Set<string>): void;
+}
+
+interface Mapping {
+  generatedLine: number;
+  generatedCharacter: number;
+  sourceLine?: number;
+}
+
+export function createCompiler(host: Host) {
+  const ts = host.ts as TypeScript & { decodeMappings(mappings: string): Iterable<Mapping> };
+  let declarations = "";
+  let emitted: Outline & { script: string; mappings: string; names: string[] };
+
+  // tslab's own JavaScript has no source map and blanks a cell's variables first, so ours is taken in its place.
+  const tslab = loadTslab(host, (builder) => {
+    builder.emit = (file, write, cancel, onlyTypes, transformers) => {
+      const locals = [...(file as TS.SourceFile & { locals: Map<string, TS.Symbol> }).locals.values()];
+      const names = locals.filter(({ flags, declarations = [] }) =>
+        flags & (ts.SymbolFlags.Value | ts.SymbolFlags.ExportValue) &&
+        !declarations.every((node) => ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Ambient)
+      );
+      emitted = {
+        script: "",
+        mappings: "",
+        imports: [],
+        functions: new Map(),
+        names: names.map(ts.symbolName),
+      };
+      const take: TS.WriteFileCallback = (path, text) => {
+        if (path.endsWith(".js")) emitted.script = text.replace(/\/\/# sourceMappingURL=.*$/, "");
+        if (path.endsWith(".map")) emitted.mappings = JSON.parse(text).mappings;
+        write!(path, path.endsWith(".d.ts") ? text : "", false);
+      };
+      const after = [rewriteCell(ts, emitted)];
+      return builder.getProgram().emit(file, take, cancel, onlyTypes, { ...transformers, after });
+    };
+  });
+  const converter = tslab.createConverter();
+  const parse = (text: string) => ts.createSourceFile("cell.ts", text, ts.ScriptTarget.Latest, true);
+
+  /** The part of some declarations that declares the wanted names. */
+  function select(text: string, isWanted: (name: string) => boolean): string {
+    const file = parse(text);
+    const print = (node: TS.Node) => ts.createPrinter().printNode(ts.EmitHint.Unspecified, node, file);
+    return file.statements.flatMap((node) => {
+      if (ts.isVariableStatement(node)) {
+        const keyword = node.declarationList.flags & ts.NodeFlags.Const ? "const" : "let";
+        return node.declarationList.declarations.filter(({ name }) => isWanted(name.getText()))
+          .map((declaration) => `declare ${keyword} ${declaration.getText()};\n`);
+      }
+      if (ts.isImportDeclaration(node) && node.importClause) {
+        const names = namesIn(ts, node.importClause, isName);
+        const wanted = new Set(names.filter(isWanted).map(ts.escapeLeadingUnderscores));
+        if (wanted.size === 0) return [];
+        tslab.keepNamesInImport(node, wanted);
+        return `${print(node)}\n`;
+      }
+      return isWanted((node as TS.DeclarationStatement).name?.text ?? "") ? `${node.getFullText()}\n` : [];
+    }).join("");
+  }
+
+  function compile(source: string): CompiledCell | Diagnostic[] {
+    const { diagnostics, declOutput = "" } = converter.convert(declarations, source);
+    if (diagnostics.length) return diagnostics;
+    const { mappings, ...cell } = emitted;
+    return {
+      ...cell,
+      lineAt(line, column) {
+        const onLine = [...ts.decodeMappings(mappings)].filter(({ generatedLine }) =>
+          generatedLine === line - 1
+        );
+        return (onLine.findLast(({ generatedCharacter }) => generatedCharacter < column) ?? onLine[0])
+          ?.sourceLine;
+      },
+      commit(unfinished) {
+        declarations = unfinished.size === 0
+          ? declOutput
+          : select(declOutput, (name) => !unfinished.has(name)) +
+            select(declarations, (name) => unfinished.has(name));
+      },
+    };
+  }
+
+  /** Where the name ends of the innermost call whose brackets hold the cursor. */
+  function calleeAround(node: TS.Node, cursor: number): number | undefined {
+    const inner = ts.forEachChild(node, (child) => calleeAround(child, cursor));
+    if (inner || !(ts.isCallExpression(node) || ts.isNewExpression(node)) || !node.arguments) return inner;
+    const isClosed = node.getLastToken()?.kind === ts.SyntaxKind.CloseParenToken &&
+      node.end > node.arguments.end;
+    return node.arguments.pos <= cursor && (cursor < node.end || !isClosed) ? node.expression.end : undefined;
+  }
+
+  /** What is known of the name at the cursor, and of the call that it stands in. */
+  function describe(source: string, cursor: number): string {
+    const texts = [cursor, calleeAround(parse(source), cursor)].map((position) => {
+      const info = position === undefined ? undefined : converter.inspect(declarations, source, position);
+      return info && tslab.printQuickInfo(info);
+    });
+    return [...new Set(texts)].filter(Boolean).join("\n\n");
+  }
+
+  /** The first door that exports a name. */
+  function doorOf(name: string): string | undefined {
+    const isExport = (part: TS.Identifier) => ts.isExportSpecifier(part.parent) && isName(part);
+    return Object.entries(host.layout.doors)
+      .find(([, path]) => namesIn(ts, parse(host.system.readFile(path)!), isExport).includes(name))?.[0];
+  }
+
+  const complete = (source: string, cursor: number) => converter.complete(declarations, source, cursor);
+  return { compile, complete, describe, doorOf, isComplete: tslab.isCompleteCode };
+}
+
+/** True of `b`, and not of `a`, in `{ a as b }`. */
+const isName = (part: TS.Identifier) => (part.parent as TS.NamedDeclaration).name === part;
+
+function namesIn(ts: TypeScript, node: TS.Node, accepts: (part: TS.Identifier) => boolean): string[] {
+  if (ts.isIdentifier(node)) return accepts(node) ? [node.text] : [];
+  const names: string[] = [];
+  ts.forEachChild(node, (child) => void names.push(...namesIn(ts, child, accepts)));
+  return names;
+}

@@ -1,0 +1,63 @@
+/** Errors as a learner reads them: the message, and the lines of the notebook that led to it. */
+import type { Diagnostic } from "tslab/dist/converter.js";
+import type { CellError } from "../wire.ts";
+
+/** A line of a cell, from 1. */
+export interface Place {
+  cell: { count: number; source: string };
+  line: number;
+}
+
+/** TypeScript's codes for a name that nothing declares. */
+const UNKNOWN_NAME = [2304, 2552, 18004];
+/** Of a deep chain of calls, the innermost places and the outermost one are shown. */
+const MOST_PLACES = 6;
+
+const linesOf = (source: string) => source.split(/\r\n|[\n\r\u2028\u2029]/);
+
+/** `places` go from the innermost call outwards. Those outside the `current` cell name theirs. */
+export function showPlaces(places: Place[], current?: Place["cell"]): string[] {
+  const texts = new Map(places.map(({ cell, line }) => [
+    cell === current ? `Line ${line}:` : `Line ${line} of cell [${cell.count}]:`,
+    `  ${linesOf(cell.source)[line - 1]}`,
+  ]));
+  return [...texts].filter((_, i) => i < MOST_PLACES - 1 || i === texts.size - 1).flat();
+}
+
+/** The message and its causes. */
+export function describeThrown(thrown: unknown, inspect: (value: unknown) => string): CellError {
+  const describe = (error: unknown) =>
+    error instanceof Error ? [String(error.name), String(error.message)] : ["Uncaught", inspect(error)];
+  const [ename, evalue] = describe(thrown);
+  const traceback = [`${ename}: ${evalue}`];
+  let error = thrown;
+  // The depth is limited because causes can form a circle.
+  for (let depth = 0; depth < 4 && error instanceof Error && error.cause; depth++) {
+    error = error.cause;
+    const [name, message] = describe(error);
+    if (!evalue.includes(message)) traceback.push(`Caused by ${name}: ${message}`);
+  }
+  return { ename, evalue, traceback };
+}
+
+export function describeDiagnostics(
+  source: string,
+  diagnostics: Diagnostic[],
+  doorOf: (name: string) => string | undefined,
+): CellError {
+  const lines = linesOf(source);
+  const traceback = diagnostics.flatMap(({ start, end, messageText, code }, i) => {
+    let message = messageText.replace(/import\("[^"]*"\)\./g, "");
+    // Further entries at one place explain the first.
+    if (start.offset === diagnostics[i - 1]?.start.offset) return `  ${message}`;
+    const name = source.slice(start.offset, end.offset);
+    const door = UNKNOWN_NAME.includes(code) && doorOf(name);
+    if (door) message = `Cannot find name '${name}'. Add: import { ${name} } from "${door}";`;
+    const line = lines[start.line] ?? "";
+    const width = (end.line === start.line ? end.character : line.length) - start.character;
+    const marks = " ".repeat(start.character) + "^".repeat(Math.max(width, 1));
+    return [`Line ${start.line + 1}: ${message}`, `  ${line}`, `  ${marks}`];
+  });
+  const [evalue, ...rest] = traceback;
+  return { ename: "TypeScriptError", evalue, traceback: [`TypeScriptError: ${evalue}`, ...rest] };
+}

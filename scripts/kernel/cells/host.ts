@@ -1,0 +1,61 @@
+/** What cells need of the place where they run. session.ts tells where each part comes from. */
+import type * as TS from "@tslab/typescript-for-tslab";
+
+export type TypeScript = typeof TS;
+
+/** Where things lie in `Host.system`. */
+export interface Layout {
+  /** The folder with tslab's converter.js. */
+  tslab: string;
+  /** The folder that holds the `node` types. */
+  typeRoot: string;
+  /** The types of each door, by its specifier, with "tokenwalk" first. */
+  doors: Record<string, string>;
+}
+
+export interface Host {
+  ts: TypeScript;
+  /** The files that the compiler reads. Its current directory is the notebook's. */
+  system: TS.System;
+  layout: Layout;
+  importModule(specifier: string): Promise<object>;
+  /** A value as plain text. */
+  inspect(value: unknown): string;
+  /** Runs a sloppy-mode script, whose stack frames must bear `name`. An indirect `eval` by default. */
+  evaluate?(script: string, name: string): unknown;
+  /** Variables that the first cell finds. */
+  variables?: Record<string, unknown>;
+}
+
+/** All that the compiler reads, as JSON, for a host without a disk. */
+export interface Snapshot {
+  layout: Layout;
+  /** TypeScript's own file, beside which its lib.*.d.ts lie. */
+  compiler: string;
+  files: Record<string, string>;
+  /** Where each path through a symbolic link leads. */
+  links: Record<string, string>;
+}
+
+export function systemOf({ compiler, files, links }: Snapshot): TS.System {
+  const realpath = (path: string) => links[path] ?? path;
+  const nothing = () => {};
+  return {
+    args: [],
+    newLine: "\n",
+    useCaseSensitiveFileNames: true,
+    realpath,
+    resolvePath: (path) => path,
+    readFile: (path) => files[realpath(path)],
+    fileExists: (path) => realpath(path) in files,
+    directoryExists: () => true,
+    getDirectories: () => [],
+    readDirectory: () => [],
+    getCurrentDirectory: () => "/notebooks",
+    getExecutingFilePath: () => compiler,
+    write: nothing,
+    writeFile: nothing,
+    createDirectory: nothing,
+    exit: nothing,
+  };
+}

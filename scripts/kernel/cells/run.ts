@@ -1,0 +1,153 @@
+/** Runs compiled cells over one set of variables, and keeps track of where each cell has got to. */
+import { interruptSignal } from "../../../lib/interrupt.ts";
+import type { Bundle } from "../wire.ts";
+import type { CompiledCell } from "./compiler.ts";
+import type { Place } from "./errors.ts";
+import type { Host } from "./host.ts";
+import { HOOKS } from "./transform.ts";
+
+export interface Cell extends CompiledCell {
+  /** The number that Jupyter shows beside it. */
+  count: number;
+  source: string;
+}
+
+export type Outcome = { result?: Bundle } | { thrown: unknown; places: Place[]; stopped: boolean };
+
+/** What rewritten code calls. Stack traces alone miss thrown values that are no errors, and most awaits. */
+interface Hooks {
+  /** Before each top-level statement. */
+  reach(line: number): void;
+  /** Around what is thrown. */
+  raise(line: number, thrown: unknown): unknown;
+  /** Around what a function awaits: the stop button makes that fail, as it does in Python. */
+  wait(line: number, value: unknown): Promise<unknown>;
+  waitAtTop(line: number, value: unknown): Promise<unknown>;
+  import(line: number, specifier: string): Promise<object>;
+}
+
+/** Under this global, a script finds its variables and hooks. */
+const HANDOVER = "__tokenwalk_cell__";
+const FRAME = /tokenwalk-cell-(\d+)\.js:(\d+):(\d+)/g;
+
+const evaluateGlobally = (script: string, name: string) => (0, eval)(`${script}\n//# sourceURL=${name}`);
+
+function untilStopped<T>(value: T, signal = interruptSignal()): Promise<Awaited<T>> {
+  return new Promise((resolve, reject) => {
+    const stop = () => reject(signal.reason);
+    signal.addEventListener("abort", stop);
+    Promise.resolve(value).then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+  });
+}
+
+export function createRunner(host: Host) {
+  const variables: Record<string, unknown> = Object.assign(Object.create(null), host.variables);
+  const cells: Cell[] = [];
+  /** The last value that was thrown, and the places that it has passed since. */
+  let trail: { thrown?: unknown; places: Place[] } = { places: [] };
+  // The default of 10 frames ends inside the library, before the cell that called it.
+  Error.stackTraceLimit = 200;
+
+  function framesOf(error: unknown): Place[] {
+    const stack = error instanceof Error ? String(error.stack) : "";
+    return [...stack.matchAll(FRAME)].flatMap(([, index, scriptLine, column]) => {
+      const cell = cells[Number(index)];
+      // The script has one line before the cell's code.
+      const line = cell?.lineAt(Number(scriptLine) - 1, Number(column));
+      return line ? { cell, line } : [];
+    });
+  }
+
+  function placesOf(thrown: unknown): Place[] {
+    return [...framesOf(thrown), ...Object.is(trail.thrown, thrown) ? trail.places : []];
+  }
+
+  function define(name: string, value: unknown): void {
+    Object.defineProperty(variables, name, { value, writable: true, configurable: true, enumerable: true });
+  }
+
+  /** Until a name is assigned, it is `unfinished` and has its old value. */
+  function declare(name: string, unfinished: Set<string>): void {
+    unfinished.add(name);
+    const old = Object.getOwnPropertyDescriptor(variables, name);
+    Object.defineProperty(variables, name, {
+      configurable: true,
+      get() {
+        if (!old) throw new ReferenceError(`${name} has no value yet.`);
+        return old.value;
+      },
+      set(value) {
+        unfinished.delete(name);
+        define(name, value);
+      },
+    });
+  }
+
+  async function run(cell: Cell, present: (value: unknown) => Promise<Bundle>): Promise<Outcome> {
+    const name = `tokenwalk-cell-${cells.push(cell) - 1}.js`;
+    const signal = interruptSignal();
+    const before = new Map(Object.entries(variables));
+    const unfinished = new Set<string>();
+    let reached = 0;
+    let ended = false;
+    trail = { places: [] };
+
+    const hooks: Hooks = {
+      reach(line) {
+        if (ended) throw signal.reason;
+        reached = line || reached;
+      },
+      raise(line, thrown) {
+        const passed = Object.is(trail.thrown, thrown) && thrown instanceof Error ? trail.places : [];
+        const callers = thrown instanceof Error ? [] : framesOf(new Error());
+        trail = { thrown, places: [...passed, { cell, line }, ...callers] };
+        return thrown;
+      },
+      wait: (line, value) =>
+        untilStopped(value).catch((thrown) => {
+          if (!Object.is(trail.thrown, thrown)) trail = { thrown, places: [] };
+          trail.places.push({ cell, line });
+          throw thrown;
+        }),
+      // A cell that caught the stop must not go on behind the next one.
+      waitAtTop: (line, value) => signal.aborted ? new Promise(() => {}) : hooks.wait(line, value),
+      import: (_, specifier) => host.importModule(specifier),
+    };
+
+    try {
+      const imported = cell.imports.flatMap(({ names }) => names.map(([local]) => local));
+      for (const name of [...imported, ...cell.names]) declare(name, unfinished);
+      for (const { specifier, line, names } of cell.imports) {
+        const module = await hooks.wait(line, host.importModule(specifier)) as Record<string, unknown>;
+        for (const [local, exported] of names) {
+          variables[local] = exported === "*" ? module : module[exported];
+        }
+      }
+      Reflect.set(globalThis, HANDOVER, [variables, hooks]);
+      const script = `(async function (${HOOKS}variables, ${HOOKS}) { with (${HOOKS}variables) {\n` +
+        `${cell.script}\n}})(...${HANDOVER})`;
+      const value = await untilStopped((host.evaluate ?? evaluateGlobally)(script, name), signal);
+      // What is left has no value to get, such as a `var` in a branch that was not taken.
+      for (const name of unfinished) define(name, before.get(name));
+      unfinished.clear();
+      cell.functions.clear();
+      return value == null ? {} : { result: await untilStopped(present(value), signal) };
+    } catch (thrown) {
+      // Lets the cell's own `finally` blocks run.
+      if (signal.aborted) await new Promise((resolve) => setTimeout(resolve));
+      const places = placesOf(thrown);
+      if (reached && !places.some((place) => place.cell === cell)) places.push({ cell, line: reached });
+      for (const [name, line] of cell.functions) if (line > reached) unfinished.add(name);
+      for (const name of unfinished) {
+        if (before.has(name)) define(name, before.get(name));
+        else delete variables[name];
+      }
+      return { thrown, places, stopped: signal.aborted };
+    } finally {
+      ended = true;
+      cell.commit(unfinished);
+    }
+  }
+
+  return { run, placesOf };
+}
