@@ -1,7 +1,7 @@
 /** Processors, worker threads, and turns of the event loop. */
 import { availableParallelism } from "node:os";
 import process from "node:process";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { parentPort, Worker } from "node:worker_threads";
 
 /** A script on another thread, which answers each message in turn. */
@@ -19,7 +19,9 @@ export function processors(): number {
 
 /** Gives timers, workers' answers and an interrupt their turn. */
 export function yieldToEventLoop(): Promise<void> {
-  return setImmediate();
+  // Between immediates, Deno takes up to 30 turns to notice a signal. A timer costs 2 ms, so it is used only
+  // where something listens for one.
+  return process.versions.deno && process.listenerCount("SIGINT") > 0 ? setTimeout(0) : setImmediate();
 }
 
 export const HAS_WORKERS: boolean = true;
