@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join, relative } from "node:path";
 import process from "node:process";
@@ -12,6 +12,7 @@ import { createMessage, pack, unpack } from "../../scripts/kernel/wire.ts";
 import { dial } from "../../scripts/kernel/zmtp.ts";
 import { startKernel } from "../../scripts/replay/client.ts";
 import { collectOutputs, plainText } from "../../scripts/replay/outputs.ts";
+import { RECIPES, withCheckpoint } from "../model/tiny.ts";
 import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 import { isRunning, needs, run, start, until } from "./support.ts";
 
@@ -95,6 +96,130 @@ const BEHAVIOURS = {
     const { status, outputs, text } = await cell(code);
     assert.deepEqual([status, outputs[0].ename], ["error", "RangeError"]);
     assert.equal(text, `RangeError: Too far.\nCaused by Error: Why.\nLine 1:\n  ${code}\n`);
+  },
+
+  async "a runtime error shows each line that led to it"({ cell }) {
+    const { execution_count } = await cell(`interface Unused { a: 1 }
+function fail(thrown: unknown) {
+  throw thrown;
+}
+async function later(work: () => unknown) {
+  await new Promise((go) => setTimeout(go));
+  await work();
+}`);
+    const earlier = (line) => `Line ${line} of cell [${execution_count}]:`;
+    const cases = [
+      ['type A = 1;\r\n\r\nthrow new Error("boom")', "Error: boom", "Line 3:"],
+      ["await 0;\nif (one) {\n  (null as any).x;\n}", /^TypeError/, "Line 3:"],
+      ['if (one) {\n  fail("text");\n}', "Uncaught: 'text'", earlier(3), "Line 2:"],
+      ["0;\nfail(undefined);", "Uncaught: undefined", earlier(3), "Line 2:"],
+      ["if (one) {\n  await Promise.reject(7);\n}", "Uncaught: 7", "Line 2:"],
+      ["if (one) {\n  encode(tokenizer, null);\n}", /^\w*Error: /, "Line 2:"],
+      ['await later(() =>\n  JSON.parse("{"));', /^SyntaxError/, "Line 2:", earlier(7), "Line 1:"],
+      ['0;\nimport "./absent.cjs";', /absent/, "Line 2:"],
+    ];
+    for (const [code, message, ...places] of cases) {
+      const { traceback } = await cell(code);
+      assert[message instanceof RegExp ? "match" : "equal"](traceback[0], message);
+      assert.deepEqual(traceback.filter((line) => line.startsWith("Line ")), places, code);
+      const line = code.split(/\r?\n/)[parseInt(places.at(-1).slice(5)) - 1];
+      assert.equal(traceback.at(-1), `  ${line}`);
+    }
+  },
+
+  async "after a throw, finished declarations of every kind stay, and the others are as they were"({ cell }) {
+    const declare = (name, n) =>
+      `const ${name}1 = ${n}; let [${name}2, { x: ${name}3 = ${n} }] = [${n}, {} as { x?: number }];
+      for (var ${name}4 of [${n}]); function ${name}5() { return ${n}; } class ${name}6 { static n = ${n}; }
+      enum ${name}7 { n = ${n} } namespace ${name}8 { export const n = ${n}; }`;
+    const read = (name) =>
+      `${name}1, ${name}2, ${name}3, ${name}4, ${name}5(), ${name}6.n, ${name}7.n, ${name}8.n`;
+    await cell(`${declare("a", 1)} ${declare("b", 1)} const typed = "old";`);
+    const { ename } = await cell(`import { sep } from "node:path"; ${declare("a", 2)}
+      const fresh = 2, typed: number = JSON.parse(""), basename = 0, unset = 2; ${declare("b", 2)}`);
+    assert.equal(ename, "SyntaxError");
+    const { text } = await cell(
+      `[${read("a")}, "|", ${read("b")}, "|", fresh, typed.at(0), basename("x"), sep.length].join("")`,
+    );
+    assert.equal(text, "22222222|11111111|2ox1\n");
+    assert.match((await cell("unset")).text, /Cannot find name 'unset'/);
+  },
+
+  async "a function sees what a later cell assigned, and a name can be built on its old value"({ cell }) {
+    await cell("let level = 1; const readLevel = () => level; hoisted(); function hoisted() {}");
+    assert.equal((await cell("level = 5; readLevel()")).text, "5\n");
+    assert.equal((await cell("const level = readLevel() + 1; readLevel()")).text, "6\n");
+  },
+
+  async "a stopped cell keeps what it had assigned, runs its finally, and does not go on"({ kernel, cell }) {
+    await cell('const output = "old"; let release: () => void;');
+    const { traceback } = await cell(
+      `const greedy = "kept"; let cleaned = false; console.log("waiting");
+      try { await new Promise<void>((go) => release = go); } finally { cleaned = true; }
+      const output = "new";`,
+      ({ content }) => content.text && kernel.request("interrupt_request"),
+    );
+    assert.deepEqual(traceback.slice(0, 2), ["The cell was stopped.", "Line 2:"]);
+    const { text } = await cell(
+      "release(); await new Promise((go) => setTimeout(go)); [greedy, cleaned, output].join()",
+    );
+    assert.equal(text, "kept,true,old\n");
+  },
+
+  async "a signal stops a generation within two tokens"({ cell }) {
+    if (process.platform === "win32") return;
+    await withCheckpoint(RECIPES.llama, async (checkpoint) => {
+      await cell(`import { generateSteps, loadModel } from "tokenwalk";
+        const model = await loadModel(${JSON.stringify(checkpoint)});`);
+      const { ename } = await cell(`let steps = 0;
+        for await (const _ of generateSteps(model, { input_ids: [1] }, { max_new_tokens: 40, eos_token_id: [] })) {
+          if (++steps === 3) process.kill(process.pid, "SIGINT");
+          // A real model's step keeps the thread this long.
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, steps < 3 ? 0 : 100);
+        }`);
+      assert.equal(ename, "Interrupted");
+      assert.match((await cell("await model.dispose(); steps")).text, /^[345]\n$/);
+    });
+  },
+
+  async "an unknown name that a door exports comes with its import"({ cell }) {
+    const { text } = await cell("decodeStream(tokenizer);\nlet t: Tokenizer;\n({ truncate });\nnowhere;");
+    for (const name of ["decodeStream", "Tokenizer", "truncate"]) {
+      assert.ok(text.includes(`Add: import { ${name} } from "tokenwalk";`), text);
+    }
+    assert.match(text, /Cannot find name 'nowhere'.\n/);
+  },
+
+  async "Shift-Tab inside brackets describes the innermost call"({ kernel }) {
+    const cases = {
+      "encode(|": /encode\(tokenizer: /,
+      'encode(tokenizer, "😀|", {})': /encode\(tokenizer: /,
+      "encode(tokenizer, String(1), { | })": /encode\(tokenizer: /,
+      "encode(tokenizer, String(1)|": /encode\(tokenizer: /,
+      "encode(tokeni|zer)": /const tokenizer.*encode\(tokenizer: /s,
+      "console.log(Math.max(1, |))": /Math.max/,
+      "encode(tokenizer); |": /^$/,
+    };
+    for (const [marked, expected] of Object.entries(cases)) {
+      const request = { code: marked.replace("|", ""), cursor_pos: [...marked].indexOf("|") };
+      const { data } = await kernel.request("inspect_request", request);
+      assert.match(data["text/plain"] ?? "", expected, marked);
+    }
+  },
+
+  async "ES modules with a top-level await can be imported, ours and the learner's"({ cell, folder }) {
+    const installed = join(folder, "node_modules/slow");
+    mkdirSync(installed, { recursive: true });
+    writeFileSync(join(installed, "package.json"), '{ "name": "slow", "type": "module", "main": "main.js" }');
+    writeFileSync(join(installed, "main.js"), "export default await 7;");
+    writeFileSync(join(folder, "data.json"), '{ "n": 8 }');
+    const { text } = await cell(`
+      import { compile } from "vega-lite";
+      import slow from "slow";
+      import data from "./data.json";
+      const vega = await import("vega");
+      [compile({ data: { values: [] }, mark: "bar" }).spec.marks[0].type, typeof vega.parse, slow, data.n].join()`);
+    assert.equal(text, "rect,function,7,8\n");
   },
 
   async "cells that waited behind a failed one are not run"({ cell }) {

@@ -44,7 +44,7 @@ export function createCompiler(host: Host) {
       const take: TS.WriteFileCallback = (path, text) => {
         if (path.endsWith(".js")) emitted.script = text.replace(/\/\/# sourceMappingURL=.*$/, "");
         if (path.endsWith(".map")) emitted.mappings = JSON.parse(text).mappings;
-        write!(path, path.endsWith(".d.ts") ? text : "", false);
+        write!(path, path.endsWith(".d.ts") ? text + declareNested(builder.getProgram(), names) : "", false);
       };
       const after = [rewriteCell(ts, emitted)];
       return builder.getProgram().emit(file, take, cancel, onlyTypes, { ...transformers, after });
@@ -52,6 +52,19 @@ export function createCompiler(host: Host) {
   });
   const converter = tslab.createConverter();
   const parse = (text: string) => ts.createSourceFile("cell.ts", text, ts.ScriptTarget.Latest, true);
+
+  /** TypeScript writes no declaration for a `var` in a block or a loop, though it outlives them. */
+  function declareNested(program: TS.Program, symbols: TS.Symbol[]): string {
+    const checker = program.getTypeChecker();
+    return symbols.map((symbol) => {
+      const node = ts.findAncestor(symbol.valueDeclaration, ts.isVariableDeclarationList);
+      if (!node || ts.isVariableStatement(node.parent) && ts.isSourceFile(node.parent.parent)) return "";
+      const type = checker.getTypeOfSymbol(symbol);
+      return `declare var ${symbol.name}: ${
+        checker.typeToString(type, node, ts.TypeFormatFlags.NoTruncation)
+      };\n`;
+    }).join("");
+  }
 
   /** The part of some declarations that declares the wanted names. */
   function select(text: string, isWanted: (name: string) => boolean): string {
