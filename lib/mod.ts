@@ -75,4 +75,5 @@ export { diffView } from "./view/diff.ts";
 export { candidatesChart, lossChart, samplingChart, timeChart } from "./view/generation.ts";
 
 // For the lessons
-export { attempt, type Lesson, openLesson } from "./lesson/lesson.ts";
+export { attempt } from "./lesson/attempt.ts";
+export { type Lesson, openLesson } from "./lesson/lesson.ts";

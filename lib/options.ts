@@ -108,7 +108,16 @@ export function checkOptions(caller: string, options: object, rules: Readonly<Re
   }
 }
 
-/** Says that something had no effect, or a surprising one. */
-export function warn(message: string): void {
-  console.warn(`tokenwalk: ${printable(message)}`);
+let muted = 0;
+
+/** Holds warnings back, until the function that it returns is called. */
+export function muteWarnings(): () => void {
+  muted++;
+  return () => void muted--;
+}
+
+/** Says that something had no effect, or a surprising one. Tells whether it was heard. */
+export function warn(message: string): boolean {
+  if (!muted) console.warn(`tokenwalk: ${printable(message)}`);
+  return !muted;
 }

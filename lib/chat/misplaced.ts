@@ -78,7 +78,6 @@ export function warnOfMisplaced(template: string, options: ChatOptions): void {
   const tooEarly = LATER_OPTIONS.filter((name) => options[name] && options.tokenize !== false)
     .map((name) => `${name} has no effect: render makes only the text. Give it to a later step.`);
   for (const message of [...misplacedOptions(template, options).map((found) => found.message), ...tooEarly]) {
-    if (!warned.has(message)) warn(message);
-    warned.add(message);
+    if (!warned.has(message) && warn(message)) warned.add(message);
   }
 }

@@ -1,7 +1,7 @@
 /** The machine's files. Whatever writes a file makes its folder first. */
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ModelFile } from "./model-file.ts";
@@ -101,4 +101,13 @@ export function move(from: string, to: string): boolean {
 /** Removes a file, if it is there. */
 export function remove(path: string): void {
   fs.rmSync(path, { force: true });
+}
+
+export async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  const folder = fs.mkdtempSync(resolve(tmpdir(), "tokenwalk-"));
+  try {
+    return await use(folder);
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
 }

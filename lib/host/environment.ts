@@ -18,3 +18,9 @@ export function isRunning(id: number): boolean {
     return (error as { code?: string }).code === "EPERM";
   }
 }
+
+/** Such as "deno 2.5.0". Deno and Bun give a version of Node too, so they come first. */
+export function runtime(): string {
+  const name = ["deno", "bun", "node"].find((name) => process.versions[name])!;
+  return `${name} ${process.versions[name]}`;
+}

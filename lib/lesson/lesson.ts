@@ -1,13 +1,17 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
-import { dataPath } from "../host/disk.ts";
-import { variable } from "../host/environment.ts";
+import { readText } from "../files/text.ts";
+import { withTemporaryFolder } from "../host/disk.ts";
+import { runtime, variable } from "../host/environment.ts";
+import type { Model } from "../model/load.ts";
 import { checkValue, oneOf } from "../options.ts";
 import { loadTokenizer } from "../tokens/load.ts";
 import { caption } from "../view/chips.ts";
 import { table } from "../view/table.ts";
 import { makeView, show, type View } from "../view/view.ts";
 import { chooseModel } from "./choose.ts";
-import { claimsView } from "./claims.ts";
+import { samplePath } from "./claims/article.ts";
+import { computeClaims } from "./claims/compute.ts";
+import { claimsView } from "./claims/view.ts";
 import { exerciseView } from "./exercise.ts";
 
 /** The layers of one run, which `verify` stores and `--compare` reads. */
@@ -25,12 +29,20 @@ export interface Lesson {
   /** The model's name, and the SHA-256 of its files. */
   model: string;
   hashes: Record<string, string>;
-  /** Checks the values that a cell computed, by claim ID. */
+  /** What runs the cells, with its version. */
+  runtime: string;
+  /** Works these claims out on the article's inputs, and checks them. Those on generation need the model. */
+  check(ids: string[], model?: Model): Promise<View>;
+  /** Checks values that the cell itself computed, by claim ID. */
   claims(computed: Record<string, unknown[]>): View;
   exercise(id: string, answer: unknown): View;
   record(run: Run): View;
   /** The path of a sample in the project's `data/` folder. */
   sample(name: string): string;
+  /** A file's text, in a browser too. */
+  read(path: string): string;
+  /** Lends an empty folder, and removes it afterwards. */
+  withFolder<T>(use: (folder: string) => Promise<T>): Promise<T>;
 }
 
 /**
@@ -40,12 +52,10 @@ export interface Lesson {
  * @example
  * ```ts
  * import assert from "node:assert/strict";
- * import { encode, loadTokenizer, openLesson } from "tokenwalk";
+ * import { openLesson } from "tokenwalk";
  *
  * const lesson = await openLesson();
- * const tokenizer = await loadTokenizer(lesson.source);
- * const newlines = [encode(tokenizer, "\n").input_ids, encode(tokenizer, "\n\n").input_ids];
- * assert.match(String(lesson.claims({ "encode.newline-ids": newlines })), /^✓ pass/);
+ * assert.match(String(await lesson.check(["encode.newline-ids"])), /^✓ pass/);
  * ```
  */
 export async function openLesson(options: { weights?: boolean } = {}): Promise<Lesson> {
@@ -67,36 +77,20 @@ export async function openLesson(options: { weights?: boolean } = {}): Promise<L
     device,
     model: id,
     hashes,
+    runtime: runtime(),
+    check: async (ids, model) => claimsView(await computeClaims(ids, tokenizer, model), hashes),
     claims: (computed) => claimsView(computed, hashes),
     exercise: (id, answer) => exerciseView(id, answer, tokenizer),
     record: (run) =>
       note(`Recorded for results.json: ${Object.keys(run).join(", ")}.`, {
         "application/vnd.tokenwalk.run+json": run,
       }),
-    sample: (name) => dataPath(`samples/${name}`),
+    sample: samplePath,
+    read: (path) => readText(path),
+    withFolder: withTemporaryFolder,
   };
 }
 
 function note(text: string, data?: Record<string, unknown>): View {
   return makeView({ table: () => table([{ text }]), text: () => text, html: () => caption(text), data });
-}
-
-/**
- * Runs a call that is expected to fail, and gives its error as a value. A call that succeeds gives its result.
- *
- * @example
- * ```ts
- * import assert from "node:assert/strict";
- * import { attempt } from "tokenwalk";
- *
- * assert.ok(attempt(() => JSON.parse("[1,")) instanceof SyntaxError);
- * assert.deepEqual(attempt(() => JSON.parse("[1]")), [1]);
- * ```
- */
-export function attempt<T>(call: () => T): T | Error {
-  try {
-    return call();
-  } catch (error) {
-    return error as Error;
-  }
 }

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { PINNED, readData } from "../../lib/files/pinned.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
-import { judge } from "../../lib/lesson/claims.ts";
-import { exerciseView } from "../../lib/lesson/exercise.ts";
-import { EXERCISES } from "../../lib/lesson/exercises/all.ts";
+import { judge } from "../../lib/lesson/claims/judge.ts";
+import { computeClaims } from "../../lib/lesson/claims/compute.ts";
+import { claimsView } from "../../lib/lesson/claims/view.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
 import { applyChatTemplate, attempt } from "../../lib/mod.ts";
 import { qwen } from "../support/chat.ts";
@@ -121,11 +121,27 @@ test("files from a pinned commit that are not recognised are refused, by the has
   }
 });
 
-test("no exercise passes, or throws, on a stray answer", () => {
-  const throwing = () => assert.fail("boom");
-  for (const id of Object.keys(EXERCISES)) {
-    for (const answer of [null, -1, NaN, "", "x", [], [1], {}, [{ role: "user" }], () => 1, throwing]) {
-      assert.match(String(exerciseView(id, answer, qwen)), /^Not yet\. .+\nHint: .+/, `${id} with ${answer}`);
-    }
-  }
+test("every claim that needs no weights passes on the article's inputs, with no notice", async () => {
+  const ids = Object.keys(readData("claims.json")).filter((id) => !id.startsWith("generate."));
+  const { warn } = console;
+  const notices = [];
+  console.warn = (notice) => notices.push(notice);
+  const computed = await computeClaims(ids, qwen).finally(() => console.warn = warn);
+  assert.equal(String(claimsView(computed, QWEN)), "✓ pass: 64 claims, against Python");
+  assert.deepEqual(notices, []);
+  await assert.rejects(computeClaims(["generate.greedy-answer"], qwen), /needs weights/);
+});
+
+test("claims fold to one line, and open by themselves only on a failure", async () => {
+  const passing = claimsView({ "encode.newline-ids": [[198], [271]], "generate.dict-and-scores": [8] }, QWEN);
+  assert.doesNotMatch(String(passing), /\n/);
+  assert.match(await passing.toHTML(), /<details style/);
+  assert.equal((await passing.toHTML()).match(/\[271\]/g).length, 1, "a value is given once");
+
+  const failing = claimsView({ "encode.newline-ids": [[198], [272]], "generate.dict-and-scores": [8] }, QWEN);
+  assert.match(
+    String(failing),
+    /^× fail: 1 claim.*\nencode.newline-ids\n +expected: .*271.*\n +actual: .*272\]$/,
+  );
+  assert.match(await failing.toHTML(), /<details open/);
 });

@@ -110,3 +110,16 @@ export function move(from: string, to: string): boolean {
 export function remove(path: string): void {
   files.delete(absolutePath(path));
 }
+
+export async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  function removeAll(path: string): void {
+    for (const name of listFolder(path)) removeAll(join(path, name));
+    remove(path);
+  }
+  const folder = `/tmp/${Math.random().toString(36).slice(2)}`;
+  try {
+    return await use(folder);
+  } finally {
+    removeAll(folder);
+  }
+}

@@ -13,3 +13,7 @@ export const PROCESS_ID = 1;
 export function isRunning(id: number): boolean {
   return id === PROCESS_ID;
 }
+
+export function runtime(): string {
+  return navigator.userAgent;
+}

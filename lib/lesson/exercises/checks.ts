@@ -1,68 +1,133 @@
 /** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
-import { applyChatTemplate } from "../../steps/apply.ts";
+import { dequal as same } from "dequal";
 import { sharedStart } from "../../chat/conventions.ts";
-import type { Messages } from "../../chat/messages.ts";
-import type { RenderOptions } from "../../chat/options.ts";
-import { quote } from "../../options.ts";
+import { isRecord, quote } from "../../options.ts";
 import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import { type Draw, seededDraw } from "./inputs.ts";
 
+export { same };
+
+/** An explanation, if there is anything to explain. */
 export type Fault = string | false | undefined;
+
+export interface Failure {
+  why: string;
+  /** The input that fails, then `expected` and `got`. */
+  values?: Record<string, unknown>;
+}
 
 export interface Exercise {
   hint: string;
-  check(answer: unknown, tokenizer: Tokenizer): Fault;
+  check(answer: unknown, tokenizer: Tokenizer): Failure | undefined;
 }
 
-const KINDS = {
-  "a number": (value: unknown): value is number => typeof value === "number",
-  "a string": (value: unknown): value is string => typeof value === "string",
-  "a list of numbers": (value: unknown): value is number[] =>
-    Array.isArray(value) && value.every(Number.isInteger),
-  "a list of messages": (value: unknown): value is Messages =>
-    Array.isArray(value) && value.length > 0 && value.every((item) => typeof item?.role === "string"),
-  "an object": (value: unknown): value is Record<string, unknown> =>
-    typeof value === "object" && !Array.isArray(value),
-  "a function": (value: unknown): value is (...given: unknown[]) => unknown => typeof value === "function",
-};
+interface Answers {
+  "a string": string;
+  "an object": Record<string, unknown>;
+}
 
-type Answer<K extends keyof typeof KINDS> = typeof KINDS[K] extends ((value: unknown) => value is infer T) ? T
-  : never;
+/** The words for a value's kind. An empty list is of every kind of list. */
+function kindOf(value: unknown): string {
+  if (value === undefined || value === null) return "nothing";
+  if (value instanceof Promise) return "a promise";
+  if (!Array.isArray(value)) return isRecord(value) ? "an object" : `a ${typeof value}`;
+  const kinds = new Set(value.map(kindOf));
+  if (kinds.size !== 1 || kinds.has("nothing")) {
+    return value.length ? "a list with gaps or mixed items" : "a list";
+  }
+  return `a list of ${[...kinds][0].split(" ")[1]}s`;
+}
 
-/** An answer of the wrong kind, or one that throws when tried, is a wrong answer and not an error. */
-export function exercise<K extends keyof typeof KINDS>(
-  kind: K,
+function wrongKind(value: unknown, kind: string): Fault {
+  const found = kindOf(value);
+  const fits = found === kind || (found === "a list" && kind.startsWith(found));
+  return !fits && `That gives ${found}, and should give ${kind}.`;
+}
+
+/** An exercise with one question, and so one input. */
+export function exercise<Kind extends keyof Answers>(
+  kind: Kind,
   hint: string,
-  check: (answer: Answer<K>, tokenizer: Tokenizer) => Fault,
+  check: (answer: Answers[Kind], tokenizer: Tokenizer) => Fault,
 ): Exercise {
   return {
     hint,
     check(answer, tokenizer) {
-      if (!KINDS[kind](answer)) return `The answer should be ${kind}, and is ${quote(answer)}.`;
-      try {
-        return check(answer as Answer<K>, tokenizer);
-      } catch (error) {
-        return `Trying it gives an error: ${(error as Error).message}`;
-      }
+      const why = wrongKind(answer, kind) || check(answer as Answers[Kind], tokenizer);
+      return why ? { why } : undefined;
     },
   };
 }
 
-export { dequal as same } from "dequal";
-
-export const count = (ids: readonly number[], id: number | null): number =>
-  ids.filter((one) => one === id).length;
-
-export function textOf(tokenizer: Tokenizer, messages: Messages, options: RenderOptions = {}): string {
-  return applyChatTemplate(tokenizer, messages, { ...options, tokenize: false });
+interface Trials<Input, Result> {
+  hint: string;
+  /** Makes one input. The learner's function gets its fields as arguments, in their order. */
+  input(draw: Draw, tokenizer: Tokenizer): Input;
+  expected(input: Input, tokenizer: Tokenizer): Result;
+  /** Names the mistake behind a result that is of the right kind, but wrong. */
+  explain(got: Result, input: Input, expected: Result, tokenizer: Tokenizer): Fault;
+  /** For when more than one result is right. */
+  accepts?(got: Result, input: Input, expected: Result, tokenizer: Tokenizer): boolean;
+  /** For an answer that is no function, such as a template: its kind, and how it is tried on an input. */
+  answer?: { kind: keyof Answers; run(answer: never, input: Input, tokenizer: Tokenizer): unknown };
+  /** Learners' earlier copies of the lessons give no function, but its result for this one input. */
+  earlier?(tokenizer: Tokenizer): Input;
 }
 
-/** Where a text first parts from the right one. */
-export function difference(answer: string, right: string): Fault {
-  if (answer === right) return false;
-  const at = sharedStart(right, answer).length;
-  const next = (text: string) => at < text.length ? quote(text.slice(at, at + 24)) : "nothing";
-  const place = at ? `After ${quote(right.slice(0, at).split(/(?=<\|)/).at(-1))}` : "At the start";
-  return `${place} comes ${next(answer)}, where the model expects ${next(right)}.`;
+const TRIALS = 16;
+
+/** An exercise whose answer is tried on generated inputs. They are the same on every run. */
+export function trials<Input extends object, Result>(rules: Trials<Input, Result>): Exercise {
+  function tryOn(input: Input, run: (input: Input) => unknown, tokenizer: Tokenizer): Failure | undefined {
+    const expected = rules.expected(input, tokenizer);
+    let got: Result | undefined;
+    let why: Fault;
+    try {
+      got = run(structuredClone(input)) as Result;
+      why = wrongKind(got, kindOf(expected));
+      if (!why && (same(got, expected) || rules.accepts?.(got, input, expected, tokenizer))) return undefined;
+      why ||= rules.explain(got, input, expected, tokenizer) || difference(got, expected);
+    } catch (error) {
+      why = `Trying it gives an error: ${error instanceof Error ? error.message : error}`;
+    }
+    return { why, values: { ...input, expected, got } };
+  }
+
+  function check(answer: unknown, tokenizer: Tokenizer): Failure | undefined {
+    const isFunction = typeof answer === "function";
+    if (rules.earlier && !isFunction) return tryOn(rules.earlier(tokenizer), () => answer, tokenizer);
+    const kind = rules.answer?.kind ?? "a function";
+    if (kindOf(answer) !== kind) return { why: `The answer should be ${kind}, and is ${kindOf(answer)}.` };
+
+    const run = (input: Input) =>
+      isFunction ? answer(...Object.values(input)) : rules.answer!.run(answer as never, input, tokenizer);
+    const draw = seededDraw();
+    for (let passed = 0; passed < TRIALS; passed++) {
+      const failure = tryOn(rules.input(draw, tokenizer), run, tokenizer);
+      if (!failure) continue;
+      return passed
+        ? { ...failure, why: `It is right on some inputs, but not on this one. ${failure.why}` }
+        : failure;
+    }
+  }
+  return { hint: rules.hint, check };
 }
 
-export const HELLO = [{ role: "user", content: "Hello." }];
+/** Where a result first parts from the right one. */
+export function difference(got: unknown, expected: unknown): string {
+  if (typeof got === "string" && typeof expected === "string") {
+    const at = sharedStart(expected, got).length;
+    const next = (text: string) => at < text.length ? quote(text.slice(at, at + 24)) : "nothing";
+    const place = at ? `After ${quote(expected.slice(Math.max(0, at - 32), at))}` : "At the start";
+    return `${place} comes ${next(got)}, where ${next(expected)} is expected.`;
+  }
+  if (Array.isArray(got) && Array.isArray(expected)) {
+    if (got.length !== expected.length) {
+      return `Its length is ${got.length}, and should be ${expected.length}.`;
+    }
+    return `The first wrong item is at position ${got.findIndex((item, i) => !same(item, expected[i]))}.`;
+  }
+  if (typeof got !== "number" || typeof expected !== "number") return "That is not the expected result.";
+  if (Number.isNaN(got)) return "Something in the sum is not a number.";
+  return got < expected ? "That is too low." : "That is too high.";
+}

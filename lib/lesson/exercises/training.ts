@@ -1,71 +1,105 @@
 /** Exercises on training data: masks, ChatML, and rows that an audit would flag. */
-import { applyChatTemplate } from "../../steps/apply.ts";
 import { trace } from "../../explain/trace.ts";
 import { quote } from "../../options.ts";
+import { applyChatTemplate } from "../../steps/apply.ts";
 import { decode } from "../../tokens/decode.ts";
-import { difference, type Exercise, exercise, HELLO, same, textOf } from "./checks.ts";
+import { type Exercise, trials } from "./checks.ts";
+import { assistant, chatml, HELLO, REPLY_HEADER, textOf, type Turn, user } from "./inputs.ts";
 
-const ANSWERED = [...HELLO, { role: "assistant", content: "Hi." }];
-const TWO_TURNS = [...ANSWERED, { role: "user", content: "Bye." }, {
-  role: "assistant",
-  content: "Farewell.",
-}];
+const ANSWERED = [...HELLO, assistant("Hi.")];
+const TWO_TURNS = [...ANSWERED, user("Bye."), assistant("Farewell.")];
+
+/** A row as it is when somebody stores it after applying the template. */
+const templated = (row: Turn[]) =>
+  row.map((turn) => turn.role === "user" ? user(chatml([turn])) : assistant(`${turn.content}<|im_end|>`));
 
 export const TRAINING: Record<string, Exercise> = {
-  "train-the-stop-token": exercise(
-    "a string",
-    "Move {% endgeneration %}, so that the block holds the end marker too.",
-    (chat_template, tokenizer) => {
-      const options = { chat_template, return_assistant_tokens_mask: true };
-      const { input_ids, assistant_masks } = applyChatTemplate(tokenizer, ANSWERED, options);
-      const trained = decode(tokenizer, input_ids.filter((_, i) => assistant_masks[i])).trimEnd();
-      if (trained === "Hi.") {
-        return "The mask covers the reply but not <|im_end|>, so the model would never learn to stop.";
-      }
-      return trained !== "Hi.<|im_end|>" &&
-        `The mask covers ${quote(trained)}, and should cover "Hi.<|im_end|>".`;
+  "train-the-stop-token": trials({
+    hint: "Move {% endgeneration %}, so that the block holds the end marker too.",
+    input: (draw) => ({ messages: draw.messages(draw.pick([2, 4])) }),
+    answer: {
+      kind: "a string",
+      run(chat_template: string, { messages }, tokenizer) {
+        const options = { chat_template, return_assistant_tokens_mask: true };
+        const { input_ids, assistant_masks } = applyChatTemplate(tokenizer, messages, options);
+        const trained = decode(tokenizer, input_ids.filter((_, i) => assistant_masks[i]));
+        return trained.replaceAll("<|im_end|>\n", "<|im_end|>");
+      },
     },
-  ),
-  "close-the-response": exercise(
-    "a string",
-    "A finished response ends as every other message does.",
-    (prompt) =>
-      difference(
-        prompt,
-        "<|im_start|>user\nHello.<|im_end|>\n<|im_start|>assistant\nHi.<|im_end|>\n" +
-          "<|im_start|>user\nBye.<|im_end|>\n<|im_start|>assistant\n",
+    expected: ({ messages }) =>
+      messages.filter(({ role }) => role === "assistant").map(({ content }) => `${content}<|im_end|>`).join(
+        "",
       ),
-  ),
-  "train-on-the-last-reply": exercise(
-    "a list of numbers",
-    'trace gives labels, and its option train_on is "all" or "last".',
-    (labels, tokenizer) => {
-      const trained = decode(tokenizer, labels.filter((id) => id >= 0));
+    explain(got, { messages }) {
+      if (got === "") return "The mask is all zeros: nothing is inside a generation block.";
+      if (got.includes(messages[0].content)) return "The mask covers the user's words too.";
+      if (got.includes("assistant")) return "The mask covers the header, which the prompt supplies.";
+      return !got.includes("<|im_end|>") &&
+        "The mask covers the reply but not <|im_end|>, so the model would never learn to stop.";
+    },
+  }),
+  "close-the-response": trials({
+    hint: "A finished response ends as every other message does.",
+    input: (draw) => ({ first: draw.question(), response: draw.reply(), second: draw.question() }),
+    earlier: () => ({ first: "Hello.", response: "Hi.", second: "Bye." }),
+    expected: ({ first, response, second }) =>
+      chatml([user(first), assistant(response), user(second)]) + REPLY_HEADER,
+    explain(got, { response }, expected) {
+      if (got.startsWith(expected)) return "The last reply is still to come, so it must stay open.";
+      if (got.includes(`${response}<|im_end|><|im_start|>`)) {
+        return "The end marker is there, but not its newline.";
+      }
+      return !got.includes(`${response}<|im_end|>`) &&
+        "No end marker follows the response, so it never ends.";
+    },
+  }),
+  "train-on-the-last-reply": trials({
+    hint: 'mask gives labels, and its option train_on is "all" or "last".',
+    input: (draw) => ({ row: [...ANSWERED, ...draw.messages(draw.pick([2, 4]))] }),
+    earlier: () => ({ row: TWO_TURNS }),
+    expected: ({ row }, tokenizer) => trace(tokenizer, row, { train_on: "last" }).labels,
+    explain(got, _, expected, tokenizer) {
+      if (got.length !== expected.length) return "Each token needs a label: -100 if it is not trained.";
+      const trained = decode(tokenizer, got.filter((id) => id >= 0));
       if (trained.includes("Hello.")) {
         return "The user's words are trained too, so the model would learn to write questions.";
       }
       if (trained.includes("Hi.")) return "The first reply is trained too.";
-      return !same(labels, trace(tokenizer, TWO_TURNS, { train_on: "last" }).labels) &&
-        `These labels train ${quote(trained)}.`;
+      return `These labels train ${quote(trained)}.`;
     },
-  ),
-  "untemplate-a-row": exercise(
-    "a list of messages",
-    "A row holds only what was said. The template adds the markers and the role names.",
-    (messages, tokenizer) =>
-      messages.some(({ content }) => String(content).includes("<|im_"))
-        ? "A message still holds markers, and the template would wrap it in a second set."
-        : difference(textOf(tokenizer, messages), textOf(tokenizer, ANSWERED)),
-  ),
-  "keep-the-whole-reply": exercise(
-    "a number",
-    "Find the position of the last trained token in trace(tokenizer, row).tokens, and add one.",
-    (length, tokenizer) => {
-      const right = trace(tokenizer, TWO_TURNS).tokens.map(({ trained }) => trained).lastIndexOf(true) + 1;
-      if (length < right) return `At ${length} tokens the row loses its last stop token, at least.`;
-      if (length !== right) {
-        return "That keeps it, but so does a smaller limit. The newline after the stop token is not trained.";
+  }),
+  "untemplate-a-row": trials({
+    hint: "A row holds only what was said. The template adds the markers, the role names and their newlines.",
+    input: (draw) => ({ row: templated(draw.messages(draw.pick([2, 4]))) }),
+    earlier: () => ({ row: templated(ANSWERED) }),
+    expected: ({ row }) =>
+      row.map(({ role, content }) => ({
+        role,
+        content: content.replace(/<\|im_start\|>\w+\n|<\|im_end\|>\n?/g, ""),
+      })),
+    accepts: (got, _, expected, tokenizer) => textOf(tokenizer, got) === textOf(tokenizer, expected),
+    explain(got) {
+      const holds = (pattern: RegExp) => got.some(({ content }) => pattern.test(content));
+      if (holds(/<\|im_/)) {
+        return "A message still holds markers, and the template would wrap it in a second set.";
       }
+      if (holds(/^user/)) return "The markers are gone, but the role's name is still in the text.";
+      return holds(/^\s|\s$/) && "A newline of the template's is still in the text.";
     },
-  ),
+  }),
+  "keep-the-whole-reply": trials({
+    hint: "Find the position of the last label that is not -100, and add one.",
+    input: (draw) => ({ row: draw.messages(draw.pick([2, 4])) }),
+    earlier: () => ({ row: TWO_TURNS }),
+    expected: ({ row }, tokenizer) =>
+      trace(tokenizer, row).tokens.map(({ trained }) => trained).lastIndexOf(true) + 1,
+    explain(got, _, expected) {
+      if (got === expected - 1) {
+        return "That loses the last stop token. Positions count from 0, and lengths from 1.";
+      }
+      if (got < expected) return "That cuts into the replies. The limit counts untrained tokens too.";
+      return got > expected &&
+        "That keeps it, but so does a smaller limit. The newline after the stop token is not trained.";
+    },
+  }),
 };

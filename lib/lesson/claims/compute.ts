@@ -1,0 +1,38 @@
+/** Works claims out, on the article's inputs. */
+import type { Model } from "../../model/load.ts";
+import { checkValue, muteWarnings } from "../../options.ts";
+import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import type { Recipes } from "./article.ts";
+import { GENERATION } from "./generation.ts";
+import { statementOf } from "./judge.ts";
+import { TEMPLATES } from "./templates.ts";
+import { TOKENS } from "./tokens.ts";
+
+const RECIPES: Recipes = { ...TEMPLATES, ...TOKENS, ...GENERATION };
+
+/** A recipe that throws has the error as its value, and so fails. Several provoke a notice, which is held back. */
+export async function computeClaims(
+  ids: string[],
+  tokenizer: Tokenizer,
+  model?: Model,
+): Promise<Record<string, unknown[]>> {
+  checkValue("lesson.check: ids", ids, {
+    accepts: Array.isArray,
+    remedy: "a list of IDs from data/claims.json",
+  });
+  ids.forEach(statementOf);
+  const needy = ids.find((id) => id in GENERATION);
+  if (needy && !model) throw new Error(`The claim ${needy} needs weights. Write lesson.check([…], model).`);
+
+  const computed: Record<string, unknown[]> = {};
+  const unmute = muteWarnings();
+  for (const id of ids) {
+    try {
+      computed[id] = await RECIPES[id](tokenizer, model!);
+    } catch (error) {
+      computed[id] = [error];
+    }
+  }
+  unmute();
+  return computed;
+}

@@ -1,0 +1,64 @@
+/** The article's claims: what was computed here, beside what Python gives on the same model. */
+import { dequal } from "dequal";
+import { readData } from "../../files/pinned.ts";
+import { checkValue, nearMiss, quote } from "../../options.ts";
+import { recognise } from "../recognise.ts";
+
+export interface Claim {
+  id: string;
+  status: "pass" | "fail" | "not-run";
+  expected: unknown[] | null;
+  actual: unknown[];
+  reason?: string;
+}
+
+/** For each claim its values, or why the model has none. */
+type Expected = Record<string, unknown[] | { not_run: string }>;
+
+export function statementOf(id: string): string {
+  const statements = readData<Record<string, string>>("claims.json");
+  if (Object.hasOwn(statements, id)) return statements[id];
+  const meant = nearMiss(String(id), Object.keys(statements));
+  throw new Error(
+    `There is no claim ${quote(id)}. ${meant ? `Did you mean ${meant}?` : "See data/claims.json."}`,
+  );
+}
+
+/**
+ * The values as plain JSON. Python's errors have other words than ours, so an expected error is stored as
+ * `{ error: true }`, and errors.json has a pattern for ours. Any other error keeps its message, and so differs.
+ */
+function comparable(id: string, values: unknown[]): unknown[] {
+  const patterns = readData<Record<string, (string | null)[]>>("expected/errors.json")[id] ?? [];
+  const plain = values.map((value, i) => {
+    if (!(value instanceof Error)) return value;
+    const pattern = patterns[i];
+    return { error: pattern && new RegExp(pattern).test(value.message) ? true : String(value) };
+  });
+  return JSON.parse(JSON.stringify(plain, (_, value) => typeof value === "bigint" ? Number(value) : value));
+}
+
+/** A claim's values, or why there are none. A learner's copy of a lesson may ask an earlier question. */
+function expectedValues(id: string, actual: unknown[], hashes: Record<string, string>): Expected[string] {
+  const model = recognise(hashes, id.startsWith("generate."));
+  if (!model) {
+    const unknown = recognise(hashes, false) ? "these weights" : "this tokenizer and template";
+    return { not_run: `There are no expected values for ${unknown}.` };
+  }
+  const earlier = readData<Record<string, Expected>>("expected/earlier.json")[model]?.[id];
+  return dequal(actual, earlier) ? earlier : readData<Expected>(`expected/${model}.json`)[id];
+}
+
+export function judge(id: string, values: unknown[], hashes: Record<string, string>): Claim {
+  statementOf(id);
+  checkValue(`The claim ${id}`, values, {
+    accepts: Array.isArray,
+    remedy: "a list of the values that it is about",
+  });
+  const actual = comparable(id, values);
+  const expected = expectedValues(id, actual, hashes);
+  if (!Array.isArray(expected)) {
+    return { id, status: "not-run", expected: null, actual, reason: expected.not_run };
+  }
+  return { id, status: dequal(actual, expected) ? "pass" : "fail", expected, actual };
+}

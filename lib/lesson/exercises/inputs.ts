@@ -1,0 +1,63 @@
+/** What the checkers try an answer on, and the little that they all compute. */
+import type { Messages } from "../../chat/messages.ts";
+import type { RenderOptions } from "../../chat/options.ts";
+import { seededRandom } from "../../model/sampling.ts";
+import { render } from "../../steps/render.ts";
+import type { Tokenizer } from "../../tokens/tokenizer.ts";
+
+export type Turn = { role: string; content: string };
+
+export interface Draw {
+  /** A whole number, both ends included. */
+  number(least: number, most: number): number;
+  pick<T>(choices: readonly T[]): T;
+  /** Made-up token IDs, from 10 to 99. */
+  ids(least: number, most: number): number[];
+  question(): string;
+  reply(): string;
+  /** The user speaks first, so an odd count ends with a question and an even one with a reply. */
+  messages(count: number): Turn[];
+}
+
+const QUESTIONS = [
+  "Name a knot.",
+  "Is it far?",
+  "When is high tide?",
+  "你好。",
+  "Tea?",
+  "Two tickets, please.",
+];
+const REPLIES = ["The bowline.", "Not very.", "At ten past six.", "好的。", "Aye.", "Here you are 🚢"];
+
+export function seededDraw(): Draw {
+  const random = seededRandom(1);
+  const draw: Draw = {
+    number: (least, most) => least + Math.floor(random() * (most - least + 1)),
+    pick: (choices) => choices[draw.number(0, choices.length - 1)],
+    ids: (least, most) => Array.from({ length: draw.number(least, most) }, () => draw.number(10, 99)),
+    question: () => draw.pick(QUESTIONS),
+    reply: () => draw.pick(REPLIES),
+    messages: (count) =>
+      Array.from({ length: count }, (_, i) => i % 2 ? assistant(draw.reply()) : user(draw.question())),
+  };
+  return draw;
+}
+
+export const system = (content: string): Turn => ({ role: "system", content });
+export const user = (content: string): Turn => ({ role: "user", content });
+export const assistant = (content: string): Turn => ({ role: "assistant", content });
+
+export const HELLO = [user("Hello.")];
+
+export const count = (ids: readonly number[], id: number | null): number =>
+  ids.filter((one) => one === id).length;
+
+export function textOf(tokenizer: Tokenizer, messages: Messages, options: RenderOptions = {}): string {
+  return render(tokenizer, messages, options).text;
+}
+
+export function chatml(messages: Turn[]): string {
+  return messages.map(({ role, content }) => `<|im_start|>${role}\n${content}<|im_end|>\n`).join("");
+}
+
+export const REPLY_HEADER = "<|im_start|>assistant\n";
