@@ -22,6 +22,9 @@ export interface Diff {
   chunks: { same: boolean; a: TracedToken[]; b: TracedToken[] }[];
 }
 
+/** The two templates that a diff's sources point into. They are for its view, and no part of its JSON. */
+export const templatesOf: WeakMap<Diff, string[]> = new WeakMap();
+
 /** Prompts that need more edits than this are shown as one changed stretch. */
 const MOST_EDITS = 2000;
 
@@ -64,7 +67,9 @@ export function diff(a: Trace, b: Trace): Diff {
     b: right[index] ?? null,
     ...explain({ text: a.text, tokens: left }, { text: b.text, tokens: right }, index),
   };
-  return { same, same_text: a.text === b.text, is_prefix: index === left.length, first, chunks };
+  const found = { same, same_text: a.text === b.text, is_prefix: index === left.length, first, chunks };
+  templatesOf.set(found, [a.template, b.template]);
+  return found;
 }
 
 function align(a: TracedToken[], b: TracedToken[]): Diff["chunks"] {

@@ -7,6 +7,10 @@ export function loadArquero(): typeof import("arquero") {
   return require("arquero");
 }
 
+export function loadChartSchema(): object {
+  return require("vega-lite/vega-lite-schema.json");
+}
+
 export function loadStringWidth(): (text: string) => number {
   return require("string-width").default;
 }

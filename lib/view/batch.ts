@@ -4,6 +4,7 @@ import { IGNORED } from "../steps/mask.ts";
 import { untensor } from "../tokens/lookup.ts";
 import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
 import { caption, runsOf, stripBlock } from "./chips.ts";
+import { COLOUR } from "./image.ts";
 import { namesOf, piecesOf } from "./pieces.ts";
 import { table } from "./table.ts";
 import { columns, escapeHtml, shorten, visible } from "./text.ts";
@@ -31,6 +32,7 @@ const MOST_ROWS = 8;
 const MOST_POSITIONS = 96;
 
 const TITLE = "A batch: each token's ID, over its attention mask";
+const SOLID = { padding: "transparent", read: COLOUR.blue, trained: COLOUR.green };
 const TINTS = { padding: "transparent", read: TINT.blue, trained: TINT.green };
 
 function kindOf({ mask, label = IGNORED }: Cell): keyof typeof TINTS {
@@ -143,7 +145,7 @@ function barHtml(cells: Cell[], row: number, width: number): string {
   const sampled = Array.from({ length: steps }, (_, i) => cells[Math.floor((i + 0.5) * width / steps)]);
   const stretches = runsOf(sampled.filter(Boolean).map(kindOf), (a, b) => a === b).map((run) => {
     const share = Math.floor(1e4 * run.length / steps) / 100;
-    return `<div style="float:left;height:14px;width:${share}%;background-color:${TINTS[run[0]]}"></div>`;
+    return `<div style="float:left;height:14px;width:${share}%;background-color:${SOLID[run[0]]}"></div>`;
   });
   const kinds = cells.map(kindOf);
   const counts = [...new Set(kinds)].map((kind) => `${kinds.filter((one) => one === kind).length} ${kind}`);

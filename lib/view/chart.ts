@@ -1,76 +1,30 @@
-/** Vega-Lite → SVG → `<img>`: the one form of chart that every notebook viewer keeps. */
-import { quote } from "../options.ts";
-import { table, tableText } from "./table.ts";
-import { escapeHtml, oneLine, widthOf } from "./text.ts";
+/** Charts of a user's own rows. */
+import type { ColumnTable } from "arquero";
+import { checkValue, OBJECT, TEXT } from "../options.ts";
+import { caption } from "./chips.ts";
+import { imageHtml, labelWidth } from "./image.ts";
+import { checkSpec, type Spec } from "./spec.ts";
+import {
+  cellText,
+  checkColumn,
+  columnNames,
+  MOST_ROWS,
+  objectsOf,
+  remainder,
+  table,
+  tableText,
+} from "./table.ts";
+import { markEdges, numberText, oneLine, wrapLabel } from "./text.ts";
 import { makeView, type View } from "./view.ts";
 
-/** Told apart with any kind of colour vision. */
-export const COLOUR = {
-  blue: "#0072b2",
-  orange: "#e69f00",
-  green: "#009e73",
-  red: "#d55e00",
-  purple: "#cc79a7",
-};
+export { COLOUR } from "./image.ts";
 
-/** An image cannot follow the theme, so it brings a white card of its own. */
-const LOOK = {
-  background: "#ffffff",
-  padding: 14,
-  font: "system-ui, sans-serif",
-  view: { stroke: null },
-  title: { anchor: "start", fontSize: 15, subtitleFontSize: 12, subtitleColor: "#555555", offset: 10 },
-  axis: {
-    labelFontSize: 12,
-    titleFontSize: 12,
-    titleFontWeight: "normal",
-    labelLimit: 340,
-    gridColor: "#e8e8e8",
-  },
-  legend: { labelFontSize: 12, orient: "bottom", title: null, labelLimit: 300 },
-  header: { labelFontSize: 13, labelFontWeight: "bold", labelLimit: 400, title: null },
-  mark: { color: COLOUR.blue },
-  text: { fontSize: 12, color: "#222222" },
-  range: { category: Object.values(COLOUR) },
-  aria: false,
-};
-
-export type Spec = { title: string | { text: string; subtitle?: string } } & Record<string, unknown>;
-
-/** A control character in any label or title would make the SVG unreadable. */
-function drawable(_key: string, value: unknown): unknown {
-  if (typeof value === "bigint") return Number(value);
-  return typeof value === "string" ? oneLine(value) : value;
-}
-
-/** With no canvas to measure on, Vega's own guess clips Chinese labels. */
-function labelWidth({ fontSize = 12 }, text: unknown): number {
-  return Math.ceil(widthOf(String(text)) * fontSize * 0.58);
-}
-
-/** Vega has one way to measure text for all its charts. Ours stands in for it only while we draw. */
-let drawing = 0;
-let vegasWidth: unknown;
-
-async function drawSvg(rows: readonly object[], spec: Spec): Promise<string> {
-  const [vega, lite] = await Promise.all([import("vega"), import("vega-lite")]);
-  const whole = JSON.parse(JSON.stringify({ data: { values: rows }, config: LOOK, ...spec }, drawable));
-  const view = new vega.View(vega.parse(lite.compile(whole).spec), { renderer: "none" });
-  const metrics = Reflect.get(vega, "textMetrics");
-  if (drawing === 0) vegasWidth = metrics.width;
-  drawing++;
-  metrics.width = labelWidth;
-  try {
-    return await view.toSVG();
-  } finally {
-    drawing--;
-    if (drawing === 0) metrics.width = vegasWidth;
-    view.finalize();
-  }
-}
+/** A spec with its own ground, with shaded cells or with black ink was made for one theme, and keeps it. */
+const OWN_COLOURS = /"(background|config|rect|black|#000|#000000)"/;
 
 /**
- * Any Vega-Lite chart of `rows`. Its plain-text form is the table, unless `text` gives a better one.
+ * Any Vega-Lite chart of `rows`, a list of objects or an arquero table. An unknown field, key or mark is an error.
+ * Its plain-text form is the table, unless `text` gives a better one.
  *
  * @example
  * ```ts
@@ -85,18 +39,23 @@ async function drawSvg(rows: readonly object[], spec: Spec): Promise<string> {
  * assert.match(await view.toHTML(), /<img alt="The prompt grows"/);
  * ```
  */
-export function chart(rows: readonly object[], spec: Spec, text: () => string = () => tableText(rows)): View {
-  const title = oneLine(typeof spec.title === "string" ? spec.title : spec.title?.text ?? "Chart");
+export function chart(rows: readonly object[] | ColumnTable, spec: Spec, text?: () => string): View {
+  const objects = objectsOf("chart", rows);
+  checkValue("chart: spec", spec, OBJECT);
+  checkSpec(spec, columnNames(objects));
+  const given = typeof spec.title === "object" && "text" in spec.title ? spec.title.text : spec.title;
+  const title = oneLine([given ?? "Chart"].flat().join(" "));
+  const settings = JSON.stringify(spec, (key, value) => key === "data" ? undefined : value);
   return makeView({
-    table: () => table(rows),
-    text: () => `${title}\n${text()}`,
-    async html() {
-      const bytes = new TextEncoder().encode(await drawSvg(rows, spec));
-      const base64 = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-      const source = `data:image/svg+xml;base64,${base64}`;
-      return `<img alt="${escapeHtml(title)}" style="max-width:100%" src="${source}">`;
-    },
+    table: () => table(objects),
+    text: () => `${title}\n${text ? text() : tableText(objects)}`,
+    html: () => imageHtml(objects, { ...spec }, title, !OWN_COLOURS.test(settings)),
   });
+}
+
+/** A chart whose spec is our own. Its picture may have fewer rows than its table, and then it says so. */
+export function ownChart(title: string, rows: readonly object[], html: () => Promise<string>): View {
+  return makeView({ table: () => table(rows), text: () => `${title}\n${tableText(rows)}`, html });
 }
 
 interface Bars {
@@ -106,6 +65,13 @@ interface Bars {
   value: string;
   color?: string;
 }
+
+/** Each label stands above its bar and wraps, so the chart fits a phone whatever the labels are. */
+const WIDTH = 310;
+const LABEL_COLUMNS = 42;
+const LINE = 16;
+const BAR = 16;
+const GAP = 8;
 
 /**
  * One bar for each row, in the rows' order, with its value written beside it.
@@ -120,36 +86,74 @@ interface Bars {
  * assert.match(String(view), /with tools +170/);
  * ```
  */
-export function barChart(rows: readonly object[], { title, label, value, color }: Bars): View {
-  for (const name of [label, value, color ?? label]) {
-    if (rows.length && !(name in rows[0])) {
-      throw new TypeError(
-        `barChart: the rows have no column ${quote(name)}. Use ${Object.keys(rows[0]).join(" or ")}.`,
-      );
-    }
+export function barChart(rows: readonly object[] | ColumnTable, bars: Bars): View {
+  const objects = objectsOf("barChart", rows);
+  checkValue("barChart: options", bars, OBJECT);
+  const { title = "Chart", label, value, color } = bars;
+  for (const [option, name] of Object.entries({ label, value, color: color ?? label })) {
+    checkValue(`barChart: ${option}`, name, { ...TEXT, remedy: "a column's name" });
+    if (objects.length) checkColumn("barChart", name, columnNames(objects));
   }
-  const field = (name: string) => name.replace(/[.[\]\\'"]/g, "\\$&");
-  const areCounts = rows.every((row) => Number.isInteger((row as Record<string, unknown>)[value]));
-  const axis = { tickCount: 6, ...areCounts && { tickMinStep: 1, format: ",d" } };
-  return chart(rows, {
+  objects.forEach((row, i) =>
+    checkValue(`barChart: rows[${i}].${oneLine(value)}`, row[value], {
+      accepts: (length) => Number.isNaN(length) || !Number.isNaN(Number(length ?? 0)),
+      remedy: "a number",
+    })
+  );
+  return ownChart(oneLine(title), objects, async () => {
+    const image = await barsHtml(objects.slice(0, MOST_ROWS), { ...bars, title });
+    return image + caption(remainder(objects.length));
+  });
+}
+
+function barsHtml(rows: Record<string, unknown>[], { title, label, value, color }: Bars): Promise<string> {
+  let height = 0;
+  const bars = rows.map((row) => {
+    const group = color === undefined ? "" : cellText(row[color]);
+    const lines = wrapLabel(markEdges(cellText(row[label])), LABEL_COLUMNS);
+    const length = Number(row[value] ?? NaN);
+    const top = height;
+    height += lines.length * LINE + BAR + GAP;
+    const written = row[value] == null ? "no value" : numberText(length);
+    const place = { top, from: height - GAP - BAR, to: height - GAP };
+    return { lines, group, length: Number.isFinite(length) ? length : 0, written, ...place };
+  });
+  const room = Math.max(0, ...bars.map(({ written }) => labelWidth({ fontSize: 13 }, written)));
+  const areCounts = bars.every(({ length }) => Number.isInteger(length));
+  const axis = {
+    tickCount: 4,
+    grid: false,
+    labelOverlap: true,
+    ...areCounts && { tickMinStep: 1, format: ",d" },
+  };
+  const x = { type: "quantitative", title: value, stack: null, axis };
+  const y = (field: string) => ({ field, type: "quantitative", scale: null, axis: null });
+  const text = { type: "text", align: "left", baseline: "top", fontSize: 13 };
+  const legend = { title: color, columns: 2, labelLimit: 130 };
+  return imageHtml(bars, {
     title,
-    width: 420,
-    height: { step: 24 },
-    encoding: {
-      y: { field: field(label), type: "nominal", sort: null, title: null },
-      x: { field: field(value), type: "quantitative", title: value, stack: null, axis },
-    },
+    width: WIDTH - room,
+    height,
+    transform: [{ calculate: "max(datum.length, 0)", as: "end" }],
     layer: [
       {
-        mark: "bar",
-        encoding: color
-          ? { color: { field: field(color), type: "nominal", sort: null, legend: { title: color } } }
-          : {},
+        mark: { type: "rect" },
+        encoding: {
+          x: { field: "length", ...x },
+          x2: { datum: 0 },
+          y: y("from"),
+          y2: { field: "to" },
+          ...color !== undefined && { color: { field: "group", type: "nominal", sort: null, legend } },
+        },
       },
       {
-        mark: { type: "text", align: "left", dx: 4 },
-        encoding: { text: { field: field(value), type: "quantitative", format: ",.2~f" } },
+        mark: { ...text, x: 0, lineHeight: LINE },
+        encoding: { y: y("top"), text: { value: { expr: "datum.lines" } } },
+      },
+      {
+        mark: { ...text, dx: 4, dy: 2, fontWeight: "bold" },
+        encoding: { x: { field: "end", ...x }, y: y("from"), text: { field: "written" } },
       },
     ],
-  });
+  }, oneLine(title));
 }

@@ -56,7 +56,7 @@ export function chipsHtml(chips: Chip[], breaks = true, most = MOST_CHIPS): stri
   const half = Math.floor(most / 2);
   const hidden = chips.slice(half, -half).reduce((sum, { tokens }) => sum + tokens.length, 0);
   const gap = caption(
-    `… ${hidden} more. This view's .table has them all: page through it with .slice(from). …`,
+    `… ${hidden} more, which this view's .table.slice(from, to) shows …`,
   );
   return draw(chips.slice(0, half)) + gap + draw(chips.slice(-half));
 }

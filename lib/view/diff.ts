@@ -1,16 +1,21 @@
-/** Two prompts side by side, around the places where they differ. */
-import type { Diff } from "../explain/diff.ts";
+/** Two prompts, one above the other, around the places where they differ. */
+import { type Diff, templatesOf } from "../explain/diff.ts";
 import type { TracedToken } from "../explain/trace.ts";
-import { caption, chipsHtml } from "./chips.ts";
-import { tracedChips } from "./traced.ts";
+import { checkOptions, TEXT } from "../options.ts";
+import { caption, chipsHtml, heading } from "./chips.ts";
 import { table } from "./table.ts";
 import { oneLine, visible } from "./text.ts";
+import { HOW_TO_OPEN, tracedChips } from "./traced.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
 type Chunk = Diff["chunks"][number];
 
 /** How many agreeing tokens are shown on each side of a difference. */
 const CONTEXT = 5;
+
+/** Past these, only the table has every token. */
+const MOST_CHUNKS = 24;
+const MOST_IN_CHUNK = 60;
 
 const ends = (tokens: TracedToken[]): TracedToken[][] =>
   tokens.length > CONTEXT * 2 + 2 ? [tokens.slice(0, CONTEXT), tokens.slice(-CONTEXT)] : [tokens];
@@ -31,17 +36,20 @@ function chunkLines({ same, a, b }: Chunk): string[] {
   return lines;
 }
 
-function chunkHtml({ same, a, b }: Chunk): string {
-  const cell = (html: string, span = 1) =>
-    `<td colspan="${span}" style="text-align:left;vertical-align:top">${html}</td>`;
-  const strip = (tokens: TracedToken[], tint: string) =>
-    tokens.length ? chipsHtml(tracedChips(tokens).map((chip) => ({ ...chip, tint }))) : caption("(nothing)");
+function chunkHtml({ same, a, b }: Chunk, templates: string[], names: string[]): string {
+  const strip = (tokens: TracedToken[], side: number, tint: string) =>
+    chipsHtml(tracedChips(tokens, templates[side]).map((chip) => ({ ...chip, tint })), true, MOST_IN_CHUNK);
+  const part = (title: string, line: string, html: string) =>
+    `<div style="margin:4px 0;padding-left:8px;border-left:4px solid ${line}">${title}${html}</div>`;
   if (same) {
-    const gap = caption(`… ${a.length - CONTEXT * 2} more …`);
-    return `<tr>${cell("both")}${cell(ends(a).map((part) => strip(part, TINT.grey)).join(gap), 2)}</tr>`;
+    const gap = caption(`… ${a.length - CONTEXT * 2} more that agree …`);
+    return part(caption("Both"), TINT.grey, ends(a).map((tokens) => strip(tokens, 0, TINT.grey)).join(gap));
   }
-  const sides = cell(caption("A") + strip(a, TINT.red)) + cell(caption("B") + strip(b, TINT.green));
-  return `<tr>${cell("<b>differ</b>")}${sides}</tr>`;
+  return [a, b].map((tokens, side) => {
+    const tint = side ? TINT.green : TINT.red;
+    if (!tokens.length) return part(caption(`Nothing here in ${names[side]}`), tint, "");
+    return part(heading(`Only in ${names[side]}`), tint, strip(tokens, side, tint));
+  }).join("");
 }
 
 function chunkRows({ same, a, b }: Chunk): object[] {
@@ -50,7 +58,8 @@ function chunkRows({ same, a, b }: Chunk): object[] {
 }
 
 /**
- * Two prompts side by side, around the places where they differ. Its table gives each token's side.
+ * Two prompts around the places where they differ, under the `names` that you give them. Its table gives each
+ * token's side.
  *
  * @example
  * ```ts
@@ -63,11 +72,28 @@ function chunkRows({ same, a, b }: Chunk): object[] {
  * assert.match(String(view), /A - ·tea\(\d+\)\nB \+ ·coffee/);
  * ```
  */
-export function diffView(diff: Diff): View {
+export function diffView(diff: Diff, names: { a?: string; b?: string } = {}): View {
   const { chunks } = diff;
+  // As a callback of `map`, it gets an index here.
+  const given = typeof names === "number" ? {} : names;
+  checkOptions("diffView", given, { a: TEXT, b: TEXT });
+  const { a = "the first prompt", b = "the second prompt" } = given;
+  const lengthOf = (side: "a" | "b") => chunks.reduce((sum, chunk) => sum + chunk[side].length, 0);
+  const key = oneLine(`A is ${a} (${lengthOf("a")} tokens), and B is ${b} (${lengthOf("b")} tokens).`);
+
+  function html(): string {
+    const sides = [`A, ${oneLine(a)}`, `B, ${oneLine(b)}`];
+    const parts = chunks.slice(0, MOST_CHUNKS).map((chunk) =>
+      chunkHtml(chunk, templatesOf.get(diff) ?? [], sides)
+    );
+    const hidden = chunks.length - parts.length;
+    const rest = hidden ? caption(`… and ${hidden} more stretches. This view's .table has every token.`) : "";
+    const legend = `Under each token are its ID and its source. ${HOW_TO_OPEN}`;
+    return heading(key) + caption(verdict(diff)) + parts.join("") + rest + caption(legend);
+  }
   return makeView({
     table: () => table(chunks.flatMap(chunkRows)),
-    text: () => [verdict(diff), ...chunks.flatMap(chunkLines)].join("\n"),
-    html: () => `${caption(verdict(diff))}<table><tbody>${chunks.map(chunkHtml).join("")}</tbody></table>`,
+    text: () => [verdict(diff), key, ...chunks.flatMap(chunkLines)].join("\n"),
+    html,
   });
 }

@@ -4,9 +4,11 @@ import { likeliest, probabilities, type SamplingOptions } from "../model/samplin
 import { decode } from "../tokens/decode.ts";
 import { convertIdsToTokens } from "../tokens/lookup.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { chart, COLOUR } from "./chart.ts";
-import { piecesOf } from "./pieces.ts";
-import { shorten, visible } from "./text.ts";
+import { ownChart } from "./chart.ts";
+import { caption, heading } from "./chips.ts";
+import { COLOUR, imageHtml, labelWidth } from "./image.ts";
+import { namesOf, piecesOf } from "./pieces.ts";
+import { readable, shorten, visible, wrapLabel } from "./text.ts";
 import type { View } from "./view.ts";
 
 /** One token by itself. Part of a character has no text, so it goes by its spelling. */
@@ -17,10 +19,25 @@ function nameOf(tokenizer: Tokenizer, id: number): string {
   return shorten(visible(!text || text.includes("\ufffd") ? spelling : text), 14);
 }
 
-/** The cells of a heat map. */
-function shaded(field: string, scale: object): object {
-  const color = { field, type: "quantitative", scale, legend: null };
-  return { mark: { type: "rect", stroke: "#ffffff" }, encoding: { color } };
+/** A heat map draws this many steps or tokens. */
+const MOST_LINES = 64;
+
+const cutNote = (lines: number, noun: string) =>
+  lines > MOST_LINES
+    ? caption(`… and ${lines - MOST_LINES} more ${noun}. This view's .table has them all.`)
+    : "";
+
+/** The cells of a heat map. They are translucent, so their text reads on either ground. */
+function shaded(field: string, color: string, domain?: number[]): object {
+  const opacity = { field, type: "quantitative", scale: { domain, range: [0.07, 0.65] }, legend: null };
+  return { mark: { type: "rect", color }, encoding: { opacity } };
+}
+const SPACED = { paddingInner: 0.04 };
+
+/** Rounded, but never to "impossible" or "certain". */
+function percent(share: number): string {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(share * 100)}%`;
 }
 
 /**
@@ -55,22 +72,33 @@ export function candidatesChart(tokenizer: Tokenizer, steps: readonly Step[]): V
       }));
     },
   );
-  return chart(rows, {
-    title: { text: "The candidates at each step", subtitle: "darker is likelier; ▶ was chosen" },
-    width: { step: 140 },
-    height: { step: 26 },
-    transform: [{
-      calculate: "(datum.chosen ? '▶ ' : '') + datum.token + '  ' + format(datum.probability, '.0%')",
-      as: "label",
-    }],
-    encoding: {
-      x: { field: "rank", type: "ordinal", sort: null, axis: { orient: "top", labelAngle: 0 } },
-      y: { field: "step", type: "ordinal", sort: null },
-    },
-    layer: [
-      shaded("probability", { domain: [0, 1], range: ["#f0f5f9", "#56b4e9"] }),
-      { mark: "text", encoding: { text: { field: "label" } } },
-    ],
+  const title = "The candidates at each step";
+  const drawn = new Set([...new Set(rows.map(({ step }) => step))].slice(0, MOST_LINES));
+  const cells = rows.filter(({ step }) => drawn.has(step)).map((row) => {
+    return { ...row, label: `${row.chosen ? "▶ " : ""}${row.token}  ${percent(row.probability)}` };
+  });
+  return ownChart(title, rows, async () => {
+    const widest = cells.reduce((most, { label }) => Math.max(most, labelWidth({}, label)), 60);
+    const image = await imageHtml(cells, {
+      title: { text: title, subtitle: "▶ was chosen; bluer is likelier; rounded to 1%" },
+      width: { step: widest + 6 },
+      height: { step: 26 },
+      encoding: {
+        x: {
+          field: "rank",
+          type: "ordinal",
+          sort: null,
+          scale: SPACED,
+          axis: { orient: "top", labelAngle: 0 },
+        },
+        y: { field: "step", type: "ordinal", sort: null, scale: SPACED },
+      },
+      layer: [shaded("probability", "#2b8fce", [0, 1]), {
+        mark: "text",
+        encoding: { text: { field: "label" } },
+      }],
+    }, title);
+    return image + cutNote(steps.length, "steps");
   });
 }
 
@@ -106,24 +134,29 @@ export function samplingChart(
       { setting, token: "all others", probability: rest },
     ];
   });
-  const label =
-    "datum.probability == 0 ? '×' : datum.probability < 0.005 ? '<1%' : format(datum.probability, '.0%')";
-  return chart(rows, {
-    title: { text: "One distribution under different settings", subtitle: "× can no longer be drawn" },
-    transform: [{ calculate: label, as: "label" }],
-    facet: { column: { field: "setting", sort: Object.keys(settings), header: { labelAnchor: "start" } } },
-    spec: {
-      width: 115,
+  const title = "One distribution under different settings";
+  // One image for each setting, so that they wrap.
+  async function panelHtml(setting: string): Promise<string> {
+    const bars = rows.filter((row) => row.setting === setting)
+      .map((row) => ({ ...row, label: row.probability ? percent(row.probability) : "×" }));
+    const image = await imageHtml(bars, {
+      title: { text: wrapLabel(readable(setting), 24), fontSize: 13 },
+      width: 125,
       height: { step: 20 },
       encoding: {
         y: { field: "token", type: "nominal", sort: null, title: null },
-        x: { field: "probability", type: "quantitative", scale: { domain: [0, 1.3] }, axis: null },
+        x: { field: "probability", type: "quantitative", scale: { domain: [0, 1.35] }, axis: null },
       },
       layer: [{ mark: "bar" }, {
         mark: { type: "text", align: "left", dx: 3 },
         encoding: { text: { field: "label" } },
       }],
-    },
+    }, readable(setting));
+    return `<span style="display:inline-block;vertical-align:top;margin:0 4px 4px 0">${image}</span>`;
+  }
+  return ownChart(title, rows, async () => {
+    const panels = await Promise.all(Object.keys(settings).map(panelHtml));
+    return heading(title) + caption("Rounded to 1%. × can no longer be drawn.") + panels.join("");
   });
 }
 
@@ -147,18 +180,20 @@ export function timeChart(runs: Record<string, readonly Step[]>): View {
     steps.map(({ step, ms }) => ({ run, step, ms }))
   );
   const series = { field: "run", type: "nominal" };
-  return chart(rows, {
-    title: { text: "Time per token", subtitle: "step 0 reads the whole prompt" },
-    width: 480,
-    height: 220,
-    mark: { type: "line", point: { size: 60 } },
-    encoding: {
-      x: { field: "step", type: "quantitative", axis: { tickMinStep: 1 } },
-      y: { field: "ms", type: "quantitative", title: "milliseconds" },
-      color: series,
-      shape: series,
-    },
-  });
+  const title = "Time per token";
+  return ownChart(title, rows, () =>
+    imageHtml(rows, {
+      title: { text: title, subtitle: "step 0 reads the whole prompt" },
+      width: 260,
+      height: 200,
+      mark: { type: "line", point: { size: 60 } },
+      encoding: {
+        x: { field: "step", type: "quantitative", axis: { tickMinStep: 1 } },
+        y: { field: "ms", type: "quantitative", title: "milliseconds" },
+        color: { ...series, legend: { columns: 1, labelLimit: 240 } },
+        shape: series,
+      },
+    }, title));
 }
 
 /**
@@ -187,20 +222,37 @@ export function lossChart(
       loss: values[position],
     }))
   );
-  return chart(rows, {
-    title: {
-      text: "The loss of each token of the reply",
-      subtitle: "−ln p: 0 is certainty, 4.6 is one chance in a hundred",
-    },
-    width: { step: 44 },
-    height: { step: 30 },
-    encoding: {
-      x: { field: "token", type: "ordinal", sort: null, title: null, axis: { labelAngle: -40 } },
-      y: { field: "prompt", type: "nominal", sort: null, title: null },
-    },
-    layer: [
-      shaded("loss", { range: ["#fdf6ec", COLOUR.orange] }),
-      { mark: "text", encoding: { text: { field: "loss", type: "quantitative", format: ".1f" } } },
-    ],
+  const title = "The loss of each token of the reply";
+  return ownChart(title, rows, async () => {
+    const names = namesOf(tokenizer, pieces, (text) => shorten(visible(text), 14)).slice(0, MOST_LINES);
+    const cells = Object.values(losses).flatMap((values, prompt) =>
+      names.map((name, position) => ({ prompt, token: `${position} ${name}`, loss: values[position] }))
+    );
+    const headings = Object.keys(losses).map((prompt) => wrapLabel(readable(prompt), 11));
+    const lines = Math.max(1, ...headings.map(({ length }) => length));
+    const axis = {
+      orient: "top",
+      labelAngle: 0,
+      labelExpr: "headings[datum.value]",
+      labelPadding: lines * 14 - 10,
+    };
+    const image = await imageHtml(cells, {
+      title: {
+        text: title,
+        subtitle: ["−ln p, rounded to 0.1", "0 is certainty, 4.6 is one chance in a hundred"],
+      },
+      params: [{ name: "headings", value: headings }],
+      width: { step: 84 },
+      height: { step: 24 },
+      encoding: {
+        x: { field: "prompt", type: "ordinal", title: null, scale: SPACED, axis },
+        y: { field: "token", type: "ordinal", sort: null, title: null, scale: SPACED },
+      },
+      layer: [
+        shaded("loss", COLOUR.red),
+        { mark: "text", encoding: { text: { field: "loss", type: "quantitative", format: ".1f" } } },
+      ],
+    }, title);
+    return image + cutNote(pieces.length, "tokens");
   });
 }

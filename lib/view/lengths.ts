@@ -5,8 +5,8 @@ import type { Messages } from "../chat/messages.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { caption, type Chip, chipsHtml, heading, runsOf } from "./chips.ts";
 import { piecesOf, textOf, wholeCharacters } from "./pieces.ts";
-import { cellText, table, tableHtml, tableText } from "./table.ts";
-import { columns, shorten } from "./text.ts";
+import { cellText, MOST_ROWS, remainder, table, tableText } from "./table.ts";
+import { columns, escapeHtml, shorten } from "./text.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
 const MOST_TRUNCATIONS = 12;
@@ -115,9 +115,17 @@ export function fitView(messages: Messages, { kept, summary }: Fit): View {
     role,
     content: shorten(cellText(content || tool_calls), 80),
   }));
+  function messageHtml({ message, outcome, role, content }: typeof rows[number]): string {
+    const look = `border:1px dotted ${TINT.line};background-color:${
+      stays.has(message) ? TINT.blue : "transparent"
+    }`;
+    return `<div style="margin-bottom:3px;padding:3px 6px;font-size:13px;word-break:break-word;${look}">` +
+      `<b>${outcome}</b> ${message}, ${escapeHtml(cellText(role))}: ${escapeHtml(content)}</div>`;
+  }
   return makeView({
     table: () => table(rows),
     text: () => `${summary}\n${tableText(rows)}`,
-    html: () => caption(summary) + tableHtml(rows),
+    html: () =>
+      caption(summary) + rows.slice(0, MOST_ROWS).map(messageHtml).join("") + caption(remainder(rows.length)),
   });
 }

@@ -1,27 +1,91 @@
 /** Arquero tables that display themselves, as do all that are derived from them. */
 import type { ColumnTable } from "arquero";
 import { loadArquero } from "../host/packages.ts";
-import { checkValue, isRecord } from "../options.ts";
-import { columns, escapeHtml, oneLine, shorten } from "./text.ts";
+import { checkValue, isRecord, nearMiss, quote } from "../options.ts";
+import { columns, escapeHtml, markEdges, numberText, readable, shorten } from "./text.ts";
 import { block, DISPLAY, INSPECT } from "./view.ts";
 
-const MOST_ROWS = 80;
+export const MOST_ROWS = 80;
 const MOST_CHARACTERS = 700;
 
 type Fields = Record<string, unknown>;
 
+/** The verbs that take a column's name. Arquero's error for an unknown one quotes the wrong piece of it. */
+// deno-fmt-ignore
+const VERBS = [
+  "groupby", "orderby", "dedupe", "derive", "filter", "rollup", "fold", "pivot", "unroll", "spread", "impute",
+  "sample", "join", "lookup", "semijoin", "antijoin",
+] as const;
+
 /** A subclass, so that a learner's own arquero tables stay as they are. Each verb keeps its table's class. */
 function defineTable(): typeof ColumnTable {
-  return class Table extends loadArquero().ColumnTable {
+  const { ColumnTable: Base } = loadArquero();
+  let missing: string | undefined;
+
+  class Table extends Base {
     [DISPLAY]() {
-      const html = tableHtml(this.objects({ limit: MOST_ROWS }), this.numRows());
+      const html = tableHtml(this.objects({ limit: MOST_ROWS }), this.numRows(), "");
       return { "text/html": block(html), "text/plain": this[INSPECT]() };
     }
 
     [INSPECT]() {
-      return tableText(this.objects({ limit: MOST_ROWS }), this.numRows());
+      return tableText(this.objects({ limit: MOST_ROWS }), this.numRows(), "");
     }
-  };
+
+    override column(name: string) {
+      const column = super.column(name);
+      if (!column) missing = name;
+      return column;
+    }
+
+    /** Arquero escapes the cells, but not the names. */
+    override toHTML(options: Parameters<ColumnTable["toHTML"]>[0] = {}): string {
+      const chosen = (option: unknown) => typeof option === "function" ? option(this) : option;
+      const names: string[] = chosen(options.columns) ?? this.columnNames();
+      const escapeKeys = (option: unknown) =>
+        Object.fromEntries(
+          Object.keys(chosen(option) ?? {}).map((name) => [escapeHtml(name), chosen(option)[name]]),
+        );
+      const escaped = this.select(names.map((name) => ({ [name]: escapeHtml(name) })));
+      return Base.prototype.toHTML.call(escaped, {
+        ...options,
+        columns: undefined,
+        align: escapeKeys(options.align),
+        format: escapeKeys(options.format),
+      });
+    }
+  }
+
+  for (const verb of VERBS) {
+    Reflect.set(Table.prototype, verb, function (this: Table, ...given: unknown[]) {
+      missing = undefined;
+      try {
+        return Reflect.apply(Base.prototype[verb], this, given);
+      } catch (error) {
+        const isUnknown = String(error).includes("Invalid column reference:");
+        if (isUnknown && missing !== undefined) checkColumn(verb, missing, this.columnNames());
+        throw error;
+      }
+    });
+  }
+  return Table;
+}
+
+export function checkColumn(caller: string, name: string, names: string[]): void {
+  if (names.includes(name)) return;
+  const meant = nearMiss(name, names);
+  const remedy = meant ? `Did you mean ${quote(meant)}?` : `Use ${names.map(readable).join(" or ")}.`;
+  throw new TypeError(`${caller}: the rows have no column ${quote(name)}. ${remedy}`);
+}
+
+/** A list of objects as it is, or an arquero table's rows in their order. */
+export function objectsOf(caller: string, rows: readonly object[] | ColumnTable): Fields[] {
+  const objects = isRecord(rows) && typeof rows.objects === "function" ? rows.objects() : rows;
+  checkValue(`${caller}: rows`, objects, {
+    accepts: (value) => Array.isArray(value) && value.every(isRecord),
+    remedy: "a list of objects, or an arquero table",
+  });
+  return objects;
 }
 
 let Table: typeof ColumnTable | undefined;
@@ -39,61 +103,78 @@ let Table: typeof ColumnTable | undefined;
  * assert.deepEqual(lengths.orderby("tokens").array("text"), ["Hello", "Good morning"]);
  * ```
  */
-export function table(rows: readonly object[]): ColumnTable {
-  checkValue("table: rows", rows, {
-    accepts: (value) => Array.isArray(value) && value.every(isRecord),
-    remedy: "a list of objects",
-  });
-  const names = namesOf(rows);
+export function table(rows: readonly object[] | ColumnTable): ColumnTable {
+  const objects = objectsOf("table", rows);
+  const names = columnNames(objects);
   Table ??= defineTable();
-  return new Table(loadArquero().from(rows as object[], names).data(), names);
+  return new Table(loadArquero().from(objects, names).data(), names);
 }
 
-const namesOf = (rows: readonly object[]): string[] => [...new Set(rows.flatMap((row) => Object.keys(row)))];
+export const columnNames = (
+  rows: readonly object[],
+): string[] => [...new Set(rows.flatMap((row) => Object.keys(row)))];
 
 function cellsOf(rows: readonly object[], names: string[]): string[][] {
   return rows.slice(0, MOST_ROWS).map((row) => names.map((name) => cellText((row as Fields)[name])));
 }
 
-function remainder(total: number): string {
+/** `owner` is how the reader gets from what is shown to its table. */
+export function remainder(total: number, owner = ".table"): string {
   if (total === 0) return "(no rows)";
-  return total > MOST_ROWS ? `… and ${total - MOST_ROWS} more rows` : "";
+  if (total <= MOST_ROWS) return "";
+  return `… and ${total - MOST_ROWS} more rows. ${owner}.slice(${MOST_ROWS}) shows the next ones.`;
+}
+
+/** What a table leaves out, and how to see it. */
+function footOf(cells: string[][], total: number, owner: string): string {
+  const isCut = cells.flat().some((cell) => cell.length >= MOST_CHARACTERS && cell.endsWith("…"));
+  const whole = isCut ? `A long cell ends in …, and ${owner}.get(column, row) gives all of it.` : "";
+  return `${remainder(total, owner)} ${whole}`.trim();
 }
 
 export function cellText(value: unknown): string {
   if (value === undefined) return "";
-  return shorten(oneLine(typeof value === "string" ? value : literal(value)), MOST_CHARACTERS);
+  return shorten(
+    readable(shorten(typeof value === "string" ? value : literal(value), MOST_CHARACTERS)),
+    MOST_CHARACTERS,
+  );
 }
 
 /** A value as one would type it. */
 export function literal(value: unknown): string {
-  if (typeof value === "number" && !Number.isInteger(value)) return String(Number(value.toPrecision(4)));
+  if (typeof value === "number") return numberText(value);
+  if (value instanceof Date) return String(value.toJSON());
   if (typeof value === "string") return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.slice(0, MOST_CHARACTERS).map(literal).join(", ")}]`;
   if (!isRecord(value)) return String(value);
   return `{ ${Object.entries(value).map(([key, item]) => `${key}: ${literal(item)}`).join(", ")} }`;
 }
 
-export function tableText(rows: readonly object[], total = rows.length): string {
-  const names = namesOf(rows);
-  return `${columns([names.map(oneLine), ...cellsOf(rows, names)])}\n${remainder(total)}`.trim();
+export function tableText(rows: readonly object[], total = rows.length, owner = ".table"): string {
+  const names = columnNames(rows);
+  const cells = cellsOf(rows, names);
+  return `${columns([names.map(readable), ...cells])}\n${footOf(cells, total, owner)}`.trim();
 }
 
-export function tableHtml(rows: readonly object[], total = rows.length): string {
-  const names = namesOf(rows);
+export function tableHtml(rows: readonly object[], total = rows.length, owner = ".table"): string {
+  const names = columnNames(rows);
   const align = names.map((name) =>
     rows.every((row) => typeof ((row as Fields)[name] ?? 0) === "number") ? "right" : "left"
   );
-  // A long run of markers has no space to break at, and would push the last columns out of sight.
+  // A short cell stays on one line. A long one may have no space to break at, and must not become a thin pillar.
   const style = (cell: string, i: number) =>
-    `text-align:${align[i]};vertical-align:top;white-space:pre-wrap` +
-    (/\S{32}/.test(cell) ? ";overflow-wrap:anywhere;min-width:12em" : "");
+    `text-align:${align[i]};vertical-align:top;` +
+    (cell.length > 12 ? "white-space:pre-wrap;min-width:9em" : "white-space:pre") +
+    (/\S{32}/.test(cell) ? ";word-break:break-word;min-width:12em" : "");
   function line(tag: string, cells: string[]): string {
-    const html = cells.map((cell, i) => `<${tag} style="${style(cell, i)}">${escapeHtml(cell)}</${tag}>`);
+    const html = cells.map((cell, i) =>
+      `<${tag} style="${style(cell, i)}">${escapeHtml(markEdges(cell))}</${tag}>`
+    );
     return `<tr>${html.join("")}</tr>`;
   }
-  const head = line("th", names.map(oneLine));
-  const body = cellsOf(rows, names).map((cells) => line("td", cells)).join("");
+  const cells = cellsOf(rows, names);
+  const head = line("th", names.map(cellText));
+  const body = cells.map((row) => line("td", row)).join("");
   const grid = `<table><thead>${head}</thead><tbody>${body}</tbody></table>`;
-  return (total ? grid : "") + remainder(total);
+  return (total ? grid : "") + footOf(cells, total, owner);
 }

@@ -15,14 +15,14 @@ export interface View {
 
 /** Jupyter would read `$…$` in a user's text as mathematics. */
 export const block = (html: string): string =>
-  `<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">${html}</div>`;
+  `<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto;max-width:100%">${html}</div>`;
 
 /** Translucent, so that the theme's own text and background show through. */
 export const TINT = {
   grey: "rgba(128,128,128,0.14)",
-  blue: "rgba(0,114,178,0.25)",
+  blue: "rgba(30,140,220,0.3)",
   orange: "rgba(230,159,0,0.3)",
-  green: "rgba(0,158,115,0.25)",
+  green: "rgba(0,175,110,0.3)",
   red: "rgba(213,60,0,0.28)",
   line: "rgba(128,128,128,0.55)",
 };

@@ -1,9 +1,14 @@
 /** A page cannot load a package without waiting, so these come with the bundle. */
 import * as arquero from "arquero";
 import stringWidth from "string-width";
+import chartSchema from "vega-lite/vega-lite-schema.json" with { type: "json" };
 
 export function loadArquero(): typeof import("arquero") {
   return arquero;
+}
+
+export function loadChartSchema(): object {
+  return chartSchema;
 }
 
 export function loadStringWidth(): (text: string) => number {
