@@ -12,6 +12,8 @@ export { mask, type Reason, type TrainOn } from "./steps/mask.ts";
 export { truncate, type TruncateOptions } from "./steps/truncate.ts";
 export { pad } from "./steps/pad.ts";
 export type { PadOptions } from "./tokens/settings.ts";
+export { type ParsedResponse, type ParseOptions, parseResponse } from "./steps/parse.ts";
+export type { ResponseProblem } from "./response/problems.ts";
 
 // Text ↔ IDs
 export { loadTokenizer, type TokenizerOptions } from "./tokens/load.ts";

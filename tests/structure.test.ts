@@ -17,6 +17,7 @@ const LAYERS = [
   ["files"],
   ["template", "tokens", "model"],
   ["chat"],
+  ["response"],
   ["steps"],
   ["explain"],
   ["dataset", "serving"],

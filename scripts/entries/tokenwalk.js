@@ -38,6 +38,7 @@ export const {
   openLesson,
   pad,
   parseJson,
+  parseResponse,
   parseToolArguments,
   probabilities,
   probeTemplate,

@@ -1,0 +1,62 @@
+/** Checks a reading: the template has to write the same reply again, and no call may be left behind as content. */
+import { isRecord } from "../options.ts";
+import { stringifyJson } from "../template/json.ts";
+import { escapeRegex, markersIn, PROBE, squeeze } from "./framing.ts";
+import type { Format } from "./learn.ts";
+import { problem, type ResponseProblem } from "./problems.ts";
+import { type Reading, readReply } from "./read.ts";
+import type { Schemas } from "./schema.ts";
+import { type Parts, probeCall } from "./writer.ts";
+
+/** Some templates sort the keys of arguments. */
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.keys(value).sort().map((key) => [key, sorted(value[key])]));
+}
+
+function summary({ reasoning, content, calls }: Parts): string {
+  return stringifyJson([reasoning, content.trim(), calls.map((call) => [call.name, sorted(call.arguments)])]);
+}
+
+/** A tool's name where a call would have it: in quotes as a field, in a tag, or before arguments. */
+function looksLikeCall(content: string, schemas: Schemas): boolean {
+  return [...schemas.keys()].map(escapeRegex).some((name) =>
+    new RegExp(`[:=]\\s*["']${name}["']|=(\\w+\\.)?${name}\\b|\\b${name}["']?:?\\s*(\\{|\\(\\w+=)`).test(
+      content,
+    )
+  );
+}
+
+export function prove(format: Format, text: string, reading: Reading, schemas: Schemas): ResponseProblem[] {
+  const { content, calls } = reading;
+  if (!format.calls) {
+    const isMarked = format.callMarkers.some((marker) => content.includes(marker)) ||
+      markersIn(content).some((marker) => /tool|function/i.test(marker) && /[{=]/.test(content));
+    if (isMarked || looksLikeCall(content, schemas)) return [problem("unknown_format", content)];
+  } else if (!calls.length && looksLikeCall(content, schemas)) return [problem("bad_call", content)];
+
+  const stops = format.endings.filter((ending) => markersIn(ending).length);
+  const close = reading.reasoning || format.opened.includes(format.reasoning?.open.trim() || "\0")
+    ? [format.reasoning!.close]
+    : [];
+  if ([...stops, ...close].some((marker) => content.includes(marker))) {
+    return [problem("stray_marker", content)];
+  }
+
+  // That a template drops reasoning is by design, and says nothing of the reading.
+  const probe = calls.length ? { calls: [probeCall()] } : { content: PROBE.content };
+  const keepsReasoning = format.write({ reasoning: PROBE.reasoning, ...probe })?.includes(PROBE.reasoning);
+  const parts = { content, calls, reasoning: keepsReasoning ? reading.reasoning : "" };
+  if (!content.trim() && !calls.length && !parts.reasoning) return [];
+  const written = format.write(parts);
+  if (written === undefined) return [problem("no_round_trip", text)];
+  if (squeeze(written) === squeeze(text)) return [];
+
+  // A model may spell the same values otherwise: "é" as "\u00e9", or the keys in another order.
+  const again = readReply(format, { text: written, stopped: true, given: 0 }, schemas);
+  if (summary(again) !== summary(parts)) return [problem("no_round_trip", text)];
+  const framing = [...format.contentOpens, format.reasoning?.open ?? "", ...format.calls?.closes ?? []];
+  const isStray = markersIn(framing.join(" ")).some((marker) => content.trimStart().startsWith(marker));
+  return isStray ? [problem("stray_marker", content)] : [];
+}

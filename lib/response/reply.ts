@@ -1,0 +1,35 @@
+/** A reply may begin in the prompt, with an opened think block or a prefill, and ends with any number of stops. */
+import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { longestFirst, markersIn, withoutEndings } from "./framing.ts";
+import type { Format } from "./learn.ts";
+import type { Reply } from "./read.ts";
+
+/** What the prompt has written of the reply: all that follows its last header. */
+function begunIn(prefix: string, { anchors, opened, endings, reasoning }: Format): string {
+  const ends = anchors.filter((one) => prefix.includes(one)).map((one) =>
+    prefix.lastIndexOf(one) + one.length
+  );
+  const begun = prefix.slice(Math.max(...ends, 0));
+  const isOpenTurn = ends.length && !endings.some((one) => markersIn(one).length && begun.includes(one));
+  if (isOpenTurn) return begun;
+  const known = [opened, reasoning?.open ?? ""].find((one) =>
+    one.trim() && prefix.trimEnd().endsWith(one.trim())
+  );
+  return known ?? "";
+}
+
+export function wholeReply(
+  tokenizer: Tokenizer,
+  format: Format,
+  text: string,
+  prefix?: string | null,
+): Reply {
+  const { eos_token, pad_token, stops, pipeline } = tokenizer;
+  const tokens = [eos_token, pad_token, ...(stops?.ids ?? []).map((id) => pipeline.added.get(id)?.content)];
+  const written = withoutEndings(
+    text,
+    longestFirst([...format.endings, ...tokens.map((token) => token ?? "")]),
+  );
+  const begun = prefix == null ? format.opened : begunIn(prefix, format);
+  return { text: begun + written, stopped: written !== text, given: begun.length };
+}
