@@ -1,5 +1,6 @@
 /** A reading as a message that its template takes. */
 import type { Message, ToolCall } from "../chat/messages.ts";
+import { isRecord } from "../options.ts";
 import type { Format } from "./learn.ts";
 import { argumentTypes, cast, type Schemas } from "./schema.ts";
 import type { Call, Parts } from "./writer.ts";
@@ -25,4 +26,13 @@ export function toMessage(
   if (reasoning && reasoningField && reasoningField !== "content") message[reasoningField] = reasoning;
   if (calls.length) message.tool_calls = calls.map((call) => toToolCall(call, schemas));
   return message;
+}
+
+/** The content and calls of a message that a response_template made, if it has calls of the usual shape. */
+export function callsOf({ content, tool_calls }: Message): Parts | undefined {
+  const calls = [tool_calls ?? []].flat().map((call) => ({ ...call?.function, id: call?.id }));
+  if (!calls.length || !calls.every((call) => typeof call.name === "string" && isRecord(call.arguments))) {
+    return;
+  }
+  return { reasoning: "", content: typeof content === "string" ? content : "", calls: calls as Call[] };
 }

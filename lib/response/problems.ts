@@ -3,7 +3,8 @@ import { quote } from "../options.ts";
 
 const EXPLANATIONS = {
   cut_reasoning: "The reply stopped inside its reasoning, so it has no answer yet. Raise max_new_tokens.",
-  cut_call: "The reply stopped inside a tool call, whose text stays in content. Raise max_new_tokens.",
+  cut_call:
+    "The reply stopped inside a tool call. What could not be read stays in content. Raise max_new_tokens.",
   cut_marker: "The reply stopped inside a marker, which stays in content. Raise max_new_tokens.",
   bad_call:
     "A tool call is not in the template's format, and its text stays in content. Ask the model again.",
@@ -22,6 +23,9 @@ const EXPLANATIONS = {
     "from what the model wrote. Check the message against the text.",
   bad_field:
     "A field does not match the response_template, and its text stays in content. Ask the model again.",
+  cut_field: "The reply stopped inside a field of the response_template. Raise max_new_tokens.",
+  missing_field: "The reply lacks a field that the response_template requires. Ask the model again.",
+  dropped_text: "The response_template leaves some text out of the message. Give its field repeats and join.",
 };
 
 export interface ResponseProblem {

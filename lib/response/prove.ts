@@ -44,10 +44,19 @@ export function prove(format: Format, text: string, reading: Reading, schemas: S
     return [problem("stray_marker", content)];
   }
 
+  return roundTrip(format, text, reading, schemas);
+}
+
+export function roundTrip(
+  format: Format,
+  text: string,
+  { reasoning, content, calls }: Parts,
+  schemas: Schemas,
+): ResponseProblem[] {
   // That a template drops reasoning is by design, and says nothing of the reading.
   const probe = calls.length ? { calls: [probeCall()] } : { content: PROBE.content };
   const keepsReasoning = format.write({ reasoning: PROBE.reasoning, ...probe })?.includes(PROBE.reasoning);
-  const parts = { content, calls, reasoning: keepsReasoning ? reading.reasoning : "" };
+  const parts = { content, calls, reasoning: keepsReasoning ? reasoning : "" };
   if (!content.trim() && !calls.length && !parts.reasoning) return [];
   const written = format.write(parts);
   if (written === undefined) return [problem("no_round_trip", text)];

@@ -2,10 +2,12 @@
 import type { Message } from "../chat/messages.ts";
 import { type RenderOptions, templateVariables } from "../chat/options.ts";
 import { checkValue, TEXT } from "../options.ts";
+import { readDeclared } from "../response/declared/read.ts";
+import { compileTemplate } from "../response/declared/template.ts";
 import { formatOf } from "../response/learn.ts";
-import { toMessage } from "../response/message.ts";
+import { callsOf, toMessage } from "../response/message.ts";
 import type { ResponseProblem } from "../response/problems.ts";
-import { prove } from "../response/prove.ts";
+import { prove, roundTrip } from "../response/prove.ts";
 import { readReply } from "../response/read.ts";
 import { wholeReply } from "../response/reply.ts";
 import { schemasOf } from "../response/schema.ts";
@@ -15,6 +17,8 @@ import { getChatTemplate } from "./render.ts";
 export interface ParseOptions extends RenderOptions {
   /** The prompt, which may have begun the reply. Without it, the template's generation prompt is assumed. */
   prefix?: string | null;
+  /** In place of the tokenizer's. With `null`, the format is learnt even if the model describes it. */
+  response_template?: object | null;
 }
 
 export interface ParsedResponse {
@@ -24,8 +28,9 @@ export interface ParsedResponse {
 }
 
 /**
- * Reads a reply's content, reasoning and tool calls. The format is learnt from the chat template, and the reading is
- * proved by rendering it again. Decode the reply with its special tokens: in many formats they mark the calls.
+ * Reads a reply's content, reasoning and tool calls: by the model's `response_template` if it has one, or else in the
+ * format that its chat template writes. The reading is proved by rendering it again. Decode the reply with its
+ * special tokens, since many formats mark calls with them.
  *
  * @example
  * ```ts
@@ -37,19 +42,33 @@ export interface ParsedResponse {
  * assert.deepEqual(problems, []);
  * ```
  */
-export function parseResponse(tokenizer: Tokenizer, text: string, given: ParseOptions = {}): ParsedResponse {
+export function parseResponse(
+  tokenizer: Tokenizer,
+  text: string,
+  options: ParseOptions = {},
+): ParsedResponse {
   checkTokenizer("parseResponse", tokenizer);
   checkValue("parseResponse: text", text, { ...TEXT, remedy: "the decoded reply" });
-  const { prefix, ...variables } = templateVariables(given) as ParseOptions;
+  const { prefix, response_template = tokenizer.response_template, ...given } = templateVariables(
+    options,
+  ) as ParseOptions;
   if (prefix != null) checkValue("parseResponse: prefix", prefix, { ...TEXT, remedy: "the prompt's text" });
-  const schemas = schemasOf(given.tools);
+  const schemas = schemasOf(options.tools);
+  const declared = response_template != null && compileTemplate(response_template);
+  if (declared && !(options.chat_template ?? tokenizer.chat_template)) {
+    return readDeclared(declared, text, prefix ?? "", schemas);
+  }
 
-  const template = getChatTemplate(tokenizer, given);
-  const format = formatOf({
-    template,
-    variables: { ...specialTokens(tokenizer), documents: null, ...variables },
-  });
+  // The template writes a few probe replies, which show what stands around each value.
+  const variables = { ...specialTokens(tokenizer), documents: null, ...given };
+  const format = formatOf({ template: getChatTemplate(tokenizer, options), variables });
   const reply = wholeReply(tokenizer, format, text, prefix);
+
+  if (declared) {
+    const { message, problems } = readDeclared(declared, text, prefix ?? format.opened, schemas);
+    const parts = format.calls && !problems.length && callsOf(message);
+    return { message, problems: parts ? roundTrip(format, reply.text, parts, schemas) : problems };
+  }
   const reading = readReply(format, reply, schemas);
   const problems = reading.problems.length ? reading.problems : prove(format, reply.text, reading, schemas);
   return { message: toMessage(format, reading, schemas), problems };

@@ -68,6 +68,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     revision: model.revision,
     like: like ?? "file",
     chat_template,
+    response_template: config.response_template as object ?? null,
     padding_side: padding_side ?? config.padding_side as Side ?? "right",
     truncation_side: truncation_side ?? config.truncation_side as Side ?? "right",
     model_max_length: Number(config.model_max_length ?? config.max_len ?? NO_LIMIT),

@@ -70,6 +70,7 @@ function currentConfig(tokenizer: Tokenizer): Record<string, unknown> {
     truncation_side,
     model_max_length: model_max_length < NO_LIMIT ? model_max_length : undefined,
     chat_template: undefined,
+    response_template: tokenizer.response_template ?? undefined,
     // With this present, a special_tokens_map.json left in the folder is not read.
     added_tokens_decoder: Object.fromEntries(
       Array.from(pipeline.added.values(), ({ id, ...token }) => [id, token]),

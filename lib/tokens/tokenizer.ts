@@ -32,6 +32,8 @@ export interface Tokenizer {
   readonly like: Like;
   /** Jinja source, or several sources by name. */
   chat_template: string | Record<string, string> | null;
+  /** How to read its replies, if its makers say. `parseResponse` follows it. */
+  response_template?: object | null;
   padding_side: Side;
   truncation_side: Side;
   /** 1e30 where the files state no limit. */

@@ -19,6 +19,9 @@ export const SYNTAX = {
       value: "N",
       help: "The part of it kept free for the reply (default: the body's max_tokens, or 0)",
     },
+    "drop-tool-rounds": {
+      help: "If the newest turn is too long, drop its oldest tool calls with their results",
+    },
   },
   exit: "0 if the newest turn fits, 1 if not",
 } as const satisfies Syntax;
@@ -43,6 +46,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     ...options,
     max_length,
     max_new_tokens: reserved ?? max_tokens,
+    drop_tool_rounds: flags["drop-tool-rounds"] ?? false,
   });
   if (flags.json) await printJson({ format: 1, model: tokenizer.name_or_path, ...fitted });
   else await print(String(fitView(conversation.messages, fitted)));
