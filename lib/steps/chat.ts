@@ -1,24 +1,28 @@
-/** The whole walk in one call: messages → template → IDs → generation → text. */
+/** The whole walk in one call: messages → template → IDs → generation → text → message. */
 import { generateSteps, type Step } from "../model/generate.ts";
 import type { Model } from "../model/load.ts";
 import { GENERATE_RULES, type GenerateOptions } from "../model/settings.ts";
+import { warn } from "../options.ts";
 import { decodeStream } from "../tokens/decode.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { checkMessages, type Message, type Messages, nextTurn } from "../chat/messages.ts";
+import { checkMessages, type Message, type Messages, nextTurn, REASONING_FIELDS } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
+import { type ParsedResponse, type ParseOptions, parseResponse } from "./parse.ts";
 import { walk } from "./walk.ts";
 
 export interface ReplyOptions
   extends RenderOptions, Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {
   sanitize_control_tokens?: boolean;
+  response_template?: object | null;
   /** Called with each piece of text as it is generated. No piece holds half a character. */
   on_text?: (text: string) => void;
 }
 
-export interface ChatReply {
+/** `message` and `problems` are what `parseResponse` makes of the reply, any prefill included. */
+export interface ChatReply extends ParsedResponse {
   /** The new text, without special tokens. */
   text: string;
-  /** The conversation with the reply appended, or with its prefill continued. */
+  /** The conversation with the reply appended, or with its prefill continued. It can be sent again. */
   messages: Message[];
   prompt: string;
   input_ids: number[];
@@ -47,7 +51,7 @@ export async function chat(
   model: Model,
   tokenizer: Tokenizer,
   messages: Messages,
-  { on_text, ...options }: ReplyOptions = {},
+  { on_text, response_template, ...options }: ReplyOptions = {},
 ): Promise<ChatReply> {
   checkMessages(messages);
   const pick = (generates: boolean) =>
@@ -62,9 +66,12 @@ export async function chat(
 
   const { prompts: [prompt], batch } = walk(tokenizer, messages, forTemplate);
   const [[input_ids], [attention_mask]] = [batch.input_ids, batch.attention_mask];
-  const stream = decodeStream(tokenizer, { skip_special_tokens: true });
+  // People read the reply without its special tokens. The parser needs them, since they may mark a call.
+  const [stream, rawStream] = [true, false].map((skip_special_tokens) =>
+    decodeStream(tokenizer, { skip_special_tokens })
+  );
   // A SentencePiece decoder drops the space at the start of a text, but a prefill's next word needs its space.
-  if (prefill) input_ids.forEach((id) => stream.push(id));
+  if (prefill) input_ids.forEach((id) => [stream, rawStream].forEach((one) => one.push(id)));
   const steps: Step[] = [];
   let text = "";
   const emit = (piece: string) => {
@@ -77,14 +84,33 @@ export async function chat(
   }
   emit(stream.end());
 
-  const history = prefill
-    ? [
-      ...messages.slice(0, -1),
-      continued(messages[messages.length - 1], prefill === true ? "content" : prefill, text),
-    ]
-    : [...messages, { role: "assistant", content: text }];
   const new_ids = steps.map(({ id }) => id);
-  return { text, messages: history, prompt: prompt.text, input_ids, new_ids, steps };
+  const raw = new_ids.map((id) => rawStream.push(id)).join("") + rawStream.end();
+  const { message, problems } = parse(tokenizer, raw, {
+    ...forTemplate,
+    response_template,
+    prefix: prompt.text,
+  });
+
+  // A plain answer joins the history as its text. So does a reply that was cut, which can then be continued.
+  const hasParts = !problems.length && ["tool_calls", ...REASONING_FIELDS].some((field) => message[field]);
+  const [earlier, begun] = prefill ? [messages.slice(0, -1), messages[messages.length - 1]] : [messages];
+  const asText = begun
+    ? continued(begun, prefill === true ? "content" : prefill as string, text)
+    : { role: "assistant", content: text };
+  const history = [...earlier, hasParts ? { ...asText, content: "", ...message } : asText];
+  return { text, message, problems, messages: history, prompt: prompt.text, input_ids, new_ids, steps };
+}
+
+/** A fault in the model's own response_template must not cost the reply. */
+function parse(tokenizer: Tokenizer, raw: string, options: ParseOptions): ParsedResponse {
+  try {
+    return parseResponse(tokenizer, raw, options);
+  } catch (error) {
+    if (!(error instanceof TypeError) || options.response_template !== undefined) throw error;
+    warn(`${error.message} The reply was read without it.`);
+    return parseResponse(tokenizer, raw, { ...options, response_template: null });
+  }
 }
 
 function continued(message: Message, field: string, text: string): Message {
