@@ -2,7 +2,6 @@
 import { isRecord } from "../options.ts";
 import { type ContentPart, isMedia, type Message, unwrapJson } from "./messages.ts";
 import type { Remark } from "./row-error.ts";
-import type { Row } from "./shapes.ts";
 
 const KINDS = ["image", "video", "audio", "file"];
 
@@ -16,7 +15,7 @@ function textsOf({ content }: Message): unknown[] {
   return Array.isArray(content) ? content.map((part) => part?.text) : [content];
 }
 
-export function mediaRemarks(row: Row, messages: Message[]): Remark[] {
+export function mediaRemarks(row: Record<string, unknown>, messages: Message[]): Remark[] {
   const parts = messages.flatMap(({ content }) => Array.isArray(content) ? content : [])
     .filter((part) => isRecord(part) && isMedia(part));
   const remarks: Remark[] = [];

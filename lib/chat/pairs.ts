@@ -2,9 +2,11 @@
 import { dequal } from "dequal";
 import { isRecord } from "../options.ts";
 import { type Message, unwrapJson } from "./messages.ts";
-import { type Reading, readText, readTurns, say } from "./parts.ts";
+import { type Reading, readText, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
-import type { Row } from "./shapes.ts";
+import { readTurns } from "./turns.ts";
+
+type Row = Record<string, unknown>;
 
 export interface Pair {
   prompt: Message[];
@@ -21,6 +23,9 @@ const UNREAD_PROMPTS = ["question", "query", "input"];
 /** A column such as `rejected: false` is no side of a pair. */
 const isSide = (value: unknown) => value != null && typeof value !== "boolean";
 
+/** What pandas writes into a CSV file for a list of messages. */
+const PYTHON_TURNS = /^\[?\{'(role|content|from|value)': ['"]/;
+
 const isTurn = (value: unknown) => isRecord(value) && ("role" in value || "from" in value);
 
 /** A table stores turns as a JSON string. Any other string is a reply, even if that reply is JSON. */
@@ -32,6 +37,9 @@ export function holdsTurns(stored: unknown): boolean {
 
 /** A text, one message, or a list of them. */
 export function readSide(row: Row, key: string, role: string, reading: Reading): Message[] {
+  if (typeof row[key] === "string" && PYTHON_TURNS.test(row[key])) {
+    throw wrongShape(key, row[key], "JSON, and not a list as Python prints it,");
+  }
   if (!holdsTurns(row[key])) return [say(role, reading.take(row, key), key)];
   return readTurns([unwrapJson(reading.take(row, key)).value].flat(), key, reading);
 }

@@ -7,7 +7,7 @@ import { flagOf, readFlag, TRAIN_FLAGS } from "./trained.ts";
 
 const ROLES = ["system", "developer", "user", "assistant", "tool"];
 
-/** ShareGPT's names, and their kin. */
+/** ShareGPT's names, ms-swift's, and their kin. */
 const OTHER_ROLES = new Map(Object.entries({
   human: "user",
   gpt: "assistant",
@@ -18,6 +18,8 @@ const OTHER_ROLES = new Map(Object.entries({
   observation: "tool",
   function: "tool",
   function_response: "tool",
+  tool_call: "assistant",
+  tool_response: "tool",
 }));
 
 export interface Reading {
@@ -87,6 +89,10 @@ const toolCall: ReadPart = (part, place) => ({
   calls: readCalls(part.value ?? part.tool_call ?? part, place),
 });
 
+const toolUse: ReadPart = ({ id, name, input }, place) => ({
+  calls: readCalls({ id, name, arguments: input ?? {} }, place),
+});
+
 /** By their `type`. */
 const PARTS = new Map<unknown, ReadPart>([
   ["text", text],
@@ -94,7 +100,11 @@ const PARTS = new Map<unknown, ReadPart>([
   ["output_text", text],
   ["reasoning", thinking],
   ["thinking", thinking],
+  ["refusal", text],
+  ["redacted_thinking", () => ({})],
+  ["document", (part) => ({ content: { ...part, type: "file" } })],
   ["tool_call", toolCall],
+  ["tool_use", toolUse],
 ]);
 
 /** Tool calls move to `tool_calls`. Each part keeps what its flags say, as `train`. */
@@ -120,7 +130,8 @@ function addParts(message: Message, stored: unknown[], listPlace: string): void 
 }
 
 function readRole(name: string, place: string, { roles }: Reading): string {
-  const role = ROLES.includes(name) ? name : OTHER_ROLES.get(name);
+  const isOwn = ROLES.includes(name) || (name === "tool_response" && roles.includes(name));
+  const role = isOwn ? name : OTHER_ROLES.get(name);
   if (role) return role;
   if (/^\w+$/.test(name) && roles.includes(name)) return name;
   const meant = nearMiss(name, [...ROLES, ...OTHER_ROLES.keys()]);
@@ -128,7 +139,8 @@ function readRole(name: string, place: string, { roles }: Reading): string {
 }
 
 function addContent(message: Message, content: unknown, place: string): void {
-  const isParts = (list: unknown[]) => list.every((part) => isRecord(part) && PARTS.has(part.type));
+  const isParts = (list: unknown[]) =>
+    list.every((part) => isRecord(part) && (PARTS.has(part.type) || isMedia(part)));
   if (Array.isArray(content) && (message.role !== "tool" || isParts(content))) {
     addParts(message, content, place);
   } else if (message.role === "tool" && (isRecord(content) || Array.isArray(content))) {
@@ -138,6 +150,23 @@ function addContent(message: Message, content: unknown, place: string): void {
   } else {
     message.content = readText(content, place);
   }
+}
+
+const THOUGHT = /^\s*<think>(.*?)<\/think>/s;
+const TAGGED_CALL = /<tool_call>(.*?)<\/tool_call>/gs;
+
+/** A turn that is a call. LLaMA-Factory lets reasoning stand before its JSON, and tags and text around it. */
+function addCallTurn(message: Message, stored: unknown, place: string): void {
+  if (typeof stored !== "string" || unwrapJson(stored).layers) {
+    return addCalls(message, readCalls(stored, place));
+  }
+  const thought = THOUGHT.exec(stored)?.[1].trim();
+  const rest = stored.replace(THOUGHT, "");
+  const tagged = unwrapJson(rest).layers ? [] : [...rest.matchAll(TAGGED_CALL)].map(([, call]) => call);
+  for (const call of tagged.length ? tagged : [rest]) addCalls(message, readCalls(call.trim(), place));
+  const text = tagged.length ? rest.replace(TAGGED_CALL, "").trim() : "";
+  const parts = [{ type: "thinking", thinking: thought }, ...text ? [{ type: "text", text }] : []];
+  message.content = thought ? parts : text;
 }
 
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
@@ -150,7 +179,7 @@ export function readMessage(stored: unknown, place: string, reading: Reading): M
   if (typeof given !== "string") throw wrongShape(`${place}.role`, given, "a role");
   const name = given.trim().toLowerCase();
   const message: Message = { role: readRole(name, `${place}.${roleKey}`, reading), content: "" };
-  if (roleKey === "role" && message.role !== name) {
+  if (roleKey === "role" && message.role !== name && !name.startsWith("tool_")) {
     const text = `${place}.role is ${quote(given)}, and was read as ${message.role}.`;
     reading.remarks.push({ rule: "role-renamed", message: text });
   }
@@ -166,13 +195,7 @@ export function readMessage(stored: unknown, place: string, reading: Reading): M
     if (key !== "tool_calls" && key !== "function_call") message[key] = value;
     else if (value !== "") addCalls(message, readCalls(value, `${place}.${key}`));
   }
-  if (name === "function_call") addCalls(message, readCalls(turn[textKey], `${place}.${textKey}`));
+  if (name.endsWith("_call")) addCallTurn(message, turn[textKey], `${place}.${textKey}`);
   else addContent(message, turn[textKey], `${place}.${textKey}`);
   return message;
-}
-
-export function readTurns(stored: unknown, place: string, reading: Reading): Message[] {
-  return readList(stored, place, "a list of messages").map((turn, i) =>
-    readMessage(turn, `${place}[${i}]`, reading)
-  );
 }

@@ -1,10 +1,12 @@
 /** The shapes in which datasets store a conversation. */
 import { isRecord, quote } from "../options.ts";
+import { fromAnyTool, fromGemini, fromResponses, listOf } from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { holdsTurns, readPair, readSide } from "./pairs.ts";
-import { type Reading, readList, readText, readTurns, say } from "./parts.ts";
+import { type Reading, readList, readMessage, readText, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readFlag } from "./trained.ts";
+import { readTurns } from "./turns.ts";
 
 /** A dataset's row, or a request's body: values by the name of their column. */
 export type Row = Record<string, unknown>;
@@ -37,7 +39,39 @@ const promptAndCompletion: Read = (row, keys, reading) => {
   return { messages: [...prompt, ...completion], promptLength: prompt.length };
 };
 
-type Shape = [name: string, columns: string[], read: Read];
+const isList = (stored: unknown) => Array.isArray(unwrapJson(stored).value);
+
+/** A stored response has the reply in `output`. */
+const responses: Read = (row, _, reading) => ({
+  messages: [["instructions", "system"], ["input", "user"], ["output", "assistant"]].flatMap(
+    ([key, role]) => {
+      const stored = reading.take(row, key) ?? [];
+      return isList(stored) ? readTurns(stored, key, reading, fromResponses) : [say(role, stored, key)];
+    },
+  ),
+});
+
+const gemini: Read = (row, [key], reading) => {
+  const turnsOf = (stored: unknown) =>
+    listOf(unwrapJson(stored).value).map((turn) =>
+      isRecord(turn) && !("text" in turn) ? turn : { parts: turn }
+    );
+  const name = row.system_instruction == null ? "systeminstruction" : "system_instruction";
+  const system = turnsOf(reading.take(row, name)).map((turn) => ({ ...turn, role: "system" }));
+  return {
+    messages: [
+      ...readTurns(system, "systemInstruction", reading, fromGemini),
+      ...readTurns(turnsOf(reading.take(row, key)), key, reading, fromGemini),
+    ],
+  };
+};
+
+/** Many tables have a column `input` or `contents` of plain text, which is no request. */
+const isResponses = ({ input, instruction, instructions, model }: Row) =>
+  instruction == null && (Array.isArray(input) || holdsTurns(input) || instructions != null || model != null);
+const isGemini = ({ contents, model }: Row) => isRecord(contents) || isList(contents) || model != null;
+
+type Shape = [name: string, columns: string[], read: Read, accepts?: (row: Row) => boolean];
 
 /** The first shape whose columns a row has is the one that reads it. */
 const SHAPES: Shape[] = [
@@ -48,6 +82,9 @@ const SHAPES: Shape[] = [
   ["alpaca", ["instruction", "response"], alpaca],
   ["prompt/completion", ["prompt", "completion"], promptAndCompletion],
   ["prompt/completion", ["prompt", "response"], promptAndCompletion],
+  ["ms-swift", ["query", "response"], alpaca],
+  ["responses", ["input"], responses, isResponses],
+  ["gemini", ["contents"], gemini, isGemini],
 ];
 
 /** Where a pair's prompt may be. TRL reads `prompt` and nothing else, so a list there comes first. */
@@ -57,11 +94,13 @@ const PROMPT_SHAPES: Shape[] = [...SHAPES, ["", ["instruction"], alpaca], PROMPT
 /** The names that a column can be given with `--column`. */
 export const KNOWN_COLUMNS = [
   ...new Set(SHAPES.flatMap(([, columns]) => columns)),
-  ...["input", "history", "system", "tools", "documents", "chosen", "rejected", "label", "images"],
+  ...["history", "system", "tools", "documents", "chosen", "rejected", "label", "images"],
 ];
 
 const findShape = (row: Row, shapes: Shape[]) =>
-  shapes.find(([, columns]) => columns.every((key) => row[key] != null));
+  shapes.find(([, columns, , accepts]) =>
+    columns.every((key) => row[key] != null) && (accepts?.(row) ?? true)
+  );
 
 function hintFor(row: Row): string {
   const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
@@ -86,10 +125,10 @@ function readTools(row: Row): object[] {
   const stored = row.tools || row.functions || [];
   const isFinal = Array.isArray(row.tools) && row.messages != null;
   const { value } = unwrapJson(stored);
-  return readList(isRecord(value) ? [value] : value, "tools", "a list of JSON schemas").map((item, i) => {
+  return readList(isRecord(value) ? [value] : value, "tools", "a list of JSON schemas").flatMap((item, i) => {
     const tool = unwrapJson(item).value;
     if (!isRecord(tool)) throw wrongShape(`tools[${i}]`, item, "a JSON schema");
-    return "name" in tool && !isFinal ? { type: "function", function: tool } : tool;
+    return fromAnyTool(tool, isFinal);
   });
 }
 
@@ -183,7 +222,8 @@ export function readShape(row: Row, reading: Reading): Shaped {
   }
   remarkOn(row, shape, reading);
   const hasSystem = row.system && messages[0].role !== "system";
-  const system = hasSystem ? [say("system", reading.take(row, "system"), "system")] : [];
+  const content = hasSystem && reading.take(row, "system");
+  const system = content ? [readMessage({ role: "system", content }, "system", reading)] : [];
   return {
     shape,
     messages: [...system, ...messages],

@@ -63,38 +63,61 @@ function byLine(newline: number): Splitter {
   };
 }
 
+/** How far past a `{` its first key is looked for. */
+const LOOK_AHEAD = 96;
+const DECODER = new TextDecoder();
+
+function firstKeyAt(bytes: Uint8Array, at: number): string | undefined {
+  return /^\{\s*"([\w -]+)"\s*:/.exec(DECODER.decode(bytes.subarray(at, at + LOOK_AHEAD)))?.[1];
+}
+
 /**
- * The items of a JSON array, or values that follow one another, by counting brackets. A row with a quote or a
- * bracket missing ends where the next one visibly starts: at a `{` that opens a line, as far in as its own did.
+ * The items of a JSON array, or values that follow one another, by counting brackets. A row that was cut, or has a
+ * quote or a bracket missing, ends where the next one visibly starts.
  */
 function byBracket(newline: number, isArray: boolean): Splitter {
   const pieces = new Pieces();
-  /** The row being read. Its `indent` is -1 if it does not open a line, and it is broken if a string never closed. */
-  let row: { line: number; indent: number; broken: boolean } | undefined;
+  /**
+   * The row being read. Its `indent` is -1 if it does not open a line. It is broken if a string never closed, and
+   * flat if a later line of it is no further in than its first.
+   */
+  let row: { line: number; indent: number; isBroken: boolean; isFlat: boolean } | undefined;
   /** Where the reading stands. `last` is the last byte outside strings that is not whitespace. */
-  const place = { line: 1, indent: 0, opensLine: true, depth: 0, inString: false, escaped: false, last: 0 };
+  const place = { line: 1, indent: 0, opensLine: true, inString: false, escaped: false, last: 0 };
+  /** The brackets that are open in the row, and the key that rows start with. */
+  let open: number[] = [];
+  let rowKey: string | undefined;
   let inArray = false;
+  let held = new Uint8Array();
 
-  function endsRowBefore(byte: number): boolean {
-    const { opensLine, indent, depth, last } = place;
-    if (depth === 0 && (byte === COMMA || byte === CLOSE_LIST)) return true;
-    if (!opensLine || byte !== OPEN_OBJECT || indent !== row!.indent) return false;
-    const expectsValue = last === COLON || (!isArray && (last === COMMA || last === OPEN_LIST));
-    return row!.broken || (depth === 1 && !expectsValue);
+  /** Whether a `{` inside a row starts the next. One that could not stand there in sound JSON is trusted most. */
+  function startsRow(bytes: Uint8Array, at: number): boolean {
+    const { opensLine, indent, inString, last } = place;
+    const hasRowKey = () => rowKey !== undefined && firstKeyAt(bytes, at) === rowKey;
+    if (inString) return bytes[at + 1] === QUOTE && hasRowKey();
+    const inList = open.at(-1) === OPEN_LIST && (last === COMMA || last === OPEN_LIST);
+    const isSound = last === COLON || inList;
+    const isAligned = opensLine && indent === row!.indent;
+    if (isAligned && (row!.isBroken || (!isSound && (open.length === 1 || !row!.isFlat)))) return true;
+    const isAmongTurns = inList && open.length === 2 && (rowKey === "messages" || rowKey === "conversations");
+    return (!isSound || isAmongTurns || (isAligned && !row!.isFlat)) && hasRowKey();
   }
 
-  function push(chunk: Uint8Array): RawRow[] {
+  /** Reads `bytes` up to `end`. The rest is there to look ahead in. */
+  function read(bytes: Uint8Array, end: number): RawRow[] {
     const rows: RawRow[] = [];
     let from = 0;
     function endRow(to: number): void {
-      pieces.add(chunk.subarray(from, to));
+      pieces.add(bytes.subarray(from, to));
       rows.push(pieces.take(row!.line));
       row = undefined;
+      place.inString = place.escaped = false;
     }
-    for (let at = 0; at < chunk.length; at++) {
-      const byte = chunk[at];
+    for (let at = 0; at < end; at++) {
+      const byte = bytes[at];
+      if (byte === OPEN_OBJECT && row && startsRow(bytes, at)) endRow(at);
       if (byte === newline) {
-        if (row && place.inString) row.broken = true;
+        if (row && place.inString) row.isBroken = true;
         place.line++;
         place.indent = 0;
         place.opensLine = true;
@@ -105,43 +128,76 @@ function byBracket(newline: number, isArray: boolean): Splitter {
       } else if (byte <= SPACE) {
         place.indent++;
       } else {
-        if (row && endsRowBefore(byte)) endRow(at);
+        if (row && !open.length && (byte === COMMA || byte === CLOSE_LIST)) endRow(at);
+        if (row && place.opensLine && place.indent <= row.indent) row.isFlat = true;
         if (!row && isArray && byte === (inArray ? CLOSE_LIST : OPEN_LIST)) {
           inArray = !inArray;
         } else if (!row && byte !== COMMA) {
-          row = { line: place.line, indent: place.opensLine ? place.indent : -1, broken: false };
+          row = {
+            line: place.line,
+            indent: place.opensLine ? place.indent : -1,
+            isBroken: false,
+            isFlat: false,
+          };
+          rowKey = firstKeyAt(bytes, at) ?? rowKey;
           from = at;
-          place.depth = 0;
+          open = [];
         }
         if (byte === QUOTE) place.inString = true;
-        if (byte === OPEN_OBJECT || byte === OPEN_LIST) place.depth++;
+        if (row && (byte === OPEN_OBJECT || byte === OPEN_LIST)) open.push(byte);
         if (row && (byte === CLOSE_OBJECT || byte === CLOSE_LIST)) {
-          place.depth--;
-          if (place.depth <= 0) endRow(at + 1);
+          open.pop();
+          if (!open.length) endRow(at + 1);
         }
         place.opensLine = false;
         place.last = byte;
       }
     }
-    if (row) pieces.add(chunk.subarray(from));
+    if (row) pieces.add(bytes.subarray(from, end));
     return rows;
   }
 
+  function push(chunk: Uint8Array): RawRow[] {
+    const bytes = joinBytes([held, chunk]);
+    const end = Math.max(0, bytes.length - LOOK_AHEAD);
+    held = bytes.slice(end);
+    return read(bytes, end);
+  }
+
   function end(): RawRow[] {
-    if (row) return [pieces.take(row.line)];
-    return inArray
-      ? [{ line: place.line, problem: "The file ends before its array does: is it whole?" }]
-      : [];
+    const rows = read(held, held.length);
+    if (row) rows.push(pieces.take(row.line));
+    else if (inArray) {
+      rows.push({ line: place.line, problem: "The file ends before its array does: is it whole?" });
+    }
+    return rows;
   }
   return { push, end };
+}
+
+/** Whether an array's items are the turns of one conversation, and not rows. */
+function listsTurns(head: string, newline: number): boolean {
+  const splitter = byBracket(newline, true);
+  const [first] = [...splitter.push(new TextEncoder().encode(head)), ...splitter.end()];
+  try {
+    const item = JSON.parse(DECODER.decode(first.bytes));
+    const has = (...keys: string[]) => keys.some((key) => key in item);
+    return has("role", "from") && has("content", "value", "tool_calls") && !has("messages", "conversations");
+  } catch {
+    // The first item is broken, or longer than the head.
+    return /^\s*\[\s*\{(\s*"id"\s*:[^,]*,)?\s*"(role|content|from|value)"\s*:/.test(head);
+  }
 }
 
 /** The file's start tells its layout. Its name does not: people save JSON Lines as .json, and arrays as .jsonl. */
 export function splitterFor(head: string): Splitter {
   const newline = head.includes("\r") && !head.includes("\n") ? CR : LF;
-  const isConversation = /^\s*\[\s*\{\s*"(role|content|from|value)"\s*:/.test(head);
-  if (/^\s*\[/.test(head) && !isConversation) return byBracket(newline, true);
+  if (/^\s*\[/.test(head)) {
+    if (!listsTurns(head, newline)) return byBracket(newline, true);
+    const isOneOnEachLine = /^\s*[^\r\n]*(\s*$|[\r\n]\s*\[)/.test(head);
+    return isOneOnEachLine ? byLine(newline) : byBracket(newline, false);
+  }
   // The first line stops at an opening bracket or a comma, and the second is a key or an indented object.
-  const isIndented = /^\s*([{[]|[{[][^\r\n]*[{[,])[ \t]*[\r\n]+(\s*"|[ \t]+\{)/.test(head);
+  const isIndented = /^\s*(\{|\{[^\r\n]*[{[,])[ \t]*[\r\n]+(\s*"|[ \t]+\{)/.test(head);
   return isIndented ? byBracket(newline, false) : byLine(newline);
 }

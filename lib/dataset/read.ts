@@ -1,23 +1,16 @@
 /** Opens a dataset, and streams its rows in batches. */
 import { joinBytes } from "./bytes.ts";
 import { type ByteSource, CHUNK_BYTES, type Chunks, openBlob } from "../host/byte-source.ts";
-import { gunzip, keepChunks, openPath } from "../host/streams.ts";
+import { keepChunks, openPath } from "../host/streams.ts";
 import { parseJson } from "../template/json.ts";
 import { RowError } from "../chat/row-error.ts";
+import { markOf, refuseOtherFormats, WRAPPINGS } from "./formats.ts";
 import { type RawRow, splitterFor } from "./raw-rows.ts";
 
 /** A path, a file URL, a `Blob` or `File`, or a stream of bytes such as standard input. */
 export type DatasetSource = string | URL | Blob | AsyncIterable<Uint8Array>;
 
 const UTF8_BOM = [0xef, 0xbb, 0xbf];
-const PARQUET_MARK = [0x50, 0x41, 0x52, 0x31]; // "PAR1"
-
-/** What a file's first bytes announce, and how to get what is inside. */
-const WRAPPINGS = [
-  { mark: [0x1f, 0x8b], open: decompress },
-  { mark: [0xff, 0xfe], open: (chunks: Chunks) => toUtf8(chunks, "utf-16le") },
-  { mark: [0xfe, 0xff], open: (chunks: Chunks) => toUtf8(chunks, "utf-16be") },
-];
 
 const startsWith = (bytes: Uint8Array, mark: number[]) => mark.every((byte, at) => bytes[at] === byte);
 
@@ -31,29 +24,53 @@ export function readRows(source: DatasetSource): AsyncGenerator<RawRow[]> {
   return rowsOf(openDataset(source));
 }
 
+/** JSON starts with a bracket or, after a stray first line, has a line that does. */
+const isJson = (head: string) =>
+  /^\s*([[{]|$)/.test(head) || /^[ \t]*(\{\s*"[^"]|\[\s*\{\s*"[^"])/m.test(head);
+
 export async function* rowsOf(file: ByteSource): AsyncGenerator<RawRow[]> {
-  const { head, chunks, wasWrapped } = await unwrap(file.chunks);
-  if (startsWith(head, PARQUET_MARK)) {
-    // Parquet's index stands at its end, so it cannot be read as a stream.
-    const { parquetRows } = await import("./parquet.ts");
-    if (wasWrapped || !file.openRanges) return yield* parquetRows(await keepChunks(chunks));
-    for await (const _ of chunks) break; // Closes the stream.
-    return yield* parquetRows(await file.openRanges());
+  const { head, chunks, wasWrapped, close } = await unwrap(file.name, file.chunks);
+  try {
+    if (markOf(head).startsWith("PAR1")) {
+      // Parquet's index stands at its end, so it cannot be read as a stream.
+      const { parquetRows } = await import("./parquet.ts");
+      const ranges = wasWrapped || !file.openRanges ? keepChunks(chunks) : file.openRanges();
+      return yield* parquetRows(file.name, await ranges);
+    }
+    refuseOtherFormats(file.name, head);
+    const text = new TextDecoder().decode(head);
+    if (!isJson(text)) return yield* (await import("./csv.ts")).csvRows(file.name, text, chunks);
+    const splitter = splitterFor(text);
+    for await (const chunk of chunks) yield splitter.push(chunk);
+    yield splitter.end();
+  } finally {
+    await close();
   }
-  const splitter = splitterFor(new TextDecoder().decode(head));
-  for await (const chunk of chunks) yield splitter.push(chunk);
-  yield splitter.end();
 }
 
-async function unwrap(source: Chunks): Promise<{ head: Uint8Array; chunks: Chunks; wasWrapped: boolean }> {
-  const { head, chunks } = await peek(source);
-  const wrapping = WRAPPINGS.find(({ mark }) => startsWith(head, mark));
-  if (!wrapping) return { head, chunks, wasWrapped: false };
-  return { ...await unwrap(wrapping.open(chunks)), wasWrapped: true };
+interface Peeked {
+  head: Uint8Array;
+  chunks: Chunks;
+  close(): Promise<unknown>;
+}
+
+async function unwrap(name: string, source: Chunks): Promise<Peeked & { wasWrapped: boolean }> {
+  const peeked = await peek(source);
+  const wrapping = WRAPPINGS.find(({ marks }) => marks.some((mark) => markOf(peeked.head).startsWith(mark)));
+  if (!wrapping) return { ...peeked, wasWrapped: false };
+  async function* inside(): Chunks {
+    try {
+      yield* wrapping!.open(peeked.chunks);
+    } catch (cause) {
+      const problem = `cannot be read as ${wrapping!.kind} (${(cause as Error).message})`;
+      throw new Error(`${name} ${problem}. Is it whole?`, { cause });
+    }
+  }
+  return { ...await unwrap(name, inside()), wasWrapped: true };
 }
 
 /** The start of a stream, less any BOM, and the stream again, with that start as its first chunk. */
-async function peek(source: Chunks): Promise<{ head: Uint8Array; chunks: Chunks }> {
+async function peek(source: Chunks): Promise<Peeked> {
   const rest = copies(source);
   const first: Uint8Array[] = [];
   for (let size = 0; size < CHUNK_BYTES;) {
@@ -72,26 +89,13 @@ async function peek(source: Chunks): Promise<{ head: Uint8Array; chunks: Chunks 
       await rest.return();
     }
   }
-  return { head, chunks: whole() };
+  return { head, chunks: whole(), close: () => rest.return() };
 }
 
 /** A caller's stream may fill one buffer again and again, or give text. */
 async function* copies(source: AsyncIterable<Uint8Array | string>): AsyncGenerator<Uint8Array, void> {
   for await (const chunk of source) {
     yield typeof chunk === "string" ? new TextEncoder().encode(chunk) : new Uint8Array(chunk);
-  }
-}
-
-async function* toUtf8(chunks: Chunks, encoding: string): Chunks {
-  const decoder = new TextDecoder(encoding);
-  for await (const chunk of chunks) yield new TextEncoder().encode(decoder.decode(chunk, { stream: true }));
-}
-
-async function* decompress(chunks: Chunks): Chunks {
-  try {
-    yield* gunzip(chunks);
-  } catch (cause) {
-    throw new Error(`The gzip file cannot be read (${(cause as Error).message}). Is it whole?`, { cause });
   }
 }
 

@@ -46,6 +46,8 @@ export function isRequestBody(row: Row): boolean {
     "continue_final_message",
     "max_tokens",
     "max_completion_tokens",
+    "max_output_tokens",
+    "generationconfig",
     "stream",
   ];
   return fields.some((name) => row[name] != null);
@@ -88,7 +90,9 @@ export function readRequest(
   if (repair) warnings.push(repair);
 
   // `valueOf` reads 100.0 as 100.
-  const max_tokens = (row.max_completion_tokens ?? row.max_tokens)?.valueOf() as number | undefined;
+  const { maxOutputTokens } = (row.generationconfig ?? {}) as Row;
+  const room = row.max_completion_tokens ?? row.max_tokens ?? row.max_output_tokens ?? maxOutputTokens;
+  const max_tokens = room?.valueOf() as number | undefined;
   if (max_tokens !== undefined) checkValue("max_tokens", max_tokens, integerFrom(0));
   const supplied = withSupplies(conversation, settings);
   const ignored = variables

@@ -10,7 +10,7 @@ import { assistant, qwen, user } from "../support/chat.ts";
 import { auditRows, auditText, FLAWED, jsonLines, streamOf } from "./support.ts";
 
 const numbered = (count) =>
-  Array.from({ length: count }, (_, i) => ({ prompt: `Count to ${i}.`, completion: "No." }));
+  Array.from({ length: count }, (_, i) => ({ instruction: `Count to ${i}.`, output: "No." }));
 const sum = (bins) => bins.reduce((total, { rows }) => total + rows, 0);
 
 test("real datasets have Python's counts, and no error", needsShared, async () => {

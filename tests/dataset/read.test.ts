@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/raw-rows.ts";
-import { ROOT, withFolder } from "../support/inputs.ts";
+import { withFolder } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
 import { assistant, user } from "../support/chat.ts";
 import { auditSource, auditText, fixture, jsonLines } from "./support.ts";
@@ -128,10 +128,9 @@ test("a row past a limit is refused by name, and the rest goes on", async () => 
 test("a file with no conversation in it is an error that names the cause", async () => {
   await assert.rejects(auditText(" \n"), /has no rows/);
   await assert.rejects(auditText("[]"), /has no rows/);
-  await assert.rejects(auditText("prompt,completion\nQ,A\n"), /line 1: Invalid JSON.*JSON Lines/);
+  await assert.rejects(auditText("q,a\nQ,A\n"), /line 2: .*columns "q", "a".*--column/);
   await assert.rejects(auditText('{"q": "Why?"}'), /columns "q".*Alpaca/);
   await assert.rejects(auditSource("no such file.jsonl"), /does not exist/);
-  await assert.rejects(auditSource(ROOT), /is a folder/);
 });
 
 test("gzip files that were joined, and Parquet inside gzip, are read whole", () =>

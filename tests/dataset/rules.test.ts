@@ -44,11 +44,11 @@ const CASES = {
   "unknown-shape": {
     fires: [{ question: "Why?" }],
     says: /"question"/,
-    quiet: [{ prompt: "Why?", completion: "So." }],
+    quiet: [{ instruction: "Why?", output: "So." }],
   },
   "unknown-part": {
-    fires: [chat(user([{ type: "image_url", image_url: {} }]), answer)],
-    says: /messages\[0\]\.content\[0\].*"image_url"/,
+    fires: [chat(user([{ type: "hologram" }]), answer)],
+    says: /messages\[0\]\.content\[0\].*"hologram"/,
     quiet: [chat(user([{ type: "text", text: "Hi" }]), answer)],
   },
   "unknown-role": {
@@ -195,6 +195,36 @@ const CASES = {
     says: /may differ: its class is "Novel"/,
     quiet: [HEALTHY],
   },
+  "joined-without-template": {
+    fires: [{ prompt: "Why?", completion: "So." }],
+    says: /TRL joins with no template/,
+    quiet: [{ prompt: "Why?\n", completion: "So." }, { no_template: true }],
+  },
+  "media-not-audited": {
+    fires: [{ ...chat(user("<image>Which knot?"), answer), images: ["knot.jpg"] }],
+    says: /1 in the column images/,
+    quiet: [chat(user("What does <image> do in SVG?"), answer)],
+  },
+  "placeholder-count": {
+    fires: [{ ...chat(user("<image>Which knot?"), answer), images: [] }],
+    says: /1 image placeholder, and the column images has 0/,
+    quiet: [{ ...HEALTHY, images: [] }],
+  },
+  "pair-alike": {
+    fires: [{ prompt: [ask], chosen: [answer], rejected: [answer] }],
+    says: /same tokens/,
+    quiet: [{ prompt: [ask], chosen: [answer], rejected: [assistant("A spoon.")] }],
+  },
+  "pair-prompts-differ": {
+    fires: [{ chosen: [ask, answer], rejected: [user("Name a sail."), assistant("A spoon.")] }],
+    says: /part at messages\[0\]/,
+    quiet: [{ chosen: [ask, answer], rejected: [ask, assistant("A spoon.")] }],
+  },
+  "pair-merges-with-prompt": {
+    fires: [{ prompt: "Price: ", chosen: "46", rejected: "$46" }, { no_template: true }],
+    marks: " $",
+    quiet: [{ prompt: "Price:", chosen: " 46", rejected: " $46" }, { no_template: true }],
+  },
   "rejected-example": {
     fires: [{ ...HEALTHY, label: false }],
     says: /labelled false/,
@@ -220,7 +250,16 @@ for (const [rule, { fires: [row, options], says, marks, quiet }] of Object.entri
 }
 
 test("every rule has a case, and the manual gives its severity", () => {
-  assert.deepEqual([...Object.keys(CASES), "unreadable-row", "duplicate"].sort(), Object.keys(RULES).sort());
+  // These need several rows, or never fire alone. All but the first two are in pairs.test.ts and apis.test.ts.
+  const elsewhere = [
+    "unreadable-row",
+    "duplicate",
+    "pair-difference-cut",
+    "length-bias",
+    "one-label",
+    "placeholder-missing",
+  ];
+  assert.deepEqual([...Object.keys(CASES), ...elsewhere].sort(), Object.keys(RULES).sort());
   const manual = readFileSync(join(ROOT, "docs/audit.md"), "utf8");
   for (const [rule, { severity }] of Object.entries(RULES)) {
     assert.match(manual, new RegExp(`\\| \`${rule}\` +\\| ${severity} `));
@@ -241,7 +280,7 @@ test("unreadable-row names the line, and the rows around it are read", async () 
 
 test("duplicate names the first row with the same tokens, in whatever shape", async () => {
   const others = Array.from({ length: 2000 }, (_, i) => chat(ask, assistant(`Knot ${i}.`)));
-  const report = await auditRows([...others, { prompt: ask.content, completion: "Knot 7." }]);
+  const report = await auditRows([...others, { instruction: ask.content, output: "Knot 7." }]);
   assert.deepEqual(report.findings.map(({ rule, row }) => [rule, row]), [["duplicate", 2000]]);
   assert.match(report.findings[0].message, /row 7\./);
 });

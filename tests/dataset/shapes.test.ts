@@ -115,9 +115,9 @@ test("numbers in tool arguments reach the prompt as Python writes them", async (
 test("what cannot be understood is named, and never read as empty", async () => {
   const rows = [
     [{ instruction: "Q", output: null }, /output is null/],
-    [{ prompt: "Q", chosen: "A", rejected: "B" }, /preference pair/],
-    [{ conversations: [{ from: "human", value: "Q" }], chosen: "A", rejected: "B" }, /preference pair/],
-    [{ chosen_messages: [{ role: "user", content: "Q" }], rejected_messages: [] }, /preference pair/],
+    [{ prompt: "Q", chosen: "A" }, /rejected is missing.*preference pair/],
+    [{ question: "Q", chosen: "A", rejected: "B" }, /--column question=prompt/],
+    [{ prompt: "[{'role': 'user', 'content': 'Q'}]", completion: "A" }, /as Python prints it/],
     [{ messages: [user("Q"), { role: "assistant", text: "A" }] }, /messages\[1\]\.content is missing/],
     [{ messages: [user("Q"), assistant({ answer: "A" })] }, /messages\[1\]\.content is an object/],
     [{ messages: [{ content: "Q" }] }, /messages\[0\]\.role is missing/],
@@ -127,7 +127,7 @@ test("what cannot be understood is named, and never read as empty", async () => 
     [7, /The row is 7/],
   ];
   const { findings, usable_rows } = await auditRows([
-    { prompt: "Q", completion: "A" },
+    { instruction: "Q", output: "A" },
     ...rows.map(([row]) => row),
   ]);
   assert.equal(usable_rows, 1);

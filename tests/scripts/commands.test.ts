@@ -30,7 +30,7 @@ function run(args, { input = "", env, runtime, ...options } = {}) {
 
 const TALK = [system("Be brief."), user("Name a knot."), assistant("The bowline."), user("Another?")];
 const numbered = (count) =>
-  jsonLines(Array.from({ length: count }, (_, i) => ({ prompt: `${i}`, completion: "No." })));
+  jsonLines(Array.from({ length: count }, (_, i) => ({ instruction: `${i}`, output: "No." })));
 
 test("inspect says where Python's IDs differ, and --like python gives them", () => {
   const input = [user("Steps:\n\n1. Go")];
