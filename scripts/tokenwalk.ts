@@ -42,6 +42,11 @@ const COMMANDS: Record<string, Entry> = {
     summary: "Check every row of a fine-tuning set against the model's template",
     load: () => import("./commands/audit.ts"),
   },
+  fix: {
+    group: PROMPTS,
+    summary: "Write a fine-tuning set again as plain conversations, without its bad rows",
+    load: () => import("./commands/fix.ts"),
+  },
   verify: {
     group: WORKSHOP,
     summary: "Replay the lessons, check their claims, and write results.json",

@@ -50,6 +50,10 @@ export interface Listeners {
   /** Each row's line of the export, unless a rule in `drop` fired on it. */
   onExport?(lines: string): void;
   drop?: ReadonlySet<string>;
+  /** Every row in turn, with all its flaws. */
+  onRows?(rows: Examined[]): void;
+  /** What to call the source, if it is a stream that was made from files. */
+  name?: string;
 }
 
 /** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
@@ -125,11 +129,12 @@ export async function runAudit(
   tokenizer: Tokenizer,
   source: DatasetSources,
   options: AuditOptions,
-  { onFindings, onExport, drop }: Listeners,
+  { onFindings, onExport, drop, onRows, name: givenName }: Listeners,
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(onExport));
   checkValue("audit: file", source, SOURCE);
-  const { name, size, files } = openFiles(source);
+  const { size, files, ...dataset } = openFiles(source);
+  const name = givenName ?? dataset.name;
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
   const pool = new WorkerPool(job);
   const signal = interruptSignal();
@@ -143,6 +148,7 @@ export async function runAudit(
     const rows = await examined;
     const findings = rows.flatMap((row) => tally.add(row, file));
     if (findings.length) onFindings?.(findings);
+    onRows?.(rows);
     const kept = rows.filter(({ flaws }) => !flaws.some(({ rule }) => drop?.has(rule)));
     onExport?.(kept.map(({ measures }) => measures?.exported ?? "").join(""));
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);

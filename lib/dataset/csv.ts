@@ -1,7 +1,7 @@
 /** CSV and TSV, as the JSON of one object for each record. Every cell stays text. */
-import { type CsvError, parse } from "csv-parse/browser/esm";
 import { KNOWN_COLUMNS, tidyName } from "../chat/shapes.ts";
 import type { Chunks } from "../host/byte-source.ts";
+import { parse } from "../host/csv.ts";
 import { quote } from "../options.ts";
 import { MOST_ROW_BYTES, type RawRow, TOO_LONG } from "./raw-rows.ts";
 
@@ -62,9 +62,9 @@ export async function* csvRows(file: string, head: string, chunks: Chunks): Asyn
     max_record_size: MOST_ROW_BYTES,
     on_record: (record: unknown) => void records.push(record as typeof records[number]),
   });
-  let failure: CsvError | undefined;
+  let failure: Error | undefined;
   const ended = new Promise((resolve) => {
-    parser.on("end", resolve).on("error", (error: CsvError) => resolve(failure = error)).resume();
+    parser.on("end", resolve).on("error", (error: Error) => resolve(failure = error)).resume();
   });
 
   let names: string[] | undefined;

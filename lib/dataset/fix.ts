@@ -1,0 +1,186 @@
+/** Mends every row, audits the result, and sorts it into the rows that are kept and those that are dropped. */
+import type { Message } from "../chat/messages.ts";
+import type { RenderOptions } from "../chat/options.ts";
+import { RowError } from "../chat/row-error.ts";
+import type { Row } from "../chat/shapes.ts";
+import { readTrained } from "../chat/trained.ts";
+import { sha256 } from "../files/hash.ts";
+import type { Chunks } from "../host/byte-source.ts";
+import { stringifyJson } from "../template/json.ts";
+import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { type AuditOptions, runAudit } from "./audit.ts";
+import { renameColumns, type Renames } from "./columns.ts";
+import type { Examined } from "./examine.ts";
+import { batchesOf, type DatasetSources, openFiles } from "./files.ts";
+import { type Layout, mendRow, targetOf } from "./mend.ts";
+import type { RawRow } from "./raw-rows.ts";
+import { parseRow } from "./read.ts";
+import { type RuleName, RULES } from "./rules.ts";
+
+export interface FixOptions extends Layout {
+  columns: Renames;
+  drop: ReadonlySet<RuleName>;
+  dedupe: boolean;
+  /** The template and its variables, and what else the audit of the mended rows is told. */
+  render: RenderOptions;
+  audit: Pick<AuditOptions, "max_length" | "train_on">;
+}
+
+/** `read + added = written + dropped`. */
+export interface FixReport {
+  format: 1;
+  read: number;
+  /** By splitting rows at their replies. */
+  added: number;
+  written: number;
+  dropped: number;
+  /** Each dropped row counts under the first rule that dropped it. */
+  dropped_by: Record<string, number>;
+  /** The errors and warnings that the written rows still have. */
+  remaining: Record<string, number>;
+  /** What a trainer may not do as the written rows ask. */
+  notices: { rows: number; message: string }[];
+}
+
+const repliesOf = (row: Row) =>
+  [row.messages, row.completion, row.chosen, row.rejected].flatMap((list) => Array.isArray(list) ? list : [])
+    .filter((message: Message) => message?.role === "assistant");
+
+const NOTICES: [applies: (row: Row) => boolean, message: string][] = [
+  [
+    (row) => repliesOf(row).some((reply) => readTrained(reply) === false),
+    "A reply that is not to be trained has weight: 0. axolotl needs message_field_training: weight. TRL ignores " +
+    "it and trains the reply: for TRL, give --completions.",
+  ],
+  [
+    (row) => repliesOf(row).some((reply) => typeof readTrained(reply) === "object"),
+    "A reply is trained only in part, so its parts or calls keep their train flags. axolotl reads those of text " +
+    "parts, and TRL none: for TRL, train on what audit --export writes.",
+  ],
+  [
+    (row) => "original_prompt" in row,
+    "The column prompt is now original_prompt, because TRL would read it in place of the conversation.",
+  ],
+  [
+    (row) => /"\(\d+ bytes\)"/.test(stringifyJson([row.image, row.images, row.audio, row.video])),
+    "JSON cannot hold the bytes of an image or a sound, so their size stands in their place.",
+  ],
+];
+
+/** A row on its way out. One that could not be read has `failure`, and its text as `data`. */
+interface Entry {
+  place: { file: string; row: number; line: number | null };
+  data: Row | string | null;
+  failure?: { rule: string; message: string };
+}
+
+/** What makes two rows the same example. An ID does not. */
+const CONTENT = /^(messages|prompt|completion|chosen|rejected|tools|documents|chat_template_kwargs)$/;
+const BESIDE_CONTENT = /^(label|kto_tag|images?|videos?|audios?)$/;
+
+function fingerprint(row: Row): string {
+  const columns = Object.entries(row).filter(([key]) => CONTENT.test(key) || BESIDE_CONTENT.test(key));
+  const text = stringifyJson(columns).replace(
+    /"id":"[^"]*",(?="type":"function")|,"tool_call_id":"[^"]*"/g,
+    "",
+  );
+  return BigInt(`0x${sha256(text).slice(0, 24)}`).toString(36);
+}
+
+const increase = (counts: Record<string, number>, key: string) => counts[key] = (counts[key] ?? 0) + 1;
+
+export async function runFix(
+  tokenizer: Tokenizer,
+  sources: DatasetSources,
+  options: FixOptions,
+  write: { kept(lines: string): void; dropped(lines: string): void },
+): Promise<FixReport> {
+  const { name, files } = openFiles(sources);
+  const target = targetOf(tokenizer, options.render);
+  const report = { read: 0, added: 0, written: 0, dropped: 0, dropped_by: {}, remaining: {} };
+  const noticed = NOTICES.map(([, message]) => ({ rows: 0, message }));
+  const firstPlaces = new Map<string, Entry["place"]>();
+  /** The rows that the audit has not yet answered for, in their order. */
+  const waiting: Entry[] = [];
+
+  function mend(raw: RawRow, place: Entry["place"]): Entry[] {
+    let rows: Row[];
+    try {
+      rows = mendRow(renameColumns(parseRow(raw), options.columns), options, target);
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+      const data = raw.bytes ? new TextDecoder().decode(raw.bytes) : null;
+      return [{ place, data, failure: { rule: error.rule, message: error.problem } }];
+    }
+    return rows.map((data) => {
+      if (!options.dedupe) return { place, data };
+      const key = fingerprint(data);
+      const first = firstPlaces.get(key);
+      if (!first) firstPlaces.set(key, place);
+      const message = `It repeats row ${first?.row} of ${first?.file}.`;
+      return { place, data, failure: first && { rule: "duplicate", message } };
+    });
+  }
+
+  /** A row that has failed already is not shown to the audit. */
+  async function* mendedLines(): Chunks {
+    const counts: Record<string, number> = {};
+    let mended = 0;
+    for await (const { file, rows } of batchesOf(files)) {
+      const entries = rows.flatMap((raw) =>
+        mend(raw, { file, row: increase(counts, file) - 1, line: raw.line })
+      );
+      report.read += rows.length;
+      report.added += entries.length - rows.length;
+      for (const entry of entries) waiting.push(entry);
+      const lines = entries.flatMap(({ data, failure }) => failure ? [] : `${stringifyJson(data)}\n`);
+      mended += lines.length;
+      if (!mended && report.read >= MOST_UNREAD) break;
+      yield new TextEncoder().encode(lines.join(""));
+    }
+    if (!report.read) throw new Error(`${name} has no rows.`);
+    if (!mended) throw noRow(name, waiting[0]);
+  }
+
+  /** `flaws` has the audit's answer for each of the next rows that it was shown. */
+  function sort(answers: Examined["flaws"][]): void {
+    const [kept, dropped]: string[][] = [[], []];
+    let [taken, answered] = [0, 0];
+    for (const { place, data, failure } of waiting) {
+      if (!failure && answered === answers.length) break;
+      taken++;
+      const flaws = failure ? [] : answers[answered++];
+      const cause = failure ?? flaws.find(({ rule }) => options.drop.has(rule));
+      if (cause) {
+        increase(report.dropped_by, cause.rule);
+        const reason = cause.message || RULES[cause.rule as RuleName].remedy;
+        dropped.push(`${stringifyJson({ ...place, rule: cause.rule, reason, data })}\n`);
+        continue;
+      }
+      kept.push(`${stringifyJson(data)}\n`);
+      for (const { rule } of flaws) if (RULES[rule].severity !== "note") increase(report.remaining, rule);
+      NOTICES.forEach(([applies], i) => noticed[i].rows += Number(applies(data as Row)));
+    }
+    waiting.splice(0, taken);
+    report.written += kept.length;
+    report.dropped += dropped.length;
+    write.kept(kept.join(""));
+    write.dropped(dropped.join(""));
+  }
+
+  await runAudit(tokenizer, mendedLines(), { ...options.render, ...options.audit, max_findings: 1 }, {
+    name,
+    onRows: (rows) => sort(rows.map(({ flaws }) => flaws)),
+    onFindings() {}, // With a listener, every finding has its message.
+  });
+  sort([]);
+  return { format: 1, ...report, notices: noticed.filter(({ rows }) => rows > 0) };
+}
+
+/** A file that starts with this many rows that are no conversation is not read further. */
+const MOST_UNREAD = 10_000;
+
+function noRow(name: string, { place, failure }: Entry): Error {
+  const { remedy } = RULES[failure!.rule as RuleName];
+  return new Error(`${name} has no row that can be read. At row ${place.row}: ${failure!.message} ${remedy}`);
+}
