@@ -26,7 +26,7 @@ interface Asked {
 }
 
 /** The prompt by itself, with the generation prompt. Empty if the sides share none that the template takes. */
-export function walkPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): Asked {
+function walkPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): Asked {
   const { prompt_length = 0 } = pair;
   if (!prompt_length) return { text: "", ids: [] };
   const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false, ...QUIET };
@@ -40,13 +40,19 @@ export function walkPrompt(tokenizer: Tokenizer, pair: Conversation, options: Ch
 }
 
 /** Both replies start where either side parts from the prompt's own IDs. Nothing is cut: TRL's collator does that. */
-export function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairIds {
+function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairIds {
   const length = Math.min(sharedIds(prompt, chosen), sharedIds(prompt, rejected));
   return {
     prompt_ids: prompt.slice(0, length),
     chosen_ids: chosen.slice(length),
     rejected_ids: rejected.slice(length),
   };
+}
+
+/** A pair's line of the export. */
+export function pairIds(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairIds {
+  const [chosen, rejected] = walk(tokenizer, [pair, pair.rejected!], { ...options, ...QUIET }).whole;
+  return splitIds(walkPrompt(tokenizer, pair, options).ids, chosen.input_ids, rejected.input_ids);
 }
 
 /** A flaw of a pair names the side whose tokens show it. */

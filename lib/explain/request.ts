@@ -86,7 +86,7 @@ export function readRequest(
     ? ENDINGS[as]
     : { add_generation_prompt: add_generation_prompt ?? opens, continue_final_message };
   const options = { ...ending, ...settings };
-  const repair = findRepair(tokenizer, row, conversation, options);
+  const repair = !conversation.rejected && findRepair(tokenizer, row, conversation, options);
   if (repair) warnings.push(repair);
 
   // `valueOf` reads 100.0 as 100.

@@ -60,8 +60,8 @@ export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]
   }
   const optionsA = renderOptions(flags);
   const optionsB = { ...optionsA, ...renderOptions({ template: flags["template-b"], var: flags["var-b"] }) };
-  const bodyA = await readBody(fileA, flags.row);
-  const bodyB = rereads ? await readBody(fileB ?? fileA, flags["row-b"] ?? flags.row) : bodyA;
+  const bodyA = await readBody(fileA, flags.row, flags.column);
+  const bodyB = rereads ? await readBody(fileB ?? fileA, flags["row-b"] ?? flags.row, flags.column) : bodyA;
   const tokenizerA = await openTokenizer(flags);
   const tokenizerB = flags["model-b"] === undefined
     ? tokenizerA

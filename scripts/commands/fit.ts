@@ -30,7 +30,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const flagged = renderOptions(flags);
   const budget = wholeNumber("--max-length", flags["max-length"]);
   const reserved = wholeNumber("--max-new-tokens", flags["max-new-tokens"], 0);
-  const body = await readBody(file, flags.row);
+  const body = await readBody(file, flags.row, flags.column);
   const tokenizer = await openTokenizer(flags);
   // What is fitted is about to be sent, so a row ends as a request does.
   const { conversation, options, max_tokens } = makeRequest(

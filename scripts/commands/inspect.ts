@@ -1,4 +1,5 @@
 /** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
+import { pairIds } from "../../lib/dataset/pairs.ts";
 import { findIgnored } from "../../lib/explain/ignored.ts";
 import { QUIET } from "../../lib/chat/options.ts";
 import type { ChatRequest } from "../../lib/explain/request.ts";
@@ -20,7 +21,7 @@ export const SYNTAX = {
   operands: ["[FILE]"],
   about:
     `Shows the tokens that a conversation becomes: where each came from, whether it is trained, and what in
-    the input had no effect. FILE holds a list of messages, an OpenAI-style request body, or a dataset. Without
+    the input had no effect. FILE holds a list of messages, an API's request body, or a dataset. Without
     it, or with -, standard input is read.`,
   flags: {
     ...REQUEST_FLAGS,
@@ -60,14 +61,9 @@ async function printList(title: string, lines: string[]): Promise<void> {
   for (const line of lines) await print(`  ${oneLine(line)}`);
 }
 
-export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
-  const flagged = renderOptions(flags);
+function inspect(tokenizer: Tokenizer, request: ChatRequest, flags: Flags<typeof SYNTAX>) {
   const train_on = trainOn(flags["train-on"]);
   const max_length = wholeNumber("--max-length", flags["max-length"]);
-  const body = await readBody(file, flags.row);
-  const tokenizer = await openTokenizer(flags);
-  const request = makeRequest(tokenizer, body, flagged, flags.as);
-
   const { conversation, options, max_tokens = 0 } = request;
   const length = max_length ? { max_length, truncation: true } : {};
   const traced = trace(tokenizer, conversation, {
@@ -86,16 +82,38 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
       ...lengthWarnings(tokenizer, traced, max_tokens, max_length),
     ]),
   ];
+  return { ...traced, warnings, ignored };
+}
 
-  if (flags.json) {
-    await printJson({ format: 1, model: tokenizer.name_or_path, ...traced, warnings, ignored });
-    return 0;
-  }
+async function printInspected({ ignored, ...traced }: ReturnType<typeof inspect>): Promise<void> {
   const trained = traced.tokens.filter((token) => token.trained).length;
   const counts = `${traced.tokens.length} tokens, ${trained} trained (✓).`;
   await print(stripText(traced, paint, width));
   await print(`\n${paint("bold", counts)} · is a space, ↵ a newline.`);
   await printList("Had no effect, or not the one meant:", ignored.map(({ message }) => message));
-  await printList("Warnings:", warnings);
+  await printList("Warnings:", traced.warnings);
+}
+
+export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
+  const flagged = renderOptions(flags);
+  const body = await readBody(file, flags.row, flags.column);
+  const tokenizer = await openTokenizer(flags);
+  const request = makeRequest(tokenizer, body, flagged, flags.as);
+  const { conversation, options } = request;
+  const inspected = inspect(tokenizer, request, flags);
+  const rejected = conversation.rejected &&
+    inspect(tokenizer, { ...request, conversation: conversation.rejected, ignored: [] }, flags);
+
+  if (flags.json) {
+    const pair = rejected && { rejected, ...pairIds(tokenizer, conversation, options) };
+    await printJson({ format: 1, model: tokenizer.name_or_path, ...inspected, ...pair });
+  } else if (rejected) {
+    await print(paint("bold", "chosen\n"));
+    await printInspected(inspected);
+    await print(paint("bold", "\nrejected\n"));
+    await printInspected(rejected);
+  } else {
+    await printInspected(inspected);
+  }
   return 0;
 }

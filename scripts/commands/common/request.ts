@@ -2,6 +2,7 @@
 import type { RenderOptions } from "../../../lib/chat/options.ts";
 import { RowError } from "../../../lib/chat/row-error.ts";
 import { readColumns, readSupplies, type Row } from "../../../lib/chat/shapes.ts";
+import { prepareRow, renameColumns } from "../../../lib/dataset/columns.ts";
 import type { RawRow } from "../../../lib/dataset/raw-rows.ts";
 import { parseRow, readRows } from "../../../lib/dataset/read.ts";
 import { optionsForRow } from "../../../lib/dataset/sample.ts";
@@ -15,10 +16,12 @@ import {
 import { checkValue, warn } from "../../../lib/options.ts";
 import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
 import { COMMON_FLAGS, wholeNumber } from "./flags.ts";
+import { renamesOf, ROW_FLAGS } from "./rows.ts";
 import { inputOf } from "./streams.ts";
 
 export const REQUEST_FLAGS = {
   ...COMMON_FLAGS,
+  ...ROW_FLAGS,
   row: { value: "N", help: "Which row of a dataset, counted from 0" },
   as: {
     value: "MODE",
@@ -43,9 +46,14 @@ function located<T>(place: string, read: () => T): T {
   }
 }
 
-export async function readBody(file: string | undefined, rowFlag?: string): Promise<Body> {
+export async function readBody(
+  file: string | undefined,
+  rowFlag?: string,
+  columnFlags?: string[],
+): Promise<Body> {
   const [source, wanted] = [inputOf(file), wholeNumber("--row", rowFlag, 0)];
   const place = typeof source === "string" ? source : "standard input";
+  const renames = renamesOf(columnFlags);
   let found: RawRow | undefined;
   let seen = 0;
   for await (const rows of readRows(source)) {
@@ -55,7 +63,7 @@ export async function readBody(file: string | undefined, rowFlag?: string): Prom
   }
   if (!seen) throw new Error(`${place} is empty.`);
   if (!found) throw new Error(`${place} has ${seen} rows. Use --row 0 to ${seen - 1}.`);
-  const fields = located(place, () => readColumns(parseRow(found!)));
+  const fields = located(place, () => readColumns(renameColumns(parseRow(found!), renames)));
   if (wanted === undefined && seen > 1) {
     warn(`${place} has several rows, and this is row 0. --row chooses another.`);
   }
@@ -69,7 +77,8 @@ export function makeRequest(
   flagged: RenderOptions,
   as?: string,
 ): ChatRequest {
-  const { place, fields, isDatasetRow } = body;
+  const { place, isDatasetRow } = body;
+  const fields = located(place, () => prepareRow(body.fields, {}, flagged.chat_template));
   if (as !== undefined) checkValue("--as", as, ENDING);
   const request = located(place, () => {
     const options = isDatasetRow
