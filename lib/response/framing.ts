@@ -11,6 +11,8 @@ export const PROBE = {
   key: "zqkey",
   nextKey: "zqnextkey",
   value: "zqvalue",
+  /** Not a value: it stands in a framing for a few words or markers, whichever they are. */
+  words: "zqwords",
 };
 
 export const escapeRegex = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -25,12 +27,14 @@ export function longestFirst(framings: string[]): string[] {
 /** The regular expression that stands for each probe value in a framing. */
 export type Holes = Record<string, string>;
 
+const WORDS = `(?:(?<![\\w.-])\\w+\\s*|(?:${MARKER.source})\\s*){0,4}?`;
 const PIECE = new RegExp(`${Object.values(PROBE).join("|")}|\\d+|[<>/|]+|(?:(?!zq)[^\\s\\d\\W])+|\\S`, "g");
 
 /** A regular expression for the framing, with any whitespace between its words and any number for a counter. */
 export function patternOf(framing: string, holes: Holes = {}): string {
+  const patterns = new Map(Object.entries({ [PROBE.words]: WORDS, ...holes }));
   const pieces = framing.match(PIECE) ?? [];
-  return pieces.map((piece) => holes[piece] ?? (/^\d/.test(piece) ? "\\d+" : escapeRegex(piece))).join(
+  return pieces.map((piece) => patterns.get(piece) ?? (/^\d/.test(piece) ? "\\d+" : escapeRegex(piece))).join(
     "\\s*",
   );
 }

@@ -110,12 +110,11 @@ export function learnCalls(write: Write): CallFormat | undefined {
       arguments: pathTo(whole.value, isArguments)!,
       id: pathTo(whole.value, (value) => value === ID),
     };
-    const withFoot = (gaps: string[]) => longestFirst(gaps);
     return {
       call: { style: "object", paths },
       core,
-      nexts: withFoot(nexts),
-      closes: withFoot(closes),
+      nexts: longestFirst(nexts),
+      closes: longestFirst(closes),
       breaksJson,
     };
   }
@@ -166,7 +165,17 @@ function learnPairs(write: (given: Call["arguments"]) => string | undefined): Pa
       last: alone.slice(first.end),
     };
     // The awkward string knows better than the plain one how strings in the same framing are escaped.
-    pairs.set(squeeze(pair.before) + (pair.kind === "literal"), pair);
+    pairs.set(`${pair.kind === "literal" ? "literal" : "string"} ${squeeze(pair.before)}`, pair);
+  }
+  // A template may quote every keyword argument, where its model writes Python.
+  const quoted = pairs.get(`string ="`) ?? pairs.get(`string ='`);
+  if (quoted && !pairs.has("literal =")) {
+    pairs.set("literal =", {
+      kind: "literal",
+      before: "=",
+      more: quoted.more.slice(1),
+      last: quoted.last.slice(1),
+    });
   }
   const head = write({ [KEY]: VALUE })?.split(KEY)[0];
   if (!head || !pairs.size) return undefined;

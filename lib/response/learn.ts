@@ -23,6 +23,7 @@ import { type Parts, probeCall, type Setting, sharedHeader, type Writer, writerO
 export interface Format {
   /** Gives a reply as the model would write it, from its header to its stop. */
   write(parts: Partial<Parts>): string | undefined;
+  header: string;
   /** What a reply follows in a prompt, and what the generation prompt writes of the reply itself. */
   anchors: string[];
   opened: string;
@@ -32,9 +33,11 @@ export interface Format {
   /** What may stand before the content, and the whitespace on either side of it in a plain reply. */
   contentOpens: string[];
   padding: [string, string];
-  calls?: CallFormat & { opens: string[] };
+  calls?: CallFormat & { opens: string[]; signs: string[] };
   /** Markers that the template writes around calls only. They are known even if the calls' format is not. */
   callMarkers: string[];
+  /** All that its source names. */
+  markers: string[];
 }
 
 export interface ReasoningFormat {
@@ -47,6 +50,7 @@ export interface ReasoningFormat {
 
 const { reasoning: REASONING, content: CONTENT } = PROBE;
 const calls = [probeCall()];
+const probes = [{ content: CONTENT }, { calls }, { reasoning: REASONING, content: CONTENT }];
 
 /** `</a>` closes `<a>`, and `<|a_end|>` closes `<|a_begin|>`. */
 const stem = (marker: string) => marker.toLowerCase().replace(/begin|start|end|prefix|suffix|[^a-z]/g, "");
@@ -54,9 +58,13 @@ const stem = (marker: string) => marker.toLowerCase().replace(/begin|start|end|p
 /** What can follow the last value of a reply, and is no part of a call. */
 function learnEndings({ write, unanswered }: Writer, header: string): string[] {
   const tail = after(write({ content: CONTENT }), CONTENT) ?? "";
-  const endings = [tail, ...markersIn(tail)];
-  for (const { index, 0: marker } of tail.matchAll(MARKER)) {
-    endings.push(tail.slice(0, index + marker.length), tail.slice(index));
+  const endings = [tail];
+  const markers = [...tail.matchAll(MARKER)];
+  for (const from of [0, ...markers.map(({ index }) => index)]) {
+    endings.push(
+      tail.slice(from),
+      ...markers.map(({ index, 0: marker }) => tail.slice(from, index + marker.length)),
+    );
   }
   // A reply with no stop of its own is ended by the first marker of the next turn.
   const nextTurn = after(write({ content: CONTENT }, "user"), CONTENT) ?? "";
@@ -103,7 +111,7 @@ function learnReasoning(write: Format["write"], opened: string, source: string):
 
 function learn(setting: Setting): Format {
   const writer = writerOf(setting);
-  const probes = [{ content: CONTENT }, { calls }, { reasoning: REASONING, content: CONTENT }];
+
   const leads = probes.flatMap((parts) => {
     const written = writer.write(parts) ?? "";
     return written.includes("zq") ? [written.slice(0, written.indexOf("zq"))] : [];
@@ -123,45 +131,66 @@ function learn(setting: Setting): Format {
   const reasoning = learnReasoning(write, opened, setting.template);
   const callFormat = learnCalls((...calls) => write({ calls }));
 
-  // Each part's opener is what stands between it and the part before, whichever that is.
-  const contentOpens: string[] = [];
-  const opens: string[] = [];
-  const closes = [...callFormat?.closes ?? []];
-  const values = new RegExp(
-    `(${REASONING}|${CONTENT}|${callFormat ? patternOf(callFormat.core) : PROBE.name})`,
-  );
-  for (const parts of [...probes, { content: CONTENT, calls }, { reasoning: REASONING, calls }]) {
-    const pieces = (write(parts) ?? "").split(values);
-    for (let i = 1; i < pieces.length; i += 2) {
-      const isAfterCall = i > 1 && pieces[i - 2].includes(PROBE.name);
-      const gap = (reasoning && after(pieces[i - 1], reasoning.close.trim())) ?? pieces[i - 1];
-      if (pieces[i] === REASONING || (reasoning?.open.trim() && gap.includes(reasoning.open.trim()))) {
-        continue;
-      }
-      if (pieces[i] !== CONTENT) opens.push(gap);
-      else if (!isAfterCall) contentOpens.push(gap);
-      else contentOpens.push(after(gap, after(write({ calls }), callFormat?.core ?? "")?.trim() ?? "") ?? "");
-    }
-  }
+  const { contentOpens, opens } = learnOpeners(write, reasoning, callFormat);
 
   const plain = write({ content: CONTENT }) ?? "";
-  const fromLastMarker = (text: string) =>
-    text.slice(Math.max(0, text.lastIndexOf(lastMarker(text) ?? text)));
-  const resultHeader = withoutEndings(writer.promptAfterResult, [opened.trim()]);
+  const shared = markersIn(`${header}${plain}${write(probes[2])}${reasoning?.close}${endings}`);
   return {
     write,
-    anchors: [header, resultHeader].map(fromLastMarker).filter((anchor) => anchor.trim()),
+    header,
+    anchors: anchorsOf(header, withoutEndings(writer.promptAfterResult, [opened.trim()])),
     opened,
     endings,
     reasoning,
     reasoningField: writer.reasoningField,
-    contentOpens: longestFirst(contentOpens).filter(Boolean),
+    contentOpens,
     padding: [/\s*$/.exec(before(plain, CONTENT) ?? "")![0], after(plain, CONTENT) ?? ""],
-    calls: callFormat && { ...callFormat, opens: longestFirst(opens), closes },
-    callMarkers: markersIn(write({ calls }) ?? "").filter((marker) =>
-      !marker.includes("zq") && !(write(probes[2]) + plain).includes(marker)
+    calls: callFormat &&
+      { ...callFormat, opens, signs: opens.filter(Boolean).map((open) => signOf(open, shared)) },
+    callMarkers: markersIn(write({ calls }) ?? "").filter((one) =>
+      !one.includes("zq") && !shared.includes(one)
     ),
+    markers: markersIn(setting.template),
   };
+}
+
+/** Each part's opener is what stands between it and the part before, whichever that is. */
+function learnOpeners(write: Format["write"], reasoning?: ReasoningFormat, format?: CallFormat) {
+  const contentOpens: string[] = [];
+  const opens: string[] = [];
+  const values = new RegExp(`(${REASONING}|${CONTENT}|${format ? patternOf(format.core) : PROBE.name})`);
+  const callsEnd = after(write({ calls }), format?.core ?? "")?.trim() ?? "";
+  for (const parts of [...probes, { content: CONTENT, calls }, { reasoning: REASONING, calls }]) {
+    const pieces = (write(parts) ?? "").split(values);
+    for (let i = 1; i < pieces.length; i += 2) {
+      const gap = (reasoning && after(pieces[i - 1], reasoning.close.trim())) ?? pieces[i - 1];
+      const opensReasoning = reasoning?.open.trim() && gap.trim() === reasoning.open.trim();
+      if (pieces[i] === REASONING || opensReasoning) continue;
+      if (pieces[i] !== CONTENT) opens.push(gap);
+      else if (i > 1 && pieces[i - 2].includes(PROBE.name)) contentOpens.push(after(gap, callsEnd) ?? "");
+      else contentOpens.push(gap);
+    }
+  }
+  // Where the name is one of several fields of a header, as with channels, models write them in either order.
+  const [field, ...more] = format?.call.style === "named" ? markersIn(format.call.head) : [];
+  const [recipient] = opens.filter((open) => open.trim() && !markersIn(open).length);
+  if (recipient && more.length) {
+    opens.push(...opens.map((open) => open.replace(recipient, () => field + PROBE.words + recipient)));
+  }
+  return { contentOpens: longestFirst(contentOpens).filter(Boolean), opens: longestFirst(opens) };
+}
+
+/** An opener up to its first marker that only calls have: from there on, the text is meant as a call. */
+function signOf(open: string, shared: string[]): string {
+  const own = markersIn(open).find((marker) => !shared.includes(marker));
+  return own ? before(open, own) + own : open;
+}
+
+/** A reply may have another header after a tool's result than after a question. */
+function anchorsOf(header: string, afterResult: string): string[] {
+  const isSame = !afterResult || afterResult.trimEnd().endsWith(header.trimEnd());
+  const fromLastMarker = (text: string) => text.slice(text.lastIndexOf(lastMarker(text) ?? text));
+  return (isSame ? [header] : [header, afterResult].map(fromLastMarker)).filter((anchor) => anchor.trim());
 }
 
 const MOST_KEPT = 64;

@@ -2,17 +2,20 @@
 import type { Message, ToolCall } from "../chat/messages.ts";
 import { isRecord } from "../options.ts";
 import type { Format } from "./learn.ts";
-import { argumentTypes, cast, type Schemas } from "./schema.ts";
+import { argumentTypes, cast, type Schemas, typeText } from "./schema.ts";
 import type { Call, Parts } from "./writer.ts";
 
 /** A model that writes "7" for an integer means 7. */
+export function typed(value: unknown, types: string[]): unknown {
+  if (typeof value !== "string" || !types.length || types.includes("string")) return value;
+  const casted = cast(value, types);
+  return casted === value && /^\s*[[{]/.test(value) ? typeText(value, types).value : casted;
+}
+
 function toToolCall({ name, arguments: given, id }: Call, schemas: Schemas): ToolCall {
-  const typed = { ...given };
-  for (const [key, value] of Object.entries(given)) {
-    const types = argumentTypes(schemas, name, key);
-    if (typeof value === "string" && !types.includes("string")) typed[key] = cast(value, types);
-  }
-  return { ...id && { id }, type: "function", function: { name, arguments: typed } };
+  const values = { ...given };
+  for (const key of Object.keys(given)) values[key] = typed(given[key], argumentTypes(schemas, name, key));
+  return { ...id && { id }, type: "function", function: { name, arguments: values } };
 }
 
 /** The reasoning is in `reasoning_content`, and also in the field that the template reads, if that is another. */

@@ -13,9 +13,9 @@ const EXPLANATIONS = {
   unknown_format:
     "No format of tool calls could be learnt from this template, so what may be a call stays in " +
     "content. Give a response_template.",
-  untyped_argument:
-    "An argument could be a string or the value that it spells, and was read as that value. " +
-    "Give tools, with one type for it.",
+  ambiguous_argument: 'An argument can be read in two ways, as 7 and "7" can where strings have no quotes. ' +
+    "Give tools, with one type for each parameter.",
+  wrong_type: "An argument does not spell a value of its parameter's type, and stays a string. Check it.",
   stray_marker:
     "A marker of the template stands inside the text, so its parts may be divided wrongly. Check them.",
   no_round_trip:

@@ -3,10 +3,11 @@ import { isRecord } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
 import { escapeRegex, markersIn, PROBE, squeeze } from "./framing.ts";
 import type { Format } from "./learn.ts";
+import { typed } from "./message.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { type Reading, readReply } from "./read.ts";
-import type { Schemas } from "./schema.ts";
-import { type Parts, probeCall } from "./writer.ts";
+import { argumentTypes, type Schemas } from "./schema.ts";
+import { type Call, type Parts, probeCall } from "./writer.ts";
 
 /** Some templates sort the keys of arguments. */
 function sorted(value: unknown): unknown {
@@ -28,6 +29,15 @@ function looksLikeCall(content: string, schemas: Schemas): boolean {
   );
 }
 
+function findMistyped({ name, arguments: given }: Call, schemas: Schemas): ResponseProblem[] {
+  return Object.keys(given).flatMap((key) => {
+    const types = argumentTypes(schemas, name, key);
+    const isMistyped = types.length && !types.includes("string") &&
+      typeof typed(given[key], types) === "string";
+    return isMistyped ? [problem("wrong_type", `${key}: ${given[key]}`)] : [];
+  });
+}
+
 export function prove(format: Format, text: string, reading: Reading, schemas: Schemas): ResponseProblem[] {
   const { content, calls } = reading;
   if (!format.calls) {
@@ -35,6 +45,12 @@ export function prove(format: Format, text: string, reading: Reading, schemas: S
       markersIn(content).some((marker) => /tool|function/i.test(marker) && /[{=]/.test(content));
     if (isMarked || looksLikeCall(content, schemas)) return [problem("unknown_format", content)];
   } else if (!calls.length && looksLikeCall(content, schemas)) return [problem("bad_call", content)];
+
+  // In JSON a string is a string. Elsewhere it may be a value in a notation that was not understood.
+  const style = format.calls?.call;
+  const hasBareText = style?.style === "pairs" || (style?.style === "named" && style.quoteMarker);
+  const mistyped = hasBareText ? calls.flatMap((call) => findMistyped(call, schemas)) : [];
+  if (mistyped.length) return mistyped;
 
   const stops = format.endings.filter((ending) => markersIn(ending).length);
   const close = reading.reasoning || format.opened.includes(format.reasoning?.open.trim() || "\0")

@@ -1,8 +1,19 @@
 /** Reads one tool call, in each of the three styles that `learnCalls` tells apart. */
+import { lastMarker, sharedStart } from "../chat/conventions.ts";
 import { unwrapJson } from "../chat/messages.ts";
 import { isRecord } from "../options.ts";
 import { parseJson, stringifyJson } from "../template/json.ts";
-import { anyOf, escapeRegex, type Holes, matchAt, patternOf, PROBE, search, squeeze } from "./framing.ts";
+import {
+  anyOf,
+  escapeRegex,
+  type Holes,
+  markersIn,
+  matchAt,
+  patternOf,
+  PROBE,
+  search,
+  squeeze,
+} from "./framing.ts";
 import type { CallFormat, NamedCall, ObjectCall, Pair, PairsCall } from "./learn-calls.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { argumentTypes, propertiesOf, type Schemas, typeText, valueAt } from "./schema.ts";
@@ -26,10 +37,9 @@ function matchHead(head: string, follower: string, text: string, at: number, sch
   return matchAt(`${pattern}(?=\\s*${follower})`, text, at);
 }
 
-const holesFor = ({ name }: Pick<Call, "name">): Holes => ({
-  [PROBE.name]: escapeRegex(name),
-  [PROBE.id]: WORD,
-});
+function holesFor(name?: string): Holes {
+  return { [PROBE.name]: name ? escapeRegex(name) : WORD, [PROBE.id]: WORD };
+}
 
 export function readCall(
   format: CallFormat,
@@ -40,7 +50,11 @@ export function readCall(
   const { call } = format;
   if (call.style === "object") return readObject(call, text, at, schemas);
   if (call.style === "named") return readNamed(call, text, at, schemas);
-  return readPairs(call, `(?:${anyOf([...format.nexts, ...format.closes])}|$)`, text, at, schemas);
+  // A bare comma is too weak a sign that a call has ended, so the next call's name has to follow it.
+  const nexts = format.nexts.map((next) =>
+    next.includes("<") || call.head.includes("<") ? next : next + sharedStart(call.head, call.empty)
+  );
+  return readPairs(call, `(?:${anyOf([...nexts, ...format.closes], holesFor())}|$)`, text, at, schemas);
 }
 
 function readObject({ paths }: ObjectCall, text: string, at: number, schemas: Schemas): ReadCall | undefined {
@@ -63,14 +77,15 @@ function readObject({ paths }: ObjectCall, text: string, at: number, schemas: Sc
 function readNamed(format: NamedCall, text: string, at: number, schemas: Schemas): ReadCall | undefined {
   // A server may make up the ID that a template writes, and then the model writes none.
   const withoutId = format.head.replace(new RegExp(`(?<=${PROBE.name}).*${PROBE.id}`), "");
-  const head = matchHead(format.head, '[{"]', text, at, schemas) ??
-    matchHead(withoutId, '[{"]', text, at, schemas);
+  const lastOnly = `${PROBE.name} ${PROBE.words}${lastMarker(format.head)}`;
+  const heads = [format.head, withoutId, ...markersIn(format.head).length > 1 ? [lastOnly] : []];
+  const head = heads.map((one) => matchHead(one, '[{"]', text, at, schemas)).find(Boolean);
   const read = head && readValue(text, head.end, format.quoteMarker);
   if (!head || !read) return undefined;
   const { value } = unwrapJson(read.value);
   const name = head.groups.name!;
   const foot = matchAt(
-    patternOf(format.foot, { ...holesFor({ name }), [PROBE.id]: `(?<id>${WORD})` }),
+    patternOf(format.foot, { ...holesFor(name), [PROBE.id]: `(?<id>${WORD})` }),
     text,
     read.end,
   );
@@ -97,8 +112,10 @@ function readPairs(
   if (!head) return undefined;
   const { name = "", id } = head.groups;
   // In a tag a key can hold spaces. In a Python-style call, they would let any prose pass for one.
-  const anyKey = format.head.includes("<") ? `[^\\s<>"][^\\n<>"]{0,200}?` : WORD;
-  const keys = oneOf(Object.keys(propertiesOf(schemas, name)), anyKey);
+  const inTags = format.head.includes("<");
+  const known = Object.keys(propertiesOf(schemas, name));
+  const anyKey = inTags ? `[^\\s<>"][^\\n<>"]{0,200}?` : WORD;
+  const keys = oneOf(known, anyKey);
   const keyPattern = `(?<key>${keys})(?=\\s*${anyOf(format.pairs.map(({ before }) => before))})`;
 
   const entries = new Map<string, unknown>();
@@ -108,12 +125,16 @@ function readPairs(
     const found = matchAt(keyPattern, text, end);
     const key = found?.groups.key;
     if (!found || key === undefined || entries.has(key)) return undefined;
-    const holes = { ...holesFor({ name }), [PROBE.key]: escapeRegex(key) };
+    const holes = { ...holesFor(name), [PROBE.key]: escapeRegex(key) };
     const endOf = ({ more, last }: Pair) =>
       `(?<last>${patternOf(last, holes)})(?=\\s*${follower})|${patternOf(more, holes)}(?=\\s*${keyPattern})`;
     const read = readPair(format.pairs, endOf, text, found.end, argumentTypes(schemas, name, key));
     if (!read) return undefined;
-    if (read.guessed) problems.push(problem("untyped_argument", text.slice(found.start, read.end).trim()));
+    // Where strings are not escaped, an argument that the tool does not have may be a piece of the one before.
+    const mayBePiece = !inTags && entries.size > 0 && known.length > 0 && !known.includes(key);
+    if (read.guessed || mayBePiece) {
+      problems.push(problem("ambiguous_argument", text.slice(found.start, read.end).trim()));
+    }
     entries.set(key, read.value);
     ({ end, isLast } = read);
   }
@@ -139,10 +160,18 @@ function readPair(pairs: Pair[], endOf: (pair: Pair) => string, text: string, at
   const result = (value: unknown, closer: ReturnType<typeof search>, guessed = false) =>
     closer && { value, guessed, end: closer.end, isLast: closer.groups.last !== undefined };
 
-  if (pair.kind === "literal") {
-    const read = readValue(text, start);
-    return read && result(read.value, matchAt(endOf(pair), text, read.end));
+  const isAmbiguous = pairs.some((other) =>
+    other.kind === "literal" && squeeze(other.before) === squeeze(pair.before)
+  );
+  const literal = isAmbiguous ? readValue(text, start) : undefined;
+  const asLiteral = literal && result(literal.value, matchAt(endOf(pair), text, literal.end));
+  if (pair.kind === "literal") return asLiteral;
+  // After a bare `=`, quotes are Python's. Between tags they are a part of the string.
+  const isText = typeof literal?.value === "string";
+  if (asLiteral && (isText ? pair.before.trim() === "=" : types.length && !types.includes("string"))) {
+    return asLiteral;
   }
+
   // Where nothing is escaped, a value ends at the first closer that is followed by what has to follow it.
   const quote = pair.kind === "backslashes" ? /["']$/.exec(pair.before)?.[0] : undefined;
   const from = quote ? closingQuote(text, start, quote) : start;
@@ -151,9 +180,6 @@ function readPair(pairs: Pair[], endOf: (pair: Pair) => string, text: string, at
   let value = unpad(text.slice(start, closer.start), pair, closer.groups.last !== undefined);
   if (pair.kind === "backslashes") value = unescape(value);
   if (pair.kind === "entities") value = value.replace(/&(#?\w+);/g, (all, name) => ENTITIES[name] ?? all);
-  const isAmbiguous = pairs.some((other) =>
-    other.kind === "literal" && squeeze(other.before) === squeeze(pair.before)
-  );
   if (!isAmbiguous) return result(value, closer);
   const typed = typeText(value, types);
   return result(typed.value, closer, typed.guessed);

@@ -39,7 +39,7 @@ export function readReply(format: Format, reply: Reply, schemas: Schemas): Readi
     stretches.push(opener || from > 0 ? stretch.replace(/^\s*\n/, "") : stretch);
   };
   for (let at = start; format.calls;) {
-    const list = nextList(format.calls, reply, at, at === start, schemas);
+    const list = nextList(format, reply, at, at === start, schemas);
     if (!list) break;
     reading.calls.push(...list.calls);
     reading.problems.push(...list.problems);
@@ -52,8 +52,11 @@ export function readReply(format: Format, reply: Reply, schemas: Schemas): Readi
   keep(text.length);
 
   const [lead, trail] = format.padding;
+  // A marker of the template that stands alone beside calls, such as one that announces them, is framing.
+  const isText = (one: string) =>
+    one.trim() && (reading.problems.length || !format.markers.includes(one.trim()));
   let content = reading.calls.length
-    ? stretches.filter((one) => one.trim()).map((one) => one.trimEnd()).join("\n")
+    ? stretches.filter(isText).map((one) => one.trimEnd()).join("\n")
     : stretches[0];
   if (lead && content.startsWith(lead)) content = content.slice(lead.length);
   if (trail) content = content.trimEnd();
@@ -70,9 +73,11 @@ function readReasoning(format: ReasoningFormat, { text, stopped, given }: Reply,
     // The prompt may have opened a block, or written an empty one, and the model may open its own all the same.
     const opener = open ? matchAt(`(?:${open}\\s*)+`, text, at) : undefined;
     const start = opener?.end ?? at;
-    const closer = matchAt(close, text, start) ?? search(escapeRegex(format.close), text, start) ??
+    const empty = matchAt(close, text, start);
+    const closer = empty ?? search(escapeRegex(format.close), text, start) ??
       search(close, text, start);
-    if (!opener && !(closer && (format.bare || closer.start === at))) break;
+    const isOpen = opener || empty || (format.bare && (closer || (at === 0 && !format.optional)));
+    if (!isOpen) break;
     if (!closer) {
       // The template itself writes finished replies with no block, though its generation prompt opens one.
       if (stopped && format.optional && !text.slice(given, start).trim()) return start;
@@ -95,29 +100,24 @@ interface List {
   problems: ResponseProblem[];
 }
 
-/** A marker that the format keeps for calls, or the first word of an opener that has none. */
-function signOf(open: string): string {
-  return markersIn(open).length
-    ? open.slice(0, open.indexOf(markersIn(open)[0]) + markersIn(open)[0].length)
-    : open;
-}
-
 function nextList(
-  format: Calls,
+  { calls, contentOpens }: Format,
   reply: Reply,
   from: number,
   isFirst: boolean,
   schemas: Schemas,
 ): List | undefined {
+  const format = calls!;
   const { text } = reply;
-  const marked = format.opens.filter(Boolean);
+
   const isBare = format.opens.includes("");
-  const signs = [anyOf(marked.map(signOf)), ...isBare && format.call.style === "object" ? ["\\{"] : []].join(
+  const signs = [anyOf(format.signs), ...isBare && format.call.style === "object" ? ["\\{"] : []].join(
     "|",
   );
   let sign = isFirst && isBare ? { start: from, end: from } : search(signs, text, from);
   for (; sign; sign = search(signs, text, Math.max(sign.end, sign.start + 1))) {
     const opener = matchAt(anyOf(format.opens), text, sign.start);
+    if (!opener && matchAt(anyOf(contentOpens), text, sign.start)) continue;
     const list = opener && readList(format, reply, sign.start, opener.end, schemas);
     const rest = text.slice(sign.start);
     const isMarked = markersIn(text.slice(sign.start, sign.end)).length > 0;
@@ -176,7 +176,9 @@ function readList(format: Calls, reply: Reply, start: number, first: number, sch
     list.calls.push(read.call);
     list.problems.push(...read.problems);
     list.end = following ? next.end : close?.end ?? read.end;
-    if (!following && close) return { ...list, resume: close.end };
+    const isBroken = next && !following && !format.closes[0] &&
+      startsCall(format, text.slice(next.end), reply, schemas);
+    if (!following && close && !isBroken) return { ...list, resume: close.end };
     read = following;
   }
   if (list.calls.length) list.problems.push(failure(format, reply, text.slice(list.end)));
@@ -188,7 +190,9 @@ function findCut(format: Format, text: string, offset: number): ResponseProblem[
   const { reasoning, calls, contentOpens, endings } = format;
   const block = reasoning && offset === 0 ? [reasoning.open, reasoning.close] : [];
   if (block.some((framing) => isStartOf(framing, text))) return [problem("cut_reasoning", text)];
-  if (contentOpens.some((open) => isStartOf(open, text))) return [problem("cut_marker", text)];
+  if ([...contentOpens, format.header].some((open) => isStartOf(open, text))) {
+    return [problem("cut_marker", text)];
+  }
   const openers = calls ? [...calls.opens.map((open) => `${open}.`), ...calls.nexts] : [];
   for (const { index } of text.slice(-200).matchAll(/[^\s\w]|\b\w/g)) {
     const end = text.slice(-200).slice(index);

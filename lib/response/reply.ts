@@ -1,6 +1,6 @@
 /** A reply may begin in the prompt, with an opened think block or a prefill, and ends with any number of stops. */
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { longestFirst, markersIn, withoutEndings } from "./framing.ts";
+import { longestFirst, markersIn, matchAt, patternOf, withoutEndings } from "./framing.ts";
 import type { Format } from "./learn.ts";
 import type { Reply } from "./read.ts";
 
@@ -30,6 +30,10 @@ export function wholeReply(
     text,
     longestFirst([...format.endings, ...tokens.map((token) => token ?? "")]),
   );
+  const stopped = written !== text;
+  // A text that has the header itself needs nothing from the prompt.
+  const header = markersIn(format.header).length ? matchAt(patternOf(format.header), written, 0) : undefined;
+  if (header) return { text: written.slice(header.end).replace(/^\n+/, ""), stopped, given: 0 };
   const begun = prefix == null ? format.opened : begunIn(prefix, format);
-  return { text: begun + written, stopped: written !== text, given: begun.length };
+  return { text: begun + written, stopped, given: begun.length };
 }

@@ -5,7 +5,7 @@ import { profileOf } from "../chat/profile.ts";
 import type { Rendering } from "../chat/prompt.ts";
 import { stringifyJson } from "../template/json.ts";
 import { render, TemplateError } from "../template/render.ts";
-import { after, before, markersIn, PROBE } from "./framing.ts";
+import { after, before, PROBE } from "./framing.ts";
 
 export type Setting = Pick<Rendering, "template" | "variables">;
 
@@ -123,14 +123,14 @@ export function writerOf({ template, variables }: Setting): Writer {
 /** The start of the generation prompt that every one of these replies has too. */
 export function sharedHeader({ prompt, unanswered }: Writer, replies: string[]): string {
   let header = prompt.slice(sharedStart(prompt, unanswered).length);
-  if (!header.trim()) header = prompt;
+  header = (header.trim() ? header : prompt).trimStart();
   for (const reply of replies) {
-    const [first = header.trim()[0] ?? ""] = markersIn(header);
-    const starts = [0];
-    for (let at = reply.indexOf(first); first && at >= 0; at = reply.indexOf(first, at + 1)) {
-      starts.push(Math.max(0, at - header.indexOf(first)));
+    let longest = "";
+    for (let at = 0; at < reply.length; at++) {
+      const shared = reply[at] === header[0] ? sharedStart(header, reply.slice(at)) : "";
+      if (shared.length > longest.length) longest = shared;
     }
-    header = starts.map((at) => sharedStart(header, reply.slice(at))).sort((a, b) => b.length - a.length)[0];
+    header = longest;
   }
   return header;
 }

@@ -47,12 +47,7 @@ const CONTENTS = [
 ];
 const THOUGHTS = ["The user wants a tide.", "First this.\n\nThen {that}."];
 
-export function seeded(seed) {
-  const random = () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-  return { random, pick: (list) => list[Math.floor(random() * list.length)] };
-}
-
-export function randomMessage({ random, pick }) {
+export function randomMessage({ next: random, pick }) {
   const values = {
     string: () => pick(STRINGS),
     integer: () => pick([0, 7, -12, 1234567]),
@@ -83,7 +78,7 @@ const now = new Date(2026, 0, 15);
 
 function attempt(tokenizer, messages, options) {
   try {
-    return render(tokenizer, messages, { now, ...options });
+    return render(tokenizer, messages, { now, tokenizer_kwargs: { verbose: false }, ...options });
   } catch (error) {
     if (error.name !== "TemplateError") throw error;
   }
@@ -108,8 +103,12 @@ export function writeReply(tokenizer, { content, reasoning, calls }, variables) 
       if (!whole?.replies.length || (calls.length && !written((path) => path.endsWith(".name")))) continue;
       const { start } = whole.replies[0];
       const { stop, end } = whole.replies.at(-1);
+      // One template has the generation prompt alone say that reasoning comes first.
+      const prompt = attempt(tokenizer, [QUESTION], { tools, ...variables, add_generation_prompt: true });
       return {
-        prefix: whole.text.slice(0, start),
+        prefix: reasoning && whole.text.startsWith(reasoning, start)
+          ? prompt.text
+          : whole.text.slice(0, start),
         text: whole.text.slice(start, end),
         // Some templates end a reply with the call's own closer.
         unstopped: whole.text.slice(
