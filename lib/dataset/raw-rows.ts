@@ -81,7 +81,9 @@ function byBracket(newline: number, isArray: boolean): Splitter {
    * The row being read. Its `indent` is -1 if it does not open a line. It is broken if a string never closed, and
    * flat if a later line of it is no further in than its first.
    */
-  let row: { line: number; indent: number; isBroken: boolean; isFlat: boolean } | undefined;
+  let row:
+    | { line: number; indent: number; isBroken: boolean; isFlat: boolean; isPastFirstKey: boolean }
+    | undefined;
   /** Where the reading stands. `last` is the last byte outside strings that is not whitespace. */
   const place = { line: 1, indent: 0, opensLine: true, inString: false, escaped: false, last: 0 };
   /** The brackets that are open in the row, and the key that rows start with. */
@@ -99,7 +101,9 @@ function byBracket(newline: number, isArray: boolean): Splitter {
     const isSound = last === COLON || inList;
     const isAligned = opensLine && indent === row!.indent;
     if (isAligned && (row!.isBroken || (!isSound && (open.length === 1 || !row!.isFlat)))) return true;
-    const isAmongTurns = inList && open.length === 2 && (rowKey === "messages" || rowKey === "conversations");
+    // Among a conversation's turns, no object starts as a row does.
+    const isAmongTurns = !row!.isPastFirstKey && (rowKey === "messages" || rowKey === "conversations") &&
+      (open.length <= 2 || isAligned);
     return (!isSound || isAmongTurns || (isAligned && !row!.isFlat)) && hasRowKey();
   }
 
@@ -129,6 +133,7 @@ function byBracket(newline: number, isArray: boolean): Splitter {
         place.indent++;
       } else {
         if (row && !open.length && (byte === COMMA || byte === CLOSE_LIST)) endRow(at);
+        if (row && open.length === 1 && byte === COMMA) row.isPastFirstKey = true;
         if (row && place.opensLine && place.indent <= row.indent) row.isFlat = true;
         if (!row && isArray && byte === (inArray ? CLOSE_LIST : OPEN_LIST)) {
           inArray = !inArray;
@@ -138,6 +143,7 @@ function byBracket(newline: number, isArray: boolean): Splitter {
             indent: place.opensLine ? place.indent : -1,
             isBroken: false,
             isFlat: false,
+            isPastFirstKey: false,
           };
           rowKey = firstKeyAt(bytes, at) ?? rowKey;
           from = at;

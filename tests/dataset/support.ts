@@ -1,6 +1,8 @@
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import { runAudit } from "../../lib/dataset/audit.ts";
+import { rulesToDrop } from "../../lib/dataset/drop.ts";
+import { runFix } from "../../lib/dataset/fix.ts";
 import { qwen } from "../support/chat.ts";
 import { ROOT } from "../support/inputs.ts";
 
@@ -24,3 +26,17 @@ export async function auditSource(source, { tokenizer = qwen, ...options } = {})
 export const auditText = (text, options) => auditSource(streamOf(text), options);
 export const auditRows = (rows, options) => auditText(jsonLines(rows), options);
 export const rulesOf = ({ summary }) => summary.map(({ rule }) => rule);
+
+/** Runs `fix`, and gives its report with the rows of both of its files. */
+export async function fixSource(source, { tokenizer = qwen, drop = [], ...options } = {}) {
+  const files = { kept: "", dropped: "" };
+  const usual = { split: false, completions: false, dedupe: false, columns: {}, render: {}, audit: {} };
+  const report = await runFix(tokenizer, source, { ...usual, drop: rulesToDrop(drop), ...options }, {
+    kept: (lines) => files.kept += lines,
+    dropped: (lines) => files.dropped += lines,
+  });
+  const rowsOf = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  return { ...report, text: files.kept, rows: rowsOf(files.kept), droppedRows: rowsOf(files.dropped) };
+}
+
+export const fixRows = (rows, options) => fixSource(streamOf(jsonLines(rows)), options);

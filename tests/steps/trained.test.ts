@@ -3,15 +3,16 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { pairIds } from "../../lib/dataset/pairs.ts";
 import { decode, readConversation, trace } from "../../lib/mod.ts";
 import { makeRequest, readBody } from "../../scripts/commands/common/request.ts";
+import { FLAGS, randomRow } from "../dataset/random.ts";
 import { auditRows, auditSource, jsonLines } from "../dataset/support.ts";
-import { assistant, calling, MARKED, qwen, system, tool, trainedText, user } from "../support/chat.ts";
+import { assistant, MARKED, qwen, trainedText, user } from "../support/chat.ts";
 import { warningsOf } from "../support/environment.ts";
 import { needsShared, sharedJson, sharedText, withFolder } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
 
-const FLAGS = ["weight", "train", "loss", "loss_mask", "loss_weight"];
 const text = (text, more) => ({ type: "text", text, ...more });
 const trainedOf = (messages, options) => trainedText(trace(qwen, readConversation(messages), options));
 
@@ -80,46 +81,11 @@ test("the reported cases of flags and thinking parts train what they should", ne
   }
 });
 
-function randomRow(random) {
-  const words = () => random.text(["tide", " ", "\n", "é", "🚣🏽", "潮", "<|im_end|>", "12", "'s"], 6);
-  const flag = () => random.below(3) ? {} : { [random.pick(FLAGS)]: random.pick([0, 1, false, true, null]) };
-  const content = () => random.below(3) ? words() : [text(words(), flag()), text(words(), flag())];
-  const turns = (count) =>
-    Array.from({ length: count }, (_, i) => i % 2 ? assistant(content(), flag()) : user(content()));
-  const shapes = [
-    () => turns(2 + random.below(4)),
-    () => ({
-      messages: [system(content()), ...turns(1 + random.below(4))],
-      chat_template_kwargs: { mood: words() },
-    }),
-    () => ({
-      system: words(),
-      messages: turns(2).map((one) => ({ ...one, role: one.role.toUpperCase(), name: null })),
-    }),
-    () => ({
-      messages: [
-        user(words()),
-        { ...calling({ at: words() }), content: null, ...flag() },
-        tool(words()),
-        assistant(content()),
-      ],
-      tools: [{ type: "function", function: { name: "tide" } }],
-    }),
-    () => ({
-      conversations: ["human", "gpt", "human", "gpt"].map((from) => ({ from, value: words(), ...flag() })),
-    }),
-    () => ({ instruction: words(), input: words(), output: words(), history: [[words(), words()]] }),
-    () => ({ prompt: words(), completion: words() }),
-    () => ({ prompt: turns(3), completion: [assistant(content(), flag())] }),
-  ];
-  return random.pick(shapes)();
-}
-
 test("inspect --row N equals row N of the export, for every shape", () =>
   withFolder(async (folder) => {
     const random = seeded(11);
     const file = join(folder, "rows.jsonl");
-    writeFileSync(file, jsonLines(Array.from({ length: 80 }, () => randomRow(random))));
+    writeFileSync(file, jsonLines(Array.from({ length: 120 }, () => randomRow(random))));
     const inParts = "{{ mood }}{% for m in messages %}<|im_start|>{{ m.role }}\n" +
       "{% for p in m.content %}{{ p.text | trim }}{% endfor %}<|im_end|>{% endfor %}";
     const settings = [
@@ -130,12 +96,15 @@ test("inspect --row N equals row N of the export, for every shape", () =>
     await warningsOf(async () => {
       for (const [flagged, more] of settings) {
         const { exported } = await auditSource(file, { ...flagged, ...more });
-        assert.equal(exported.length, 80);
+        assert.equal(exported.length, 120);
         for (const [row, line] of exported.entries()) {
           const { conversation, options } = makeRequest(qwen, await readBody(file, `${row}`), flagged);
           const traced = trace(qwen, conversation, { ...options, ...more, truncation: "max_length" in more });
           const { input_ids, attention_mask, labels } = traced;
-          assert.deepEqual({ input_ids, attention_mask, labels }, line, `row ${row}`);
+          const ids = conversation.rejected
+            ? pairIds(qwen, conversation, options)
+            : { input_ids, attention_mask, labels };
+          assert.deepEqual(ids, line, `row ${row}`);
         }
       }
     });
