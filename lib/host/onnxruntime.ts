@@ -1,7 +1,7 @@
 /** Finds and starts onnxruntime's two builds, and tells how much memory they have. */
-import { realpathSync } from "node:fs";
-import { totalmem } from "node:os";
-import { parse, relative } from "node:path";
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir, totalmem } from "node:os";
+import { join, parse, relative } from "node:path";
 import process from "node:process";
 import { isMainThread } from "node:worker_threads";
 
@@ -28,6 +28,27 @@ export function pathFromRoot(path: string): { root: string; location: string } {
   const real = realpathSync(path);
   const { root } = parse(real);
   return { root, location: relative(root, real) };
+}
+
+/** A temporary folder, which exists from the first `write`. */
+export interface Scratch {
+  write(name: string, data: ArrayBufferView): { path: string; offset: number; length: number };
+  remove(): void;
+}
+
+export function openScratch(): Scratch {
+  let folder: string | undefined;
+  return {
+    write(name, { buffer, byteOffset, byteLength }) {
+      folder ??= mkdtempSync(join(tmpdir(), "tokenwalk-"));
+      const path = join(folder, name);
+      writeFileSync(path, new Uint8Array(buffer, byteOffset, byteLength));
+      return { path, offset: 0, length: byteLength };
+    },
+    remove() {
+      if (folder) rmSync(folder, { recursive: true });
+    },
+  };
 }
 
 const NO_TELEMETRY = "ORT_DISABLE_TELEMETRY";

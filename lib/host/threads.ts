@@ -60,3 +60,12 @@ export function answerMessages<Message>(prepare: (setup: Message) => (message: M
     else answer = prepare(message);
   });
 }
+
+const HELPER = `import("node:worker_threads").then(({ workerData: { module, memory } }) =>
+  new WebAssembly.Instance(module, { env: { memory } }).exports.help())`;
+
+/** Runs a WebAssembly module's `help` on another thread. The work must get done without it too, should it not start. */
+export function startHelper(module: WebAssembly.Module, memory: WebAssembly.Memory): void {
+  const worker = new Worker(HELPER, { eval: true, execArgv: [], workerData: { module, memory } });
+  worker.unref();
+}

@@ -14,6 +14,8 @@ export interface Sequence {
 export interface Cache {
   /** How many tokens of each row it holds. */
   readonly length: number;
+  /** A cache for each row, if the rows are to be read one at a time. */
+  readonly apart?: Cache[];
   clear(): void;
   free(): void;
 }
@@ -45,6 +47,7 @@ export async function* forward(
   scoreFrom: number,
   signals: (AbortSignal | null | undefined)[],
 ): AsyncGenerator<Float32Array[]> {
+  if (cache.apart) return yield* forwardApart(decoder, rows, cache.apart, scoreFrom, signals);
   const { vocabulary } = decoder;
   const width = rows[0].ids.length;
   while (cache.length < width) {
@@ -64,6 +67,49 @@ export async function* forward(
       const starts = rows.map((_, row) => (row * wanted + token) * vocabulary);
       yield starts.map((start) => logits.subarray(start, start + vocabulary));
     }
+  }
+}
+
+/**
+ * For a decoder that rounds its activations. Beside padding or other rows, float32 sums run in another order
+ * and differ in the last bit; rounding blows that up until it changes tokens. So each row is read as if alone.
+ */
+export function cacheApart(rows: number, newCache: () => Cache): Cache {
+  const apart: Cache[] = [];
+  const free = () => apart.forEach((cache) => cache.free());
+  try {
+    while (apart.length < rows) apart.push(newCache());
+  } catch (error) {
+    free();
+    throw error;
+  }
+  return {
+    apart,
+    get length() {
+      return apart[0].length;
+    },
+    clear: () => apart.forEach((cache) => cache.clear()),
+    free,
+  };
+}
+
+async function* forwardApart(
+  decoder: Decoder,
+  rows: Sequence[],
+  caches: Cache[],
+  scoreFrom: number,
+  signals: (AbortSignal | null | undefined)[],
+): AsyncGenerator<Float32Array[]> {
+  const readers = rows.map(({ ids, mask, positions }, row) => {
+    const start = mask.indexOf(1);
+    const unpadded = { ids: ids.slice(start), mask: mask.slice(start), positions: positions.slice(start) };
+    return forward(decoder, [unpadded], caches[row], scoreFrom - start, signals);
+  });
+  const width = rows[0].ids.length;
+  for (let token = scoreFrom; token < width; token++) {
+    const logits: Float32Array[] = [];
+    for (const reader of readers) logits.push((await reader.next()).value[0]);
+    yield logits;
   }
 }
 

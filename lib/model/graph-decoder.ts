@@ -1,15 +1,19 @@
 /** The decoder that runs our own graph over a model's safetensors. */
 import { KvCache } from "./kv-cache.ts";
 import type { Architecture } from "./config.ts";
-import { type Decoder, released, type Sequence } from "./decoder.ts";
+import { type Cache, cacheApart, type Decoder, released, type Sequence } from "./decoder.ts";
 import { buildGraph } from "./graph.ts";
-import { checkBatchFits, type Device } from "./memory.ts";
+import { checkBatchFits, type Device, type Dtype, type Placement } from "./memory.ts";
 import { openNative } from "./native.ts";
+import { openStaged } from "./q8/staged.ts";
 import type { Checkpoint, StoredTensor } from "./safetensors.ts";
 import type { Backend, Session, Tensor } from "./session.ts";
 import { openWasm } from "./wasm.ts";
 
-const BACKENDS: Record<Device, Backend> = { wasm: openWasm, cpu: openNative };
+const BACKENDS: Record<Device, Record<Dtype, Backend>> = {
+  wasm: { fp32: openWasm, q8: openStaged },
+  cpu: { fp32: openNative, q8: openNative },
+};
 
 /** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
 const HIDDEN = -1e30;
@@ -18,13 +22,13 @@ const HIDDEN = -1e30;
 export async function openGraphDecoder(
   architecture: Architecture,
   checkpoint: Checkpoint,
-  device: Device,
+  placement: Placement,
   threads: number,
 ): Promise<Decoder> {
   try {
-    const { graph, embeddings } = buildGraph(architecture, checkpoint);
-    const session = await BACKENDS[device](graph, threads);
-    return new GraphDecoder(architecture, device, checkpoint, embeddings, session);
+    const { graph, embeddings } = buildGraph(architecture, checkpoint, placement);
+    const session = await BACKENDS[placement.device][placement.dtype](graph, threads);
+    return new GraphDecoder(architecture, placement, checkpoint, embeddings, session);
   } catch (error) {
     checkpoint.close();
     throw error;
@@ -36,14 +40,14 @@ class GraphDecoder implements Decoder {
   readonly vocabulary: number;
   readonly window: number;
   readonly #architecture: Architecture;
-  readonly #device: Device;
+  readonly #placement: Placement;
   readonly #checkpoint: Checkpoint;
   readonly #embeddings: StoredTensor;
   #session: Session | undefined;
 
   constructor(
     architecture: Architecture,
-    device: Device,
+    placement: Placement,
     checkpoint: Checkpoint,
     embeddings: StoredTensor,
     session: Session,
@@ -52,7 +56,7 @@ class GraphDecoder implements Decoder {
     this.vocabulary = architecture.vocabulary;
     this.window = architecture.window;
     this.#architecture = architecture;
-    this.#device = device;
+    this.#placement = placement;
     this.#checkpoint = checkpoint;
     this.#embeddings = embeddings;
     this.#session = session;
@@ -65,9 +69,10 @@ class GraphDecoder implements Decoder {
     await session?.release();
   }
 
-  newCache(rows: number, length: number): KvCache {
-    checkBatchFits(this.#architecture, this.#device, rows, length);
-    return new KvCache(this.#live(), this.#architecture, rows, length);
+  newCache(rows: number, length: number): Cache {
+    checkBatchFits(this.#architecture, this.#placement, rows, length);
+    const newCache = (rows: number) => new KvCache(this.#live(), this.#architecture, rows, length);
+    return this.#placement.dtype === "q8" ? cacheApart(rows, () => newCache(1)) : newCache(rows);
   }
 
   async pass(rows: Sequence[], cache: KvCache, count: number, scored: number): Promise<Float32Array> {

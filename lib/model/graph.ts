@@ -11,7 +11,10 @@
  */
 import { quote } from "../options.ts";
 import type { Architecture } from "./config.ts";
+import type { Placement } from "./memory.ts";
 import { ELEMENT, Graph } from "./onnx.ts";
+import { multiplyInBlocks } from "./q8/blocks.ts";
+import { OWN_PRODUCT } from "./q8/stages.ts";
 import type { Checkpoint, StoredTensor } from "./safetensors.ts";
 
 const EMBEDDINGS = "model.embed_tokens.weight";
@@ -20,29 +23,36 @@ const HEAD = "lm_head.weight";
 /** A matrix is held twice while onnxruntime repacks it, so the largest is cut into slices of this many rows. */
 const HEAD_SLICE = 4096;
 
+/** The table of embeddings stays on disk in either dtype. Only its use as the last layer is loaded. */
 export function buildGraph(
   architecture: Architecture,
   checkpoint: Checkpoint,
+  { device, dtype }: Placement,
 ): { graph: Graph; embeddings: StoredTensor } {
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
   const used = new Set([EMBEDDINGS, HEAD]);
 
-  function weight(name: string, ...shape: number[]): string {
+  function tensor(name: string, ...shape: number[]): StoredTensor {
     used.add(name);
-    return graph.weight(checkpoint.tensor(name, shape));
+    return checkpoint.tensor(name, shape);
   }
 
-  const multiply = (x: string, matrix: string) =>
-    graph.op("com.microsoft:FusedMatMul", [x, matrix], { transB: 1 });
+  const vector = (name: string, size: number) => graph.weight(tensor(name, size));
+
+  function multiply(x: string, matrix: StoredTensor): string {
+    if (dtype === "q8" && device === "cpu") return multiplyInBlocks(graph, x, matrix);
+    if (dtype === "q8") return graph.op(OWN_PRODUCT, [x, graph.weight(matrix)]);
+    return graph.op("com.microsoft:FusedMatMul", [x, graph.weight(matrix)], { transB: 1 });
+  }
 
   function linear(x: string, name: string, from: number, to: number, biased: boolean): string {
-    const product = multiply(x, weight(`${name}.weight`, to, from));
-    return biased ? graph.op("Add", [product, weight(`${name}.bias`, to)]) : product;
+    const product = multiply(x, tensor(`${name}.weight`, to, from));
+    return biased ? graph.op("Add", [product, vector(`${name}.bias`, to)]) : product;
   }
 
   function normalize(x: string, name: string, size = hidden): string {
-    const scale = weight(`${name}.weight`, size);
+    const scale = vector(`${name}.weight`, size);
     return graph.op("RMSNormalization", [x, scale], { epsilon: { float: architecture.epsilon } });
   }
 
@@ -96,7 +106,7 @@ export function buildGraph(
     const matrix = table(HEAD, EMBEDDINGS);
     const slices = [];
     for (let row = 0; row < vocabulary; row += HEAD_SLICE) {
-      slices.push(multiply(x, graph.weight(matrix.rows(row, Math.min(HEAD_SLICE, vocabulary - row)))));
+      slices.push(multiply(x, matrix.rows(row, Math.min(HEAD_SLICE, vocabulary - row))));
     }
     return graph.op("Concat", slices, { axis: 2 });
   }

@@ -79,7 +79,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   const threads = count ?? Math.min(4, processors());
   const origin = await openFiles(source, loadOptions);
   const { config, architecture } = await readConfig(origin);
-  checkModelFits(architecture, device, origin.source);
+  checkModelFits(architecture, { device, dtype }, origin.source);
   const files = await fetchModel(origin);
   const generation_config = await origin.json("generation_config.json") ??
     Object.fromEntries(Object.entries(config).filter(([name]) => GENERATION_KEYS.includes(name)));
@@ -96,7 +96,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     const decoder = await openGraphDecoder(
       architecture,
       new Checkpoint(shards, origin.source),
-      device,
+      { device, dtype },
       threads,
     );
     const model: Model = {

@@ -7,7 +7,7 @@ export type Device = "wasm" | "cpu";
 
 /** How the weights are held: as float32, or as 8-bit integers with scales. */
 export type Dtype = "fp32" | "q8";
-export const DTYPES: readonly Dtype[] = ["fp32"];
+export const DTYPES: readonly Dtype[] = ["fp32", "q8"];
 
 /** A long prompt is read in passes of about this many tokens, over all rows. That bounds the working memory. */
 export const PASS_TOKENS = 128;
@@ -33,32 +33,42 @@ function roomOn(device: Device): { bytes: number; limit: string; remedy: string 
   return { bytes, limit: `this machine has ${gib(bytes)}`, remedy: "use a machine with more memory" };
 }
 
-/** The bytes of the matrices, which is also what each new token has to read. Embeddings stay on disk. */
-export function weightBytes(architecture: Architecture): number {
-  const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
-  return 4 * hidden * (vocabulary + layers * (2 * (heads + keyValueHeads) * headSize + 3 * intermediate));
+/** Where and how a model is held. */
+export interface Placement {
+  device: Device;
+  dtype: Dtype;
 }
 
-export function checkModelFits(architecture: Architecture, device: Device, place: string): void {
-  const room = roomOn(device);
-  const needed = bytesFor(architecture, device, 1, 1);
+/** The bytes of the matrices, which is also what each new token has to read. Embeddings stay on disk. */
+export function weightBytes(architecture: Architecture, dtype: Dtype): number {
+  const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
+  const rows = vocabulary + layers * (2 * (heads + keyValueHeads) * headSize + 3 * intermediate);
+  return (dtype === "q8" ? 1 : 4) * hidden * rows;
+}
+
+export function checkModelFits(architecture: Architecture, placement: Placement, place: string): void {
+  const room = roomOn(placement.device);
+  const needed = bytesFor(architecture, placement, 1, 1);
   if (needed <= room.bytes) return;
+  const fitsIn8Bits = bytesFor(architecture, { ...placement, dtype: "q8" }, 1, 1) <= room.bytes;
   throw new RangeError(
-    `${place} needs ${gib(needed)} in float32, and ${room.limit}. ` +
-      `Choose a smaller model, or ${room.remedy}.`,
+    `${place} needs ${gib(needed)} in ${
+      placement.dtype === "q8" ? "8 bits" : "float32"
+    }, and ${room.limit}. ` +
+      `Choose ${fitsIn8Bits ? 'dtype: "q8" or ' : ""}a smaller model, or ${room.remedy}.`,
   );
 }
 
 export function checkBatchFits(
   architecture: Architecture,
-  device: Device,
+  placement: Placement,
   rows: number,
   length: number,
 ): void {
-  const room = roomOn(device);
-  const needed = bytesFor(architecture, device, rows, length);
+  const room = roomOn(placement.device);
+  const needed = bytesFor(architecture, placement, rows, length);
   if (needed <= room.bytes) return;
-  const empty = bytesFor(architecture, device, rows, 0);
+  const empty = bytesFor(architecture, placement, rows, 0);
   const most = Math.floor(length * (room.bytes - empty) / (needed - empty));
   const shorter = most > 0 ? `Keep the prompt and the new tokens within ${most}` : "Shorten the text";
   throw new RangeError(
@@ -67,11 +77,11 @@ export function checkBatchFits(
   );
 }
 
-function bytesFor(architecture: Architecture, device: Device, rows: number, length: number): number {
+function bytesFor(architecture: Architecture, placement: Placement, rows: number, length: number): number {
   const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
   // One layer more than there are, for the copy that attention works on.
   const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
   const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
   const numbers = rows * (length + 16) * cachedToken + Math.max(PASS_TOKENS, rows) * tokenInPass;
-  return RESERVE + SPREAD[device] * weightBytes(architecture) + 4 * numbers;
+  return RESERVE + SPREAD[placement.device] * weightBytes(architecture, placement.dtype) + 4 * numbers;
 }

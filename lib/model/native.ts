@@ -1,15 +1,27 @@
 /** onnxruntime-node, which reads the weights from their files, and its inputs where they lie in memory. */
-import { loadNative, pathFromRoot } from "../host/onnxruntime.ts";
+import { loadNative, openScratch, pathFromRoot, type Scratch } from "../host/onnxruntime.ts";
 import type { Graph } from "./onnx.ts";
 import type { Session } from "./session.ts";
 
 export async function openNative(graph: Graph, threads: number): Promise<Session> {
+  // Handed over in memory, computed weights would all be held twice. So they pass through files.
+  const scratch = openScratch();
+  try {
+    return await start(graph, threads, scratch);
+  } finally {
+    scratch.remove();
+  }
+}
+
+async function start(graph: Graph, threads: number, scratch: Scratch): Promise<Session> {
   const ort = await loadNative();
-  const [first] = graph.weights.values();
-  const { root } = pathFromRoot(first.path);
-  const encoded = await graph.encode(({ path, dtype, offset, length }) => (
-    { dtype, location: pathFromRoot(path).location, offset, length }
-  ));
+  let root = "";
+  const encoded = await graph.encode((weight, name) => {
+    const { path, offset, length } = "compute" in weight ? scratch.write(name, weight.compute()) : weight;
+    const place = pathFromRoot(path);
+    root = place.root;
+    return { dtype: weight.dtype, location: place.location, offset, length };
+  });
   const session = await ort.InferenceSession.create(encoded, {
     intraOpNumThreads: threads,
     // This level widens the weights to float32 once, while loading.

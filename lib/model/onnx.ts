@@ -5,36 +5,53 @@ import type { StoredTensor } from "./safetensors.ts";
 const OPSETS = [{ domain: "", version: 23 }, { domain: "com.microsoft", version: 1 }];
 
 /** ONNX's codes for element types. */
-export const ELEMENT = { F32: 1, I32: 6, I64: 7, F16: 10, BF16: 16 };
+export const ELEMENT = { F32: 1, U8: 2, I32: 6, I64: 7, F16: 10, BF16: 16 };
 const ATTRIBUTE = { float: 1, int: 2 };
 const EXTERNAL = 1;
 
 type Attributes = Record<string, number | { float: number }>;
 
+/** A weight that no file holds. Only onnxruntime-node is given any. */
+export interface ComputedTensor {
+  dtype: "U8" | "F32";
+  dims: number[];
+  compute(): ArrayBufferView;
+}
+
+export type Weight = StoredTensor | ComputedTensor;
+
+export const lengthOf = ({ dims }: { dims: number[] }): number => dims.reduce((a, b) => a * b, 1);
+
 /** Where onnxruntime is to look for a weight, and the type that it will find there. */
-type WeightLocation = Pick<StoredTensor, "dtype"> & { location: string; offset?: number; length?: number };
+type WeightLocation = Pick<Weight, "dtype"> & { location: string; offset?: number; length?: number };
 
 export class Graph {
   /** By name. They stay outside the encoded graph. */
-  readonly weights = new Map<string, StoredTensor>();
-  readonly #nodes: onnx.INodeProto[] = [];
-  readonly #constants: onnx.ITensorProto[] = [];
-  readonly #inputs: onnx.IValueInfoProto[] = [];
-  readonly #outputs: onnx.IValueInfoProto[] = [];
+  readonly weights = new Map<string, Weight>();
+  readonly nodes: onnx.INodeProto[] = [];
+  readonly constants: onnx.ITensorProto[] = [];
+  readonly inputs: onnx.IValueInfoProto[] = [];
+  readonly outputs: onnx.IValueInfoProto[] = [];
   #names = 0;
 
   input(name: string, elemType = ELEMENT.F32): string {
-    this.#inputs.push({ name, type: { tensorType: { elemType } } });
+    this.inputs.push({ name, type: { tensorType: { elemType } } });
     return name;
   }
 
   output(name: string, value: string): void {
-    this.#nodes.push({ opType: "Identity", input: [value], output: [name] });
-    this.#outputs.push({ name, type: { tensorType: { elemType: ELEMENT.F32 } } });
+    this.nodes.push({ opType: "Identity", input: [value], output: [name] });
+    this.expose(name);
   }
 
-  /** A float32 constant. */
-  weight(tensor: StoredTensor): string {
+  /** Makes a value an output, under its own name. */
+  expose(name: string): string {
+    this.outputs.push({ name, type: { tensorType: { elemType: ELEMENT.F32 } } });
+    return name;
+  }
+
+  /** A large constant. A stored one becomes float32. */
+  weight(tensor: Weight): string {
     const name = this.#name();
     this.weights.set(name, tensor);
     return name;
@@ -42,7 +59,7 @@ export class Graph {
 
   integers(int64Data: number[]): string {
     const name = this.#name();
-    this.#constants.push({ name, dims: [int64Data.length], dataType: ELEMENT.I64, int64Data });
+    this.constants.push({ name, dims: [int64Data.length], dataType: ELEMENT.I64, int64Data });
     return name;
   }
 
@@ -55,17 +72,17 @@ export class Graph {
         ? { name, type: ATTRIBUTE.int, i: value }
         : { name, type: ATTRIBUTE.float, f: value.float }
     );
-    this.#nodes.push({ opType, domain, input, output: [output], attribute });
+    this.nodes.push({ opType, domain, input, output: [output], attribute });
     return output;
   }
 
-  async encode(locate: (tensor: StoredTensor, name: string) => WeightLocation): Promise<Uint8Array> {
+  async encode(locate: (tensor: Weight, name: string) => WeightLocation): Promise<Uint8Array> {
     const { ModelProto } = (await import("onnx-proto")).default.onnx;
-    const node = [...this.#nodes];
-    const initializer = [...this.#constants];
+    const node = [...this.nodes];
+    const initializer = [...this.constants];
     for (const [name, tensor] of this.weights) {
       const { dtype, ...place } = locate(tensor, name);
-      const source = dtype === "F32" ? name : `${name}.${dtype}`;
+      const source = dtype === "F32" || dtype === "U8" ? name : `${name}.${dtype}`;
       initializer.push({
         name: source,
         dims: tensor.dims,
@@ -76,7 +93,7 @@ export class Graph {
       const attribute = [{ name: "to", type: ATTRIBUTE.int, i: ELEMENT.F32 }];
       if (source !== name) node.unshift({ opType: "Cast", input: [source], output: [name], attribute });
     }
-    const graph = { name: "decoder", node, initializer, input: this.#inputs, output: this.#outputs };
+    const graph = { name: "decoder", node, initializer, input: this.inputs, output: this.outputs };
     return ModelProto.encode({ irVersion: 10, opsetImport: OPSETS, graph }).finish();
   }
 

@@ -13,6 +13,8 @@ export interface StoredTensor {
   /** Fills `into`, which has room for exactly its numbers. */
   read(into: Float32Array): void;
   rows(first: number, count: number): StoredTensor;
+  /** The numbers of each row in turn, which last only until the next is asked for. */
+  eachRow(): Generator<Float32Array>;
 }
 
 interface HeaderEntry {
@@ -128,6 +130,16 @@ function stored(
     offset,
     length: dims[0] * rowBytes,
     rows: (first, count) => stored(entry, [count, ...dims.slice(1)], offset + first * rowBytes),
+    *eachRow() {
+      const [height, width] = dims;
+      const step = Math.ceil(piece.length / width);
+      const buffer = new Float32Array(step * width);
+      for (let first = 0; first < height; first += step) {
+        const count = Math.min(step, height - first);
+        this.rows(first, count).read(buffer.subarray(0, count * width));
+        for (let row = 0; row < count; row++) yield buffer.subarray(row * width, (row + 1) * width);
+      }
+    },
     read(into) {
       if (dtype === "F32") return readInto(entry, into, offset);
       for (let done = 0; done < into.length; done += piece.length) {

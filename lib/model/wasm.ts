@@ -4,7 +4,7 @@
  */
 import { startWasm } from "../host/onnxruntime.ts";
 import { BEYOND_WASM } from "./memory.ts";
-import { ELEMENT, type Graph } from "./onnx.ts";
+import { ELEMENT, type Graph, lengthOf } from "./onnx.ts";
 import type { StoredTensor } from "./safetensors.ts";
 import type { Session, Tensor } from "./session.ts";
 
@@ -36,8 +36,6 @@ const LOG_FATAL_ONLY = 4;
 const ON_CPU = 1;
 const FULL = `WebAssembly's 4 GiB are full. Use fewer tokens or generations at once, or ${BEYOND_WASM}.`;
 
-const lengthOf = ({ dims }: { dims: number[] }) => dims.reduce((a, b) => a * b, 1);
-
 /** A module cannot be shut down, nor its memory shrunk, so the next model takes over a released one's. */
 const idle: { module: Module; threads: number }[] = [];
 
@@ -49,7 +47,7 @@ async function takeModule(threads: number): Promise<Module> {
   return module;
 }
 
-class WasmSession implements Session {
+export class WasmSession implements Session {
   readonly #ort: Module;
   readonly #threads: number;
   readonly #allocated = new Set<Float32Array>();
@@ -57,7 +55,8 @@ class WasmSession implements Session {
   readonly #memories = new WeakSet<ArrayBufferLike>();
   /** Undoes what the call under way has made in the module's memory. */
   readonly #cleanups: (() => void)[] = [];
-  #handle = 0;
+  /** One for each graph. */
+  readonly #handles: number[] = [];
 
   constructor(ort: Module, threads: number) {
     this.#ort = ort;
@@ -67,7 +66,7 @@ class WasmSession implements Session {
   load(graph: Uint8Array, weights: Map<string, StoredTensor>): void {
     const ort = this.#ort;
     // onnxruntime asks for the weights one by one and copies each, so that one buffer serves them all.
-    const buffer = new Float32Array(Math.max(...[...weights.values()].map(lengthOf)));
+    const buffer = new Float32Array(Math.max(0, ...[...weights.values()].map(lengthOf)));
     let failure: unknown;
     for (const [name, weight] of weights) {
       const byteLength = lengthOf(weight) * 4;
@@ -85,8 +84,9 @@ class WasmSession implements Session {
     // All else is off: the graph needs no rewriting, and an arena would never give memory back.
     const options = ort._OrtCreateSessionOptions(0, 0, 0, 0, 0, 0, 0, LOG_FATAL_ONLY, 0, 0);
     try {
-      this.#handle = ort._OrtCreateSession(this.#copy(graph), graph.length, options);
-      if (!this.#handle) throw failure ?? this.#lastError();
+      const handle = ort._OrtCreateSession(this.#copy(graph), graph.length, options);
+      if (!handle) throw failure ?? this.#lastError();
+      this.#handles.push(handle);
     } finally {
       ort._OrtReleaseSessionOptions(options);
       ort.unmountExternalData();
@@ -108,6 +108,10 @@ class WasmSession implements Session {
 
   // deno-lint-ignore require-await
   async run(inputs: Record<string, Tensor>, outputs: string[]): Promise<Float32Array[]> {
+    return this.runGraph(0, inputs, outputs).map(({ data }) => data as Float32Array);
+  }
+
+  runGraph(index: number, inputs: Record<string, Tensor>, outputs: string[]): Tensor[] {
     const names = (list: string[]) =>
       this.#words(list.map((name) => this.#copy(new TextEncoder().encode(`${name}\0`))));
     try {
@@ -115,7 +119,7 @@ class WasmSession implements Session {
       const results = this.#words(outputs.map(() => 0));
       const given = [names(Object.keys(inputs)), this.#words(tensors), tensors.length];
       const wanted = [names(outputs), outputs.length, results];
-      const failed = this.#ort._OrtRun(this.#handle, ...given, ...wanted, 0);
+      const failed = this.#ort._OrtRun(this.#handles[index], ...given, ...wanted, 0);
       if (failed) throw this.#lastError();
       return this.#readWords(results, outputs.length).map((tensor) => this.#take(tensor));
     } finally {
@@ -125,7 +129,7 @@ class WasmSession implements Session {
 
   release(): Promise<void> {
     for (const data of this.#allocated) this.free(data);
-    if (this.#handle) this.#ort._OrtReleaseSession(this.#handle);
+    for (const handle of this.#handles.splice(0)) this.#ort._OrtReleaseSession(handle);
     idle.push({ module: this.#ort, threads: this.#threads });
     return Promise.resolve();
   }
@@ -142,15 +146,15 @@ class WasmSession implements Session {
   }
 
   /** Copies a result out of the module. */
-  #take(tensor: number): Float32Array {
+  #take(tensor: number): Tensor {
     this.#cleanups.push(() => this.#ort._OrtReleaseTensor(tensor));
     const fields = this.#words([0, 0, 0, 0]);
     const failed = this.#ort._OrtGetTensorData(tensor, fields, fields + 4, fields + 8, fields + 12);
     if (failed) throw this.#lastError();
-    const [, address, dims, rank] = this.#readWords(fields, 4);
-    const length = lengthOf({ dims: this.#readWords(dims, rank) });
-    this.#ort._OrtFree(dims);
-    return new Float32Array(this.#memory(), address, length).slice();
+    const [, address, shape, rank] = this.#readWords(fields, 4);
+    const dims = this.#readWords(shape, rank);
+    this.#ort._OrtFree(shape);
+    return { dims, data: new Float32Array(this.#memory(), address, lengthOf({ dims })).slice() };
   }
 
   /** Reading a value first brings `HEAPU8` up to date, in case another thread has grown the memory. */
@@ -196,11 +200,18 @@ class WasmSession implements Session {
   }
 }
 
-export async function openWasm(graph: Graph, threads: number): Promise<Session> {
-  const encoded = await graph.encode((_, name) => ({ dtype: "F32", location: name }));
+export function openWasm(graph: Graph, threads: number): Promise<Session> {
+  return openWasmGraphs([graph], threads);
+}
+
+/** Several graphs that share one module, and so one memory. */
+export async function openWasmGraphs(graphs: Graph[], threads: number): Promise<WasmSession> {
   const session = new WasmSession(await takeModule(threads), threads);
   try {
-    session.load(encoded, graph.weights);
+    for (const graph of graphs) {
+      const encoded = await graph.encode((_, name) => ({ dtype: "F32", location: name }));
+      session.load(encoded, graph.weights as Map<string, StoredTensor>);
+    }
   } catch (error) {
     await session.release();
     throw error;

@@ -31,3 +31,4 @@ export function loadNative(): never {
 }
 
 export const pathFromRoot = loadNative;
+export const openScratch = loadNative;

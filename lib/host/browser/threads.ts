@@ -23,3 +23,16 @@ export function startWorker(): never {
 }
 
 export const answerMessages = startWorker;
+
+const HELPER = `onmessage = ({ data: { module, memory } }) => {
+  new WebAssembly.Instance(module, { env: { memory } }).exports.help();
+  close();
+}`;
+
+export function startHelper(module: WebAssembly.Module, memory: WebAssembly.Memory): void {
+  // Only a page that is isolated from other origins may share memory with a worker.
+  if (!Reflect.get(globalThis, "crossOriginIsolated")) return;
+  const script = URL.createObjectURL(new Blob([HELPER], { type: "text/javascript" }));
+  new Worker(script).postMessage({ module, memory });
+  URL.revokeObjectURL(script);
+}

@@ -1,0 +1,51 @@
+/** 8-bit products for onnxruntime-node. As in llama.cpp's Q8_0, each block of 32 weights has its own scale. */
+import type { Graph } from "../onnx.ts";
+import type { StoredTensor } from "../safetensors.ts";
+import { INT8_LIMIT, round } from "./round.ts";
+
+const BLOCK = 32;
+/** onnxruntime then rounds each token's vector too, block by block. Otherwise it is twenty times slower. */
+const ROUND_ACTIVATIONS = 4;
+
+export function multiplyInBlocks(graph: Graph, x: string, matrix: StoredTensor): string {
+  const [height, width] = matrix.dims;
+  const blocks = Math.ceil(width / BLOCK);
+  // Weights are computed in the order of their adding, so the scales wait here only for a moment.
+  const waiting: Float32Array[] = [];
+  const integers = graph.weight({
+    dtype: "U8",
+    dims: [height, blocks, BLOCK],
+    compute() {
+      const { integers, scales } = quantize(matrix, blocks);
+      waiting.push(scales);
+      return integers;
+    },
+  });
+  const scales = graph.weight({ dtype: "F32", dims: [height, blocks], compute: () => waiting.pop()! });
+  return graph.op("com.microsoft:MatMulNBits", [x, integers, scales], {
+    N: height,
+    K: width,
+    bits: 8,
+    block_size: BLOCK,
+    accuracy_level: ROUND_ACTIVATIONS,
+  });
+}
+
+function quantize(matrix: StoredTensor, blocks: number): { integers: Int8Array; scales: Float32Array } {
+  const [height] = matrix.dims;
+  const integers = new Int8Array(height * blocks * BLOCK);
+  const scales = new Float32Array(height * blocks);
+  let row = 0;
+  for (const values of matrix.eachRow()) {
+    const into = integers.subarray(row * blocks * BLOCK);
+    for (let block = 0; block < blocks; block++) {
+      const end = Math.min((block + 1) * BLOCK, values.length);
+      scales[row * blocks + block] = round(values, into, INT8_LIMIT, block * BLOCK, end);
+    }
+    row++;
+  }
+  // onnxruntime wants them unsigned, with 128 for zero: the same bytes with the top bit flipped.
+  const words = new Int32Array(integers.buffer);
+  for (let i = 0; i < words.length; i++) words[i] ^= 0x80808080;
+  return { integers, scales };
+}

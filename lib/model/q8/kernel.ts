@@ -1,0 +1,122 @@
+/**
+ * A product of 8-bit weights and 16-bit tokens, in WebAssembly's text format. onnxruntime-web's own integer
+ * product repacks the whole matrix each time, which can make it slower than float32.
+ *
+ * In memory:
+ * - a panel is 8 rows of a matrix: their float32 scales, then weights 0 and 1 of each row, then 2 and 3, …
+ * - a token is its float32 scale, then its 16-bit numbers
+ * - the result is float32, a row for each token
+ */
+
+export const PANEL_ROWS = 8;
+/** A thread takes this many panels at a time. */
+export const SHARE_PANELS = 4;
+
+/** The memory begins with these 32-bit words, by which a product is asked for and shared out. */
+export const JOB = {
+  panels: 0,
+  panelBytes: 1,
+  tokens: 2,
+  tokenBytes: 3,
+  tokenCount: 4,
+  result: 5,
+  resultRowBytes: 6,
+  sharesWaiting: 7,
+  sharesDone: 8,
+};
+/** As `sharesWaiting`, this ends the helper threads. */
+export const STOP = -1;
+
+/** Long enough to bridge the gap between two products. Spinning for longer starves a busy machine. */
+const SPINS = 200_000;
+
+const get = (name: string) => `(local.get $${name})`;
+const address = (field: keyof typeof JOB) => `(i32.const ${4 * JOB[field]})`;
+const job = (field: keyof typeof JOB) => `(i32.load ${address(field)})`;
+const nth = (start: string, index: string, bytes: string) => `(i32.add ${start} (i32.mul ${index} ${bytes}))`;
+const advance = (name: string, by: number) => `(local.set $${name} (i32.add ${get(name)} (i32.const ${by})))`;
+
+/** One panel times `count` tokens. Each token has running sums for the upper and the lower 4 rows, in registers. */
+function tile(count: number): string {
+  const eachToken = (write: (t: number) => string) =>
+    Array.from({ length: count }, (_, t) => write(t)).join("");
+  const index = (t: number) => `(i32.add ${get("first")} (i32.const ${t}))`;
+  const accumulate = (half: string, t: number) =>
+    `(local.set $${half}${t} (i32x4.add ${get(half + t)} (i32x4.dot_i16x8_s ${get(half)} ${get("pair")})))`;
+  const store = (half: string, t: number, offset: number) => `
+    (v128.store offset=${offset}
+      (i32.add ${get("column")} ${nth(job("result"), index(t), job("resultRowBytes"))})
+      (f32x4.mul
+        (f32x4.convert_i32x4_s ${get(half + t)})
+        (f32x4.mul (v128.load offset=${offset} ${get("panel")}) (v128.load32_splat ${get(`token${t}`)}))))`;
+  return `
+  (func $tile${count} (param $panel i32) (param $first i32) (param $column i32)
+    (local $weights i32) (local $end i32) (local $at i32) (local $upper v128) (local $lower v128) (local $pair v128)
+    ${eachToken((t) => `(local $token${t} i32) (local $upper${t} v128) (local $lower${t} v128)`)}
+    ${eachToken((t) => `(local.set $token${t} ${nth(job("tokens"), index(t), job("tokenBytes"))})`)}
+    (local.set $weights (i32.add ${get("panel")} (i32.const 32)))
+    (local.set $end (i32.add ${get("panel")} ${job("panelBytes")}))
+    (loop $nextPair
+      (local.set $upper (v128.load8x8_s ${get("weights")}))
+      (local.set $lower (v128.load8x8_s offset=8 ${get("weights")}))
+      ${
+    eachToken((t) => `
+        (local.set $pair (v128.load32_splat offset=4 (i32.add ${get(`token${t}`)} ${get("at")})))
+        ${accumulate("upper", t)}
+        ${accumulate("lower", t)}`)
+  }
+      ${advance("weights", 16)}
+      ${advance("at", 4)}
+      (br_if $nextPair (i32.lt_u ${get("weights")} ${get("end")})))
+    ${eachToken((t) => store("upper", t, 0) + store("lower", t, 16))})`;
+}
+
+const SOURCE = `
+(module
+  (import "env" "memory" (memory 1 65536 shared))
+  ${tile(4)}
+  ${tile(1)}
+
+  ;; One panel times every token: four at a time, then the rest.
+  (func $multiplyPanel (param $index i32) (local $panel i32) (local $column i32) (local $token i32)
+    (local.set $panel ${nth(job("panels"), get("index"), job("panelBytes"))})
+    (local.set $column (i32.mul ${get("index")} (i32.const ${4 * PANEL_ROWS})))
+    (loop $next
+      (if (i32.ge_u (i32.sub ${job("tokenCount")} ${get("token")}) (i32.const 4))
+        (then (call $tile4 ${get("panel")} ${get("token")} ${get("column")}) ${advance("token", 4)})
+        (else (call $tile1 ${get("panel")} ${get("token")} ${get("column")}) ${advance("token", 1)}))
+      (br_if $next (i32.lt_u ${get("token")} ${job("tokenCount")}))))
+
+  ;; Takes shares until none waits. The job is read only with a share in hand, so it cannot change meanwhile.
+  (func $work (export "work") (local $waiting i32) (local $share i32) (local $panel i32)
+    (loop $next
+      (local.set $waiting (i32.atomic.load ${address("sharesWaiting")}))
+      (if (i32.le_s ${get("waiting")} (i32.const 0)) (then (return)))
+      (local.set $share (i32.sub ${get("waiting")} (i32.const 1)))
+      (br_if $next (i32.ne ${get("waiting")}
+        (i32.atomic.rmw.cmpxchg ${address("sharesWaiting")} ${get("waiting")} ${get("share")})))
+      (local.set $panel (i32.mul ${get("share")} (i32.const ${SHARE_PANELS})))
+      (loop $nextPanel
+        (call $multiplyPanel ${get("panel")})
+        ${advance("panel", 1)}
+        (br_if $nextPanel (i32.rem_u ${get("panel")} (i32.const ${SHARE_PANELS}))))
+      (drop (i32.atomic.rmw.add ${address("sharesDone")} (i32.const 1)))
+      (br $next)))
+
+  ;; All that a helper thread does.
+  (func (export "help") (local $spins i32)
+    (loop $next
+      (call $work)
+      (local.set $spins (i32.const ${SPINS}))
+      (loop $spin
+        ${advance("spins", -1)}
+        (br_if $spin (select ${get("spins")} (i32.const 0) (i32.eqz (i32.atomic.load ${
+  address("sharesWaiting")
+})))))
+      (drop (memory.atomic.wait32 ${address("sharesWaiting")} (i32.const 0) (i64.const -1)))
+      (br_if $next (i32.ne (i32.atomic.load ${address("sharesWaiting")}) (i32.const ${STOP}))))))`;
+
+export async function compileKernel(): Promise<WebAssembly.Module> {
+  const { default: assemble } = await import("watr/compile");
+  return WebAssembly.compile(assemble(SOURCE));
+}

@@ -1,0 +1,129 @@
+/** 8-bit matrices in a WebAssembly memory of their own, laid out for kernel.ts. Each row has one scale. */
+import { startHelper } from "../../host/threads.ts";
+import { lengthOf } from "../onnx.ts";
+import type { StoredTensor } from "../safetensors.ts";
+import type { Tensor } from "../session.ts";
+import { compileKernel, JOB, PANEL_ROWS, SHARE_PANELS, STOP } from "./kernel.ts";
+import { INT8_LIMIT, round } from "./round.ts";
+
+const PAGE = 2 ** 16;
+const SHARE_ROWS = SHARE_PANELS * PANEL_ROWS;
+
+export interface Matrix {
+  address: number;
+  height: number;
+  width: number;
+}
+
+const pairsIn = (width: number) => Math.ceil(width / 2);
+const sharesIn = (height: number) => Math.ceil(height / SHARE_ROWS);
+const panelBytes = (width: number) => PANEL_ROWS * (4 + 2 * pairsIn(width));
+const tokenBytes = (width: number) => 4 + 4 * pairsIn(width);
+
+export async function openMatrices(threads: number): Promise<Matrices> {
+  const module = await compileKernel();
+  const memory = new WebAssembly.Memory({ initial: 1, maximum: PAGE, shared: true });
+  const { exports } = await WebAssembly.instantiate(module, { env: { memory } });
+  for (let helper = 1; helper < threads; helper++) startHelper(module, memory);
+  return new Matrices(memory, exports.work as () => void);
+}
+
+export class Matrices {
+  readonly #memory: WebAssembly.Memory;
+  readonly #job: Int32Array;
+  readonly #work: () => void;
+  /** Where the matrices end. Tokens and results come after. The first page is the job's. */
+  #end = PAGE;
+
+  constructor(memory: WebAssembly.Memory, work: () => void) {
+    this.#memory = memory;
+    this.#job = new Int32Array(memory.buffer, 0, Object.keys(JOB).length);
+    this.#work = work;
+  }
+
+  /** Reads and rounds a matrix. Fresh memory holds zeros, which fill up its last pair and its last share. */
+  add(tensor: StoredTensor): Matrix {
+    const [height, width] = tensor.dims;
+    const address = this.#end;
+    this.#end += sharesIn(height) * SHARE_PANELS * panelBytes(width);
+    const buffer = this.#reach(this.#end);
+    const pairs = new Int16Array(pairsIn(width));
+    const integers = new Int8Array(pairs.buffer);
+    let row = 0;
+    for (const values of tensor.eachRow()) {
+      const panel = address + Math.floor(row / PANEL_ROWS) * panelBytes(width);
+      const lane = row++ % PANEL_ROWS;
+      new Float32Array(buffer, panel, PANEL_ROWS)[lane] = round(values, integers, INT8_LIMIT);
+      const weights = new Int16Array(buffer, panel + 4 * PANEL_ROWS, PANEL_ROWS * pairs.length);
+      for (let pair = 0; pair < pairs.length; pair++) weights[pair * PANEL_ROWS + lane] = pairs[pair];
+    }
+    return { address, height, width };
+  }
+
+  /** Each matrix times the same tokens. */
+  multiply(x: Tensor, matrices: Matrix[]): Tensor[] {
+    const { width } = matrices[0];
+    const count = lengthOf(x) / width;
+    const result = this.#end + count * tokenBytes(width);
+    this.#writeTokens(x.data as Float32Array, count, width);
+    return matrices.map(({ address, height }) => {
+      const shares = sharesIn(height);
+      const paddedHeight = shares * SHARE_ROWS;
+      const padded = new Float32Array(
+        this.#reach(result + 4 * count * paddedHeight),
+        result,
+        count * paddedHeight,
+      );
+      const job = this.#job;
+      job[JOB.panels] = address;
+      job[JOB.panelBytes] = panelBytes(width);
+      job[JOB.tokens] = this.#end;
+      job[JOB.tokenBytes] = tokenBytes(width);
+      job[JOB.tokenCount] = count;
+      job[JOB.result] = result;
+      job[JOB.resultRowBytes] = 4 * paddedHeight;
+      job[JOB.sharesDone] = 0;
+      this.#announce(shares);
+      this.#work();
+      while (Atomics.load(job, JOB.sharesDone) < shares) { /* A helper is finishing its last share. */ }
+
+      const data = new Float32Array(count * height);
+      for (let token = 0; token < count; token++) {
+        data.set(padded.subarray(token * paddedHeight, token * paddedHeight + height), token * height);
+      }
+      return { dims: [...x.dims.slice(0, -1), height], data };
+    });
+  }
+
+  /** Ends the helpers. The memory goes when nothing refers to it. */
+  release(): void {
+    this.#announce(STOP);
+  }
+
+  /** Rounds each token by a scale of its own, as finely as a row's sum can bear without passing 32 bits. */
+  #writeTokens(values: Float32Array, count: number, width: number): void {
+    const limit = Math.min(2 ** 15 - 1, Math.floor((2 ** 31 - 1) / (INT8_LIMIT * width)));
+    const buffer = this.#reach(this.#end + count * tokenBytes(width));
+    for (let token = 0; token < count; token++) {
+      const address = this.#end + token * tokenBytes(width);
+      const vector = values.subarray(token * width, (token + 1) * width);
+      new Float32Array(buffer, address, 1)[0] = round(
+        vector,
+        new Int16Array(buffer, address + 4, width),
+        limit,
+      );
+    }
+  }
+
+  #announce(shares: number): void {
+    Atomics.store(this.#job, JOB.sharesWaiting, shares);
+    Atomics.notify(this.#job, JOB.sharesWaiting);
+  }
+
+  /** The memory, grown if need be to this many bytes. */
+  #reach(bytes: number): ArrayBufferLike {
+    const missing = bytes - this.#memory.buffer.byteLength;
+    if (missing > 0) this.#memory.grow(Math.ceil(missing / PAGE));
+    return this.#memory.buffer;
+  }
+}

@@ -1,0 +1,28 @@
+/** Quantising: numbers become whole multiples of a scale that they share. */
+
+export const INT8_LIMIT = 127;
+
+/**
+ * Fills `into` from `start` to `end` with whole numbers from −limit to limit, and gives the scale that takes
+ * them back to `values`. With a limit of 127, [0.5, −1.27, 0.004] becomes [50, −127, 0] and 0.01.
+ */
+export function round(
+  values: Float32Array,
+  into: Int8Array | Int16Array,
+  limit: number,
+  start = 0,
+  end = values.length,
+): number {
+  let peak = 0;
+  let total = 0;
+  for (let i = start; i < end; i++) {
+    const size = Math.abs(values[i]);
+    if (size > peak) peak = size;
+    total += size;
+  }
+  const steps = peak && limit / peak;
+  // Cutting off the fraction of a positive number is several times faster than Math.round.
+  for (let i = start; i < end; i++) into[i] = (values[i] * steps + limit + 0.5 | 0) - limit;
+  // An integer cannot be NaN, so the scale has to carry the news of a damaged number.
+  return Number.isFinite(total) ? peak / limit : NaN;
+}
