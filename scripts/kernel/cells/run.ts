@@ -32,11 +32,19 @@ const FRAME = /tokenwalk-cell-(\d+)\.js:(\d+):(\d+)/g;
 
 const evaluateGlobally = (script: string, name: string) => (0, eval)(`${script}\n//# sourceURL=${name}`);
 
+/** What the stop button rejects. A listener for each would make Node warn of a leak from the eleventh on. */
+const waits = new WeakMap<AbortSignal, Set<(reason: unknown) => void>>();
+
 function untilStopped<T>(value: T, signal = interruptSignal()): Promise<Awaited<T>> {
+  const waiting = waits.get(signal) ?? new Set();
+  if (!waits.has(signal)) {
+    waits.set(signal, waiting);
+    signal.addEventListener("abort", () => waiting.forEach((reject) => reject(signal.reason)));
+  }
   return new Promise((resolve, reject) => {
-    const stop = () => reject(signal.reason);
-    signal.addEventListener("abort", stop);
-    Promise.resolve(value).then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+    waiting.add(reject);
+    Promise.resolve(value).then(resolve, reject).finally(() => waiting.delete(reject));
+    signal.throwIfAborted();
   });
 }
 
