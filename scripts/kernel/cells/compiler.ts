@@ -2,13 +2,15 @@
 import type * as TS from "@tslab/typescript-for-tslab";
 import type { Diagnostic } from "tslab/dist/converter.js";
 import type { Host, TypeScript } from "./host.ts";
-import { type Outline, rewriteCell } from "./transform.ts";
+import { GLOBALS, type Outline, rewriteCell, VARIABLES } from "./transform.ts";
 import { loadTslab } from "./tslab.ts";
 
 export interface CompiledCell extends Outline {
   script: string;
   /** The variables, functions and classes that the cell declares, besides those that it imports. */
   names: string[];
+  /** Those among them that `var` declares, which may be read before they are assigned. */
+  vars: string[];
   /** The cell's line for a place in `script`. All three count from 1. */
   lineAt(line: number, column: number): number | undefined;
   /** Makes the cell's types known to later cells. The `unfinished` names keep the types that they had. */
@@ -21,24 +23,32 @@ interface Mapping {
   sourceLine?: number;
 }
 
-export function createCompiler(host: Host) {
-  const ts = host.ts as TypeScript & { decodeMappings(mappings: string): Iterable<Mapping> };
+/** What TypeScript exports, but does not declare. */
+interface Internals {
+  decodeMappings(mappings: string): Iterable<Mapping>;
+  getRootDeclaration(node: TS.Node): TS.Node;
+  isExpressionNode(node: TS.Node): boolean;
+}
+
+export function createCompiler(host: Host, isVariable: (name: string) => boolean = () => false) {
+  const ts = host.ts as TypeScript & Internals;
   let declarations = "";
-  let emitted: Outline & { script: string; mappings: string; names: string[] };
+  let emitted: Omit<CompiledCell, "lineAt" | "commit"> & { mappings: string };
 
   // tslab's own JavaScript has no source map and blanks a cell's variables first, so ours is taken in its place.
   const tslab = loadTslab(host, (builder) => {
     builder.emit = (file, write, cancel, onlyTypes, transformers) => {
-      const locals = [...(file as TS.SourceFile & { locals: Map<string, TS.Symbol> }).locals.values()];
+      const locals = [...localsOf(file!).values()];
       const names = locals.filter(({ flags, declarations = [] }) =>
-        flags & (ts.SymbolFlags.Value | ts.SymbolFlags.ExportValue) &&
+        flags & ts.SymbolFlags.Value &&
         !declarations.every((node) => ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Ambient)
       );
       emitted = {
         script: "",
         mappings: "",
         imports: [],
-        functions: new Map(),
+        functions: [],
+        vars: names.filter(({ flags }) => flags & ts.SymbolFlags.FunctionScopedVariable).map(ts.symbolName),
         names: names.map(ts.symbolName),
       };
       const take: TS.WriteFileCallback = (path, text) => {
@@ -46,12 +56,24 @@ export function createCompiler(host: Host) {
         if (path.endsWith(".map")) emitted.mappings = JSON.parse(text).mappings;
         write!(path, path.endsWith(".d.ts") ? text + declareNested(builder.getProgram(), names) : "", false);
       };
-      const after = [rewriteCell(ts, emitted)];
+      const after = [rewriteCell(ts, emitted, (name) => ownerOf(builder.getProgram(), name))];
       return builder.getProgram().emit(file, take, cancel, onlyTypes, { ...transformers, after });
     };
   });
   const converter = tslab.createConverter();
   const parse = (text: string) => ts.createSourceFile("cell.ts", text, ts.ScriptTarget.Latest, true);
+
+  /** For a use of a top-level variable, or of a global of the language such as `Math`. */
+  function ownerOf(program: TS.Program, name: TS.Identifier): string | undefined {
+    if (!name.parent || isName(name) || !ts.isExpressionNode(name)) return undefined;
+    const symbol = program.getTypeChecker().getSymbolAtLocation(name);
+    const declaration = symbol?.valueDeclaration;
+    if (!declaration || !ts.isVariableDeclaration(ts.getRootDeclaration(declaration))) return undefined;
+    const file = declaration.getSourceFile();
+    if (program.isSourceFileDefaultLibrary(file)) return GLOBALS;
+    if (localsOf(file).get(name.text) !== symbol) return undefined;
+    return emitted.names.includes(name.text) || isVariable(name.text) ? VARIABLES : undefined;
+  }
 
   /** TypeScript writes no declaration for a `var` in a block or a loop, though it outlives them. */
   function declareNested(program: TS.Program, symbols: TS.Symbol[]): string {
@@ -137,6 +159,8 @@ export function createCompiler(host: Host) {
   const complete = (source: string, cursor: number) => converter.complete(declarations, source, cursor);
   return { compile, complete, describe, doorOf, isComplete: tslab.isCompleteCode };
 }
+
+const localsOf = (file: TS.SourceFile) => (file as TS.SourceFile & { locals: Map<string, TS.Symbol> }).locals;
 
 /** True of `b`, and not of `a`, in `{ a as b }`. */
 const isName = (part: TS.Identifier) => (part.parent as TS.NamedDeclaration).name === part;

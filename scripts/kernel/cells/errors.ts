@@ -1,6 +1,7 @@
 /** Errors as a learner reads them: the message, and the lines of the notebook that led to it. */
 import type { Diagnostic } from "tslab/dist/converter.js";
 import type { CellError } from "../wire.ts";
+import { GLOBALS, VARIABLES } from "./transform.ts";
 
 /** A line of a cell, from 1. */
 export interface Place {
@@ -13,6 +14,8 @@ const UNKNOWN_NAME = [2304, 2552, 18004];
 /** Of a deep chain of calls, the innermost places and the outermost one are shown. */
 const MOST_PLACES = 6;
 
+/** An engine's message may quote the rewritten code. */
+const asWritten = (message: string) => message.replaceAll(`${VARIABLES}.`, "").replaceAll(`${GLOBALS}.`, "");
 const linesOf = (source: string) => source.split(/\r\n|[\n\r\u2028\u2029]/);
 
 /** `places` go from the innermost call outwards. Those outside the `current` cell name theirs. */
@@ -27,7 +30,9 @@ export function showPlaces(places: Place[], current?: Place["cell"]): string[] {
 /** The message and its causes. */
 export function describeThrown(thrown: unknown, inspect: (value: unknown) => string): CellError {
   const describe = (error: unknown) =>
-    error instanceof Error ? [String(error.name), String(error.message)] : ["Uncaught", inspect(error)];
+    error instanceof Error
+      ? [String(error.name), asWritten(String(error.message))]
+      : ["Uncaught", inspect(error)];
   const [ename, evalue] = describe(thrown);
   const traceback = [`${ename}: ${evalue}`];
   let error = thrown;
@@ -53,7 +58,9 @@ export function describeDiagnostics(
     const name = source.slice(start.offset, end.offset);
     const door = UNKNOWN_NAME.includes(code) && doorOf(name);
     if (door) message = `Cannot find name '${name}'. Add: import { ${name} } from "${door}";`;
-    const line = lines[start.line] ?? "";
+    // tslab adds a line, on which a cell that breaks off is found out.
+    if (start.line >= lines.length) return [`Line ${lines.length}: ${message}`, `  ${lines.at(-1)}`];
+    const line = lines[start.line];
     const width = (end.line === start.line ? end.character : line.length) - start.character;
     const marks = " ".repeat(start.character) + "^".repeat(Math.max(width, 1));
     return [`Line ${start.line + 1}: ${message}`, `  ${line}`, `  ${marks}`];

@@ -4,7 +4,7 @@ import type { Bundle } from "../wire.ts";
 import type { CompiledCell } from "./compiler.ts";
 import type { Place } from "./errors.ts";
 import type { Host } from "./host.ts";
-import { HOOKS } from "./transform.ts";
+import { GLOBALS, HOOKS, VARIABLES } from "./transform.ts";
 
 export interface Cell extends CompiledCell {
   /** The number that Jupyter shows beside it. */
@@ -18,6 +18,8 @@ export type Outcome = { result?: Bundle } | { thrown: unknown; places: Place[]; 
 interface Hooks {
   /** Before each top-level statement. */
   reach(line: number): void;
+  /** Where a function was written, before it was hoisted. */
+  define(line: number, name: string): void;
   /** Around what is thrown. */
   raise(line: number, thrown: unknown): unknown;
   /** Around what a function awaits: the stop button makes that fail, as it does in Python. */
@@ -75,14 +77,15 @@ export function createRunner(host: Host) {
   }
 
   /** Until a name is assigned, it is `unfinished` and has its old value. */
-  function declare(name: string, unfinished: Set<string>): void {
+  function declare(name: string, unfinished: Set<string>, isVar = false): void {
     unfinished.add(name);
     const old = Object.getOwnPropertyDescriptor(variables, name);
     Object.defineProperty(variables, name, {
       configurable: true,
+      enumerable: false,
       get() {
-        if (!old) throw new ReferenceError(`${name} has no value yet.`);
-        return old.value;
+        if (!old?.writable && !isVar) throw new ReferenceError(`${name} has no value yet.`);
+        return old?.value;
       },
       set(value) {
         unfinished.delete(name);
@@ -96,6 +99,7 @@ export function createRunner(host: Host) {
     const signal = interruptSignal();
     const before = new Map(Object.entries(variables));
     const unfinished = new Set<string>();
+    const unreached = new Set(cell.functions);
     let reached = 0;
     let ended = false;
     trail = { places: [] };
@@ -105,6 +109,7 @@ export function createRunner(host: Host) {
         if (ended) throw signal.reason;
         reached = line || reached;
       },
+      define: (_, name) => void unreached.delete(name),
       raise(line, thrown) {
         const passed = Object.is(trail.thrown, thrown) && thrown instanceof Error ? trail.places : [];
         const callers = thrown instanceof Error ? [] : framesOf(new Error());
@@ -124,31 +129,32 @@ export function createRunner(host: Host) {
 
     try {
       const imported = cell.imports.flatMap(({ names }) => names.map(([local]) => local));
-      for (const name of [...imported, ...cell.names]) declare(name, unfinished);
+      for (const name of [...imported, ...cell.names]) declare(name, unfinished, cell.vars.includes(name));
       for (const { specifier, line, names } of cell.imports) {
         const module = await hooks.wait(line, host.importModule(specifier)) as Record<string, unknown>;
         for (const [local, exported] of names) {
           variables[local] = exported === "*" ? module : module[exported];
         }
       }
-      Reflect.set(globalThis, HANDOVER, [variables, hooks]);
-      const script = `(async function (${HOOKS}variables, ${HOOKS}) { with (${HOOKS}variables) {\n` +
-        `${cell.script}\n}})(...${HANDOVER})`;
+      Reflect.set(globalThis, HANDOVER, [variables, hooks, globalThis]);
+      const handed = `const [${VARIABLES}, ${HOOKS}, ${GLOBALS}] = ${HANDOVER};`;
+      const script = `(async () => { with (${HANDOVER}[0]) { ${handed}\n${cell.script}\n}})()`;
       const value = await untilStopped((host.evaluate ?? evaluateGlobally)(script, name), signal);
       // What is left has no value to get, such as a `var` in a branch that was not taken.
       for (const name of unfinished) define(name, before.get(name));
       unfinished.clear();
-      cell.functions.clear();
       return value == null ? {} : { result: await untilStopped(present(value), signal) };
     } catch (thrown) {
       // Lets the cell's own `finally` blocks run.
       if (signal.aborted) await new Promise((resolve) => setTimeout(resolve));
       const places = placesOf(thrown);
-      if (reached && !places.some((place) => place.cell === cell)) places.push({ cell, line: reached });
-      for (const [name, line] of cell.functions) if (line > reached) unfinished.add(name);
+      const hasStatement = places.some((place) => place.cell === cell && place.line >= reached);
+      if (reached && !hasStatement) places.push({ cell, line: reached });
+      for (const name of unreached) unfinished.add(name);
       for (const name of unfinished) {
+        delete variables[name];
         if (before.has(name)) define(name, before.get(name));
-        else delete variables[name];
+        else if (!(name in globalThis)) declare(name, new Set());
       }
       return { thrown, places, stopped: signal.aborted };
     } finally {
@@ -157,5 +163,5 @@ export function createRunner(host: Host) {
     }
   }
 
-  return { run, placesOf };
+  return { run, placesOf, isVariable: (name: string) => name in variables };
 }

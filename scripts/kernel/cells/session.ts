@@ -32,8 +32,8 @@ const STOPPED = "The cell was stopped.";
 const cursorOf = ({ code, cursor_pos }: CursorRequest) => [...code].slice(0, cursor_pos).join("").length;
 
 export function createSession(host: Host) {
-  const compiler = createCompiler(host);
   const runner = createRunner(host);
+  const compiler = createCompiler(host, runner.isVariable);
 
   async function present(value: unknown): Promise<Bundle> {
     const display = (Object(value) as Record<symbol, unknown>)[DISPLAY];

@@ -7,16 +7,26 @@ import type * as TS from "@tslab/typescript-for-tslab";
 import type { TypeScript } from "./host.ts";
 
 export const HOOKS = "__cell__";
+export const VARIABLES = "__variables__";
+export const GLOBALS = "__globals__";
 
 /** What the rewriting took out of a cell, for the runner to do. */
 export interface Outline {
   /** `names` pairs each variable with its export, or with "*" for the whole module. */
   imports: { specifier: string; line: number; names: [string, string][] }[];
-  /** The line of each function that was hoisted. */
-  functions: Map<string, number>;
+  /** The functions that were hoisted. */
+  functions: string[];
 }
 
-export function rewriteCell(ts: TypeScript, outline: Outline): TS.TransformerFactory<TS.SourceFile> {
+/**
+ * Looking a name up through `with` takes some hundred nanoseconds, so where `ownerOf` knows the object that has
+ * a name, the name is read from there.
+ */
+export function rewriteCell(
+  ts: TypeScript,
+  outline: Outline,
+  ownerOf: (name: TS.Identifier) => string | undefined,
+): TS.TransformerFactory<TS.SourceFile> {
   const { factory, SyntaxKind } = ts;
 
   /** tslab puts one line before the cell, so this counts from 1. It is 0 for code that the compiler added. */
@@ -54,7 +64,7 @@ export function rewriteCell(ts: TypeScript, outline: Outline): TS.TransformerFac
   }
 
   function hoist(node: TS.FunctionDeclaration, name: TS.Identifier): TS.Statement {
-    outline.functions.set(name.text, lineOf(node));
+    outline.functions.push(name.text);
     const { asteriskToken: star, parameters, body } = node;
     const modifiers = ts.getModifiers(node)?.filter(({ kind }) => kind === SyntaxKind.AsyncKeyword);
     return assign(
@@ -78,6 +88,12 @@ export function rewriteCell(ts: TypeScript, outline: Outline): TS.TransformerFac
 
   return (context) => {
     function addHooks(original: TS.Node, inFunction: boolean): TS.Node {
+      if (ts.isIdentifier(original)) {
+        const owner = ts.isParseTreeNode(original) && ownerOf(original);
+        if (!owner) return original;
+        const access = factory.createPropertyAccessExpression(factory.createIdentifier(owner), original.text);
+        return ts.setTextRange(access, original);
+      }
       const inner = inFunction || ts.isFunctionLike(original);
       const node = ts.visitEachChild(original, (child) => addHooks(child, inner), context);
       if (ts.isThrowStatement(node)) {
@@ -115,8 +131,14 @@ export function rewriteCell(ts: TypeScript, outline: Outline): TS.TransformerFac
         const written = ts.getParseTreeNode(node);
         const isResult = node === statements.at(-1) && written && ts.isExpressionStatement(written);
         if (ts.isImportDeclaration(node)) noteImport(node);
-        else if (ts.isFunctionDeclaration(node) && node.name) hoisted.push(hoist(node, node.name));
-        else if (isResult && ts.isExpressionStatement(node)) {
+        else if (ts.isFunctionDeclaration(node) && node.name) {
+          hoisted.push(hoist(node, node.name));
+          body.push(
+            factory.createExpressionStatement(
+              hook("define", node, factory.createStringLiteral(node.name.text)),
+            ),
+          );
+        } else if (isResult && ts.isExpressionStatement(node)) {
           const result = factory.createAwaitExpression(hook("waitAtTop", node, node.expression));
           body.push(reach(node), factory.createReturnStatement(result));
         } else body.push(reach(node), ...toAssignments(node));
