@@ -2,7 +2,7 @@
 import { readText } from "../files/text.ts";
 import { withTemporaryFolder } from "../host/disk.ts";
 import { runtime, variable } from "../host/environment.ts";
-import type { Model } from "../model/load.ts";
+import { defaultDtype, type Model } from "../model/load.ts";
 import { checkValue, oneOf } from "../options.ts";
 import { loadTokenizer } from "../tokens/load.ts";
 import { caption } from "../view/chips.ts";
@@ -61,13 +61,16 @@ export interface Lesson {
 export async function openLesson(options: { weights?: boolean } = {}): Promise<Lesson> {
   const device = (variable("TOKENWALK_DEVICE") ?? "wasm") as Lesson["device"];
   checkValue("TOKENWALK_DEVICE", device, oneOf("wasm", "cpu"));
+  const dtype = defaultDtype();
   const weights = Boolean(options.weights) && !variable("TOKENWALK_SKIP_GENERATION");
   const { source, id, revision, hashes, fallback } = await chooseModel({ weights });
 
   // The checkers get a tokenizer of their own, which no cell has changed.
   const tokenizer = await loadTokenizer(source);
   const place = revision ? `at commit ${revision.slice(0, 7)}` : "from a folder";
-  const parts = weights ? `tokenizer and weights, on ${device}` : "tokenizer only";
+  const parts = weights
+    ? `tokenizer and weights, on ${device}${dtype === "q8" ? ", in 8 bits" : ""}`
+    : "tokenizer only";
   await show(note(`Model: ${id}, ${place} (${parts}).`));
   if (fallback) {
     await show(note(`It stands in for ${fallback.wanted}, which cannot be had: ${fallback.reason}`));
@@ -78,8 +81,9 @@ export async function openLesson(options: { weights?: boolean } = {}): Promise<L
     model: id,
     hashes,
     runtime: runtime(),
-    check: async (ids, model) => claimsView(await computeClaims(ids, tokenizer, model), hashes),
-    claims: (computed) => claimsView(computed, hashes),
+    check: async (ids, model) =>
+      claimsView(await computeClaims(ids, tokenizer, model), hashes, model?.dtype ?? dtype),
+    claims: (computed) => claimsView(computed, hashes, dtype),
     exercise: (id, answer) => exerciseView(id, answer, tokenizer),
     record: (run) =>
       note(`Recorded for results.json: ${Object.keys(run).join(", ")}.`, {

@@ -1,6 +1,7 @@
 /** Loads a model's own safetensors into onnxruntime, once. */
 import { type ModelFile, pathsOf } from "../files/file.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
+import { variable } from "../host/environment.ts";
 import { DEVICES } from "../host/onnxruntime.ts";
 import { processors } from "../host/threads.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule, THREAD_COUNT } from "../options.ts";
@@ -14,7 +15,7 @@ import { GENERATION_KEYS } from "./settings.ts";
 export interface ModelOptions extends LoadOptions {
   /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node). */
   device?: Device;
-  /** `"fp32"` (the default), or `"q8"`, which rounds the weights to 8 bits while it loads them. */
+  /** `"fp32"`, or `"q8"`, which rounds the weights to 8 bits. The default is `TOKENWALK_DTYPE`, else `"fp32"`. */
   dtype?: Dtype;
   /** By default one for each processor, up to 4. */
   threads?: number;
@@ -74,7 +75,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   checkOptions("loadModel", options, MODEL_RULES);
   const { device: _, dtype: __, threads: count, ...loadOptions } = options;
   const device = options.device ?? "wasm";
-  const dtype = options.dtype ?? "fp32";
+  const dtype = options.dtype ?? defaultDtype();
   // Memory, not arithmetic, sets the pace, and a few threads already read it as fast as it goes.
   const threads = count ?? Math.min(4, processors());
   const origin = await openFiles(source, loadOptions);
@@ -123,6 +124,13 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   const turn = lastLoad.then(reuseOrLoad);
   lastLoad = turn.catch(() => {});
   return turn;
+}
+
+/** A command's `--dtype` comes this way, so that it reaches every notebook, however that calls `loadModel`. */
+export function defaultDtype(): Dtype {
+  const dtype = variable("TOKENWALK_DTYPE") ?? "fp32";
+  checkValue("TOKENWALK_DTYPE", dtype, oneOf(...DTYPES));
+  return dtype as Dtype;
 }
 
 /** Checks the config, then gets every file that `loadModel` needs. */

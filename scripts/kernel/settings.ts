@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { DTYPES } from "../../lib/model/memory.ts";
 import { checkValue, oneOf } from "../../lib/options.ts";
 import { kitVariables } from "../commands/common/kit-manifest.ts";
 import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
@@ -9,6 +10,7 @@ import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME
 export const KERNEL_FLAGS = {
   model: { value: "MODEL", help: "qwen3, smollm2, a hub ID or a folder (default: Qwen3, else SmolLM2)" },
   device: { value: "DEVICE", help: "wasm (default) or cpu" },
+  dtype: { value: "DTYPE", help: "fp32 (default), or q8 for 8-bit weights" },
   runtime: {
     value: "NAME",
     help: "deno, bun or node, for the kernel (default: the one that runs this command)",
@@ -23,12 +25,13 @@ export function runtimeVersion(runtime: Runtime): string | undefined {
 }
 
 export function readSettings(
-  flags: { model?: string; device?: string; runtime?: string; kit?: string },
+  flags: { model?: string; device?: string; dtype?: string; runtime?: string; kit?: string },
 ): { runtime: Runtime; version: string; spec: KernelSpec } {
-  const { model, device, kit } = flags;
+  const { model, device, dtype, kit } = flags;
   const runtime = (flags.runtime ?? THIS_RUNTIME) as Runtime;
   checkValue("--runtime", runtime, oneOf("deno", "bun", "node"));
   if (device !== undefined) checkValue("--device", device, oneOf("wasm", "cpu"));
+  if (dtype !== undefined) checkValue("--dtype", dtype, oneOf(...DTYPES));
   if (model !== undefined) {
     checkValue("--model", model, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
   }
@@ -39,6 +42,7 @@ export function readSettings(
     // A kernel works in its notebook's folder, where a relative path would mean something else.
     ...model && { TOKENWALK_MODEL: existsSync(model) ? resolve(model) : model },
     ...device && { TOKENWALK_DEVICE: device },
+    ...dtype && { TOKENWALK_DTYPE: dtype },
   });
   return { runtime, version, spec };
 }

@@ -6,9 +6,12 @@ import type { Comparison, Results, Run } from "./results.ts";
 /** A layer's values in one run, each under the name of its place. */
 type Values = [place: string, value: unknown][];
 
+/** What a file that names no dtype was made with. */
+const FLOAT32: object = { dtype: "fp32" };
+
 function versions({ environment: { packages, ...machine }, model }: Results): Values {
   const identity = model && { "model": model.id, "model revision": model.revision, ...model.hashes };
-  return Object.entries({ ...identity, ...machine, ...packages });
+  return Object.entries({ ...identity, ...FLOAT32, ...machine, ...packages });
 }
 
 /** The given fields of every run that a lesson recorded. */

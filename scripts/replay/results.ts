@@ -1,6 +1,7 @@
 /** results.json, format 1. docs/verify.md describes each field. */
 import process from "node:process";
 import { readData } from "../../lib/files/pinned.ts";
+import { defaultDtype } from "../../lib/model/load.ts";
 import { readPackage } from "../paths.ts";
 import { codeCells, type Notebook, sourceOf } from "./notebook.ts";
 
@@ -87,7 +88,14 @@ export function describeEnvironment(runtime: string, runtime_version: string, de
   // Dependencies are pinned exactly, so these are the installed versions.
   const { version, dependencies } = readPackage();
   const packages: Record<string, string> = { tokenwalk: version, ...dependencies };
-  return { runtime, runtime_version, platform: `${process.platform}-${process.arch}`, device, packages };
+  return {
+    runtime,
+    runtime_version,
+    platform: `${process.platform}-${process.arch}`,
+    device,
+    dtype: defaultDtype(),
+    packages,
+  };
 }
 
 /** The known claims that a notebook's code names. Each stands as `not-run` until a cell reports it. */

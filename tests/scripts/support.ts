@@ -16,7 +16,13 @@ export const needs = (...programs) => {
 
 /** `done` resolves to the exit code, and to both streams as one text. */
 export function start([program, ...args], { cwd = ROOT, env = {} } = {}) {
-  const clean = { NO_COLOR: "1", TOKENWALK_MODEL: "", TOKENWALK_DEVICE: "", INIT_CWD: cwd };
+  const clean = {
+    NO_COLOR: "1",
+    TOKENWALK_MODEL: "",
+    TOKENWALK_DEVICE: "",
+    TOKENWALK_DTYPE: "",
+    INIT_CWD: cwd,
+  };
   const child = spawn(program, args, {
     cwd,
     env: { ...process.env, ...clean, ...env },

@@ -39,8 +39,19 @@ function comparable(id: string, values: unknown[]): unknown[] {
 }
 
 /** A claim's values, or why there are none. A learner's copy of a lesson may ask an earlier question. */
-function expectedValues(id: string, actual: unknown[], hashes: Record<string, string>): Expected[string] {
-  const model = recognise(hashes, id.startsWith("generate."));
+function expectedValues(
+  id: string,
+  actual: unknown[],
+  hashes: Record<string, string>,
+  dtype: string,
+): Expected[string] {
+  const needsWeights = id.startsWith("generate.");
+  if (needsWeights && dtype !== "fp32") {
+    return {
+      not_run: `Only float32 is checked against Python's generation, and these weights are ${dtype}.`,
+    };
+  }
+  const model = recognise(hashes, needsWeights);
   if (!model) {
     const unknown = recognise(hashes, false) ? "these weights" : "this tokenizer and template";
     return { not_run: `There are no expected values for ${unknown}.` };
@@ -49,14 +60,14 @@ function expectedValues(id: string, actual: unknown[], hashes: Record<string, st
   return dequal(actual, earlier) ? earlier : readData<Expected>(`expected/${model}.json`)[id];
 }
 
-export function judge(id: string, values: unknown[], hashes: Record<string, string>): Claim {
+export function judge(id: string, values: unknown[], hashes: Record<string, string>, dtype = "fp32"): Claim {
   statementOf(id);
   checkValue(`The claim ${id}`, values, {
     accepts: Array.isArray,
     remedy: "a list of the values that it is about",
   });
   const actual = comparable(id, values);
-  const expected = expectedValues(id, actual, hashes);
+  const expected = expectedValues(id, actual, hashes, dtype);
   if (!Array.isArray(expected)) {
     return { id, status: "not-run", expected: null, actual, reason: expected.not_run };
   }

@@ -42,8 +42,12 @@ function claimHtml(claim: Claim, values: unknown[]): string {
     `<div style="padding:2px 8px;font-family:monospace;white-space:pre-wrap">${lines}</div>`;
 }
 
-export function claimsView(computed: Record<string, unknown[]>, hashes: Record<string, string>): View {
-  const claims = Object.entries(computed).map(([id, values]) => judge(id, values, hashes));
+export function claimsView(
+  computed: Record<string, unknown[]>,
+  hashes: Record<string, string>,
+  dtype = "fp32",
+): View {
+  const claims = Object.entries(computed).map(([id, values]) => judge(id, values, hashes, dtype));
   const failed = claims.filter(({ status }) => status === "fail");
   const failureText = (claim: Claim) => [claim.id, ...details(claim, computed[claim.id])].join("\n  ");
   return makeView({

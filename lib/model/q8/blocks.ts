@@ -3,7 +3,7 @@ import type { Graph } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import { INT8_LIMIT, round } from "./round.ts";
 
-const BLOCK = 32;
+const BLOCK = 64;
 /** onnxruntime then rounds each token's vector too, block by block. Otherwise it is twenty times slower. */
 const ROUND_ACTIVATIONS = 4;
 
