@@ -28,7 +28,7 @@ function withKernel(runtime, use) {
       return { ...reply, messages, outputs, text: plainText(outputs) };
     }
     try {
-      await use({ kernel, cell, folder });
+      await use({ kernel, cell, folder, runtime });
     } finally {
       await kernel.stop();
     }
@@ -50,6 +50,12 @@ const BEHAVIOURS = {
       basename("a/b")`);
     assert.equal(text, "b\n");
     assert.equal((await cell('table.array("id").join()')).text, "108386,3837,99489,6313\n");
+  },
+
+  async "arquero can read a cell's functions as table expressions"({ cell }) {
+    const { text } = await cell(`const { op } = aq;
+      aq.table({ n: [4, 9] }).derive({ n: (d) => Math.sqrt(d.n) + op.sum(d.n) + aq.op.count() }).array("n").join()`);
+    assert.equal(text, "17,18\n");
   },
 
   async "a variable keeps its type, though that comes from a package that no cell imported"({ cell }) {
@@ -180,6 +186,15 @@ async function later(work: () => unknown) {
       assert.equal(ename, "Interrupted");
       assert.match((await cell("await model.dispose(); steps")).text, /^[345]\n$/);
     });
+  },
+
+  async "a signal breaks a loop that never awaits, except on Deno"({ kernel, cell, folder, runtime }) {
+    if (runtime === "deno" || process.platform === "win32") return;
+    const looping = cell('const before = 1; require("node:fs").writeFileSync("busy", ""); while (true) {}');
+    await until(() => existsSync(join(folder, "busy")), "the loop to start");
+    process.kill(kernel.pid, "SIGINT");
+    assert.equal((await looping).ename, "Interrupted");
+    assert.equal((await cell("before")).text, "1\n");
   },
 
   async "an unknown name that a door exports comes with its import"({ cell }) {

@@ -2,7 +2,7 @@
 import type * as TS from "@tslab/typescript-for-tslab";
 import type { Diagnostic } from "tslab/dist/converter.js";
 import type { Host, TypeScript } from "./host.ts";
-import { GLOBALS, type Outline, rewriteCell, VARIABLES } from "./transform.ts";
+import { type Outline, rewriteCell } from "./transform.ts";
 import { loadTslab } from "./tslab.ts";
 
 export interface CompiledCell extends Outline {
@@ -56,23 +56,21 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
         if (path.endsWith(".map")) emitted.mappings = JSON.parse(text).mappings;
         write!(path, path.endsWith(".d.ts") ? text + declareNested(builder.getProgram(), names) : "", false);
       };
-      const after = [rewriteCell(ts, emitted, (name) => ownerOf(builder.getProgram(), name))];
+      const after = [rewriteCell(ts, emitted, (name) => usesVariable(builder.getProgram(), name))];
       return builder.getProgram().emit(file, take, cancel, onlyTypes, { ...transformers, after });
     };
   });
   const converter = tslab.createConverter();
   const parse = (text: string) => ts.createSourceFile("cell.ts", text, ts.ScriptTarget.Latest, true);
 
-  /** For a use of a top-level variable, or of a global of the language such as `Math`. */
-  function ownerOf(program: TS.Program, name: TS.Identifier): string | undefined {
-    if (!name.parent || isName(name) || !ts.isExpressionNode(name)) return undefined;
+  /** Whether a name in the code is the use of a top-level variable. */
+  function usesVariable(program: TS.Program, name: TS.Identifier): boolean {
+    if (!name.parent || isName(name) || !ts.isExpressionNode(name)) return false;
+    if (!emitted.names.includes(name.text) && !isVariable(name.text)) return false;
     const symbol = program.getTypeChecker().getSymbolAtLocation(name);
     const declaration = symbol?.valueDeclaration;
-    if (!declaration || !ts.isVariableDeclaration(ts.getRootDeclaration(declaration))) return undefined;
-    const file = declaration.getSourceFile();
-    if (program.isSourceFileDefaultLibrary(file)) return GLOBALS;
-    if (localsOf(file).get(name.text) !== symbol) return undefined;
-    return emitted.names.includes(name.text) || isVariable(name.text) ? VARIABLES : undefined;
+    if (!declaration || !ts.isVariableDeclaration(ts.getRootDeclaration(declaration))) return false;
+    return localsOf(declaration.getSourceFile()).get(name.text) === symbol;
   }
 
   /** TypeScript writes no declaration for a `var` in a block or a loop, though it outlives them. */

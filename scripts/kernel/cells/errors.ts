@@ -1,7 +1,7 @@
 /** Errors as a learner reads them: the message, and the lines of the notebook that led to it. */
 import type { Diagnostic } from "tslab/dist/converter.js";
 import type { CellError } from "../wire.ts";
-import { GLOBALS, VARIABLES } from "./transform.ts";
+import { VARIABLES } from "./transform.ts";
 
 /** A line of a cell, from 1. */
 export interface Place {
@@ -15,7 +15,7 @@ const UNKNOWN_NAME = [2304, 2552, 18004];
 const MOST_PLACES = 6;
 
 /** An engine's message may quote the rewritten code. */
-const asWritten = (message: string) => message.replaceAll(`${VARIABLES}.`, "").replaceAll(`${GLOBALS}.`, "");
+const asWritten = (message: string) => message.replaceAll(`${VARIABLES}.`, "");
 const linesOf = (source: string) => source.split(/\r\n|[\n\r\u2028\u2029]/);
 
 /** `places` go from the innermost call outwards. Those outside the `current` cell name theirs. */

@@ -4,7 +4,7 @@ import type { Bundle } from "../wire.ts";
 import type { CompiledCell } from "./compiler.ts";
 import type { Place } from "./errors.ts";
 import type { Host } from "./host.ts";
-import { GLOBALS, HOOKS, VARIABLES } from "./transform.ts";
+import { HOOKS, VARIABLES } from "./transform.ts";
 
 export interface Cell extends CompiledCell {
   /** The number that Jupyter shows beside it. */
@@ -136,8 +136,9 @@ export function createRunner(host: Host) {
           variables[local] = exported === "*" ? module : module[exported];
         }
       }
-      Reflect.set(globalThis, HANDOVER, [variables, hooks, globalThis]);
-      const handed = `const [${VARIABLES}, ${HOOKS}, ${GLOBALS}] = ${HANDOVER};`;
+      Reflect.set(globalThis, HANDOVER, [variables, hooks, Math]);
+      // A local `Math` spares tight loops the lookup through `with`. It keeps its name, which arquero reads.
+      const handed = `const [${VARIABLES}, ${HOOKS}, ${"Math" in variables ? "" : "Math"}] = ${HANDOVER};`;
       const script = `(async () => { with (${HANDOVER}[0]) { ${handed}\n${cell.script}\n}})()`;
       const value = await untilStopped((host.evaluate ?? evaluateGlobally)(script, name), signal);
       // What is left has no value to get, such as a `var` in a branch that was not taken.

@@ -8,7 +8,6 @@ import type { TypeScript } from "./host.ts";
 
 export const HOOKS = "__cell__";
 export const VARIABLES = "__variables__";
-export const GLOBALS = "__globals__";
 
 /** What the rewriting took out of a cell, for the runner to do. */
 export interface Outline {
@@ -18,14 +17,11 @@ export interface Outline {
   functions: string[];
 }
 
-/**
- * Looking a name up through `with` takes some hundred nanoseconds, so where `ownerOf` knows the object that has
- * a name, the name is read from there.
- */
+/** Looking a name up through `with` is slow, so one that `usesVariable` knows is read from its object. */
 export function rewriteCell(
   ts: TypeScript,
   outline: Outline,
-  ownerOf: (name: TS.Identifier) => string | undefined,
+  usesVariable: (name: TS.Identifier) => boolean,
 ): TS.TransformerFactory<TS.SourceFile> {
   const { factory, SyntaxKind } = ts;
 
@@ -89,9 +85,11 @@ export function rewriteCell(
   return (context) => {
     function addHooks(original: TS.Node, inFunction: boolean): TS.Node {
       if (ts.isIdentifier(original)) {
-        const owner = ts.isParseTreeNode(original) && ownerOf(original);
-        if (!owner) return original;
-        const access = factory.createPropertyAccessExpression(factory.createIdentifier(owner), original.text);
+        if (!ts.isParseTreeNode(original) || !usesVariable(original)) return original;
+        const access = factory.createPropertyAccessExpression(
+          factory.createIdentifier(VARIABLES),
+          original.text,
+        );
         return ts.setTextRange(access, original);
       }
       const inner = inFunction || ts.isFunctionLike(original);
