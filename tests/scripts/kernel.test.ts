@@ -207,11 +207,11 @@ async function later(work: () => unknown) {
 
   async "Shift-Tab inside brackets describes the innermost call"({ kernel }) {
     const cases = {
-      "encode(|": /encode\(tokenizer: /,
-      'encode(tokenizer, "😀|", {})': /encode\(tokenizer: /,
-      "encode(tokenizer, String(1), { | })": /encode\(tokenizer: /,
-      "encode(tokenizer, String(1)|": /encode\(tokenizer: /,
-      "encode(tokeni|zer)": /const tokenizer.*encode\(tokenizer: /s,
+      "encode(|": /encode\S*\(tokenizer: /,
+      'encode(tokenizer, "😀|", {})': /encode\S*\(tokenizer: /,
+      "encode(tokenizer, String(1), { | })": /encode\S*\(tokenizer: /,
+      "encode(tokenizer, String(1)|": /encode\S*\(tokenizer: /,
+      "encode(tokeni|zer)": /const tokenizer.*encode\S*\(tokenizer: /s,
       "console.log(Math.max(1, |))": /Math.max/,
       "encode(tokenizer); |": /^$/,
     };
