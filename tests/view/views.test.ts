@@ -163,3 +163,138 @@ test("columns line up around wide, joined and half-width characters", () => {
     .split("\n");
   for (const line of lines.slice(1)) assert.match(line, /^\S+ {2}\|$/u);
 });
+
+test("a strip takes what each step gives", async () => {
+  const messages = [user("Q"), assistant("A", { weight: 0 }), user("R"), assistant("B")];
+  const prompt = tokenwalk.render(qwen, messages);
+  assert.equal(tokenStrip(prompt).table.array("text").join(""), prompt.text);
+  const masked = tokenwalk.mask(encode(qwen, prompt), prompt);
+  const traced = tokenStrip(trace(qwen, messages));
+  assert.deepEqual(tokenStrip(qwen, masked, prompt).table.objects(), traced.table.objects());
+  assert.deepEqual(tokenStrip(qwen, masked).table.array("reason"), masked.reasons);
+  assert.match(await traced.toHTML(), /A<br>.{0,80}>32<br>m1 left out</);
+  assert.throws(() => tokenStrip(qwen, encode(qwen, ["a", "b"])), /batchMap draws a batch/);
+});
+
+test("a strip colours as input just the tokens whose reason is input, and has an element for each token", async () => {
+  const view = tokenStrip(trace(qwen, [user("Row 🚣"), assistant("Aye")]));
+  const html = await view.toHTML();
+  const [, tint, count] = /background-color:([^"]+)">(\d+) input</.exec(html);
+  assert.equal(count, "4");
+  const blue = html.split("<details").slice(1).filter((chip) => chip.includes(tint));
+  assert.deepEqual(blue.map((chip) => /">([^<>]+)<br>/.exec(chip)[1]), ["Row", "·🚣"]);
+  assert.equal(html.match(/class="token"/g).length, view.table.numRows());
+});
+
+test("a plain strip gives each token's place in the text", async () => {
+  for (const given of ["Hello world", encode(qwen, "Hello world").input_ids]) {
+    assert.match(String(tokenStrip(qwen, given)), /·world +false +5:11/);
+    assert.match(await tokenStrip(qwen, given).toHTML(), /position 1, text \[5:11\]/);
+  }
+});
+
+test("invisible characters are shown", async () => {
+  const signs = { "\u200b": "\\u200b", "\ufe0f": "\\ufe0f", "\u3164": "\\u3164", "\u{e0041}": "\\u{e0041}" };
+  for (const [char, sign] of Object.entries(signs)) {
+    assert.ok((await tokenStrip(qwen, char).toHTML()).includes(`${sign}<br>`), sign);
+    assert.equal(inspect(table([{ text: `a${char}` }])), `text\na${sign}`);
+  }
+  assert.match(await tokenStrip(qwen, "\u0301").toHTML(), /◌\u0301<br>/);
+  assert.match((await display(table([{ text: "a b " }])))["text/html"], />a b·</);
+});
+
+test("a batch map shows text and labels, however wide the batch is", async () => {
+  const rows = [{ input_ids: [9707], labels: [-100] }, { input_ids: [9707, 1879], labels: [-100, 1879] }];
+  const view = batchMap(qwen, tokenwalk.pad(rows, { pad_token_id: 151643, max_length: 500 }));
+  const text = (await view.toHTML()).replace(/(<[^>]*>)+/g, " ");
+  assert.match(text, /row 1: 1 read, 1 trained, 498 padding/);
+  assert.match(text, /·world 1879 1 +✓/);
+  assert.match(text, /96 of 500 positions/);
+});
+
+test("a large input makes a small picture, which says how to see the rest", async () => {
+  const ids = Array.from({ length: 8192 }, (_, i) => 1000 + i);
+  const rows = ids.map((id) => ({ id }));
+  const views = [
+    batchMap(qwen, {
+      input_ids: Array(32).fill(ids),
+      attention_mask: Array(32).fill(ids.map((id) => id % 2)),
+    }),
+    truncationMap(qwen, ids, Object.fromEntries(ids.slice(0, 32).map((id) => [id, ids.slice(id)]))),
+    tokenStrip(qwen, ids),
+    tokenwalk.lossChart(qwen, ids, { one: ids }),
+    barChart(rows, { title: "T", label: "id", value: "id" }),
+    table(rows),
+  ];
+  for (const view of views) {
+    const { "text/html": html, "text/plain": text } = await display(view);
+    assert.ok(html.length + text.length < 600_000, `${html.length} + ${text.length}`);
+    assert.match(html, /\.table|\.slice\(80\)/);
+  }
+});
+
+test("a number is written in full, or with a sign that it is rounded", async () => {
+  const rows = [24051.5, 0.001, 1 / 3, 1234567.891].map((n) => ({ n }));
+  const written = ["24051.5", "0.001", "≈0.3333", "≈1234567.89"];
+  assert.deepEqual(inspect(table(rows)).split("\n").slice(1), written);
+  const svg = svgOf(await barChart(rows, { title: "T", label: "n", value: "n" }).toHTML());
+  for (const number of written) assert.ok(svg.includes(`>${number}</text>`), number);
+});
+
+test("bars with one label stay apart", async () => {
+  const view = barChart([{ k: "a", n: 3 }, { k: "a", n: -2 }], { title: "T", label: "k", value: "n" });
+  const tops = [...svgOf(await view.toHTML()).matchAll(/<path d="M[\d.]+,([\d.]+)h[\d.]+v16h/g)];
+  assert.equal(new Set(tops.map(([, top]) => top)).size, 2);
+});
+
+test("a diff says which prompt is which, and its tokens have their template lines", async () => {
+  const found = diff(trace(qwen, [user("tea")]), trace(qwen, [user("black coffee")]));
+  assert.match(String(diffView(found)), /A is the first prompt \(6 tokens\), and B is the second prompt \(7/);
+  const html = await diffView(found, { a: "trained", b: "served" }).toHTML();
+  assert.match(html, /Only in A, trained.*tea<br>.*Only in B, served.*coffee<br>/s);
+  assert.match(html, /template line \d+: \{\{/);
+});
+
+test("a chart takes a table, and names an unknown field, key or mark", async () => {
+  const rows = table([{ turn: 1, tokens: 31, "p.5": 2 }]);
+  const x = { field: "turn" };
+  const mistakes = [
+    [{ mark: "bars" }, /spec\.mark is "bars"\. Did you mean bar\?/],
+    [{ layer: [{ mark: { type: "pie" } }] }, /spec\.layer\[0\]\.mark\.type is "pie"\. Use one of arc, area/],
+    [{ mark: "bar", encodings: {} }, /no key "encodings"\. Did you mean encoding\?/],
+    [{ mark: "bar", encoding: { colour: x } }, /no key "colour"\. Did you mean color\?/],
+    [{ mark: "bar", encoding: { x: { ...x, axis: { labelAngel: 0 } } } }, /x\.axis has no key "labelAngel"/],
+    [{ mark: "bar", encoding: { x: { field: "token" } } }, /no column "token"\. Did you mean "tokens"\?/],
+    [{ mark: "bar", transform: [{ filter: "datum.size > 1" }] }, /no column "size"/],
+    [{ mark: "bar", encoding: { x: { field: "p.5" } } }, /write the field "p\.5" as/],
+  ];
+  for (const [spec, message] of mistakes) assert.throws(() => tokenwalk.chart(rows, spec), message);
+
+  const view = tokenwalk.chart(rows, {
+    transform: [{ calculate: "datum.tokens * 2", as: "twice" }, { fold: ["twice"] }],
+    mark: "text",
+    encoding: { x, y: { aggregate: "count" }, text: { field: "value" }, color: { field: "p\\.5" } },
+  });
+  assert.match(svgOf(await view.toHTML()), />62</);
+});
+
+test("a verb names the column that a table lacks", async () => {
+  const { desc, op } = await import("arquero");
+  const rows = table([{ reason: "reply" }]);
+  const slips = [
+    () => rows.groupby("reasn"),
+    () => rows.orderby(desc("reasn")),
+    () => rows.filter((row) => row.reasn),
+    () => rows.groupby("reason").rollup({ most: op.max("reasn") }),
+  ];
+  for (const slip of slips) assert.throws(slip, /no column "reasn"\. Did you mean "reason"\?/);
+});
+
+test("names and cells stay text in a table's own toHTML", () => {
+  const rows = table([{ "<b>": "<i>", n: 1 }]);
+  for (
+    const html of [rows.toHTML(), rows.select("<b>").toHTML({ columns: ["<b>"], align: { "<b>": "c" } })]
+  ) {
+    assert.match(html, /&#60;b&#62;<\/th>.*&lt;i&gt;/);
+  }
+});
