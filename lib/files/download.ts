@@ -78,7 +78,7 @@ async function* counted({ chunks, size, origin }: Answer, done: number, label: s
   for await (const chunk of chunks) {
     yield chunk;
     done += chunk.length;
-    report(`${Math.round(done / 1e6)}${total} MB`);
+    report(`${Math.round(done / 1e6)}${total} MB`, size && done / size);
   }
   if (size && done < size) throw new HubError("cut", `${origin} stopped after ${done} of ${size} bytes`);
 }

@@ -42,7 +42,7 @@ test("no file of lib/ but the machine's side of the host uses the runtime", () =
 
 test("each browser side has the exports of the file that it stands in for", async () => {
   const sides = LIBRARY.filter((path) => path.startsWith("lib/host/browser/")).map((path) => `./${path}`);
-  assert.deepEqual(Object.values(BROWSER_SIDES).sort(), sides.sort());
+  assert.deepEqual([...Object.values(BROWSER_SIDES), "./lib/host/browser/files.ts"].sort(), sides.sort());
   for (const [machine, browser] of Object.entries(BROWSER_SIDES)) {
     assert.match(machine, /^\.\/lib\/host\//);
     const namesOf = async (path) => Object.keys(await import(new URL(`../../${path}`, import.meta.url).href));

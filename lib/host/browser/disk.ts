@@ -1,15 +1,12 @@
-/** A page's files. They are kept in memory, for as long as the page lives. A folder is there if it has a file. */
+/** A page's files. They last as long as the page does. A folder is there if it has a file. */
 import type { ModelFile } from "../model-file.ts";
+import { variable } from "./environment.ts";
+import { files, grow, place, readPiece, READS_BLOBS, watchers } from "./files.ts";
 
-/** A file grows by pieces, so that a download is never copied, and needs no single block of its size. */
-interface Stored {
-  pieces: { start: number; bytes: Uint8Array }[];
-  size: number;
-  version: number;
-}
+/** A download's chunks are gathered into pieces of this size. */
+const PIECE_BYTES = 2 ** 23;
 
-const files = new Map<string, Stored>();
-let writes = 0;
+const changed = (path: string) => watchers.forEach((watch) => watch(absolutePath(path)));
 
 export function join(...parts: string[]): string {
   return parts.join("/");
@@ -17,7 +14,8 @@ export function join(...parts: string[]): string {
 
 export function absolutePath(path: string): string {
   const names: string[] = [];
-  for (const name of path.split("/")) {
+  const whole = path.startsWith("/") ? path : join(variable("PWD") ?? "", path);
+  for (const name of whole.split("/")) {
     if (name === "..") names.pop();
     else if (name !== "" && name !== ".") names.push(name);
   }
@@ -58,13 +56,12 @@ export function fileAt(path: string): ModelFile {
     size: file.size,
     bytes() {
       const whole = new Uint8Array(file.size);
-      for (const { start, bytes } of file.pieces) whole.set(bytes, start);
+      for (const { start } of file.pieces) whole.set(readPiece(file, start, file.size), start);
       return whole;
     },
     read(into, at) {
       if (at >= file.size) return 0;
-      const { start, bytes } = pieceAt(file, at);
-      const part = bytes.subarray(at - start, at - start + into.length);
+      const part = readPiece(file, at, Math.min(into.length, PIECE_BYTES));
       into.set(part);
       return part.length;
     },
@@ -73,29 +70,30 @@ export function fileAt(path: string): ModelFile {
   };
 }
 
-/** The last piece that starts at or before byte `at`. */
-function pieceAt({ pieces }: Stored, at: number): Stored["pieces"][number] {
-  let [low, high] = [0, pieces.length - 1];
-  while (low < high) {
-    const middle = Math.ceil((low + high) / 2);
-    if (pieces[middle].start <= at) low = middle;
-    else high = middle - 1;
-  }
-  return pieces[low];
-}
-
 export function writeAtomic(path: string, data: string | Uint8Array): void {
-  const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
-  files.set(absolutePath(path), { pieces: [{ start: 0, bytes }], size: bytes.length, version: ++writes });
+  place(absolutePath(path), typeof data === "string" ? new TextEncoder().encode(data) : data);
+  changed(path);
 }
 
 export async function append(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
-  if (!exists(path)) writeAtomic(path, "");
+  if (!exists(path)) place(absolutePath(path), new Uint8Array());
   const file = files.get(absolutePath(path))!;
-  for await (const bytes of chunks) {
-    file.pieces.push({ start: file.size, bytes });
-    file.size += bytes.length;
-    file.version = ++writes;
+  const gathered: Uint8Array[] = [];
+  let size = 0;
+  function store(): void {
+    const parts = gathered.splice(0);
+    if (READS_BLOBS) grow(file, new Blob(parts as BlobPart[]));
+    else parts.forEach((bytes) => grow(file, bytes));
+    size = 0;
+  }
+  try {
+    for await (const bytes of chunks) {
+      gathered.push(bytes);
+      size += bytes.length;
+      if (size >= PIECE_BYTES) store();
+    }
+  } finally {
+    store();
   }
 }
 
@@ -104,11 +102,12 @@ export function move(from: string, to: string): boolean {
   if (!file) return false;
   remove(from);
   files.set(absolutePath(to), file);
+  changed(to);
   return true;
 }
 
 export function remove(path: string): void {
-  files.delete(absolutePath(path));
+  if (files.delete(absolutePath(path))) changed(path);
 }
 
 export async function withTemporaryFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {

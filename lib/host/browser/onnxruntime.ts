@@ -8,9 +8,9 @@ const MODULE = "ort-wasm-simd-threaded.mjs";
 
 export const DEVICES: readonly string[] = ["wasm"];
 
-/** A page is not told. WebAssembly's own limit still holds. */
+/** Only Chromium tells, roughly, and not over plain HTTP. WebAssembly's own limit holds in any case. */
 export function machineMemory(): number {
-  return Infinity;
+  return (Reflect.get(navigator, "deviceMemory") ?? Infinity) * 2 ** 30;
 }
 
 export async function startWasm<Module>(wanted: number): Promise<{ module: Module; threads: number }> {
@@ -23,7 +23,13 @@ export async function startWasm<Module>(wanted: number): Promise<{ module: Modul
   });
   // Only a page that is isolated from other origins may share memory with a worker.
   const threads = Reflect.get(globalThis, "crossOriginIsolated") ? wanted : 1;
-  return { module: await instantiate({ numThreads: threads }), threads };
+  const module = await instantiate({ numThreads: threads }).catch((cause: Error) => {
+    if (!/memory/i.test(cause.message)) throw cause;
+    throw new RangeError("The browser has no memory left for a model. Close other tabs and notebooks.", {
+      cause,
+    });
+  });
+  return { module, threads };
 }
 
 export function loadNative(): never {

@@ -1,12 +1,13 @@
 /** Chunks and ranges in a browser, where a path names one of the page's own files. */
 import { type ByteSource, type Chunks, openBlob, type Ranges } from "../byte-source.ts";
-import { exists, fileAt, isFolder } from "./disk.ts";
+import { absolutePath, exists, isFolder } from "./disk.ts";
+import { blobOf, files } from "./files.ts";
 
 export function openPath(path: string | URL): ByteSource {
   if (path instanceof URL || !exists(path) || isFolder(path)) {
     throw new Error(`This page has no file ${path}. Give a File, or fetch it and give response.blob().`);
   }
-  return openBlob(new Blob([fileAt(path).bytes() as BlobPart]), path);
+  return openBlob(blobOf(files.get(absolutePath(path))!), path);
 }
 
 /** Keeps a stream in a Blob. */

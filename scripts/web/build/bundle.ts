@@ -1,0 +1,40 @@
+/** The site's scripts, in its folder app/. The pages share what they have in common, such as the library. */
+import * as esbuild from "esbuild";
+import { copyFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { ROOT } from "../../paths.ts";
+
+export const WEB = join(ROOT, "scripts/web");
+
+/** By the name that each has in app/. A style sheet that `main` imports becomes app/main.css. */
+export const PLAYGROUND = { main: "playground/main.ts", worker: "playground/worker.ts" };
+
+const ONNXRUNTIME = ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"];
+
+export async function runEsbuild(options: esbuild.BuildOptions): Promise<void> {
+  try {
+    await esbuild.build({
+      absWorkingDir: ROOT,
+      bundle: true,
+      platform: "browser",
+      target: "es2022",
+      // Names stay, because cells print them, as in `[class TemplateError]`.
+      minifyWhitespace: true,
+      minifySyntax: true,
+      logLevel: "silent",
+      ...options,
+    });
+  } finally {
+    await esbuild.stop();
+  }
+}
+
+export async function bundleApp(site: string, entries: Record<string, string>): Promise<void> {
+  const outdir = join(site, "app");
+  rmSync(outdir, { recursive: true, force: true });
+  const entryPoints = Object.entries(entries).map(([out, path]) => ({ out, in: join(WEB, path) }));
+  await runEsbuild({ entryPoints, outdir, format: "esm", splitting: true });
+  const from = dirname(createRequire(import.meta.url).resolve("onnxruntime-web"));
+  for (const name of ONNXRUNTIME) copyFileSync(join(from, name), join(outdir, name));
+}

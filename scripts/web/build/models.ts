@@ -1,0 +1,103 @@
+/** Puts models into a site, and lists them in site.json. */
+import { constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import process from "node:process";
+import { sha256File } from "../../../lib/files/hash.ts";
+import { openFiles } from "../../../lib/files/open.ts";
+import { PINNED } from "../../../lib/files/pinned.ts";
+import { cacheFolder } from "../../../lib/files/variables.ts";
+import { fileAt, listFolder, writeAtomic } from "../../../lib/host/disk.ts";
+import { chooseModel } from "../../../lib/lesson/choose.ts";
+import { listFiles } from "../../paths.ts";
+import { CACHE, FOLDERS, type HeldModel, heldPath, isWeights, type SiteManifest } from "../manifest.ts";
+
+/** A model that is on this machine, and where each of its files lies, by its path on a page's disk. */
+export interface LocalModel {
+  name: string;
+  /** What a page loads, and what this machine does. */
+  source: string;
+  localSource: string;
+  paths: Map<string, string>;
+  hasWeights: boolean;
+}
+
+/** A trainer's folder also holds its state and its arguments, which are nobody else's business. */
+const IS_NEEDED = new RegExp(
+  "^((config|generation_config|tokenizer|tokenizer_config|special_tokens_map|added_tokens|vocab|chat_template|" +
+    "adapter_config|model\\.safetensors\\.index)\\.json|(merges|vocab)\\.txt|[^/]+\\.safetensors|" +
+    "(additional_chat_templates/)?[^/]+\\.jinja)$",
+);
+
+/** Downloads a model if need be. A folder that has only a tokenizer is taken as it is. */
+async function findModel(given: string, weights: boolean, taken: LocalModel[]): Promise<LocalModel> {
+  const origin = await openFiles(given);
+  if (origin.revision === null) weights &&= listFolder(origin.source).some(isWeights);
+  const { id, revision, source: localSource } = await chooseModel({ model: given, weights });
+  const alias = Object.entries(PINNED).find(([, model]) => model.id === id && model.revision === revision)
+    ?.[0];
+  const repository = `models--${id.replace("/", "--")}`;
+
+  let name = id;
+  for (let count = 2; taken.some((model) => model.name === name); count++) name = `${id}-${count}`;
+  // A pinned model keeps its place in the cache. Any other becomes a folder, for which no hub is asked.
+  const source = alias ?? `${FOLDERS}/${name}`;
+  let from = revision === null ? origin.source : join(cacheFolder(), repository);
+  if (revision !== null && !alias) from = join(from, "snapshots", revision);
+  const to = alias ? `${CACHE}/hub/${repository}` : source;
+  const names = listFiles(from)
+    .filter((file) => alias ? file.split("/")[1] === revision : IS_NEEDED.test(file))
+    .filter((file) => !file.startsWith("snapshots/") || IS_NEEDED.test(file.split("/").slice(2).join("/")))
+    .filter((file) => weights || !isWeights(file) || file.startsWith(".no_exist/"));
+  const paths = new Map(names.map((file) => [`${to}/${file}`, join(from, file)]));
+  return { name, source, localSource, paths, hasWeights: weights };
+}
+
+export async function findModels(wanted: { source: string; weights: boolean }[]): Promise<LocalModel[]> {
+  const models: LocalModel[] = [];
+  for (const { source, weights } of wanted) {
+    if (!models.some(({ localSource }) => localSource === source)) {
+      models.push(await findModel(source, weights, models));
+    }
+  }
+  return models;
+}
+
+async function copyModel(site: string, { name, source, paths }: LocalModel): Promise<HeldModel> {
+  const files: HeldModel["files"] = {};
+  for (const [path, from] of paths) {
+    const original = fileAt(from);
+    files[path] = { bytes: original.size, sha256: await sha256File(original) };
+    const copy = join(site, heldPath(path, files[path]));
+    if (existsSync(copy) && fileAt(copy).size === original.size) continue;
+    copyFileSync(from, `${copy}.tmp`, constants.COPYFILE_FICLONE);
+    renameSync(`${copy}.tmp`, copy);
+  }
+  return { name, source, files };
+}
+
+/** What the site held before, and these do not name, is removed. */
+export async function writeModels(site: string, local: LocalModel[], offline: boolean): Promise<void> {
+  mkdirSync(join(site, "models"), { recursive: true });
+  const models: HeldModel[] = [];
+  for (const model of local) models.push(await copyModel(site, model));
+  const held = models.flatMap(({ files }) => Object.entries(files).map((entry) => heldPath(...entry)));
+  for (const name of listFolder(join(site, "models"))) {
+    if (!held.includes(`models/${name}`)) rmSync(join(site, "models", name), { recursive: true });
+  }
+  const manifest: SiteManifest = {
+    format: 1,
+    models,
+    variables: {
+      ...models.length > 0 && { TOKENWALK_MODEL: models[0].source },
+      ...offline && { HF_HUB_OFFLINE: "1" },
+      ...process.env.HF_ENDPOINT && !offline && { HF_ENDPOINT: publicAddress(process.env.HF_ENDPOINT) },
+    },
+  };
+  writeAtomic(join(site, "site.json"), `${JSON.stringify(manifest, null, 2)}\n`);
+}
+
+/** Without the password that a mirror's address may hold. */
+function publicAddress(endpoint: string): string {
+  const { origin, pathname } = new URL(endpoint);
+  return origin + pathname;
+}

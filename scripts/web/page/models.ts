@@ -1,0 +1,50 @@
+/**
+ * Models for a worker of the site: from the site itself where it holds them, else from the hub, and kept for the
+ * next visit. No weights are downloaded before somebody has said yes.
+ */
+import { loadModel, loadTokenizer, type Model, type ModelOptions } from "../../../lib/mod.ts";
+import type { Tokenizer, TokenizerOptions } from "../../../lib/mod.ts";
+import { type Choice, makeOffer, type Offer } from "./offer.ts";
+import { fetchHeld } from "./site.ts";
+import { downloadsKept } from "./storage.ts";
+
+export { sendProgressTo } from "../../../lib/progress.ts";
+export { type ListedModel, listModels } from "./site.ts";
+export type { Choice, Offer };
+
+/** Shows an offer, and resolves to the choice that was made, or to undefined for none. */
+export type Ask = (offer: Offer) => Promise<Choice | undefined>;
+
+export async function loadSiteTokenizer(source: string, options?: TokenizerOptions): Promise<Tokenizer> {
+  const tokenizer = await loadTokenizer(await fetchHeld(source, { weights: false }), options);
+  await downloadsKept();
+  return tokenizer;
+}
+
+/**
+ * Asks, unless the files are at hand and the model fits. With `smaller`, the choice may be another model, whose
+ * tokenizer is then needed too. A refusal throws an `AbortError`.
+ */
+export async function agreeOnModel(
+  source: string,
+  ask: Ask,
+  { smaller = true, dtype = "fp32" }: { smaller?: boolean; dtype?: string } = {},
+): Promise<Choice> {
+  const offer = await makeOffer(source, { smaller });
+  const wanted = offer.choices.find((choice) => choice.source === offer.source && choice.dtype === dtype);
+  const choice = wanted?.download === 0 ? wanted : await ask(offer);
+  if (!choice) {
+    throw new DOMException("No weights were downloaded. Try again to choose a model.", "AbortError");
+  }
+  return choice;
+}
+
+/** Downloads and loads what `agreeOnModel` gave. `sendProgressTo` hears how far it has come. */
+export async function loadChoice({ source, dtype }: Choice, options?: ModelOptions): Promise<Model> {
+  const model = await loadModel(await fetchHeld(source, { weights: true }), {
+    ...dtype !== "fp32" && { dtype },
+    ...options,
+  });
+  await downloadsKept();
+  return model;
+}

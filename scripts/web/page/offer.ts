@@ -1,0 +1,103 @@
+/** What a download of weights would cost, and what else could be had: the question that comes before it. */
+import { head } from "../../../lib/files/hub.ts";
+import { type ModelFiles, openFiles } from "../../../lib/files/open.ts";
+import { PINNED } from "../../../lib/files/pinned.ts";
+import { hubEndpoint } from "../../../lib/files/variables.ts";
+import { machineMemory } from "../../../lib/host/onnxruntime.ts";
+import { interruptSignal } from "../../../lib/interrupt.ts";
+import { readArchitecture } from "../../../lib/model/config.ts";
+import { fetchModel } from "../../../lib/model/load.ts";
+import { weightBytes } from "../../../lib/model/memory.ts";
+import { isWeights } from "../manifest.ts";
+import { fetchHeld, findHeld, isAtHand, listModels, variables } from "./site.ts";
+import { storageLeft } from "./storage.ts";
+
+export interface Choice {
+  source: string;
+  dtype: "fp32" | "q8";
+  /** In bytes. `download` is 0 if the files are at hand, and null if the hub does not tell. */
+  download: number | null;
+  memory: number;
+  /** Such as "Qwen/Qwen3-0.6B, 8-bit: 1.5 GB to download, 1.1 GB of memory". */
+  label: string;
+}
+
+/** Plain data, so that a worker can send it to its page. All of it is text, not HTML. */
+export interface Offer {
+  /** The model that was asked for. */
+  source: string;
+  /** Sentences to show above the choices. */
+  notes: string[];
+  /** Those that fit this device. What was asked for comes first, if it does. */
+  choices: Choice[];
+}
+
+const SMALLER = "smollm2";
+const WASM_BYTES = 2 ** 32;
+
+const amount = (bytes: number) =>
+  bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+
+async function bytesToDownload(source: string, origin: ModelFiles): Promise<number | null> {
+  const held = Object.entries((await findHeld(source))?.files ?? {}).filter(([path]) => isWeights(path));
+  if (held.length) {
+    return held.reduce((sum, [path, file]) => sum + (isAtHand(path, file) ? 0 : file.bytes), 0);
+  }
+  try {
+    await fetchModel(await openFiles(source, { local_files_only: true }));
+    return 0;
+  } catch (error) {
+    if (origin.revision === null || variables.HF_HUB_OFFLINE) throw error; // There is nowhere to get them.
+  }
+  const { source: id, revision } = origin;
+  const hub = { id, endpoint: hubEndpoint(), fetch: fetch.bind(globalThis), signal: interruptSignal() };
+  const { size } = await head(hub, `${id}/resolve/${revision}/model.safetensors`);
+  const index = size ? undefined : await origin.json("model.safetensors.index.json");
+  return size ?? Object(index?.metadata).total_size ?? null;
+}
+
+/** Reads config.json, and no weights. */
+async function choicesFor(given: string): Promise<Choice[]> {
+  const source = await fetchHeld(given, { weights: false });
+  const origin = await openFiles(source);
+  await origin.get("config.json");
+  const architecture = readArchitecture((await origin.json("config.json"))!, `${origin.source}/config.json`);
+  const download = await bytesToDownload(source, origin);
+  const name = (await findHeld(source))?.name ?? origin.source;
+  let transfer = download === null ? "a download of unknown size" : `${amount(download)} to download`;
+  if (download === 0) transfer = "already downloaded";
+  return (["fp32"] as const).map((dtype) => {
+    const memory = weightBytes(architecture) * 4 / 3;
+    const label = `${name}, ${dtype === "fp32" ? "exact" : "8-bit"}: ${transfer}, ${
+      amount(memory)
+    } of memory`;
+    return { source, dtype, download, memory, label };
+  });
+}
+
+export async function makeOffer(source: string, { smaller }: { smaller: boolean }): Promise<Offer> {
+  const all = await choicesFor(source);
+  const listed = (await listModels()).some((model) => model.source === SMALLER);
+  if (smaller && listed && ![SMALLER, PINNED[SMALLER].id].includes(all[0].source)) {
+    // One that cannot be had is not offered.
+    const [other] = await choicesFor(SMALLER).catch(() => []);
+    if (other && other.memory < all[0].memory) all.push(other);
+  }
+
+  const room = Math.min(WASM_BYTES, machineMemory());
+  const choices = all.filter(({ memory }) => memory <= room);
+  const notes = all.filter(({ memory }) => memory > room)
+    .map(({ label }) => `Too large for the ${amount(room)} of memory that this browser has: ${label}.`);
+  if (choices.length === 0) throw new RangeError(`${notes.join(" ")} Choose a smaller model.`);
+  const left = await storageLeft();
+  const fitsStorage = choices.every(({ download }) => (download ?? 0) <= left);
+  notes.push(
+    fitsStorage
+      ? "A download is kept in this browser for next time."
+      : `This browser has only ${amount(left)} of storage left. A larger download may fail, and is not kept.`,
+  );
+  if (choices.some(({ dtype }) => dtype === "q8")) {
+    notes.push("With 8-bit weights, a reply may differ from the exact one.");
+  }
+  return { source: all[0].source, notes, choices };
+}

@@ -1,0 +1,87 @@
+/** The site as a worker sees it: its settings, and the models that it holds. */
+import { download } from "../../../lib/files/download.ts";
+import { explain } from "../../../lib/files/hub.ts";
+import { PINNED } from "../../../lib/files/pinned.ts";
+import { files, place } from "../../../lib/host/browser/files.ts";
+import { interruptSignal } from "../../../lib/interrupt.ts";
+import { CACHE, type HeldFile, type HeldModel, heldPath, isWeights, type SiteManifest } from "../manifest.ts";
+import { downloadsKept, restoreDownloads } from "./storage.ts";
+
+/** Every bundle lies in the site's folder app/. */
+export const SITE_URL: string = new URL("../", import.meta.url).href;
+
+/** What the library reads in place of the environment. */
+export const variables: Record<string, string> = { HF_HUB_CACHE: `${CACHE}/hub` };
+Reflect.set(globalThis, "TOKENWALK_ENV", variables);
+
+export async function fetchJson<T>(path: string): Promise<T> {
+  const response = await fetch(SITE_URL + path, { cache: "no-cache" });
+  if (response.ok) return await response.json();
+  throw new Error(
+    `${response.url} cannot be had (HTTP ${response.status}). Copy the whole site to its host.`,
+  );
+}
+
+let opened: Promise<SiteManifest> | undefined;
+
+export function openSite(): Promise<SiteManifest> {
+  opened ??= fetchJson<SiteManifest>("site.json").then((manifest) => {
+    Object.assign(variables, manifest.variables);
+    return manifest;
+  });
+  return opened;
+}
+
+export async function findHeld(source: string): Promise<HeldModel | undefined> {
+  const { models } = await openSite();
+  return models.find((model) => model.source === String(source).toLowerCase() || model.source === source) ??
+    models.find(({ name }) => name === source);
+}
+
+export interface ListedModel {
+  name: string;
+  source: string;
+  /** Whether the site itself has its tokenizer. If not, it comes from the hub. */
+  held: boolean;
+}
+
+/** The models to pick from: the site's own, then the pinned ones unless the site is offline. */
+export async function listModels(): Promise<ListedModel[]> {
+  const held = (await openSite()).models.map(({ name, source }) => ({ name, source, held: true }));
+  const pinned = Object.entries(PINNED).map(([source, { id }]) => ({ name: id, source, held: false }))
+    .filter(({ source }) => !variables.HF_HUB_OFFLINE && !held.some((model) => model.source === source));
+  return [...held, ...pinned];
+}
+
+/** A file is kept under its hash, so a site that was built again never meets a stale one. */
+const keptAt = ({ sha256 }: HeldFile) => `${CACHE}/site/${sha256}`;
+
+/** Whether a file needs no download. One at its own path in the cache came from the hub, at the same commit. */
+export function isAtHand(path: string, file: HeldFile): boolean {
+  return file.bytes === 0 || files.has(path) || files.has(keptAt(file));
+}
+
+/**
+ * Puts what the site holds of a model on the worker's disk, checked against its hashes, and gives the source to
+ * load. Any other source is given back as it is, for the loaders to find on the hub.
+ */
+export async function fetchHeld(source: string, { weights }: { weights: boolean }): Promise<string> {
+  const signal = interruptSignal();
+  const [model] = await Promise.all([findHeld(source), restoreDownloads()]);
+  if (!model) return source;
+  const hub = { id: model.name, endpoint: SITE_URL.slice(0, -1), fetch: fetch.bind(globalThis), signal };
+  for (const [path, file] of Object.entries(model.files)) {
+    if (files.has(path) || (isWeights(path) && !weights)) continue;
+    const name = path.split("/").at(-1)!;
+    if (file.bytes === 0) place(keptAt(file), new Uint8Array());
+    if (!files.has(keptAt(file))) {
+      const job = { name, path: heldPath(path, file), target: keptAt(file), hash: file.sha256 };
+      const found = await download(hub, { ...job, drafts: `${CACHE}/drafts` })
+        .catch((error) => Promise.reject(explain(error, `${name} of ${model.name}`)));
+      if (!found) throw new Error(`The site lacks ${job.path}. Copy the whole site to its host.`);
+    }
+    files.set(path, files.get(keptAt(file))!);
+  }
+  await downloadsKept();
+  return model.source;
+}

@@ -1,0 +1,63 @@
+/**
+ * Keeps a worker's downloads for the next visit, as Blobs in IndexedDB. Unlike the private file system and the
+ * Cache API, that is also there over plain HTTP, and several tabs can read one file at once.
+ */
+import { createStore, del, entries, get, set } from "idb-keyval";
+import { blobOf, files, place, watchers } from "../../../lib/host/browser/files.ts";
+import { warn } from "../../../lib/options.ts";
+import { CACHE } from "../manifest.ts";
+
+const downloads = createStore("tokenwalk downloads", "files");
+const choices = createStore("tokenwalk choices", "choices");
+
+let writing = Promise.resolve();
+let hasWarned = false;
+
+async function write(path: string): Promise<void> {
+  const file = files.get(path);
+  if (!file) return await del(path, downloads);
+  await set(path, blobOf(file), downloads);
+  // The stored copy takes over, so that the browser can let go of the one in its memory.
+  const data = await get<Blob>(path, downloads);
+  if (data) file.pieces = [{ start: 0, data }];
+}
+
+function explain({ name }: Error): void {
+  if (hasWarned) return;
+  hasWarned = true;
+  const cause = name === "QuotaExceededError" ? "has too little storage" : "gives this site no storage";
+  warn(
+    `The browser ${cause}, so the model's files will be downloaded again next time. ` +
+      "To keep them, free some disk space or leave private browsing.",
+  );
+}
+
+function keep(path: string): void {
+  if (!path.startsWith(`${CACHE}/`) || path.endsWith(".incomplete")) return;
+  writing = writing.then(() => write(path)).catch(explain);
+}
+
+/** Brings in what earlier visits and other tabs have downloaded, and keeps what this one does. */
+export async function restoreDownloads(): Promise<void> {
+  watchers.add(keep);
+  const stored = await writing.then(() => entries<string, Blob>(downloads)).catch(() => []);
+  for (const [path, blob] of stored) {
+    if (!files.has(path)) place(path, blob);
+  }
+}
+
+/** Resolves once all that was downloaded is safe from a reload. */
+export const downloadsKept = (): Promise<void> => writing;
+
+/** The bytes that the browser will still store, as far as it tells. */
+export async function storageLeft(): Promise<number> {
+  const { storage } = navigator as { storage?: { estimate(): Promise<{ quota?: number; usage?: number }> } };
+  const { quota = Infinity, usage = 0 } = await storage?.estimate().catch(() => undefined) ?? {};
+  return quota - usage;
+}
+
+// Without storage, a choice lasts for the visit.
+export const recall = <T>(key: string): Promise<T | undefined> =>
+  Promise.resolve().then(() => get<T>(key, choices)).catch(() => undefined);
+export const remember = (key: string, value: unknown): Promise<void> =>
+  Promise.resolve().then(() => set(key, value, choices)).catch(() => {});
