@@ -8,7 +8,6 @@ import { warn } from "../../../lib/options.ts";
 import { CACHE } from "../manifest.ts";
 
 const downloads = createStore("tokenwalk downloads", "files");
-const choices = createStore("tokenwalk choices", "choices");
 
 let writing = Promise.resolve();
 let hasWarned = false;
@@ -55,9 +54,3 @@ export async function storageLeft(): Promise<number> {
   const { quota = Infinity, usage = 0 } = await storage?.estimate().catch(() => undefined) ?? {};
   return quota - usage;
 }
-
-// Without storage, a choice lasts for the visit.
-export const recall = <T>(key: string): Promise<T | undefined> =>
-  Promise.resolve().then(() => get<T>(key, choices)).catch(() => undefined);
-export const remember = (key: string, value: unknown): Promise<void> =>
-  Promise.resolve().then(() => set(key, value, choices)).catch(() => {});

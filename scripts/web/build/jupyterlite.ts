@@ -1,0 +1,111 @@
+/** JupyterLite, in a site's folder jupyter/, with our kernel and the notebooks. */
+import { spawnSync } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, posix } from "node:path";
+import process from "node:process";
+import { listFolder, writeAtomic } from "../../../lib/host/disk.ts";
+import { findPython, GET_PYTHON } from "../../kernel/jupyter.ts";
+import { runEsbuild, WEB } from "./bundle.ts";
+
+/** The extension leans on this version's internals. */
+const JUPYTERLITE = "jupyterlite-core==0.8.8";
+const BUILD = ["build", "--apps=lab", "--no-sourcemaps", "--no-unused-shared-packages", "--output-dir=app"];
+
+const CONFIG = {
+  appName: "tokenwalk",
+  defaultKernelName: "tokenwalk",
+  contentsAllJsonFile: "all.json",
+  federated_extensions: [{ name: "tokenwalk", load: "remoteEntry.js", extension: "./extension" }],
+  // No service worker: nothing here needs one, and plain HTTP allows none.
+  disabledExtensions: ["@jupyterlite/application-extension:service-worker-manager"],
+  settingsOverrides: {
+    "@jupyterlab/notebook-extension:tracker": { codeCellConfig: { lineWrap: true } },
+    // In seconds. A page is closed more lightly than a program.
+    "@jupyterlab/docmanager-extension:plugin": { autosaveInterval: 2 },
+    "@jupyterlab/apputils-extension:themes": { "adaptive-theme": true },
+  },
+};
+
+function run(folder: string, [program, ...args]: string[]): void {
+  const { status, stderr, error } = spawnSync(program, args, { cwd: folder, encoding: "utf8" });
+  if (status === 0) return;
+  const reason = error?.message ?? stderr.trim().split("\n").at(-1);
+  throw new Error(
+    `JupyterLite could not be built (${reason}). The first build needs a network; try again on one.`,
+  );
+}
+
+/** In an environment of its own, because JupyterLite takes in every extension that it finds installed. */
+function buildIn(folder: string): void {
+  if (spawnSync("uvx", ["--version"]).status === 0) {
+    return run(folder, ["uvx", "--from", JUPYTERLITE, "jupyter-lite", ...BUILD]);
+  }
+  const python = findPython();
+  if (!python) throw new Error(`Building JupyterLite needs Python, once. ${GET_PYTHON}`);
+  const inVenv = join(folder, ".venv", process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
+  run(folder, [python, "-m", "venv", ".venv"]);
+  run(folder, [inVenv, "-m", "pip", "install", "--quiet", JUPYTERLITE]);
+  run(folder, [inVenv, "-m", "jupyterlite_core", ...BUILD]);
+}
+
+/** JupyterLite with nothing of ours in it. It is built once, and kept in the user's cache. */
+export function plainJupyterLite(): string {
+  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "tokenwalk");
+  const built = join(cache, JUPYTERLITE.replace("==", "-"));
+  if (existsSync(built)) return built;
+  console.error(`Building JupyterLite into ${built}. This happens once.`);
+  mkdirSync(cache, { recursive: true });
+  const draft = mkdtempSync(join(cache, "draft-"));
+  try {
+    buildIn(draft);
+    if (!existsSync(built)) renameSync(join(draft, "app"), built);
+    return built;
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** What a Jupyter server would answer for a folder and those in it. */
+function writeListings(jupyter: string, folder: string): void {
+  const content = listFolder(join(jupyter, "files", folder)).map((name) => {
+    const path = posix.join(folder, name);
+    const stats = statSync(join(jupyter, "files", path));
+    if (stats.isDirectory()) writeListings(jupyter, path);
+    const type = stats.isDirectory() ? "directory" : "notebook";
+    const time = stats.mtime.toISOString();
+    return { name, path, type, size: stats.size, created: time, last_modified: time, writable: true };
+  });
+  writeAtomic(join(jupyter, "api/contents", folder, "all.json"), JSON.stringify({ content }));
+}
+
+/** `notebooks` are paths. Their solutions come along. */
+export async function writeJupyterLite(site: string, notebooks: string[]): Promise<void> {
+  const jupyter = join(site, "jupyter");
+  rmSync(jupyter, { recursive: true, force: true });
+  cpSync(plainJupyterLite(), jupyter, { recursive: true });
+
+  const configPath = join(jupyter, "jupyter-lite.json");
+  const config = JSON.parse(readFileSync(configPath, "utf8"));
+  Object.assign(config["jupyter-config-data"], CONFIG);
+  writeAtomic(configPath, JSON.stringify(config));
+  const outfile = join(jupyter, "extensions/tokenwalk/remoteEntry.js");
+  await runEsbuild({ entryPoints: [join(WEB, "jupyter/extension.ts")], outfile, format: "iife" });
+
+  for (const path of notebooks) {
+    for (const folder of ["", "solutions"]) {
+      const from = join(dirname(path), folder, basename(path));
+      if (existsSync(from)) writeAtomic(join(jupyter, "files", folder, basename(path)), readFileSync(from));
+    }
+  }
+  writeListings(jupyter, "");
+}

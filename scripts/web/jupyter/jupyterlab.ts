@@ -1,0 +1,60 @@
+/// <reference lib="dom" />
+/** The parts of JupyterLab and JupyterLite that the extension uses. They come from the page, not from a package. */
+import type { Content } from "../kernel/messages.ts";
+
+export interface KernelOptions {
+  id: string;
+  /** The notebook's folder. */
+  location: string;
+}
+
+export interface BaseKernel {
+  readonly executionCount: number;
+  dispose(): void;
+  stream(content: Content): void;
+  displayData(content: Content): void;
+  publishExecuteResult(content: Content): void;
+  publishExecuteError(content: Content): void;
+}
+
+export interface Entry {
+  path: string;
+  type: "directory" | "notebook" | "file";
+  last_modified: string;
+  format: "json" | "text" | "base64";
+  content: unknown;
+}
+
+export interface Contents {
+  fileChanged: { connect(listener: () => void): void; disconnect(listener: () => void): void };
+  get(path: string, options: { content: boolean }): Promise<Entry>;
+  save(path: string, entry: Partial<Entry>): Promise<Entry>;
+  delete(path: string): Promise<void>;
+}
+
+export interface App {
+  serviceManager: { contents: Contents };
+  commands: { addCommand(id: string, command: { label: string; execute(): unknown }): void };
+}
+
+export interface Packages {
+  "@jupyterlite/services": {
+    BaseKernel: new (options: KernelOptions) => BaseKernel;
+    IKernelSpecs: unknown;
+    IKernelClient: unknown;
+  };
+  "@jupyterlab/apputils": {
+    Dialog: {
+      new (options: object): { launch(): Promise<{ button: { accept: boolean } }>; reject(): void };
+      okButton(options: { label: string }): object;
+      cancelButton(): object;
+    };
+    Notification: {
+      emit(message: string, type: string, options: object): string;
+      update(options: object): void;
+      dismiss(id: string): void;
+    };
+  };
+  "@jupyterlab/mainmenu": { IMainMenu: unknown };
+  "@lumino/widgets": { Widget: new (options: { node: HTMLElement }) => object };
+}
