@@ -72,6 +72,11 @@ const COMMANDS: Record<string, Entry> = {
     summary: "Gather the models into a folder, for a class without network",
     load: () => import("./commands/kit.ts"),
   },
+  site: {
+    group: WORKSHOP,
+    summary: "Write the workshop as a static site that runs in a browser, or serve it",
+    load: () => import("./commands/site.ts"),
+  },
   doctor: {
     group: WORKSHOP,
     summary: "Check the runtime, the kernel, the cache and the memory",

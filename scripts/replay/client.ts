@@ -25,6 +25,15 @@ export interface Kernel {
   stop(): Promise<void>;
 }
 
+/** What a replay needs of a kernel, on this machine or in a browser. */
+export type Cells = Pick<Kernel, "request" | "stop">;
+
+export interface Kernels {
+  /** `folder` is the notebook's. */
+  start(folder: string): Promise<Cells>;
+  close(): Promise<void>;
+}
+
 const LOOPBACK = "127.0.0.1";
 const SECONDS_TO_START = 120;
 

@@ -1,10 +1,9 @@
 /** Replays one notebook, cell by cell, in a kernel of its own. */
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { KernelSpec } from "../kernel/spec.ts";
 import type { Message } from "../kernel/wire.ts";
 import { LESSONS } from "../paths.ts";
-import { type Kernel, startKernel } from "./client.ts";
+import type { Cells } from "./client.ts";
 import {
   type Cell,
   codeCells,
@@ -18,11 +17,10 @@ import { collectOutputs, plainText, type Reports } from "./outputs.ts";
 import { type CellOutcome, type Claim, type NotebookOutcome, quotedClaims } from "./results.ts";
 
 export interface ReplayOptions {
-  spec: KernelSpec;
+  start(): Promise<Cells>;
   skipGeneration: boolean;
   /** The time limit of each cell. */
   seconds: number;
-  signal: AbortSignal;
   onCell(number: number, of: number): void;
 }
 
@@ -37,7 +35,7 @@ export interface Replay {
 const SKIPPED = "its cell needs weights, and --skip-generation is set";
 
 /** Runs code. If that fails, `error` says why, and the outputs are those that came before. */
-async function execute(kernel: Kernel, code: string, seconds: number) {
+async function execute(kernel: Cells, code: string, seconds: number) {
   const messages: Message[] = [];
   const request = { code, silent: false, store_history: true, allow_stdin: false, stop_on_error: false };
   const onMessage = (message: Message) => messages.push(message);
@@ -123,10 +121,10 @@ export async function replay(notebook: Notebook, options: ReplayOptions): Promis
   const { outcome, outputs } = unreached(notebook, options.skipGeneration);
   const { cells, errors } = outcome;
   const reported: Claim[] = [];
-  let kernel: Kernel | undefined;
+  let kernel: Cells | undefined;
   let number: number | null = null;
   try {
-    kernel = await startKernel(options.spec, dirname(notebook.path), options.signal);
+    kernel = await options.start();
     const run = (source: string) => execute(kernel!, source, options.seconds);
     for (const [i, cell] of codeCells(notebook).entries()) {
       if (cells[i].reason === SKIPPED) continue;

@@ -22,17 +22,21 @@ export async function loadSiteTokenizer(source: string, options?: TokenizerOptio
 }
 
 /**
- * Asks, unless the files are at hand and the model fits. With `smaller`, the choice may be another model, whose
+ * Asks, unless the files are at hand, the model fits and `always` is off. With `smaller`, the choice may be another model, whose
  * tokenizer is then needed too. A refusal throws an `AbortError`.
  */
 export async function agreeOnModel(
   source: string,
   ask: Ask,
-  { smaller = true, dtype = "fp32" }: { smaller?: boolean; dtype?: string } = {},
+  { smaller = true, dtype = "fp32", always = false }: {
+    smaller?: boolean;
+    dtype?: string;
+    always?: boolean;
+  } = {},
 ): Promise<Choice> {
   const offer = await makeOffer(source, { smaller });
   const wanted = offer.choices.find((choice) => choice.source === offer.source && choice.dtype === dtype);
-  const choice = wanted?.download === 0 ? wanted : await ask(offer);
+  const choice = wanted?.download === 0 && !always ? wanted : await ask(offer);
   if (!choice) {
     throw new DOMException("No weights were downloaded. Try again to choose a model.", "AbortError");
   }

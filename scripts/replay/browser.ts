@@ -1,0 +1,99 @@
+/** The browser kernel in headless Chromium, for `verify --runtime browser`. It runs on a site of its own. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import puppeteer, { type Browser } from "puppeteer-core";
+import { writeAtomic } from "../../lib/host/disk.ts";
+import type { Message } from "../kernel/wire.ts";
+import { bundleApp, KERNEL } from "../web/build/bundle.ts";
+import { writeKernelFiles } from "../web/build/kernel.ts";
+import { findModels, writeModels } from "../web/build/models.ts";
+import { serveSite } from "../web/serve.ts";
+import type { Cells, Kernels } from "./client.ts";
+
+/** Runs in the page. It agrees to the first choice of every offer, since the files come from this machine. */
+const connect = (variables: object) =>
+  `import("./app/connection.js").then(({ Connection }) => {
+  const published = [];
+  const connection = new Connection(location.href, { folder: "", variables: ${JSON.stringify(variables)} }, {
+    publish: (msg_type, content) => published.push({ header: { msg_type }, content }),
+    ask: async ({ choices }) => choices[0],
+  });
+  globalThis.request = (type, content) => connection.request(type, content);
+  globalThis.takePublished = () => JSON.stringify(published.splice(0));
+})`;
+
+async function startInPage(browser: Browser, url: string, variables: object): Promise<Cells> {
+  const page = await browser.newPage();
+  await page.goto(url);
+  await page.evaluate(connect(variables));
+  const crashed = new Promise<never>((_, reject) =>
+    page.once("error", () => reject(new Error("The browser's page crashed, perhaps for want of memory.")))
+  );
+  crashed.catch(() => {});
+  return {
+    async request(type, content, { seconds = 60, onMessage } = {}) {
+      let timer: ReturnType<typeof setTimeout> | undefined;
+      const late = new DOMException(`No answer within the time limit of ${seconds} s.`, "TimeoutError");
+      try {
+        return await Promise.race([
+          page.evaluate(`request(...${JSON.stringify([type, content])})`) as Promise<Message["content"]>,
+          new Promise<never>((_, reject) => timer = setTimeout(reject, seconds * 1000, late)),
+          crashed,
+        ]);
+      } finally {
+        clearTimeout(timer);
+        const published = await Promise.race([page.evaluate("takePublished()"), crashed]).catch(() => "[]");
+        for (const message of JSON.parse(published as string)) onMessage?.(message);
+      }
+    },
+    stop: () => page.close().catch(() => {}),
+  };
+}
+
+export interface BrowserOptions {
+  /** The model on this machine, and whether the site gets its weights. */
+  source: string;
+  weights: boolean;
+  skipGeneration: boolean;
+  signal: AbortSignal;
+}
+
+export async function openBrowser(
+  executablePath: string,
+  { source, weights, skipGeneration, signal }: BrowserOptions,
+): Promise<Kernels> {
+  const folder = mkdtempSync(join(tmpdir(), "tokenwalk-browser-"));
+  const site = join(folder, "site");
+  const cleanups: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 })];
+  async function close(): Promise<void> {
+    for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  }
+  try {
+    await writeModels(site, await findModels([{ source, weights }]), false);
+    await bundleApp(site, { ...KERNEL, connection: "kernel/connection.ts" });
+    writeKernelFiles(site);
+    writeAtomic(join(site, "index.html"), "<!doctype html><title>tokenwalk</title>");
+    const server = await serveSite(site);
+    cleanups.push(server.close);
+    const browser = await puppeteer.launch({
+      executablePath,
+      userDataDir: join(folder, "profile"),
+      // Chromium refuses to start its sandbox as root, which is what CI containers run as.
+      args: process.getuid?.() === 0 ? ["--no-sandbox"] : [],
+      protocolTimeout: 0,
+      timeout: 120_000,
+      handleSIGINT: false,
+      handleSIGTERM: false,
+      handleSIGHUP: false,
+    });
+    cleanups.push(() => browser.close());
+    signal.addEventListener("abort", () => browser.close());
+    const variables = { TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "" };
+    return { start: () => startInPage(browser, server.url, variables), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,101 @@
+/** The kernel's worker: the same cell compiler and runner as on a machine, over a snapshot of the types. */
+import { blobOf, files, place, watchers } from "../../../lib/host/browser/files.ts";
+import { interrupt, interruptSignal } from "../../../lib/interrupt.ts";
+import { type Snapshot, systemOf, type TypeScript } from "../../kernel/cells/host.ts";
+import { createSession, type Session } from "../../kernel/cells/session.ts";
+import type { Choice, Offer } from "../page/models.ts";
+import { fetchJson, openSite, variables } from "../page/site.ts";
+import { inspect } from "node-inspect-extracted";
+import { wrapLoaders } from "./loaders.ts";
+import { DRIVE, type ToWorker } from "./messages.ts";
+import { importModule } from "./modules.ts";
+import { captureOutput, publish, send } from "./output.ts";
+
+/** app/kernel.json. `samples` are the files of data/samples, by their paths on the worker's disk. */
+export interface KernelFiles {
+  snapshot: Snapshot;
+  samples: Record<string, string>;
+}
+
+let started: Promise<Session>;
+let answer = (_choice?: Choice) => {};
+let count = 0;
+
+function ask(offer: Offer): Promise<Choice | undefined> {
+  send({ kind: "offer", offer });
+  return new Promise((resolve) => answer = resolve);
+}
+
+async function start(folder: string, given: Record<string, string> = {}): Promise<Session> {
+  const [compiler, { snapshot, samples }] = await Promise.all([
+    import("@tslab/typescript-for-tslab"),
+    fetchJson<KernelFiles>("app/kernel.json"),
+    openSite(),
+  ]);
+  Object.assign(variables, { PWD: `${DRIVE}/${folder}` }, given);
+  for (const [path, text] of Object.entries(samples)) place(path, new TextEncoder().encode(text));
+  watchers.add((path) => {
+    const file = files.get(path);
+    if (!path.startsWith(`${DRIVE}/`)) return;
+    send({ kind: "file", path: path.slice(DRIVE.length + 1), blob: file && blobOf(file) });
+  });
+
+  const loaders = wrapLoaders(ask);
+  const session = createSession({
+    ts: compiler.default as TypeScript,
+    system: systemOf(snapshot),
+    layout: snapshot.layout,
+    importModule: (specifier) => importModule(specifier, loaders),
+    inspect: (value) => inspect(value, { depth: 4 }),
+  });
+  captureOutput();
+  // A timer or a promise that a cell left behind must not cost the learner their variables.
+  function report(event: Event): void {
+    event.preventDefault();
+    const { error, reason } = event as ErrorEvent & PromiseRejectionEvent;
+    console.error(session.describeStray(error ?? reason));
+  }
+  addEventListener("error", report);
+  addEventListener("unhandledrejection", report);
+  return session;
+}
+
+async function execute({ code }: { code: string }): Promise<object> {
+  const signal = interruptSignal();
+  const session = await started;
+  signal.throwIfAborted();
+  const { result, error } = await session.execute(code, ++count);
+  if (result) publish("execute_result", { data: result, metadata: {} });
+  if (!error) return { user_expressions: {}, payload: [] };
+  publish("error", error);
+  return { status: "error", ...error };
+}
+
+const HANDLERS: Record<string, (content: never) => Promise<object>> = {
+  execute_request: execute,
+  complete_request: async (request) => (await started).complete(request),
+  inspect_request: async (request) => (await started).inspect(request),
+  is_complete_request: async (request) => (await started).isComplete(request),
+};
+
+async function reply(type: string, content: object): Promise<object> {
+  try {
+    return { status: "ok", ...await HANDLERS[type](content as never) };
+  } catch (error) {
+    const { name: ename, message: evalue } = error as Error;
+    const failure = { ename, evalue, traceback: [evalue] };
+    if (type === "execute_request") publish("error", failure);
+    return { status: "error", ...failure };
+  }
+}
+
+addEventListener("message", async ({ data }: MessageEvent<ToWorker>) => {
+  if (data.kind === "start") started = start(data.folder, data.variables);
+  if (data.kind === "interrupt") interrupt();
+  if (data.kind === "answer") answer(data.choice);
+  if (data.kind === "file" && data.blob) place(`${DRIVE}/${data.path}`, data.blob);
+  if (data.kind === "file" && !data.blob) files.delete(`${DRIVE}/${data.path}`);
+  if (data.kind === "request") {
+    send({ kind: "reply", id: data.id, content: { ...await reply(data.type, data.content) } });
+  }
+});
