@@ -77,7 +77,12 @@ export function checkBatchFits(
   );
 }
 
-function bytesFor(architecture: Architecture, placement: Placement, rows: number, length: number): number {
+export function bytesFor(
+  architecture: Architecture,
+  placement: Placement,
+  rows: number,
+  length: number,
+): number {
   const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
   // One layer more than there are, for the copy that attention works on.
   const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;

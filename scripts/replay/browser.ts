@@ -4,7 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import puppeteer, { type Browser } from "puppeteer-core";
+import { offlineVariable } from "../../lib/files/variables.ts";
 import { writeAtomic } from "../../lib/host/disk.ts";
+import { defaultDtype } from "../../lib/model/load.ts";
 import type { Message } from "../kernel/wire.ts";
 import { bundleApp, KERNEL } from "../web/build/bundle.ts";
 import { writeKernelFiles } from "../web/build/kernel.ts";
@@ -12,13 +14,13 @@ import { findModels, writeModels } from "../web/build/models.ts";
 import { serveSite } from "../web/serve.ts";
 import type { Cells, Kernels } from "./client.ts";
 
-/** Runs in the page. It agrees to the first choice of every offer, since the files come from this machine. */
+/** Runs in the page. It agrees to the model that was asked for, and to no stand-in. */
 const connect = (variables: object) =>
   `import("./app/connection.js").then(({ Connection }) => {
   const published = [];
   const connection = new Connection(location.href, { folder: "", variables: ${JSON.stringify(variables)} }, {
     publish: (msg_type, content) => published.push({ header: { msg_type }, content }),
-    ask: async ({ choices }) => choices[0],
+    ask: async ({ source, choices }) => choices.find((choice) => choice.source === source && choice.dtype === "${defaultDtype()}"),
   });
   globalThis.request = (type, content) => connection.request(type, content);
   globalThis.takePublished = () => JSON.stringify(published.splice(0));
@@ -71,7 +73,7 @@ export async function openBrowser(
     for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
   }
   try {
-    await writeModels(site, await findModels([{ source, weights }]), false);
+    await writeModels(site, await findModels([{ source, weights }]), offlineVariable() !== undefined);
     await bundleApp(site, { ...KERNEL, connection: "kernel/connection.ts" });
     writeKernelFiles(site);
     writeAtomic(join(site, "index.html"), "<!doctype html><title>tokenwalk</title>");
@@ -90,7 +92,10 @@ export async function openBrowser(
     });
     cleanups.push(() => browser.close());
     signal.addEventListener("abort", () => browser.close());
-    const variables = { TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "" };
+    const variables = {
+      TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
+      TOKENWALK_DTYPE: defaultDtype(),
+    };
     return { start: () => startInPage(browser, server.url, variables), close };
   } catch (error) {
     await close();

@@ -57,6 +57,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
         write!(path, path.endsWith(".d.ts") ? text + declareNested(builder.getProgram(), names) : "", false);
       };
       const after = [rewriteCell(ts, emitted, (name) => usesVariable(builder.getProgram(), name))];
+      if (host.transformer) after.push(host.transformer);
       return builder.getProgram().emit(file, take, cancel, onlyTypes, { ...transformers, after });
     };
   });

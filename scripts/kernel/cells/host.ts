@@ -25,6 +25,8 @@ export interface Host {
   evaluate?(script: string, name: string): unknown;
   /** Variables that the first cell finds. */
   variables?: Record<string, unknown>;
+  /** A last rewriting of each cell's JavaScript. */
+  transformer?: TS.TransformerFactory<TS.SourceFile>;
 }
 
 /** All that the compiler reads, as JSON, for a host without a disk. */

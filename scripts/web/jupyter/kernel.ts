@@ -6,7 +6,7 @@ import { Drive } from "./drive.ts";
 import type { Contents, KernelOptions, Packages } from "./jupyterlab.ts";
 
 /** How long a cell may take to notice the stop button, before its worker is ended. */
-const SECONDS_TO_STOP = 10;
+const SECONDS_TO_STOP = 15;
 
 const ENDED = `The cell did not stop within ${SECONDS_TO_STOP} s, so the kernel was restarted. ` +
   "Its variables are gone: run the cells above again.";
@@ -74,15 +74,18 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
         .catch(({ message }) =>
           this.stream({ name: "stderr", text: `Your files cannot be read: ${message}\n` })
         );
-      const replied = this.#request("execute_request", request);
+      const stop_url = URL.createObjectURL(new Blob());
+      const replied = this.#request("execute_request", { ...request, stop_url });
       function stop(): void {
         connection.send({ kind: "interrupt" });
+        URL.revokeObjectURL(stop_url);
         timer = setTimeout(() => connection.close(ENDED), SECONDS_TO_STOP * 1000);
       }
       if (cell.signal.aborted) stop();
       else cell.signal.addEventListener("abort", stop);
       const reply = await replied;
       clearTimeout(timer);
+      URL.revokeObjectURL(stop_url);
       this.#cell = undefined;
       this.#showProgress();
       await this.#saving;

@@ -1,15 +1,16 @@
 /** The kernel's worker: the same cell compiler and runner as on a machine, over a snapshot of the types. */
+import { inspect } from "node-inspect-extracted";
 import { blobOf, files, place, watchers } from "../../../lib/host/browser/files.ts";
 import { interrupt, interruptSignal } from "../../../lib/interrupt.ts";
 import { type Snapshot, systemOf, type TypeScript } from "../../kernel/cells/host.ts";
 import { createSession, type Session } from "../../kernel/cells/session.ts";
 import type { Choice, Offer } from "../page/models.ts";
 import { fetchJson, openSite, variables } from "../page/site.ts";
-import { inspect } from "node-inspect-extracted";
 import { wrapLoaders } from "./loaders.ts";
 import { DRIVE, type ToWorker } from "./messages.ts";
 import { importModule } from "./modules.ts";
 import { captureOutput, publish, send } from "./output.ts";
+import { POLL_VARIABLES, pollInLoops, watchForStop } from "./stop.ts";
 
 /** app/kernel.json. `samples` are the files of data/samples, by their paths on the worker's disk. */
 export interface KernelFiles {
@@ -40,13 +41,16 @@ async function start(folder: string, given: Record<string, string> = {}): Promis
     send({ kind: "file", path: path.slice(DRIVE.length + 1), blob: file && blobOf(file) });
   });
 
+  const ts = compiler.default as TypeScript;
   const loaders = wrapLoaders(ask);
   const session = createSession({
-    ts: compiler.default as TypeScript,
+    ts,
     system: systemOf(snapshot),
     layout: snapshot.layout,
     importModule: (specifier) => importModule(specifier, loaders),
     inspect: (value) => inspect(value, { depth: 4 }),
+    variables: POLL_VARIABLES,
+    transformer: pollInLoops(ts),
   });
   captureOutput();
   // A timer or a promise that a cell left behind must not cost the learner their variables.
@@ -60,11 +64,14 @@ async function start(folder: string, given: Record<string, string> = {}): Promis
   return session;
 }
 
-async function execute({ code }: { code: string }): Promise<object> {
+/** The page revokes `stop_url` when the stop button is pressed. */
+async function execute({ code, stop_url }: { code: string; stop_url?: string }): Promise<object> {
   const signal = interruptSignal();
   const session = await started;
   signal.throwIfAborted();
+  watchForStop(stop_url);
   const { result, error } = await session.execute(code, ++count);
+  watchForStop(undefined);
   if (result) publish("execute_result", { data: result, metadata: {} });
   if (!error) return { user_expressions: {}, payload: [] };
   publish("error", error);

@@ -4,7 +4,7 @@
  */
 import { loadModel, loadTokenizer, type Model, type ModelOptions } from "../../../lib/mod.ts";
 import type { Tokenizer, TokenizerOptions } from "../../../lib/mod.ts";
-import { type Choice, makeOffer, type Offer } from "./offer.ts";
+import { type Choice, makeOffer, type Offer, type OfferOptions } from "./offer.ts";
 import { fetchHeld } from "./site.ts";
 import { downloadsKept } from "./storage.ts";
 
@@ -28,13 +28,10 @@ export async function loadSiteTokenizer(source: string, options?: TokenizerOptio
 export async function agreeOnModel(
   source: string,
   ask: Ask,
-  { smaller = true, dtype = "fp32", always = false }: {
-    smaller?: boolean;
-    dtype?: string;
-    always?: boolean;
-  } = {},
+  { always = false, ...options }: OfferOptions & { always?: boolean } = {},
 ): Promise<Choice> {
-  const offer = await makeOffer(source, { smaller });
+  const offer = await makeOffer(source, options);
+  const { dtype = "fp32" } = options;
   const wanted = offer.choices.find((choice) => choice.source === offer.source && choice.dtype === dtype);
   const choice = wanted?.download === 0 && !always ? wanted : await ask(offer);
   if (!choice) {
@@ -46,7 +43,7 @@ export async function agreeOnModel(
 /** Downloads and loads what `agreeOnModel` gave. `sendProgressTo` hears how far it has come. */
 export async function loadChoice({ source, dtype }: Choice, options?: ModelOptions): Promise<Model> {
   const model = await loadModel(await fetchHeld(source, { weights: true }), {
-    ...dtype !== "fp32" && { dtype },
+    dtype,
     ...options,
   });
   await downloadsKept();

@@ -1,20 +1,20 @@
 /** What a download of weights would cost, and what else could be had: the question that comes before it. */
 import { head } from "../../../lib/files/hub.ts";
-import { type ModelFiles, openFiles } from "../../../lib/files/open.ts";
+import { type LoadOptions, type ModelFiles, openFiles } from "../../../lib/files/open.ts";
 import { PINNED } from "../../../lib/files/pinned.ts";
 import { hubEndpoint } from "../../../lib/files/variables.ts";
 import { machineMemory } from "../../../lib/host/onnxruntime.ts";
 import { interruptSignal } from "../../../lib/interrupt.ts";
 import { readArchitecture } from "../../../lib/model/config.ts";
 import { fetchModel } from "../../../lib/model/load.ts";
-import { weightBytes } from "../../../lib/model/memory.ts";
+import { bytesFor, type Dtype, DTYPES } from "../../../lib/model/memory.ts";
 import { isWeights } from "../manifest.ts";
 import { fetchHeld, findHeld, isAtHand, listModels, variables } from "./site.ts";
 import { storageLeft } from "./storage.ts";
 
 export interface Choice {
   source: string;
-  dtype: "fp32" | "q8";
+  dtype: Dtype;
   /** In bytes. `download` is 0 if the files are at hand, and null if the hub does not tell. */
   download: number | null;
   memory: number;
@@ -33,21 +33,29 @@ export interface Offer {
 }
 
 const SMALLER = "smollm2";
+/** The memory that is stated holds a conversation of this length. */
+const TYPICAL_TOKENS = 512;
 const WASM_BYTES = 2 ** 32;
 
 const amount = (bytes: number) =>
   bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 
-async function bytesToDownload(source: string, origin: ModelFiles): Promise<number | null> {
+async function bytesToDownload(
+  source: string,
+  origin: ModelFiles,
+  options: LoadOptions,
+): Promise<number | null> {
   const held = Object.entries((await findHeld(source))?.files ?? {}).filter(([path]) => isWeights(path));
   if (held.length) {
     return held.reduce((sum, [path, file]) => sum + (isAtHand(path, file) ? 0 : file.bytes), 0);
   }
   try {
-    await fetchModel(await openFiles(source, { local_files_only: true }));
+    await fetchModel(await openFiles(source, { ...options, local_files_only: true }));
     return 0;
   } catch (error) {
-    if (origin.revision === null || variables.HF_HUB_OFFLINE) throw error; // There is nowhere to get them.
+    const isSites = await findHeld(source) && (origin.revision === null || variables.HF_HUB_OFFLINE);
+    if (isSites) throw new Error("This site holds the model's tokenizer, but not its weights.");
+    if (origin.revision === null || variables.HF_HUB_OFFLINE) throw error;
   }
   const { source: id, revision } = origin;
   const hub = { id, endpoint: hubEndpoint(), fetch: fetch.bind(globalThis), signal: interruptSignal() };
@@ -57,17 +65,17 @@ async function bytesToDownload(source: string, origin: ModelFiles): Promise<numb
 }
 
 /** Reads config.json, and no weights. */
-async function choicesFor(given: string): Promise<Choice[]> {
+async function choicesFor(given: string, options: LoadOptions = {}): Promise<Choice[]> {
   const source = await fetchHeld(given, { weights: false });
-  const origin = await openFiles(source);
+  const origin = await openFiles(source, options);
   await origin.get("config.json");
   const architecture = readArchitecture((await origin.json("config.json"))!, `${origin.source}/config.json`);
-  const download = await bytesToDownload(source, origin);
+  const download = await bytesToDownload(source, origin, options);
   const name = (await findHeld(source))?.name ?? origin.source;
   let transfer = download === null ? "a download of unknown size" : `${amount(download)} to download`;
   if (download === 0) transfer = "already downloaded";
-  return (["fp32"] as const).map((dtype) => {
-    const memory = weightBytes(architecture) * 4 / 3;
+  return DTYPES.map((dtype) => {
+    const memory = bytesFor(architecture, { device: "wasm", dtype }, 1, TYPICAL_TOKENS);
     const label = `${name}, ${dtype === "fp32" ? "exact" : "8-bit"}: ${transfer}, ${
       amount(memory)
     } of memory`;
@@ -75,19 +83,40 @@ async function choicesFor(given: string): Promise<Choice[]> {
   });
 }
 
-export async function makeOffer(source: string, { smaller }: { smaller: boolean }): Promise<Offer> {
-  const all = await choicesFor(source);
-  const listed = (await listModels()).some((model) => model.source === SMALLER);
-  if (smaller && listed && ![SMALLER, PINNED[SMALLER].id].includes(all[0].source)) {
+export interface OfferOptions {
+  /** Whether another, smaller model may be offered. */
+  smaller?: boolean;
+  dtype?: Dtype;
+  revision?: string;
+}
+
+export async function makeOffer(
+  given: string,
+  { smaller = true, dtype = "fp32", revision }: OfferOptions,
+): Promise<Offer> {
+  const source = (await findHeld(given))?.source ?? given;
+  let failure: Error | undefined;
+  const all = await choicesFor(source, { revision }).catch((error) => {
+    if (error.name === "AbortError") throw error;
+    failure = error;
+    return [];
+  });
+  const isListed = (await listModels()).some((model) => model.source === SMALLER);
+  if (smaller && isListed && ![SMALLER, PINNED[SMALLER].id].includes(source)) {
     // One that cannot be had is not offered.
     const [other] = await choicesFor(SMALLER).catch(() => []);
-    if (other && other.memory < all[0].memory) all.push(other);
+    if (other && other.memory < (all[0]?.memory ?? Infinity)) all.push(other);
+  }
+  if (all.length === 0) throw failure;
+  if (all[0].source === source) {
+    all.unshift(...all.splice(all.findIndex((choice) => choice.dtype === dtype), 1));
   }
 
   const room = Math.min(WASM_BYTES, machineMemory());
   const choices = all.filter(({ memory }) => memory <= room);
   const notes = all.filter(({ memory }) => memory > room)
     .map(({ label }) => `Too large for the ${amount(room)} of memory that this browser has: ${label}.`);
+  if (failure) notes.push(`The weights of ${source} cannot be had. ${failure.message}`);
   if (choices.length === 0) throw new RangeError(`${notes.join(" ")} Choose a smaller model.`);
   const left = await storageLeft();
   const fitsStorage = choices.every(({ download }) => (download ?? 0) <= left);
@@ -99,5 +128,5 @@ export async function makeOffer(source: string, { smaller }: { smaller: boolean 
   if (choices.some(({ dtype }) => dtype === "q8")) {
     notes.push("With 8-bit weights, a reply may differ from the exact one.");
   }
-  return { source: all[0].source, notes, choices };
+  return { source, notes, choices };
 }
