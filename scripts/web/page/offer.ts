@@ -96,7 +96,7 @@ export async function makeOffer(
 ): Promise<Offer> {
   const source = (await findHeld(given))?.source ?? given;
   let failure: Error | undefined;
-  const all = await choicesFor(source, { revision }).catch((error) => {
+  const all: Choice[] = await choicesFor(source, { revision }).catch((error) => {
     if (error.name === "AbortError") throw error;
     failure = error;
     return [];
