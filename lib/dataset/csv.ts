@@ -11,15 +11,15 @@ const NEWLINE = /\r\n|\r|\n/;
 const MOST_TITLE_LINES = 10;
 
 /** The header is the first line that names a known column or, failing that, has two names. */
-function findHeader(head: string): { line: number; delimiter: string } {
+function findHeader(head: string): { line: number; delimiter: string; text: string } {
   const guesses = head.split(NEWLINE, MOST_TITLE_LINES).flatMap((text, i) =>
     DELIMITERS.map((delimiter) => {
       const names = text.split(delimiter).map((name) => tidyName(name.replaceAll('"', ""))).filter(Boolean);
-      return { line: i + 1, delimiter, names };
+      return { line: i + 1, delimiter, text, names };
     }).sort((a, b) => b.names.length - a.names.length)
   );
   return guesses.find(({ names }) => names.some((name) => KNOWN_COLUMNS.includes(name))) ??
-    guesses.find(({ names }) => names.length > 1) ?? { line: 1, delimiter: "," };
+    guesses.find(({ names }) => names.length > 1) ?? { line: 1, delimiter: ",", text: "" };
 }
 
 /** A quote inside a cell is let pass, as pandas lets it. But a stray one at a cell's start takes later rows along. */
@@ -34,7 +34,7 @@ const STRAY_QUOTE = "A quote opens a cell and does not close it, which takes the
 function rowOf(names: string[], cells: string[], raw: string, line: number): RawRow {
   if (hasStrayQuote(cells, raw)) return { line, problem: STRAY_QUOTE };
   if (cells.length < names.length || cells.slice(names.length).some(Boolean)) {
-    const problem = `The row has ${cells.length} cells, and the header ${names.length}. ` +
+    const problem = `The header has ${names.length} cells, and the row ${cells.length}. ` +
       "Put a cell that holds the delimiter or a line break in double quotes.";
     return { line, problem };
   }
@@ -55,6 +55,8 @@ export async function* csvRows(file: string, head: string, chunks: Chunks): Asyn
   const records: { record: string[]; raw: string }[] = [];
   const parser = parse({
     delimiter: header.delimiter,
+    // A space at a cell's start is text, unless the header too has one after each delimiter.
+    ltrim: header.text.includes(`${header.delimiter} `),
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
     relax_quotes: true,

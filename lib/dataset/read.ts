@@ -24,9 +24,11 @@ export function readRows(source: DatasetSource): AsyncGenerator<RawRow[]> {
   return rowsOf(openDataset(source));
 }
 
-/** JSON starts with a bracket or, after a stray first line, has a line that does. */
-const isJson = (head: string) =>
-  /^\s*([[{]|$)/.test(head) || /^[ \t]*(\{\s*"[^"]|\[\s*\{\s*"[^"])/m.test(head);
+/** JSON starts with a bracket or, after a stray first line, has a line that does. So may a table's cell. */
+function isTable(name: string, head: string): boolean {
+  if (/^\s*([[{]|$)/.test(head)) return false;
+  return /\.[ct]sv(\.\w+)?$/i.test(name) || !/^[ \t]*(\[\s*)?\{\s*"\w+"\s*:/m.test(head);
+}
 
 export async function* rowsOf(file: ByteSource): AsyncGenerator<RawRow[]> {
   const { head, chunks, wasWrapped, close } = await unwrap(file.name, file.chunks);
@@ -39,7 +41,7 @@ export async function* rowsOf(file: ByteSource): AsyncGenerator<RawRow[]> {
     }
     refuseOtherFormats(file.name, head);
     const text = new TextDecoder().decode(head);
-    if (!isJson(text)) return yield* (await import("./csv.ts")).csvRows(file.name, text, chunks);
+    if (isTable(file.name, text)) return yield* (await import("./csv.ts")).csvRows(file.name, text, chunks);
     const splitter = splitterFor(text);
     for await (const chunk of chunks) yield splitter.push(chunk);
     yield splitter.end();

@@ -64,6 +64,7 @@ const TABLES = {
     4,
   ],
   "a title, empty rows and an empty column": [`My set, v2\n\n${CSV.replace("n\n", "n,\n,,\n")},\n`, 5, 7],
+  "a space after each comma": ['prompt, completion\n"Say ""é"", twice", "One\nTwo; 007"\n5" nail, \n', 2, 4],
   "UTF-16": [Buffer.from(`\ufeff${CSV}`, "utf16le"), 2, 4],
 };
 
@@ -81,8 +82,8 @@ test("a table's cells stay whole across chunks", async () => {
 test("a table's broken row is told, and never read as other cells", async () => {
   const problems = async (body) =>
     (await read(`prompt,completion\n${body}`)).map(([line, row]) => `${line} ${row}`);
-  assert.match((await problems("Q,A, and more\nR,B\n"))[0], /^2 The row has 3 cells/);
-  assert.match((await problems("Q\nR,B\n"))[0], /^2 The row has 1 cell/);
+  assert.match((await problems("Q,A, and more\nR,B\n"))[0], /^2 The header has 2 cells, and the row 3/);
+  assert.match((await problems("Q\nR,B\n"))[0], /^2 The header has 2 cells, and the row 1/);
   assert.match((await problems('Q,A\nR,"B\nS,C\n'))[1], /^3 A quote opens/);
   assert.match((await problems('R,"B\nS,"C" it is\n'))[0], /^2 A quote opens/);
   await assert.rejects(read("prompt,Prompt\nQ,A\n"), /two columns named "Prompt"/);
