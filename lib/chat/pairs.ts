@@ -22,6 +22,9 @@ const UNREAD_PROMPTS = ["question", "query", "input"];
 
 /** A column such as `rejected: false` is no side of a pair. */
 const isSide = (value: unknown) => value != null && typeof value !== "boolean";
+/** Nor is a table's spelling of that, or an empty cell, unless there is a chosen side too. */
+const isMark = (value: unknown) =>
+  typeof value?.valueOf() !== "object" && /^(|true|false|0|1)$/i.test(String(value));
 
 /** What pandas writes into a CSV file for a list of messages. */
 const PYTHON_TURNS = /^\[?\{'(role|content|from|value)': ['"]/;
@@ -79,7 +82,7 @@ const isWhole = (side: Message[]) => side.length > 1 && side[0].role !== "assist
 /** `readRest` gives the conversation that the row's other columns hold, if they hold one. */
 export function readPair(row: Row, reading: Reading, readRest: () => Message[]): Pair | undefined {
   const chosenKey = CHOSEN.find((key) => isSide(row[key]));
-  const rejectedKey = REJECTED.find((key) => isSide(row[key]) && (chosenKey || row[key] !== ""));
+  const rejectedKey = REJECTED.find((key) => isSide(row[key]) && (chosenKey || !isMark(row[key])));
   if (!rejectedKey) {
     // Beside a conversation that has its reply, `chosen` alone is one more column.
     if (!chosenKey || readRest().at(-1)?.role === "assistant") return undefined;

@@ -3,7 +3,9 @@ import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { holdsTurns } from "../chat/pairs.ts";
 import { RowError } from "../chat/row-error.ts";
 import { KNOWN_COLUMNS, readColumns, type Row, tidyName } from "../chat/shapes.ts";
-import { isRecord, nearMiss, quote } from "../options.ts";
+import { isRecord, nearMiss, quote, warn } from "../options.ts";
+import type { RawRow } from "./raw-rows.ts";
+import { parseRow } from "./read.ts";
 
 /** For each column of the file, the name to read it under: `{ question: "prompt" }`. */
 export type Renames = Record<string, string>;
@@ -20,6 +22,24 @@ export function checkRenames(renames: Renames): void {
   if (twice) throw new Error(`Two columns cannot both be read as ${twice}. Choose one.`);
 }
 
+function findColumn(row: Row, name: string): string | undefined {
+  return Object.hasOwn(row, name) ? name : Object.keys(row).find((key) => tidyName(key) === tidyName(name));
+}
+
+/** A misspelt name for a column that a row can do without, such as `system`, would go unnoticed. */
+export function warnOfMissing(file: string, first: RawRow, renames: Renames): void {
+  for (const name of Object.keys(renames)) {
+    try {
+      const row = parseRow(first);
+      if (isRecord(row) && !findColumn(row, name)) {
+        warn(`The first row of ${file} has no column ${quote(name)}.`);
+      }
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error;
+    }
+  }
+}
+
 /** A column that had the new name already gives way. */
 export function renameColumns(value: unknown, renames: Renames): unknown {
   const pairs = Object.entries(renames);
@@ -27,7 +47,7 @@ export function renameColumns(value: unknown, renames: Renames): unknown {
   const row = { ...value };
   const renamed: Row = {};
   for (const [own, name] of pairs) {
-    const key = own in row ? own : Object.keys(row).find((key) => tidyName(key) === tidyName(own));
+    const key = findColumn(row, own);
     if (key === undefined) continue;
     renamed[name] = row[key];
     delete row[key];

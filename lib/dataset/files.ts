@@ -2,6 +2,7 @@
 import type { ByteSource } from "../host/byte-source.ts";
 import { isFolder, join, listFolder } from "../host/disk.ts";
 import { warn } from "../options.ts";
+import { type Renames, warnOfMissing } from "./columns.ts";
 import type { RawRow } from "./raw-rows.ts";
 import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
 
@@ -64,11 +65,15 @@ export function openFiles(given: DatasetSources): Dataset {
 }
 
 /** The rows of each file in turn. An empty file among others is told of. */
-export async function* batchesOf(files: ByteSource[]): AsyncGenerator<{ file: string; rows: RawRow[] }> {
+export async function* batchesOf(
+  files: ByteSource[],
+  renames: Renames,
+): AsyncGenerator<{ file: string; rows: RawRow[] }> {
   for (const source of files) {
     let isEmpty = true;
     for await (const rows of rowsOf(source)) {
       if (!rows.length) continue;
+      if (isEmpty) warnOfMissing(source.name, rows[0], renames);
       isEmpty = false;
       yield { file: source.name, rows };
     }

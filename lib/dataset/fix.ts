@@ -126,7 +126,7 @@ export async function runFix(
   async function* mendedLines(): Chunks {
     const counts: Record<string, number> = {};
     let mended = 0;
-    for await (const { file, rows } of batchesOf(files)) {
+    for await (const { file, rows } of batchesOf(files, options.columns)) {
       const entries = rows.flatMap((raw) =>
         mend(raw, { file, row: increase(counts, file) - 1, line: raw.line })
       );

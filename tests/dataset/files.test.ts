@@ -94,6 +94,8 @@ test("columns reads other names, and refuses a name that is not read", async () 
   const table = "Question,answer,prompt\nQ,A,unused\n";
   const { exported } = await auditText(table, { columns: { question: "prompt", answer: "completion" } });
   assert.deepEqual(exported, (await auditText(jsonLines([chat("Q")]))).exported);
+  const misspelt = { question: "prompt", answer: "completion", sytem: "system" };
+  assert.match((await warningsOf(() => auditText(table, { columns: misspelt }))).join(), /no column "sytem"/);
   await assert.rejects(auditText(table, { columns: { prompt: "question" } }), /Did you mean question=prompt/);
   await assert.rejects(auditText(table, { columns: { answer: "completon" } }), /Did you mean completion/);
 });

@@ -42,7 +42,7 @@ for (const [name, row] of Object.entries(STORED)) {
 }
 
 test("a column rejected that is only a mark makes no pair", () => {
-  for (const rejected of [false, true, "", null]) {
+  for (const rejected of [false, true, "", null, 0, "False"]) {
     assert.equal(readConversation({ messages: [ask, good], rejected }).shape, "messages");
   }
 });
