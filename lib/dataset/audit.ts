@@ -158,7 +158,7 @@ export async function runAudit(
   try {
     let first = 0;
     let bytesRead = 0;
-    for await (const { file, rows } of batchesOf(files)) {
+    for await (const { file, rows } of batchesOf(files, job.columns)) {
       for (const row of rows) bytesRead += row.bytes?.length ?? 0;
       pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));

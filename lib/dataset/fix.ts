@@ -1,9 +1,7 @@
 /** Mends every row, audits the result, and sorts it into the rows that are kept and those that are dropped. */
-import type { Message } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
 import { RowError } from "../chat/row-error.ts";
 import type { Row } from "../chat/shapes.ts";
-import { readTrained } from "../chat/trained.ts";
 import { sha256 } from "../files/hash.ts";
 import type { Chunks } from "../host/byte-source.ts";
 import { stringifyJson } from "../template/json.ts";
@@ -13,6 +11,7 @@ import { renameColumns, type Renames } from "./columns.ts";
 import type { Examined } from "./examine.ts";
 import { batchesOf, type DatasetSources, openFiles } from "./files.ts";
 import { type Layout, mendRow, targetOf } from "./mend.ts";
+import { countNotices, type Notice } from "./notices.ts";
 import type { RawRow } from "./raw-rows.ts";
 import { parseRow } from "./read.ts";
 import { type RuleName, RULES } from "./rules.ts";
@@ -39,33 +38,8 @@ export interface FixReport {
   /** The errors and warnings that the written rows still have. */
   remaining: Record<string, number>;
   /** What a trainer may not do as the written rows ask. */
-  notices: { rows: number; message: string }[];
+  notices: Notice[];
 }
-
-const repliesOf = (row: Row) =>
-  [row.messages, row.completion, row.chosen, row.rejected].flatMap((list) => Array.isArray(list) ? list : [])
-    .filter((message: Message) => message?.role === "assistant");
-
-const NOTICES: [applies: (row: Row) => boolean, message: string][] = [
-  [
-    (row) => repliesOf(row).some((reply) => readTrained(reply) === false),
-    "A reply that is not to be trained has weight: 0. axolotl needs message_field_training: weight. TRL ignores " +
-    "it and trains the reply: for TRL, give --completions.",
-  ],
-  [
-    (row) => repliesOf(row).some((reply) => typeof readTrained(reply) === "object"),
-    "A reply is trained only in part, so its parts or calls keep their train flags. axolotl reads those of text " +
-    "parts, and TRL none: for TRL, train on what audit --export writes.",
-  ],
-  [
-    (row) => "original_prompt" in row,
-    "The column prompt is now original_prompt, because TRL would read it in place of the conversation.",
-  ],
-  [
-    (row) => /"\(\d+ bytes\)"/.test(stringifyJson([row.image, row.images, row.audio, row.video])),
-    "JSON cannot hold the bytes of an image or a sound, so their size stands in their place.",
-  ],
-];
 
 /** A row on its way out. One that could not be read has `failure`, and its text as `data`. */
 interface Entry {
@@ -89,6 +63,14 @@ function fingerprint(row: Row): string {
 
 const increase = (counts: Record<string, number>, key: string) => counts[key] = (counts[key] ?? 0) + 1;
 
+/** A file that starts with this many rows that are no conversation is not read further. */
+const MOST_UNREAD = 10_000;
+
+function noRow(name: string, { place, failure }: Entry): Error {
+  const { remedy } = RULES[failure!.rule as RuleName];
+  return new Error(`${name} has no row that can be read. At row ${place.row}: ${failure!.message} ${remedy}`);
+}
+
 export async function runFix(
   tokenizer: Tokenizer,
   sources: DatasetSources,
@@ -98,7 +80,7 @@ export async function runFix(
   const { name, files } = openFiles(sources);
   const target = targetOf(tokenizer, options.render);
   const report = { read: 0, added: 0, written: 0, dropped: 0, dropped_by: {}, remaining: {} };
-  const noticed = NOTICES.map(([, message]) => ({ rows: 0, message }));
+  const notices = countNotices();
   const firstPlaces = new Map<string, Entry["place"]>();
   /** The rows that the audit has not yet answered for, in their order. */
   const waiting: Entry[] = [];
@@ -142,7 +124,7 @@ export async function runFix(
     if (!mended) throw noRow(name, waiting[0]);
   }
 
-  /** `flaws` has the audit's answer for each of the next rows that it was shown. */
+  /** `answers` has the audit's flaws for each of the next rows that it was shown. */
   function sort(answers: Examined["flaws"][]): void {
     const [kept, dropped]: string[][] = [[], []];
     let [taken, answered] = [0, 0];
@@ -159,7 +141,7 @@ export async function runFix(
       }
       kept.push(`${stringifyJson(data)}\n`);
       for (const { rule } of flaws) if (RULES[rule].severity !== "note") increase(report.remaining, rule);
-      NOTICES.forEach(([applies], i) => noticed[i].rows += Number(applies(data as Row)));
+      notices.add(data as Row, kept.at(-1)!);
     }
     waiting.splice(0, taken);
     report.written += kept.length;
@@ -174,13 +156,5 @@ export async function runFix(
     onFindings() {}, // With a listener, every finding has its message.
   });
   sort([]);
-  return { format: 1, ...report, notices: noticed.filter(({ rows }) => rows > 0) };
-}
-
-/** A file that starts with this many rows that are no conversation is not read further. */
-const MOST_UNREAD = 10_000;
-
-function noRow(name: string, { place, failure }: Entry): Error {
-  const { remedy } = RULES[failure!.rule as RuleName];
-  return new Error(`${name} has no row that can be read. At row ${place.row}: ${failure!.message} ${remedy}`);
+  return { format: 1, ...report, notices: notices.found() };
 }

@@ -1,4 +1,4 @@
-"""Writes tests/fixtures/dataset/: the same rows as JSON Lines and as Parquet, with Python's IDs for them."""
+"""Writes tests/fixtures/dataset/: the same rows as JSON Lines, Zstandard and Parquet, with Python's IDs for them."""
 
 import json
 from pathlib import Path
@@ -10,11 +10,12 @@ from transformers import AutoTokenizer
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "tests/fixtures/dataset"
+TYPES = {str: "string", int: "integer", float: "number"}
 
 
 def row(name, arguments):
     """The rows' calls have different arguments, which Parquet fills up with nulls."""
-    properties = {key: {"type": "string" if isinstance(value, str) else "integer"} for key, value in arguments.items()}
+    properties = {key: {"type": TYPES[type(value)]} for key, value in arguments.items()}
     return {
         "id": 2**60,
         "unused": None,
@@ -32,9 +33,10 @@ def row(name, arguments):
     }
 
 
-rows = [row("tide", {"port": "Oban"}), row("track", {"serial": 2**53 + 1}), row("wait", {"hours": 3})]
+rows = [row("tide", {"port": "Oban"}), row("track", {"serial": 2**53 + 1}), row("wait", {"hours": 3.0})]
 lines = FOLDER / "tools.jsonl"
 lines.write_text("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in rows), encoding="utf-8")
+(FOLDER / "tools.jsonl.zst").write_bytes(pyarrow.compress(lines.read_bytes(), "zstd", asbytes=True))
 for codec in ["snappy", "zstd", "lz4"]:
     table = pyarrow.Table.from_pylist(rows)
     pyarrow.parquet.write_table(table, FOLDER / f"{codec}.parquet", compression=codec, row_group_size=2)

@@ -82,6 +82,13 @@ test("flags are kept, and the report says which trainer reads them", async () =>
   assert.match(notices[0].message, /TRL ignores/);
 });
 
+test("a field that first comes past the chunk from which datasets takes its types is told of", async () => {
+  const padded = (i) => ({ messages: TALK, id: i, notes: "a".repeat(2 ** 20) });
+  const early = Array.from({ length: 11 }, (_, i) => padded(i));
+  const { notices } = await fixRows([...early, { ...padded(11), source: "web" }]);
+  assert.deepEqual(notices.map(({ rows, message }) => [rows, /chunksize/.test(message)]), [[1, true]]);
+});
+
 test("splitting trains each reply once, and leaves out none that was trained", async () => {
   const rows = [{ messages: TALK, id: 1 }, { messages: TALK.with(3, untrained(TALK[3])), id: 2 }];
   assert.deepEqual((await fixRows(rows, { split: true })).rows, [

@@ -152,7 +152,7 @@ test("a File is read under its own name", async () => {
 test("Parquet from pyarrow and from datasets gives Python's IDs for the original rows", async () => {
   const expected = JSON.parse(readFileSync(fixture("tools.ids.json"), "utf8"));
   const files = ["tools.jsonl", ...["snappy", "zstd", "lz4", "datasets"].map((name) => `${name}.parquet`)]
-    .map(fixture);
+    .concat("tools.jsonl.zst").map(fixture);
   for (const source of [...files, createReadStream(files[1]), new Blob([readFileSync(files[2])])]) {
     const { exported, findings } = await auditSource(source);
     assert.deepEqual([exported.map(({ input_ids }) => input_ids), findings], [expected, []], String(source));

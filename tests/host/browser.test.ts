@@ -107,8 +107,15 @@ test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t
           reports[0],
           reports[2],
           reports[2],
-          "The gzip file cannot be read",
+          "rows cannot be read as gzip",
         ]);
+      });
+
+      await t.test("audits Zstandard and CSV", async () => {
+        const table = new TextEncoder().encode('instruction,output\nCafé?,"One,\ntwo"\nQ,"A\n');
+        const files = [readFileSync(datasetFixture("tools.jsonl.zst")), table];
+        const reports = await inBoth(auditFiles, files.map((bytes) => [...bytes]));
+        assert.deepEqual(reports.map(({ rows, usable_rows }) => [rows, usable_rows]), [[3, 3], [2, 1]]);
       });
 
       await t.test("generates PyTorch's IDs on a page that has no SharedArrayBuffer", async () => {
