@@ -11,6 +11,8 @@
 export const PANEL_ROWS = 8;
 /** A thread takes this many panels at a time. */
 export const SHARE_PANELS = 4;
+/** The inner loop takes this many pairs of weights at a time. */
+export const PAIRS_AT_ONCE = 4;
 
 /** The memory begins with these 32-bit words, by which a product is asked for and shared out. */
 export const JOB = {
@@ -35,39 +37,40 @@ const address = (field: keyof typeof JOB) => `(i32.const ${4 * JOB[field]})`;
 const job = (field: keyof typeof JOB) => `(i32.load ${address(field)})`;
 const nth = (start: string, index: string, bytes: string) => `(i32.add ${start} (i32.mul ${index} ${bytes}))`;
 const advance = (name: string, by: number) => `(local.set $${name} (i32.add ${get(name)} (i32.const ${by})))`;
+const repeat = (count: number, write: (index: number) => string) =>
+  Array.from({ length: count }, (_, index) => write(index)).join("\n");
 
 /** One panel times `count` tokens. Each token has running sums for the upper and the lower 4 rows, in registers. */
 function tile(count: number): string {
-  const eachToken = (write: (t: number) => string) =>
-    Array.from({ length: count }, (_, t) => write(t)).join("");
+  const eachToken = (write: (t: number) => string) => repeat(count, write);
   const index = (t: number) => `(i32.add ${get("first")} (i32.const ${t}))`;
+  const token = (t: number) => nth(job("tokens"), index(t), job("tokenBytes"));
+  const loadPair = (p: number, t: number) =>
+    `(local.set $pair (v128.load32_splat offset=${4 + 4 * p} ${get(`at${t}`)}))`;
   const accumulate = (half: string, t: number) =>
     `(local.set $${half}${t} (i32x4.add ${get(half + t)} (i32x4.dot_i16x8_s ${get(half)} ${get("pair")})))`;
+  const pair = (p: number) => `
+    (local.set $upper (v128.load8x8_s offset=${16 * p} ${get("weights")}))
+    (local.set $lower (v128.load8x8_s offset=${16 * p + 8} ${get("weights")}))
+    ${eachToken((t) => loadPair(p, t) + accumulate("upper", t) + accumulate("lower", t))}`;
   const store = (half: string, t: number, offset: number) => `
     (v128.store offset=${offset}
       (i32.add ${get("column")} ${nth(job("result"), index(t), job("resultRowBytes"))})
       (f32x4.mul
         (f32x4.convert_i32x4_s ${get(half + t)})
-        (f32x4.mul (v128.load offset=${offset} ${get("panel")}) (v128.load32_splat ${get(`token${t}`)}))))`;
+        (f32x4.mul (v128.load offset=${offset} ${get("panel")}) (v128.load32_splat ${token(t)}))))`;
   return `
   (func $tile${count} (param $panel i32) (param $first i32) (param $column i32)
-    (local $weights i32) (local $end i32) (local $at i32) (local $upper v128) (local $lower v128) (local $pair v128)
-    ${eachToken((t) => `(local $token${t} i32) (local $upper${t} v128) (local $lower${t} v128)`)}
-    ${eachToken((t) => `(local.set $token${t} ${nth(job("tokens"), index(t), job("tokenBytes"))})`)}
+    (local $weights i32) (local $end i32) (local $upper v128) (local $lower v128) (local $pair v128)
+    ${eachToken((t) => `(local $at${t} i32) (local $upper${t} v128) (local $lower${t} v128)`)}
+    ${eachToken((t) => `(local.set $at${t} ${token(t)})`)}
     (local.set $weights (i32.add ${get("panel")} (i32.const 32)))
     (local.set $end (i32.add ${get("panel")} ${job("panelBytes")}))
-    (loop $nextPair
-      (local.set $upper (v128.load8x8_s ${get("weights")}))
-      (local.set $lower (v128.load8x8_s offset=8 ${get("weights")}))
-      ${
-    eachToken((t) => `
-        (local.set $pair (v128.load32_splat offset=4 (i32.add ${get(`token${t}`)} ${get("at")})))
-        ${accumulate("upper", t)}
-        ${accumulate("lower", t)}`)
-  }
-      ${advance("weights", 16)}
-      ${advance("at", 4)}
-      (br_if $nextPair (i32.lt_u ${get("weights")} ${get("end")})))
+    (loop $nextPairs
+      ${repeat(PAIRS_AT_ONCE, pair)}
+      ${advance("weights", 16 * PAIRS_AT_ONCE)}
+      ${eachToken((t) => advance(`at${t}`, 4 * PAIRS_AT_ONCE))}
+      (br_if $nextPairs (i32.lt_u ${get("weights")} ${get("end")})))
     ${eachToken((t) => store("upper", t, 0) + store("lower", t, 16))})`;
 }
 

@@ -3,7 +3,7 @@ import { startHelper } from "../../host/threads.ts";
 import { lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import type { Tensor } from "../session.ts";
-import { compileKernel, JOB, PANEL_ROWS, SHARE_PANELS, STOP } from "./kernel.ts";
+import { compileKernel, JOB, PAIRS_AT_ONCE, PANEL_ROWS, SHARE_PANELS, STOP } from "./kernel.ts";
 import { INT8_LIMIT, round } from "./round.ts";
 
 const PAGE = 2 ** 16;
@@ -15,7 +15,7 @@ export interface Matrix {
   width: number;
 }
 
-const pairsIn = (width: number) => Math.ceil(width / 2);
+const pairsIn = (width: number) => Math.ceil(width / 2 / PAIRS_AT_ONCE) * PAIRS_AT_ONCE;
 const sharesIn = (height: number) => Math.ceil(height / SHARE_ROWS);
 const panelBytes = (width: number) => PANEL_ROWS * (4 + 2 * pairsIn(width));
 const tokenBytes = (width: number) => 4 + 4 * pairsIn(width);
@@ -41,7 +41,7 @@ export class Matrices {
     this.#work = work;
   }
 
-  /** Reads and rounds a matrix. Fresh memory holds zeros, which fill up its last pair and its last share. */
+  /** Reads and rounds a matrix. Fresh memory holds zeros, which fill up its last pairs and its last share. */
   add(tensor: StoredTensor): Matrix {
     const [height, width] = tensor.dims;
     const address = this.#end;
@@ -60,11 +60,12 @@ export class Matrices {
     return { address, height, width };
   }
 
-  /** Each matrix times the same tokens. */
+  /** Each matrix times the same tokens. The results last until the next call. */
   multiply(x: Tensor, matrices: Matrix[]): Tensor[] {
     const { width } = matrices[0];
     const count = lengthOf(x) / width;
-    const result = this.#end + count * tokenBytes(width);
+    // Copying from shared memory is seven times slower unless the address is a multiple of 8.
+    let result = Math.ceil((this.#end + count * tokenBytes(width)) / 8) * 8;
     this.#writeTokens(x.data as Float32Array, count, width);
     return matrices.map(({ address, height }) => {
       const shares = sharesIn(height);
@@ -87,11 +88,11 @@ export class Matrices {
       this.#work();
       while (Atomics.load(job, JOB.sharesDone) < shares) { /* A helper is finishing its last share. */ }
 
-      const data = new Float32Array(count * height);
-      for (let token = 0; token < count; token++) {
-        data.set(padded.subarray(token * paddedHeight, token * paddedHeight + height), token * height);
+      result += padded.byteLength;
+      for (let token = 1; token < count && height < paddedHeight; token++) {
+        padded.copyWithin(token * height, token * paddedHeight, token * paddedHeight + height);
       }
-      return { dims: [...x.dims.slice(0, -1), height], data };
+      return { dims: [...x.dims.slice(0, -1), height], data: padded.subarray(0, count * height) };
     });
   }
 

@@ -34,7 +34,13 @@ export async function openStaged(graph: Graph, threads: number): Promise<Session
         session.runGraph(index, needed, outputs).forEach((tensor, i) => values.set(outputs[i], tensor));
         if (products.length) {
           const results = matrices.multiply(values.get(products[0].input)!, loaded[index]);
-          results.forEach((tensor, i) => values.set(products[i].output, tensor));
+          results.forEach(({ dims, data }, i) => {
+            const { output } = products[i];
+            values.set(output, {
+              dims,
+              data: stages[index + 1].spent.includes(output) ? data : data.slice(),
+            });
+          });
         }
         for (const name of spent) values.delete(name);
       });
