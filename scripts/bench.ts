@@ -10,6 +10,7 @@ import { type Runtime, THIS_RUNTIME } from "./kernel/spec.ts";
 const SUITES: Record<string, () => Promise<{ run(bench: Bench): Promise<void> }>> = {
   tokens: () => import("./bench/tokens.ts"),
   generation: () => import("./bench/generation.ts"),
+  q8: () => import("./bench/q8.ts"),
 };
 
 const SYNTAX = {
@@ -23,7 +24,7 @@ const SYNTAX = {
     rounds: { value: "N", default: "3", help: "How often each contender runs, taking turns" },
     dataset: {
       value: "PATH",
-      help: "A fine-tuning set, or a folder of them, for tokens (default: ../shared/datasets)",
+      help: "A fine-tuning set, or a folder of them, for tokens and q8 (default: ../shared/datasets)",
     },
     only: { value: "TEXT", default: "", help: "Run only the workloads whose name contains this" },
   },

@@ -55,6 +55,8 @@ export class WasmSession implements Session {
   readonly #memories = new WeakSet<ArrayBufferLike>();
   /** Undoes what the call under way has made in the module's memory. */
   readonly #cleanups: (() => void)[] = [];
+  /** The address of each input's and output's name. */
+  readonly #names = new Map<string, number>();
   /** One for each graph. */
   readonly #handles: number[] = [];
 
@@ -112,8 +114,7 @@ export class WasmSession implements Session {
   }
 
   runGraph(index: number, inputs: Record<string, Tensor>, outputs: string[]): Tensor[] {
-    const names = (list: string[]) =>
-      this.#words(list.map((name) => this.#copy(new TextEncoder().encode(`${name}\0`))));
+    const names = (list: string[]) => this.#words(list.map((name) => this.#name(name)));
     try {
       const tensors = Object.values(inputs).map((tensor) => this.#tensor(tensor));
       const results = this.#words(outputs.map(() => 0));
@@ -129,6 +130,7 @@ export class WasmSession implements Session {
 
   release(): Promise<void> {
     for (const data of this.#allocated) this.free(data);
+    for (const address of this.#names.values()) this.#ort._free(address);
     for (const handle of this.#handles.splice(0)) this.#ort._OrtReleaseSession(handle);
     idle.push({ module: this.#ort, threads: this.#threads });
     return Promise.resolve();
@@ -169,17 +171,35 @@ export class WasmSession implements Session {
     throw new RangeError(FULL);
   }
 
-  /** Puts a copy in the module's memory until the call under way ends, and gives its address. */
-  #copy({ buffer, byteOffset, byteLength }: ArrayBufferView): number {
-    const address = this.#malloc(byteLength);
+  /** Memory until the call under way ends. */
+  #borrow(bytes: number): number {
+    const address = this.#malloc(bytes);
     this.#cleanups.push(() => this.#ort._free(address));
+    return address;
+  }
+
+  /** Puts a copy in borrowed memory, and gives its address. */
+  #copy({ buffer, byteOffset, byteLength }: ArrayBufferView): number {
+    const address = this.#borrow(byteLength);
     new Uint8Array(this.#memory(), address, byteLength).set(new Uint8Array(buffer, byteOffset, byteLength));
     return address;
   }
 
   /** `#copy`, for a list of 32-bit numbers or addresses. */
   #words(values: number[]): number {
-    return this.#copy(Uint32Array.from(values));
+    const address = this.#borrow(4 * values.length);
+    new Uint32Array(this.#memory(), address, values.length).set(values);
+    return address;
+  }
+
+  #name(name: string): number {
+    if (!this.#names.has(name)) {
+      const bytes = new TextEncoder().encode(`${name}\0`);
+      const address = this.#malloc(bytes.length);
+      new Uint8Array(this.#memory()).set(bytes, address);
+      this.#names.set(name, address);
+    }
+    return this.#names.get(name)!;
   }
 
   #readWords(address: number, count: number): number[] {

@@ -1,9 +1,13 @@
-/** One run of tokenwalk for generation.ts. */
+/** One run of tokenwalk for generation.ts and q8.ts. */
 import process from "node:process";
 import { generateSteps, loadModel } from "../../lib/mod.ts";
 
 const job = JSON.parse(process.argv.at(-1)!);
-const model = await loadModel(job.folder, { device: job.device });
+const model = await loadModel(job.folder, {
+  device: job.device,
+  dtype: job.dtype ?? "fp32",
+  threads: job.threads,
+});
 
 /** Each new token, and the time at which it came. */
 async function timed(input_ids: number[], max_new_tokens: number): Promise<{ id: number; at: number }[]> {

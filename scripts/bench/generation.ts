@@ -11,7 +11,7 @@ import { type Bench, commandFor, inTurns, measure, median, warmUp } from "./meas
 import { beside, figure, printTable } from "./table.ts";
 
 /** What generation-run.ts and generation-run.py report. */
-interface Report {
+export interface Report {
   /** From the launch of the process to the first token of the short prompt. */
   first_token_ms: number;
   /** Each step after the first, for the short prompt. */
@@ -23,30 +23,34 @@ interface Report {
 }
 
 const prompt = (length: number) => Array.from({ length }, (_, index) => 100 + index * 7919 % 40000);
-const JOB = { short: prompt(32), long: prompt(256), new_tokens: 64 };
+export const JOB = { short: prompt(32), long: prompt(256), new_tokens: 64 };
 
-const decodeRate = ({ step_ms }: Report) => 1000 * step_ms.length / step_ms.reduce((a, b) => a + b);
+export const decodeRate = ({ step_ms }: Report) => 1000 * step_ms.length / step_ms.reduce((a, b) => a + b);
+export const prefillRate = ({ prefill_ms }: Report) => 1000 * JOB.long.length / prefill_ms;
 
 const FIGURES: Record<string, (report: Report) => number> = {
   "Start to first token, s": (report) => report.first_token_ms / 1000,
-  "Prefill, tokens/s": (report) => 1000 * JOB.long.length / report.prefill_ms,
+  "Prefill, tokens/s": prefillRate,
   "Decode, tokens/s": decodeRate,
   "Peak memory, MiB": (report) => report.peak_bytes / 2 ** 20,
 };
 
 export async function run(bench: Bench): Promise<void> {
-  if (bench.wants("SmolLM2-135M")) {
-    await compare(
-      "SmolLM2-135M",
-      dirname((await fetchModel(await openFiles("smollm2")))["config.json"].name),
-      bench,
-    );
+  if (bench.wants("SmolLM2-135M")) await compare("SmolLM2-135M", await smollm2Folder(), bench);
+  if (bench.wants("Qwen3-0.6B shape")) {
+    await withQwen3Shape((folder) => compare("Qwen3-0.6B shape", folder, bench));
   }
-  if (!bench.wants("Qwen3-0.6B shape")) return;
+}
+
+export async function smollm2Folder(): Promise<string> {
+  return dirname((await fetchModel(await openFiles("smollm2")))["config.json"].name);
+}
+
+export async function withQwen3Shape<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "tokenwalk-bench-"));
   try {
     writeCheckpoint(folder, QWEN3_SHAPE);
-    await compare("Qwen3-0.6B shape", folder, bench);
+    return await use(folder);
   } finally {
     rmSync(folder, { recursive: true });
   }

@@ -10,7 +10,7 @@
 
 export const PANEL_ROWS = 8;
 /** A thread takes this many panels at a time. */
-export const SHARE_PANELS = 4;
+export const SHARE_PANELS = 8;
 /** The inner loop takes this many pairs of weights at a time. */
 export const PAIRS_AT_ONCE = 4;
 
@@ -30,7 +30,7 @@ export const JOB = {
 export const STOP = -1;
 
 /** Long enough to bridge the gap between two products. Spinning for longer starves a busy machine. */
-const SPINS = 200_000;
+const SPINS = 1_000_000;
 
 const get = (name: string) => `(local.get $${name})`;
 const address = (field: keyof typeof JOB) => `(i32.const ${4 * JOB[field]})`;
