@@ -54,7 +54,7 @@ const BEHAVIOURS = {
 
   async "arquero can read a cell's functions as table expressions"({ cell }) {
     const { text } = await cell(`const { op } = aq;
-      aq.table({ n: [4, 9] }).derive({ n: (d) => Math.sqrt(d.n) + op.sum(d.n) + aq.op.count() }).array("n").join()`);
+      aq.table({ n: [4, 9] }).derive({ n: (d) => Math.sqrt(d.n) + +op.sum(d.n) + +aq.op.count() }).array("n").join()`);
     assert.equal(text, "17,18\n");
   },
 
