@@ -64,7 +64,7 @@ export { type Fit, fit, type FitOptions } from "./explain/fit.ts";
 export { audit, type AuditOptions } from "./dataset/audit.ts";
 export type { DatasetSource } from "./dataset/read.ts";
 export type { AuditReport, EvidenceToken, Finding } from "./dataset/report.ts";
-export { auditView } from "./view/audit.ts";
+export { auditView } from "./view/audit/view.ts";
 
 // Tables and charts
 export { show, type View } from "./view/view.ts";

@@ -24,6 +24,8 @@ import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
 import { checkRenames, type Renames } from "./columns.ts";
 import type { Examined } from "./examine.ts";
 import { batchesOf, type DatasetSources, openFiles } from "./files.ts";
+import { ListedRows, type OpenedRow } from "./listed.ts";
+import type { RawRow } from "./raw-rows.ts";
 import type { AuditReport, Finding } from "./report.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
@@ -54,6 +56,8 @@ export interface Listeners {
   onRows?(rows: Examined[]): void;
   /** What to call the source, if it is a stream that was made from files. */
   name?: string;
+  /** At the end: the rows that have findings, with all their tokens, the gravest first and as many as fill a page. */
+  onListed?(rows: Iterable<OpenedRow>): void;
 }
 
 /** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
@@ -63,6 +67,8 @@ const MOST_THREADS = 8;
 const MOST_AHEAD = 64;
 /** A file that starts with this many rows that are no conversation is not read further. */
 const MOST_UNKNOWN = 10_000;
+/** Nor is one that starts with this many on which the template fails. */
+const MOST_REJECTED = 1000;
 
 const OWN_RULES = {
   max_length: integerFrom(1),
@@ -125,11 +131,34 @@ function checkUsable(name: string, { totals, counts, findings: [first] }: Tally)
   throw new Error(`${name} has no row that can be read. At ${place}: ${first.message} ${remedy}`);
 }
 
+/** Throws if the template has failed on many rows, and taken none. */
+function checkTemplateTakesAny({ totals, counts, findings }: Tally): void {
+  const rules = ["template-error", "role-order"] as const;
+  const rejected = rules.reduce((sum, rule) => sum + (counts.get(rule) ?? 0), 0);
+  if (totals.usable_rows || rejected < MOST_REJECTED) return;
+  const { row, message, remedy } = findings.find((finding) => rules.some((rule) => rule === finding.rule))!;
+  throw new Error(
+    `The audit stopped, because the template takes none of the first ${totals.rows} rows. At row ${row}: ${message} ${remedy}`,
+  );
+}
+
+/** A hub ID is a name already. A folder is told by the hub cache's layout, by its config, or else by its own name. */
+function titleOf({ name_or_path, revision, config, files }: Tokenizer): string {
+  if (revision) return name_or_path;
+  const path = Object.values(files)[0]?.replace(/[\\/][^\\/]*$/, "") ?? name_or_path;
+  const cached = /models--([^\\/]+?)--([^\\/]+)[\\/]snapshots/.exec(path);
+  if (cached) return `${cached[1]}/${cached[2]}`;
+  const folders = path.split(/[\\/]/);
+  const isGeneric = /^(models?|tokenizer|final|checkpoint-\d+)$/.test(folders.at(-1)!);
+  const origin = /^[\w-][\w.-]*\/[\w.-]+$/.exec(String(config.name_or_path ?? config._name_or_path))?.[0];
+  return folders.slice(isGeneric ? -2 : -1).join("/") + (origin ? ` (from ${origin})` : "");
+}
+
 export async function runAudit(
   tokenizer: Tokenizer,
   source: DatasetSources,
   options: AuditOptions,
-  { onFindings, onExport, drop, onRows, name: givenName }: Listeners,
+  { onFindings, onExport, onListed, drop, onRows, name: givenName }: Listeners,
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(onExport));
   checkValue("audit: file", source, SOURCE);
@@ -137,21 +166,27 @@ export async function runAudit(
   const name = givenName ?? dataset.name;
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
   const pool = new WorkerPool(job);
+  const listed = onListed && new ListedRows();
   const signal = interruptSignal();
   const report = progress(`Auditing ${name}`);
   const mostThreads = Math.min(processors(), MOST_THREADS);
   const threadsFor = (bytes: number) => Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD));
 
-  const pending: { file: string; rows: Promise<Examined[]>; done: boolean }[] = [];
+  const pending: { file: string; raws: RawRow[]; rows: Promise<Examined[]>; done: boolean }[] = [];
   async function addOldest(): Promise<void> {
-    const { file, rows: examined } = pending.shift()!;
+    const { file, raws, rows: examined } = pending.shift()!;
     const rows = await examined;
-    const findings = rows.flatMap((row) => tally.add(row, file));
+    const findings = rows.flatMap((row, i) => {
+      const found = tally.add(row, file);
+      listed?.add(raws[i], { file, row: tally.lastRow, line: row.line }, row);
+      return found;
+    });
     if (findings.length) onFindings?.(findings);
     onRows?.(rows);
     const kept = rows.filter(({ flaws }) => !flaws.some(({ rule }) => drop?.has(rule)));
     onExport?.(kept.map(({ measures }) => measures?.exported ?? "").join(""));
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
+    checkTemplateTakesAny(tally);
     report(`${tally.totals.rows} rows`);
   }
 
@@ -162,7 +197,9 @@ export async function runAudit(
       for (const row of rows) bytesRead += row.bytes?.length ?? 0;
       pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
-      const batch = { file, rows: pool.examine({ first, rows, counted }), done: false };
+      const work = { first, rows, counted };
+      const examined = pool.offer(work) ?? Promise.resolve(await pool.examine(work, signal));
+      const batch = { file, raws: rows, rows: examined, done: false };
       const finish = () => batch.done = true;
       batch.rows.then(finish, finish);
       pending.push(batch);
@@ -179,11 +216,18 @@ export async function runAudit(
   const ofWholeSet = tally.finish();
   if (ofWholeSet.length) onFindings?.(ofWholeSet);
 
+  if (listed) onListed(listed.open(job));
+
   const template_sha256 = sha256(getChatTemplate(tokenizer, job.options));
   return {
     format: 1,
     file: name,
-    model: { name: tokenizer.name_or_path, revision: tokenizer.revision, template_sha256 },
+    model: {
+      name: tokenizer.name_or_path,
+      title: titleOf(tokenizer),
+      revision: tokenizer.revision,
+      template_sha256,
+    },
     settings: { max_length: job.max_length, train_on: job.train_on, sanitize_control_tokens: job.sanitize },
     ...tally.report(),
   };

@@ -9,7 +9,9 @@ export function rulesToDrop(names: readonly string[] = []): Set<RuleName> {
   const all = Object.keys(RULES) as RuleName[];
   return new Set(
     names.flatMap((list) => list.split(",")).map((name) => name.trim()).flatMap((name) => {
-      const rules = all.filter((rule) => rule === name || RULES[rule].severity === SEVERITIES.get(name));
+      const isMeant = (rule: RuleName) =>
+        RULES[rule].severity === SEVERITIES.get(name) && !("mended" in RULES[rule]);
+      const rules = all.filter((rule) => rule === name || isMeant(rule));
       if (rules.length) return rules;
       const meant = nearMiss(name, [...SEVERITIES.keys(), ...all]);
       const remedy = meant

@@ -1,38 +1,48 @@
 /** The work of one thread: rows in, and out come their counts, their findings and their lines of the export. */
 import { getChatTemplate } from "../steps/render.ts";
-import type { Range } from "../chat/ranges.ts";
 import { isContent } from "../chat/prompt.ts";
 import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { RowError } from "../chat/row-error.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
 import { quote } from "../options.ts";
 import { describeTemplate } from "../template/render.ts";
-import { checkDropped, checkToolResults } from "./checks/input.ts";
+import { checkReplies, checkTurns } from "./checks/content.ts";
+import { checkDropped } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
+import { checkPadding } from "./checks/model.ts";
 import { checkReadings } from "./checks/readings.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
+import { checkStored } from "./checks/stored.ts";
+import { checkAnswered, checkCalls, checkToolResults } from "./checks/tools.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
 import { prepareRow } from "./columns.ts";
-import { checkPair, makePair, type Side, type SidedFlaw } from "./pairs.ts";
+import { evidenceAt, MOST_MARKED, tokensOf } from "./evidence.ts";
+import { checkPair, makePair, type Side, type SidedFlaw, SIDES } from "./pairs.ts";
 import type { Preference } from "./preferences.ts";
 import { parseRow } from "./read.ts";
 import type { EvidenceToken } from "./report.ts";
 import { type Flaw, type RuleName, RULES } from "./rules.ts";
-import { type Job, makeSample, type Sample, tokenAt } from "./sample.ts";
+import { type Job, makeSample, RunawayError, type Sample, tokenAt } from "./sample.ts";
 import type { Row } from "../chat/shapes.ts";
 import type { RawRow } from "./raw-rows.ts";
 
-const CHECKS: ((sample: Sample) => Flaw[])[] = [
+const CHECKS: ((sample: Sample, row: Row, side?: Side) => Flaw[])[] = [
+  checkStored,
   checkMarkers,
   checkAddedBos,
   checkTrained,
   checkStop,
   checkLength,
   checkDropped,
+  checkReplies,
+  checkTurns,
+  checkCalls,
+  checkAnswered,
   checkToolResults,
   checkServing,
   checkHistory,
   checkReadings,
+  checkPadding,
 ];
 
 /** With no template, the data is meant to hold the markers, and the tokenizer to add its BOS. */
@@ -42,10 +52,13 @@ const ONLY_WITH_TEMPLATE: RuleName[] = [
   "marker-in-content",
   "double-bos-risk",
   "joined-without-template",
+  "foreign-stop-token",
+  "empty-prompt",
 ];
 
-function check(sample: Sample): Flaw[] {
-  const found: Flaw[] = [...sample.conversation.remarks, ...CHECKS.flatMap((check) => check(sample))];
+function check(sample: Sample, row: Row, side?: Side): Flaw[] {
+  const found: Flaw[] = [...sample.conversation.remarks];
+  for (const check of CHECKS) found.push(...check(sample, row, side));
   if (sample.prompt.template !== NO_TEMPLATE) return found;
   return found.filter(({ rule }) => !ONLY_WITH_TEMPLATE.includes(rule));
 }
@@ -56,6 +69,8 @@ export interface Batch {
   rows: RawRow[];
   /** The rules whose findings are only counted by now. */
   counted: RuleName[];
+  /** Gives all of each row's tokens, as `sides`. */
+  whole?: boolean;
 }
 
 export interface Measures {
@@ -75,39 +90,14 @@ export interface Measures {
 
 export interface Examined {
   line: number | null;
-  flaws: { rule: RuleName; message: string; side?: Side; evidence: EvidenceToken[] }[];
+  flaws: { rule: RuleName; message: string; remedy?: string; side?: Side; evidence: EvidenceToken[] }[];
   /** Absent if the row is not usable. */
   measures?: Measures;
+  sides?: { side?: Side; tokens: EvidenceToken[] }[];
 }
 
-/** Evidence is this many tokens at the place, and this many on either side. */
-const [MOST_MARKED, CONTEXT] = [8, 5];
 /** The first rows are kept as examples: of a long one its end, where the reply is. */
 const [EXAMPLE_ROWS, EXAMPLE_TOKENS] = [3, 300];
-
-function tokensOf(sample: Sample, from: number, to: number, marked = { start: 0, end: 0 }): EvidenceToken[] {
-  const { ids, offsets, text, trained, job } = sample;
-  return ids.slice(from, to).map((id, i) => {
-    const position = from + i;
-    // Tokens that share a character would each have all of it. Here the first has it.
-    const [start, end] = offsets[position];
-    const own = i ? Math.max(start, offsets[position - 1][1]) : start;
-    return {
-      id,
-      text: text.slice(own, end),
-      special: job.tokenizer.pipeline.added.get(id)?.special ?? false,
-      trained: trained[position],
-      marked: position >= marked.start && position < marked.end,
-    };
-  });
-}
-
-function evidenceAt(sample: Sample, at?: Range): EvidenceToken[] {
-  if (!at) return tokensOf(sample, 0, 2 * CONTEXT);
-  const start = tokenAt(sample, at.start);
-  const end = Math.min(Math.max(tokenAt(sample, at.end - 1), start) + 1, start + MOST_MARKED);
-  return tokensOf(sample, Math.max(0, start - CONTEXT), end + CONTEXT, { start, end });
-}
 
 function exportLine({ batch }: Sample): string {
   const [[input_ids], [attention_mask], [labels]] = [batch.input_ids, batch.attention_mask, batch.labels];
@@ -155,31 +145,32 @@ function refusal({ rule, problem }: RowError, row?: Row): Flaw {
   };
 }
 
-export function examine(job: Job, { first, rows, counted }: Batch): Examined[] {
+/** So many rows on end mean that the template is at fault, and that the rest would take hours. */
+const MOST_RUNAWAYS = 3;
+
+export const examine = (job: Job, batch: Batch): Examined[] => [...examineEach(job, batch)];
+
+export function* examineEach(job: Job, { first, rows, counted, whole }: Batch): Generator<Examined> {
   const { literals } = describeTemplate(getChatTemplate(job.tokenizer, job.options));
   const onlyCounted = new Set(counted);
 
   /** Each rule counts once for a row. */
   function flawsOf(found: SidedFlaw[], chosen: Sample, rejected = chosen): Examined["flaws"] {
     const flaws: Examined["flaws"] = [];
-    for (const { rule, message, at, side } of found) {
+    for (const { rule, message, remedy, at, side } of found) {
       if (flaws.some((flaw) => flaw.rule === rule)) continue;
-      if (onlyCounted.has(rule)) flaws.push({ rule, message: "", evidence: [] });
-      else {flaws.push({
-          rule,
-          message,
-          side,
-          evidence: evidenceAt(side === "rejected" ? rejected : chosen, at),
-        });}
+      const sample = side === "rejected" ? rejected : chosen;
+      if (onlyCounted.has(rule)) flaws.push({ rule, message: "", remedy, evidence: [] });
+      else flaws.push({ rule, message, remedy, side, evidence: evidenceAt(sample, at) });
       if (RULES[rule].once) onlyCounted.add(rule);
     }
     return flaws;
   }
 
-  function examinePair(conversation: Conversation, row: number): Omit<Examined, "line"> {
+  function examinePair(row: Row, conversation: Conversation, index: number): Omit<Examined, "line"> {
     const pair = makePair(job, conversation);
-    const chosen = measure(pair.chosen, row);
-    const { tokens, trained, keptTrained, hash } = measure(pair.rejected, row);
+    const chosen = measure(pair.chosen, index);
+    const { tokens, trained, keptTrained, hash } = measure(pair.rejected, index);
     const measures = {
       ...chosen,
       // Weighted unequally, so that the same two sides the other way round are no duplicate.
@@ -188,23 +179,40 @@ export function examine(job: Job, { first, rows, counted }: Batch): Examined[] {
       rejected: { tokens, trained, keptTrained },
       preference: { chosen: chosen.tokens, rejected: tokens },
     };
-    return { flaws: flawsOf(checkPair(pair, check), pair.chosen, pair.rejected), measures };
+    const found = checkPair(pair, (sample, side) => check(sample, row, side));
+    const sides = whole ? SIDES.map((side) => ({ side, tokens: tokensOf(pair[side]) })) : undefined;
+    return { flaws: flawsOf(found, pair.chosen, pair.rejected), measures, sides };
   }
 
-  return rows.map((raw, i): Examined => {
+  function examineRow(row: Row, index: number): Omit<Examined, "line"> {
+    const conversation = readConversation(row, { roles: literals });
+    if (conversation.rejected) return examinePair(row, conversation, index);
+    const sample = makeSample(job, conversation);
+    const sides = whole ? [{ tokens: tokensOf(sample) }] : undefined;
+    return { flaws: flawsOf(check(sample, row), sample), measures: measure(sample, index), sides };
+  }
+
+  let runaways = 0;
+  for (const [i, raw] of rows.entries()) {
     let row: Row | undefined;
     try {
       row = prepareRow(parseRow(raw), job.columns, job.options.chat_template);
-      const conversation = readConversation(row, { roles: literals });
-      if (conversation.rejected) return { line: raw.line, ...examinePair(conversation, first + i) };
-      const sample = makeSample(job, conversation);
-      return { line: raw.line, flaws: flawsOf(check(sample), sample), measures: measure(sample, first + i) };
+      yield { line: raw.line, ...examineRow(row, first + i) };
+      runaways = 0;
     } catch (cause) {
-      if (cause instanceof RowError) {
-        return { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };
+      if (!(cause instanceof RowError)) {
+        const fault = `The audit failed at row ${first + i}, through a fault in tokenwalk and not in the row`;
+        throw new Error(`${fault} (${cause}). Please report it.`, { cause });
       }
-      const fault = `The audit failed at row ${first + i}, through a fault in tokenwalk and not in the row`;
-      throw new Error(`${fault} (${cause}). Please report it.`, { cause });
+      if (cause instanceof RunawayError && ++runaways === MOST_RUNAWAYS) {
+        throw new Error(
+          `The audit stopped at row ${
+            first + i
+          }: the template does not finish on ${runaways} rows in turn. ` +
+            `${cause.problem} Mend the template's loop, or use another template.`,
+        );
+      }
+      yield { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };
     }
-  });
+  }
 }

@@ -9,7 +9,7 @@ import { walk } from "../steps/walk.ts";
 import { TemplateError } from "../template/render.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
 import type { Flaw } from "./rules.ts";
-import { type Job, makeSample, optionsForRow, rangeOf, type Sample } from "./sample.ts";
+import { type Job, makeSample, optionsForRow, rangeOf, RunawayError, type Sample } from "./sample.ts";
 
 export const SIDES = ["chosen", "rejected"] as const;
 export type Side = typeof SIDES[number];
@@ -70,7 +70,9 @@ export function makePair(job: Job, conversation: Conversation): Pair {
     try {
       return makeSample(job, side);
     } catch (error) {
-      throw error instanceof RowError ? new RowError(error.rule, `${SIDES[i]}: ${error.problem}`) : error;
+      throw error instanceof RowError && !(error instanceof RunawayError)
+        ? new RowError(error.rule, `${SIDES[i]}: ${error.problem}`)
+        : error;
     }
   });
   const options = { ...optionsForRow(job.options, conversation), sanitize_control_tokens: job.sanitize };
@@ -117,13 +119,13 @@ function checkSeam(pair: Pair, side: Side): SidedFlaw[] {
 }
 
 /** The pair's own flaws, and those that `check` finds in each side. A flaw of the prompt is told once. */
-export function checkPair(pair: Pair, check: (sample: Sample) => Flaw[]): SidedFlaw[] {
+export function checkPair(pair: Pair, check: (sample: Sample, side: Side) => Flaw[]): SidedFlaw[] {
   const flaws = [...checkDifference(pair), ...checkPrompts(pair)];
   const [chosen, rejected] = SIDES.map((side) => {
     const seam = checkSeam(pair, side);
     flaws.push(...seam);
     // The check of one conversation would tell of that seam again.
-    return check(pair[side]).filter(({ rule }) => !seam.length || !rule.endsWith("-mismatch"));
+    return check(pair[side], side).filter(({ rule }) => !seam.length || !rule.endsWith("-mismatch"));
   });
   for (const flaw of chosen) {
     const twin = rejected.find(({ rule }) => rule === flaw.rule)?.message;

@@ -12,6 +12,10 @@ export interface EvidenceToken {
   trained: boolean;
   /** Whether the finding is about this token. The others are context. */
   marked: boolean;
+  /** Whether `max_length` cuts it off. Then it is not trained, whatever `trained` says of the whole row. */
+  lost?: boolean;
+  /** Such as `messages[1].content`, or `template:14` for that line of the template. */
+  source?: string;
 }
 
 /** What one rule says of one row. */
@@ -44,11 +48,15 @@ export interface AuditReport {
   /** What was named, and each file that was read. */
   file: string;
   files: { name: string; rows: number }[];
-  model: { name: string; revision: string | null; template_sha256: string };
+  /** `name` may be a local path. `title` never is. */
+  model: { name: string; title?: string; revision: string | null; template_sha256: string };
   settings: { max_length: number | null; train_on: TrainOn; sanitize_control_tokens: boolean };
   rows: number;
   /** The rows that could be encoded. All further counts are of these. */
   usable_rows: number;
+  /** The rows with an error, and those with a warning and no error. */
+  rows_with_errors?: number;
+  rows_with_warnings?: number;
   shapes: Record<string, number>;
   /** Only if there are preference pairs or KTO rows. */
   preferences?: Preferences;
@@ -62,7 +70,14 @@ export interface AuditReport {
   lengths: { shortest: number; median: number; p95: number; longest: number };
   histograms: { length: Bin[]; trained_share: Bin[] };
   /** Each rule that fired, with the number of rows on which it did, listed or not. */
-  summary: { rule: string; severity: Severity; rows: number; remedy: string }[];
+  summary: {
+    rule: string;
+    severity: Severity;
+    rows: number;
+    remedy: string;
+    /** The number of each of those rows, file by file. */
+    where?: { file: string; rows: number[] }[];
+  }[];
   examples: { file: string; row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
   findings: Finding[];
 }

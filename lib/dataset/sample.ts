@@ -17,6 +17,7 @@ import type { Conversation } from "../steps/conversation.ts";
 import { IGNORED, trainedReplies, type TrainOn } from "../steps/mask.ts";
 import { render } from "../steps/render.ts";
 import { type Labelled, type Walk, walk } from "../steps/walk.ts";
+import { isRunaway } from "../template/limits.ts";
 import { TemplateError } from "../template/render.ts";
 import type { Batch } from "../tokens/shape.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
@@ -71,6 +72,9 @@ function simplified({ role, tool_calls }: Message): Message {
   return { role, content: "text", ...tool_calls && { tool_calls: [call] } };
 }
 
+/** The template passed a limit on its work. Each such row takes about a second. */
+export class RunawayError extends RowError {}
+
 /** Templates word their refusals freely, so the cause is told by what they would accept. */
 function refusal(
   { tokenizer }: Job,
@@ -88,10 +92,11 @@ function refusal(
   }
   const { messages } = conversation;
   const rejected = `The template rejects the row: ${error.message}.`;
+  if (isRunaway(error)) return new RunawayError("template-error", rejected);
   if (objectionTo(messages) !== undefined && objectionTo(parseToolArguments(messages)) === undefined) {
     return new RowError(
       "template-error",
-      `${rejected} It takes tool arguments as objects, not as JSON strings.`,
+      `${rejected} It takes tool arguments as objects, not as JSON strings. tokenwalk fix parses them.`,
     );
   }
   const isOrder = objectionTo(messages.map(simplified)) === error.reason &&
@@ -160,4 +165,11 @@ export function tokenAt({ offsets }: Sample, position: number): number {
 export function rangeOf({ offsets, text }: Sample, index: number): Range {
   const [start, end] = offsets[index] ?? [text.length, text.length];
   return { start, end };
+}
+
+/** Where the prompt has the input at a path or, failing that, the start of its message. */
+export function placeOf({ prompt }: Sample, index: number, path = ""): Range | undefined {
+  const origins = prompt.origins.filter((origin) => (origin.path ? origin.message : origin.turn) === index);
+  return origins.find((origin) => origin.path === path) ??
+    origins.find((origin) => origin.path && origin.keys.at(-1) !== "role") ?? origins.at(-1);
 }

@@ -3,7 +3,7 @@ import { decode } from "../tokens/decode.ts";
 import type { Examined, Measures } from "./examine.ts";
 import { PreferenceTally } from "./preferences.ts";
 import type { AuditReport, Bin, Finding } from "./report.ts";
-import { type RuleName, RULES } from "./rules.ts";
+import { type RuleName, RULES, type Severity } from "./rules.ts";
 import type { Job } from "./sample.ts";
 
 /** The first row that had each hash. A `Map` would take four times the memory, and ends at 16 million. */
@@ -40,16 +40,19 @@ class FirstRows {
 
 const SHARE_BINS = 10;
 
-/** The edges 16, 24, 32, 48, 64, … keep a long tail in view, and include the usual maximum lengths. */
-function lengthBins(lengths: [length: number, rows: number][]): Bin[] {
-  const bins: Bin[] = [{ from: 0, to: 16, rows: 0 }];
-  for (const [length, rows] of lengths) {
-    while (length > bins.at(-1)!.to) {
-      const from = bins.at(-1)!.to;
-      bins.push({ from, to: from % 3 === 0 ? from * 4 / 3 : from * 3 / 2, rows: 0 });
-    }
-    bins.at(-1)!.rows += rows;
+/** The edges 16, 24, 32, 48, 64, … keep a long tail in view. The maximum length is an edge too. */
+function lengthBins(lengths: [length: number, rows: number][], limit: number | null): Bin[] {
+  const longest = lengths.at(-1)?.[0] ?? 0;
+  const edges = [16];
+  while (edges.at(-1)! < longest) {
+    const edge = edges.at(-1)!;
+    edges.push(edge % 3 === 0 ? edge * 4 / 3 : edge * 3 / 2);
   }
+  if (limit !== null && limit < edges.at(-1)! && !edges.includes(limit)) edges.push(limit);
+  edges.sort((a, b) => a - b);
+  const bins = edges.map((to, i): Bin => ({ from: edges[i - 1] ?? 0, to, rows: 0 }));
+  for (const [length, rows] of lengths) bins.find(({ to }) => length <= to)!.rows += rows;
+  while (bins.at(-1)?.rows === 0) bins.pop();
   const firstFilled = bins.findIndex(({ rows }) => rows > 0);
   return firstFilled < 0 ? [] : bins.slice(firstFilled);
 }
@@ -72,6 +75,8 @@ export class Tally {
   readonly totals = {
     rows: 0,
     usable_rows: 0,
+    rows_with_errors: 0,
+    rows_with_warnings: 0,
     tokens: 0,
     trained_tokens: 0,
     kept_tokens: 0,
@@ -82,6 +87,8 @@ export class Tally {
   readonly findings: Finding[] = [];
   readonly #files: AuditReport["files"] = [];
   readonly #preferences = new PreferenceTally<Place>();
+  /** For each rule that fired: its rows, and the remedies that their causes call for. */
+  readonly #fired = new Map<RuleName, { where: { file: string; rows: number[] }[]; remedies: Set<string> }>();
   #shapes = new Map<string, number>();
   #lengths = new Map<number, number>();
   #shares = new Array<number>(SHARE_BINS).fill(0);
@@ -116,7 +123,15 @@ export class Tally {
       const first = this.#firstRows.claim(measures.hash, index);
       if (first !== undefined) flaws.push(this.#duplicate(first, measures));
     }
+    const has = (severity: Severity) => flaws.some(({ rule }) => RULES[rule].severity === severity);
+    if (has("error")) this.totals.rows_with_errors++;
+    else if (has("warning")) this.totals.rows_with_warnings++;
     return this.#list(flaws, place);
+  }
+
+  /** Where the row that was added last stands in its file. */
+  get lastRow(): number {
+    return this.#files.at(-1)!.rows - 1;
   }
 
   /** After the last row: the findings about the set as a whole. */
@@ -133,12 +148,21 @@ export class Tally {
     return file === this.#files.length - 1 ? `row ${index}` : `row ${index} of ${this.#files[file].name}`;
   }
 
+  #count(rule: RuleName, remedy: string, { file, row }: Place): void {
+    increase(this.counts, rule);
+    if (!this.#fired.has(rule)) this.#fired.set(rule, { where: [], remedies: new Set() });
+    const { where, remedies } = this.#fired.get(rule)!;
+    if (where.at(-1)?.file !== file) where.push({ file, rows: [] });
+    where.at(-1)!.rows.push(row);
+    remedies.add(remedy);
+  }
+
   #list(flaws: Examined["flaws"], place: Place): Finding[] {
-    return flaws.flatMap(({ rule, message, side, evidence }) => {
+    return flaws.flatMap(({ rule, message, remedy = RULES[rule].remedy, side, evidence }) => {
       const isListed = !this.isOnlyCounted(rule);
-      increase(this.counts, rule);
+      this.#count(rule, remedy, place);
       if (!isListed) return [];
-      const { severity, remedy } = RULES[rule];
+      const { severity } = RULES[rule];
       const finding = { rule, severity, ...place, message, remedy, ...side && { side }, evidence };
       // A copy, because a slice of a string keeps the whole row alive.
       if (this.counts.get(rule)! <= this.#most) this.findings.push(structuredClone(finding));
@@ -190,7 +214,7 @@ export class Tally {
       shapes: Object.fromEntries(this.#shapes),
       lengths: { shortest, median, p95, longest },
       histograms: {
-        length: lengthBins(lengths),
+        length: lengthBins(lengths, this.#job.max_length),
         trained_share: this.#shares.map((rows, i) => ({
           from: i / SHARE_BINS,
           to: (i + 1) / SHARE_BINS,
@@ -198,8 +222,9 @@ export class Tally {
         })),
       },
       summary: fired.map((rule) => {
-        const { severity, remedy } = RULES[rule];
-        return { rule, severity, rows: this.counts.get(rule)!, remedy };
+        const { where, remedies } = this.#fired.get(rule)!;
+        const remedy = [...remedies].join(" ");
+        return { rule, severity: RULES[rule].severity, rows: this.counts.get(rule)!, remedy, where };
       }),
       examples: this.#examples,
       findings: this.findings,

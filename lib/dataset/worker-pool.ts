@@ -1,11 +1,12 @@
 /** Shares batches among worker threads. The calling thread takes those that they have no room for. */
-import { HAS_WORKERS, startWorker, type WorkerThread } from "../host/threads.ts";
-import { type Batch, examine, type Examined } from "./examine.ts";
+import { HAS_WORKERS, startWorker, type WorkerThread, yieldToEventLoop } from "../host/threads.ts";
+import { type Batch, type Examined, examineEach } from "./examine.ts";
 import type { Job } from "./sample.ts";
 import { packBatch, packJob, type WorkerMessage } from "./worker-messages.ts";
 
 /** Enough that a worker never waits while the calling thread is busy with a batch of its own. */
 const QUEUED_BATCHES = 3;
+const LONGEST_STRETCH_MS = 100;
 
 export class WorkerPool {
   readonly #job: Job;
@@ -22,9 +23,24 @@ export class WorkerPool {
     }
   }
 
-  async examine(batch: Batch): Promise<Examined[]> {
+  /** Hands a batch to a worker, if one has room. */
+  offer(batch: Batch): Promise<Examined[]> | undefined {
     const worker = this.#workers.find(({ unanswered }) => unanswered < QUEUED_BATCHES);
-    return worker ? JSON.parse(await worker.ask(packBatch(batch))) : examine(this.#job, batch);
+    return worker?.ask(packBatch(batch)).then((answer) => JSON.parse(answer));
+  }
+
+  /** Examines a batch on the calling thread, with a pause for an interrupt whenever that takes long. */
+  async examine(batch: Batch, signal?: AbortSignal): Promise<Examined[]> {
+    const rows: Examined[] = [];
+    let paused = Date.now();
+    for (const row of examineEach(this.#job, batch)) {
+      rows.push(row);
+      if (Date.now() - paused < LONGEST_STRETCH_MS) continue;
+      await yieldToEventLoop();
+      signal?.throwIfAborted();
+      paused = Date.now();
+    }
+    return rows;
   }
 
   async close(): Promise<void> {

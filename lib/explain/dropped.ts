@@ -1,5 +1,5 @@
 /** The parts of the messages, tools and documents that a prompt does not hold as they were given. */
-import { unwrapJson } from "../chat/messages.ts";
+import { isMedia, unwrapJson } from "../chat/messages.ts";
 import { type Ignored, isGiven } from "../chat/misplaced.ts";
 import type { Key, Origin, Rendering } from "../chat/prompt.ts";
 import { TRAIN_FLAGS } from "../chat/trained.ts";
@@ -60,6 +60,25 @@ function needsNoWriting(value: unknown, path: string, key: Key): boolean {
   return TRAIN_FLAGS.includes(String(key)) && /^messages\[\d+\](\.\w+\[\d+\])?\.\w+$/.test(path);
 }
 
+/** An image or the like is written as the template's own text, so only taking the part away shows that it counts. */
+function hasPlaceholder({ template, variables, messages }: Rendering, path: string): boolean {
+  const [index, part] = /^messages\[(\d+)\]\.content\[(\d+)\]$/.exec(path)?.slice(1).map(Number) ?? [];
+  const content = messages[index]?.content;
+  if (!Array.isArray(content)) return false;
+  const without = [...messages];
+  without[index] = { ...messages[index], content: content.filter((_, i) => i !== part) };
+  const now = new Date();
+  try {
+    const [whole, lacking] = [messages, without].map((messages) =>
+      render(template, { ...variables, messages }, { now }).text
+    );
+    return whole !== lacking;
+  } catch (error) {
+    if (error instanceof TemplateError) return true;
+    throw error;
+  }
+}
+
 /** These are spelt rightly, however near they are to a field that the template does read. */
 const STANDARD_FIELDS = ["tool_call_id", "tool_calls", "name", "type", "reasoning_content"];
 
@@ -74,6 +93,7 @@ export function droppedInput(prompt: Rendering, lookups = new Set<string>()): Ig
 
   function visit(value: unknown, path: string, key: Key, written?: Written): void {
     if (!isGiven(value) || (typeof value === "string" && !value.trim())) return;
+    if (isRecord(value) && isMedia(value) && hasPlaceholder(prompt, path)) return;
     if (!written) {
       const isEmpty = isRecord(value) && !Object.keys(value).length;
       if (!isEmpty && !needsNoWriting(value, path, key)) found.push(unwritten(value, path, key));

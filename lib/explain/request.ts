@@ -86,8 +86,8 @@ export function readRequest(
     ? ENDINGS[as]
     : { add_generation_prompt: add_generation_prompt ?? opens, continue_final_message };
   const options = { ...ending, ...settings };
-  const repair = !conversation.rejected && findRepair(tokenizer, row, conversation, options);
-  if (repair) warnings.push(repair);
+  const repair = !conversation.rejected && findRepair(tokenizer, row.messages, conversation, options);
+  if (repair) warnings.push(repair.message);
 
   // `valueOf` reads 100.0 as 100.
   const { maxOutputTokens } = (row.generationconfig ?? {}) as Row;

@@ -1,10 +1,10 @@
 /** Files that are too large to hold, such as datasets: in chunks, or in ranges. */
-import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { createReadStream, statSync, unlinkSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
-import { pipeline as pipeToEnd } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { createGunzip } from "node:zlib";
 import { type ByteSource, CHUNK_BYTES, type Chunks, type Ranges } from "./byte-source.ts";
@@ -22,12 +22,11 @@ export function openPath(file: string | URL): ByteSource {
     name: path,
     size: found.size,
     chunks: chunks(),
-    openRanges: found.isFile() ? () => rangesOfFile(path) : undefined,
+    openRanges: found.isFile() ? () => open(path).then(rangesOf) : undefined,
   };
 }
 
-async function rangesOfFile(path: string): Promise<Ranges> {
-  const handle = await open(path);
+async function rangesOf(handle: FileHandle): Promise<Ranges> {
   const byteLength = (await handle.stat()).size;
   return {
     byteLength,
@@ -40,17 +39,16 @@ async function rangesOfFile(path: string): Promise<Ranges> {
   };
 }
 
-/** Keeps a stream in a temporary file, until the result is closed. */
+/** Keeps a stream in a file that has no name, so it goes when it is closed, or however the process ends. */
 export async function keepChunks(chunks: Chunks): Promise<Ranges> {
-  const folder = mkdtempSync(join(tmpdir(), "tokenwalk-"));
-  const path = join(folder, "stream");
-  const remove = () => rmSync(folder, { recursive: true, force: true });
+  const path = join(tmpdir(), `tokenwalk-${randomUUID()}`);
+  const handle = await open(path, "wx+", 0o600);
   try {
-    await pipeToEnd(chunks, createWriteStream(path));
-    const ranges = await rangesOfFile(path);
-    return { ...ranges, close: () => ranges.close().finally(remove) };
+    unlinkSync(path);
+    for await (const chunk of chunks) await handle.appendFile(chunk);
+    return await rangesOf(handle);
   } catch (error) {
-    remove();
+    await handle.close();
     throw error;
   }
 }

@@ -1,12 +1,13 @@
 /** `tokenwalk audit`: every row of a fine-tuning set, through the model's own template. */
-import { createReadStream } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runAudit } from "../../lib/dataset/audit.ts";
 import { rulesToDrop } from "../../lib/dataset/drop.ts";
+import type { OpenedRow } from "../../lib/dataset/listed.ts";
 import type { AuditReport, Finding } from "../../lib/dataset/report.ts";
 import { printable } from "../../lib/options.ts";
-import { auditPage, auditText } from "../../lib/view/audit.ts";
+import { auditPage } from "../../lib/view/audit/page.ts";
+import { auditText } from "../../lib/view/audit/text.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {
   COMMON_FLAGS,
@@ -54,7 +55,7 @@ function spoolFindings(draft: Draft) {
         `  "${name}": ${JSON.stringify(value)},\n`
       );
       await write(printable(`{\n${fields.join("")}  "findings": [`));
-      for await (const chunk of createReadStream(draft.path)) await write(chunk);
+      for await (const chunk of draft.read()) await write(chunk);
       await print("\n  ]\n}");
     },
   };
@@ -67,7 +68,7 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
     max_length: wholeNumber("--max-length", flags["max-length"]),
     train_on: trainOn(flags["train-on"]),
     threads: wholeNumber("--threads", flags.threads),
-    max_findings: 10,
+    max_findings: flags.html ? 50 : 10,
   };
   const drop = rulesToDrop(flags.drop);
   if (flags.drop && !flags.export) throw new Error("--drop needs --export. tokenwalk fix writes the rows.");
@@ -84,20 +85,22 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
     const exported = flags.export ? open(flags.export) : undefined;
     const json = flags.json ? spoolFindings(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
     let written = 0;
+    let listed: Iterable<OpenedRow> = [];
     const report = await runAudit(tokenizer, sources, options, {
       onFindings: json?.add,
       onExport: exported && ((lines) => {
         written += lines.split("\n").length - 1;
         exported.add(lines);
       }),
+      onListed: page && ((rows) => listed = rows),
       drop,
     });
-    page?.add(await auditPage(report));
-    page?.finish();
-    exported?.finish();
+    page?.add(await auditPage(report, listed));
+    await page?.finish();
+    await exported?.finish();
 
     if (json) await json.print(report);
-    else await print(auditText(report, paint, width));
+    else await print(auditText(report, paint, width, "--json and --html list them all"));
     if (exported) {
       console.error(printable(`Wrote ${written} of ${report.rows} rows to ${flags.export}.`));
     }

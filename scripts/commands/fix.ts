@@ -88,8 +88,8 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
   const report = await withDrafts(async (open) => {
     const [kept, dropped] = [open(output), open(droppedPath)];
     const report = await runFix(tokenizer, sources, options, { kept: kept.add, dropped: dropped.add });
-    dropped.finish();
-    kept.finish();
+    await dropped.finish();
+    await kept.finish();
     return report;
   });
   if (flags.json) await printJson({ ...report, output, dropped_output: droppedPath });

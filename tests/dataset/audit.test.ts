@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { interrupt } from "../../lib/interrupt.ts";
 import { audit, auditView, loadTokenizer, parseJson } from "../../lib/mod.ts";
-import { auditPage } from "../../lib/view/audit.ts";
+import { auditPage } from "../../lib/view/audit/page.ts";
 import { warningsOf } from "../support/environment.ts";
 import { needsShared, shared, sharedJson, SMOLLM2 } from "../support/inputs.ts";
 import { assistant, qwen, user } from "../support/chat.ts";

@@ -8,9 +8,10 @@ import { quote } from "../../options.ts";
 import { tokenId } from "../../tokens/tokenizer.ts";
 import type { Flaw } from "../rules.ts";
 import { rangeOf, type Sample, tokenAt } from "../sample.ts";
+import { reasoningOf } from "./content.ts";
 
-const isEmpty = ({ content, tool_calls, reasoning_content }: Message): boolean =>
-  !String(content).trim() && !tool_calls && !reasoning_content;
+const isEmpty = (message: Message): boolean =>
+  !String(message.content).trim() && !message.tool_calls && !reasoningOf(message);
 
 export function checkTrained(sample: Sample): Flaw[] {
   const { messages, replies, trained, text } = sample;

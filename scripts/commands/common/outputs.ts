@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
+import { pipeline } from "node:stream/promises";
 import { checkValue } from "../../../lib/options.ts";
 
 /** Where a path leads, through any links, even if its last parts do not exist yet. */
@@ -42,45 +43,79 @@ export function checkOutputs(outputs: Record<string, string | undefined>, inputs
 /** The exit code with which a shell reports each signal. */
 const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
+/** Text that has no name on disk until it is finished, so it goes with the process, however that ends. */
 export interface Draft {
-  /** Where the text is until it is finished. */
-  path: string;
   add(text: string): void;
-  finish(): void;
+  /** All that was added. */
+  read(): AsyncIterable<Uint8Array>;
+  finish(): Promise<void>;
 }
 
-/** Runs `use`, which may open drafts. Those that it does not finish are removed, also on Ctrl-C. */
-export async function withDrafts<T>(use: (open: (path: string) => Draft) => Promise<T>): Promise<T> {
-  const paths: string[] = [];
-  function open(given: string): Draft {
-    const target = realPath(given);
-    const path = `${target}.${randomUUID().slice(0, 8)}.tmp`;
-    try {
-      fs.mkdirSync(dirname(target), { recursive: true });
-      fs.writeFileSync(path, "", { flag: "wx" });
-    } catch (cause) {
-      throw new Error(
-        `${given} cannot be written (${(cause as NodeJS.ErrnoException).code}). Choose another path.`,
-      );
-    }
-    paths.push(path);
-    return { path, add: (text) => fs.appendFileSync(path, text), finish: () => fs.renameSync(path, target) };
+const nameBeside = (target: string) => `${target}.${randomUUID().slice(0, 8)}.tmp`;
+
+async function* chunksOf(descriptor: number): AsyncGenerator<Uint8Array> {
+  for (let at = 0;;) {
+    const chunk = new Uint8Array(2 ** 20);
+    const size = fs.readSync(descriptor, chunk, 0, chunk.length, at);
+    if (!size) return;
+    at += size;
+    yield chunk.subarray(0, size);
   }
-  function removeDrafts(): void {
-    for (const path of paths) fs.rmSync(path, { force: true });
-  }
+}
+
+/** A file that has lost its name cannot get one again, so it is copied. Only for that long is a signal handled. */
+async function publish(chunks: AsyncIterable<Uint8Array>, target: string): Promise<void> {
+  const path = nameBeside(target);
+  const remove = () => fs.rmSync(path, { force: true });
   const handlers = Object.entries(SIGNALS).map(([signal, code]) => ({
     signal,
     stop() {
-      removeDrafts();
+      remove();
       process.exit(code);
     },
   }));
   for (const { signal, stop } of handlers) process.on(signal, stop);
   try {
+    await pipeline(chunks, fs.createWriteStream(path, { flags: "wx" }));
+    fs.renameSync(path, target);
+  } finally {
+    remove();
+    for (const { signal, stop } of handlers) process.off(signal, stop);
+  }
+}
+
+/**
+ * Runs `use`, which may open drafts. Ctrl-C has no handler meanwhile: one would have to wait for a runaway template,
+ * while the system ends the process at once.
+ */
+export async function withDrafts<T>(use: (open: (path: string) => Draft) => Promise<T>): Promise<T> {
+  const descriptors: number[] = [];
+  function open(given: string): Draft {
+    const target = realPath(given);
+    const path = nameBeside(target);
+    let descriptor: number;
+    try {
+      fs.mkdirSync(dirname(target), { recursive: true });
+      descriptor = fs.openSync(path, "wx+");
+      descriptors.push(descriptor);
+      fs.unlinkSync(path);
+    } catch (cause) {
+      throw new Error(
+        `${given} cannot be written (${(cause as NodeJS.ErrnoException).code}). Choose another path.`,
+      );
+    }
+    return {
+      add: (text) => fs.writeFileSync(descriptor, text),
+      read: () => chunksOf(descriptor),
+      finish: () => publish(chunksOf(descriptor), target),
+    };
+  }
+  // A script's background job starts with SIGINT ignored. Taking a handler off again restores the default.
+  const nothing = () => {};
+  process.on("SIGINT", nothing).off("SIGINT", nothing);
+  try {
     return await use(open);
   } finally {
-    for (const { signal, stop } of handlers) process.off(signal, stop);
-    removeDrafts();
+    for (const descriptor of descriptors) fs.closeSync(descriptor);
   }
 }
