@@ -75,6 +75,7 @@ export interface Batch {
 
 export interface Measures {
   shape: string;
+  has: { system: boolean; tools: boolean };
   tokens: number;
   trained: number;
   keptTrained: number;
@@ -122,6 +123,10 @@ function measure(sample: Sample, row: number): Measures {
   const question = tokenAt(sample, lastInput?.start ?? 0);
   return {
     shape: sample.conversation.shape,
+    has: {
+      system: prompt.messages.some(({ role }) => role === "system"),
+      tools: Boolean(prompt.variables.tools) || prompt.messages.some(({ tool_calls }) => tool_calls),
+    },
     tokens: ids.length,
     trained: all,
     keptTrained: left,

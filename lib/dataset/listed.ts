@@ -1,11 +1,9 @@
 /** The rows that a page can open. Their bytes are kept as they pass, since a stream cannot be read again. */
 import { examine, type Examined } from "./examine.ts";
 import type { RawRow } from "./raw-rows.ts";
-import type { Finding } from "./report.ts";
-import { type RuleName, RULES } from "./rules.ts";
+import type { Finding, Place } from "./report.ts";
+import { type RuleName, RULES, SEVERITIES } from "./rules.ts";
 import type { Job } from "./sample.ts";
-
-type Place = Pick<Finding, "file" | "row" | "line">;
 
 /** A row with all of its tokens, and all that was found in it alone. */
 export interface OpenedRow extends Place {
@@ -41,7 +39,7 @@ export class ListedRows {
   /** Each rule's first three rows, then the others by severity, with the rules of one severity taking turns. */
   #inOrder(): Set<Kept> {
     const ranked = [...this.#byRule].flatMap(([rule, { rows }]) => {
-      const gravity = ["error", "warning", "note"].indexOf(RULES[rule].severity);
+      const gravity = SEVERITIES.indexOf(RULES[rule].severity);
       return rows.map((kept, turn) => ({ kept, turn, tier: turn < 3 ? gravity : 3 + gravity }));
     });
     return new Set(ranked.sort((a, b) => a.tier - b.tier || a.turn - b.turn).map(({ kept }) => kept));

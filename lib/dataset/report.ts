@@ -35,6 +35,17 @@ export interface Finding {
   evidence: EvidenceToken[];
 }
 
+export type Place = Pick<Finding, "file" | "row" | "line">;
+
+/** Row numbers, file by file. */
+export type Where = { file: string; rows: number[] }[];
+
+export function addRow(where: Where, { file, row }: Place): Where {
+  if (where.at(-1)?.file !== file) where.push({ file, rows: [] });
+  where.at(-1)!.rows.push(row);
+  return where;
+}
+
 /** How many rows have a value above `from`, up to `to`. */
 export interface Bin {
   from: number;
@@ -75,8 +86,9 @@ export interface AuditReport {
     severity: Severity;
     rows: number;
     remedy: string;
-    /** The number of each of those rows, file by file. */
-    where?: { file: string; rows: number[] }[];
+    where?: Where;
+    /** It is a fault of the template or the model's files, and counts against no row. */
+    of_template?: true;
   }[];
   examples: { file: string; row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
   findings: Finding[];

@@ -2,7 +2,9 @@
 import type { Range } from "../chat/ranges.ts";
 import { ROW_REMEDIES } from "../chat/row-error.ts";
 
-export type Severity = "error" | "warning" | "note";
+/** The gravest first. */
+export const SEVERITIES = ["error", "warning", "note"] as const;
+export type Severity = typeof SEVERITIES[number];
 
 interface Rule {
   severity: Severity;

@@ -2,9 +2,10 @@
 import { decode } from "../tokens/decode.ts";
 import type { Examined, Measures } from "./examine.ts";
 import { PreferenceTally } from "./preferences.ts";
-import type { AuditReport, Bin, Finding } from "./report.ts";
-import { type RuleName, RULES, type Severity } from "./rules.ts";
+import { addRow, type AuditReport, type Bin, type Finding, type Place, type Where } from "./report.ts";
+import { type RuleName, RULES, SEVERITIES, type Severity } from "./rules.ts";
 import type { Job } from "./sample.ts";
+import { TemplateTally } from "./template-findings.ts";
 
 /** The first row that had each hash. A `Map` would take four times the memory, and ends at 16 million. */
 class FirstRows {
@@ -69,8 +70,6 @@ function quantile(lengths: [length: number, rows: number][], share: number): num
 
 const increase = <K>(counts: Map<K, number>, key: K) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
-type Place = Pick<Finding, "file" | "row" | "line">;
-
 export class Tally {
   readonly totals = {
     rows: 0,
@@ -88,12 +87,13 @@ export class Tally {
   readonly #files: AuditReport["files"] = [];
   readonly #preferences = new PreferenceTally<Place>();
   /** For each rule that fired: its rows, and the remedies that their causes call for. */
-  readonly #fired = new Map<RuleName, { where: { file: string; rows: number[] }[]; remedies: Set<string> }>();
+  readonly #fired = new Map<RuleName, { where: Where; remedies: Set<string> }>();
   #shapes = new Map<string, number>();
   #lengths = new Map<number, number>();
   #shares = new Array<number>(SHARE_BINS).fill(0);
   #examples: AuditReport["examples"] = [];
   #firstRows = new FirstRows();
+  #template: TemplateTally;
   #job: Job;
   #most: number;
   #returnsAll: boolean;
@@ -101,6 +101,7 @@ export class Tally {
   /** Keeps `most` findings of each rule. With `returnsAll`, `add` returns the others too. */
   constructor(job: Job, most: number, returnsAll: boolean) {
     this.#job = job;
+    this.#template = new TemplateTally(job);
     this.#most = most;
     this.#returnsAll = returnsAll;
   }
@@ -118,6 +119,7 @@ export class Tally {
     const index = this.totals.rows++;
     if (measures) {
       this.#measure(measures);
+      this.#template.add(measures, place);
       if (measures.preference !== undefined) this.#preferences.add(measures.preference, place);
       if (measures.strip) this.#examples.push({ ...place, length: measures.tokens, tokens: measures.strip });
       const first = this.#firstRows.claim(measures.hash, index);
@@ -136,9 +138,12 @@ export class Tally {
 
   /** After the last row: the findings about the set as a whole. */
   finish(): Finding[] {
-    return this.#preferences.flaws().flatMap(([flaw, place]) =>
+    const ofPreferences = this.#preferences.flaws().flatMap(([flaw, place]) =>
       this.#list([{ ...flaw, evidence: [] }], place)
     );
+    const ofTemplate = this.#template.findings();
+    this.findings.push(...ofTemplate);
+    return [...ofPreferences, ...ofTemplate];
   }
 
   /** Names the row that has this index among the rows of all files. */
@@ -148,12 +153,11 @@ export class Tally {
     return file === this.#files.length - 1 ? `row ${index}` : `row ${index} of ${this.#files[file].name}`;
   }
 
-  #count(rule: RuleName, remedy: string, { file, row }: Place): void {
+  #count(rule: RuleName, remedy: string, place: Place): void {
     increase(this.counts, rule);
     if (!this.#fired.has(rule)) this.#fired.set(rule, { where: [], remedies: new Set() });
     const { where, remedies } = this.#fired.get(rule)!;
-    if (where.at(-1)?.file !== file) where.push({ file, rows: [] });
-    where.at(-1)!.rows.push(row);
+    addRow(where, place);
     remedies.add(remedy);
   }
 
@@ -203,10 +207,20 @@ export class Tally {
     this.#shares[shareBin]++;
   }
 
+  #summary(): AuditReport["summary"] {
+    const fired = (Object.keys(RULES) as RuleName[]).filter((rule) => this.counts.has(rule));
+    const ofRows = fired.map((rule) => {
+      const { where, remedies } = this.#fired.get(rule)!;
+      const remedy = [...remedies].join(" ");
+      return { rule, severity: RULES[rule].severity, rows: this.counts.get(rule)!, remedy, where };
+    });
+    const all = [...this.#template.summary(), ...ofRows];
+    return SEVERITIES.flatMap((severity) => all.filter((rule) => rule.severity === severity));
+  }
+
   report(): Omit<AuditReport, "format" | "file" | "model" | "settings"> {
     const lengths = [...this.#lengths].sort(([a], [b]) => a - b);
     const [shortest, median, p95, longest] = [0, 0.5, 0.95, 1].map((share) => quantile(lengths, share));
-    const fired = (Object.keys(RULES) as RuleName[]).filter((rule) => this.counts.has(rule));
     return {
       files: this.#files,
       ...this.totals,
@@ -221,11 +235,7 @@ export class Tally {
           rows,
         })),
       },
-      summary: fired.map((rule) => {
-        const { where, remedies } = this.#fired.get(rule)!;
-        const remedy = [...remedies].join(" ");
-        return { rule, severity: RULES[rule].severity, rows: this.counts.get(rule)!, remedy, where };
-      }),
+      summary: this.#summary(),
       examples: this.#examples,
       findings: this.findings,
     };

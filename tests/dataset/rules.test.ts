@@ -8,7 +8,7 @@ import { ROOT } from "../support/inputs.ts";
 import { assistant, calling, qwen, system, tool, user } from "../support/chat.ts";
 import { auditRows, auditText, rulesOf } from "./support.ts";
 
-const smollm2 = await loadTokenizer("smollm2");
+const smollm2 = { ...await loadTokenizer("smollm2"), pad_token: null };
 const [ask, answer] = [user("Name a knot."), assistant("The bowline.")];
 const chat = (...messages) => ({ messages });
 const HEALTHY = chat(ask, answer);
@@ -38,6 +38,8 @@ const withBos = { tokenizer: { ...qwen, bos_token: BOS }, ...chatml({ before: "{
 const addsBos = { ...qwen.pipeline, frame: { single: [{ ids: [151643], type: 0 }, { text: 0, type: 0 }] } };
 const thinking = assistant("The bowline.", { reasoning_content: "It is the best known." });
 const result = tool("14:05");
+const parts = (text) => [{ type: "text", text }];
+const TIDE = { name: "tide", parameters: { type: "object", properties: { port: { type: "string" } } } };
 
 /** For each rule: a row with options on which it alone fires, what it marks or says, and a near miss that is quiet. */
 const CASES = {
@@ -176,9 +178,84 @@ const CASES = {
     quiet: [HEALTHY, withBos],
   },
   "stop-is-not-eos": {
-    fires: [HEALTHY, { tokenizer: { ...qwen, eos_token: BOS } }],
+    fires: [HEALTHY, { tokenizer: { ...qwen, eos_token: BOS, pad_token: null, stops: null } }],
+    marks: "<|im_end|>",
+    quiet: [HEALTHY, { tokenizer: { ...qwen, eos_token: BOS, pad_token: null } }],
+  },
+  "pad-is-eos": {
+    fires: [HEALTHY, { tokenizer: { ...qwen, pad_token: "<|im_end|>" } }],
     marks: "<|im_end|>",
     quiet: [HEALTHY],
+  },
+  "stored-row-fails": {
+    fires: [chat(user(parts("Hi")), answer), chatml({ body: "{{ m.content + '<|im_end|>' }}" })],
+    says: /fails on .* content parts joined in messages\[0\]/,
+    quiet: [HEALTHY, chatml({ body: "{{ m.content + '<|im_end|>' }}" })],
+  },
+  "stored-row-differs": {
+    fires: [chat(user(parts("Hi")), answer), chatml()],
+    says: /another prompt .*"\[\{'type'.* in place of "Hi/,
+    quiet: [chat({ ...ask, tool_calls: null }, answer), chatml()],
+  },
+  "stored-for-own-trainer": {
+    fires: [chat(user(parts("Hi")), { ...answer, loss_weight: 1 }), chatml()],
+    says: /content parts joined/,
+    quiet: [chat(ask, { ...answer, loss_weight: 1 }), chatml()],
+  },
+  "call-without-result": {
+    fires: [chat(ask, calling({}), answer)],
+    says: /"tide" in messages\[1\] has no result/,
+    quiet: [chat(ask, calling({}))],
+  },
+  "arguments-not-json": {
+    fires: [chat(ask, calling('{"port": "Oban"'))],
+    says: /arguments that are not JSON: expected/,
+    quiet: [chat(ask, calling(""))],
+  },
+  "inline-call-broken": {
+    fires: [chat(ask, assistant("<tool_call>\n{'name': 'tide'}\n</tool_call>"))],
+    says: /is not JSON/,
+    quiet: [chat(ask, assistant('<tool_call>\n{"name": "tide"}\n</tool_call>'))],
+  },
+  "tool-not-declared": {
+    fires: [{ ...chat(ask, calling({})), tools: [{ name: "tides" }] }],
+    marks: "tide",
+    quiet: [{ ...chat(ask, calling({})), tools: [{ name: "tide" }] }],
+  },
+  "arguments-break-schema": {
+    fires: [{ ...chat(ask, calling({ port: 7 })), tools: [TIDE] }],
+    says: /has 7 for "port", where the schema wants the type "string"/,
+    quiet: [{ ...chat(ask, calling({ port: "Oban" })), tools: [TIDE] }],
+  },
+  "think-unclosed": {
+    fires: [chat(ask, assistant("<think>\nA loop that")), chatml()],
+    says: /opens "<think>", and never closes/,
+    quiet: [chat(ask, assistant("The <think> tag opens it.")), chatml()],
+  },
+  "think-doubled": {
+    fires: [chat(ask, assistant("<think>\n<think>\nHm.\n</think>\nA hitch.")), chatml()],
+    says: /2 times/,
+    quiet: [chat(ask, assistant("<think>\nHm.\n</think>\nWrite `<think>` and `</think>`.")), chatml()],
+  },
+  "reasoning-without-answer": {
+    fires: [chat(ask, { ...thinking, content: "" })],
+    says: /no answer/,
+    quiet: [chat(ask, { ...calling({}), reasoning_content: "Look it up." })],
+  },
+  "foreign-stop-token": {
+    fires: [chat(ask, assistant("The bowline.<|eot_id|>"))],
+    says: /"<\|eot_id\|>"/,
+    quiet: [chat(ask, assistant("It is <s>old</s>"))],
+  },
+  "empty-prompt": {
+    fires: [chat(user(" "), answer)],
+    says: /messages\[0\]/,
+    quiet: [chat(system("Go."), answer)],
+  },
+  "trailing-user-turn": {
+    fires: [chat(ask, answer, user("Thanks")), chatml()],
+    marks: "Thanks",
+    quiet: [chat(ask, answer, user("Thanks"), answer), chatml()],
   },
   "input-flagged": {
     fires: [chat(user("Q", { train: true }), answer)],

@@ -72,7 +72,8 @@ export function checkStop(sample: Sample): Flaw[] {
       const message = `The reply in messages[${reply.message}] ${whyNoStop(sample, reply, index)}.`;
       return [{ rule: "stop-not-trained", message, at }];
     }
-    if (i < replies.length - 1 || sample.messages[reply.message]?.tool_calls) continue;
+    // Where a file lists the stop tokens, the template's check compares with that.
+    if (tokenizer.stops || i < replies.length - 1 || sample.messages[reply.message]?.tool_calls) continue;
     const message = `Replies end with ${quote(token.content)}, but eos_token is ${
       quote(tokenizer.eos_token)
     }.`;

@@ -1,6 +1,6 @@
 /** An audit's report as one file, with no script, which loads nothing. A row's tokens open as a popover. */
 import type { OpenedRow } from "../../dataset/listed.ts";
-import type { AuditReport, EvidenceToken, Finding } from "../../dataset/report.ts";
+import type { AuditReport, EvidenceToken, Finding, Place } from "../../dataset/report.ts";
 import { caption, runsOf } from "../chips.ts";
 import { escapeHtml, oneLine, visible } from "../text.ts";
 import { TINT } from "../view.ts";
@@ -13,7 +13,6 @@ import {
   LOOKS,
   MEANINGS,
   overview,
-  type Place,
   placeOf,
   runsText,
   shortPath,

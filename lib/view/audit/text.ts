@@ -13,11 +13,14 @@ export function evidenceText(evidence: EvidenceToken[], paint: Paint = plain): s
   }).join("");
 }
 
-/** A note counts once, however many rows it is true of. */
+/** A note, or a fault of the template, counts once, however many rows it is true of. */
 function totals({ summary }: AuditReport): string {
   const counts = Object.keys(LOOKS).flatMap((severity) => {
     const rules = summary.filter((rule) => rule.severity === severity);
-    const total = rules.reduce((sum, { rows }) => sum + (severity === "note" ? 1 : rows), 0);
+    const total = rules.reduce(
+      (sum, { rows, of_template }) => sum + (severity === "note" || of_template ? 1 : rows),
+      0,
+    );
     return total ? [counted(total, severity)] : [];
   });
   return `${counts.join(", ")}.`;
@@ -37,18 +40,18 @@ export function auditText(
   const rules = report.summary.map(({ rule, severity, rows, remedy, where }) => {
     const shown = findingsOf(report, rule).slice(0, 3);
     const { sign, colour } = LOOKS[severity];
-    const next = where?.length === 1 ? where[0].rows.slice(shown.length, shown.length + MOST_NUMBERS) : [];
+    const others = where?.length === 1 ? where[0].rows.filter((row) => row > shown.at(-1)!.row) : [];
+    const next = others.slice(0, MOST_NUMBERS);
+    const more = rows - new Set(shown.map(({ file, row }) => `${row} ${file}`)).size;
     const numbers = next.length ? `: ${next.join(", ")}` : "";
-    const rest = where && rows > shown.length + next.length ? `${numbers && ", …"} (${listsAll})` : "";
+    const rest = where && more > next.length ? `${numbers && ", …"} (${listsAll})` : "";
     return [
       `${paint(colour, `${sign} ${severity}`)} ${paint("bold", rule)}: ${counted(rows, "row")}`,
       ...shown.flatMap((finding) => [
         ...indented(`${placeOf(finding, report)}: ${finding.message}`, "  "),
         ...finding.evidence.length ? [`    ${evidenceText(finding.evidence, paint)}`] : [],
       ]),
-      ...rows > shown.length
-        ? indented(`and ${counted(rows - shown.length, "more row")}${numbers}${rest}`, "  ")
-        : [],
+      ...more > 0 ? indented(`and ${counted(more, "more row")}${numbers}${rest}`, "  ") : [],
       ...indented(`→ ${remedy}`, "  "),
     ].join("\n");
   });

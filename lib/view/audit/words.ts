@@ -1,5 +1,5 @@
 /** What every form of an audit's report says in words. Reports of earlier versions lack some fields. */
-import type { AuditReport, Finding } from "../../dataset/report.ts";
+import type { AuditReport, Finding, Place } from "../../dataset/report.ts";
 import { count } from "../../template/limits.ts";
 import { TINT } from "../view.ts";
 
@@ -23,8 +23,6 @@ export function shortPath(file: string, { files = [] }: AuditReport): string {
   while (!files.every(({ name }) => name.startsWith(folder))) folder = folder.replace(/[^\\/]*[\\/]$/, "");
   return file.slice(folder.length);
 }
-
-export type Place = Pick<Finding, "file" | "row" | "line">;
 
 /** The file is named if the report is of several. */
 export function placeOf({ file, row, line }: Place, report: AuditReport): string {
@@ -58,6 +56,14 @@ function rowsWith(severity: "error" | "warning", report: AuditReport): string | 
 export function verdict(report: AuditReport): string {
   const [errors, warnings] = [rowsWith("error", report), rowsWith("warning", report)];
   const rows = counted(report.rows, "row");
+  const hasAny = (severity: string) => report.summary.some((rule) => rule.severity === severity);
+  const isTemplateBroken = report.summary.some(({ severity, of_template }) =>
+    of_template && severity === "error"
+  );
+  if (isTemplateBroken) {
+    const others = errors ? `, and so do ${errors} of ${rows}` : "";
+    return `Not ready for training: the template or the model's files have errors${others}.`;
+  }
   if (errors) {
     const others = warnings && report.rows_with_warnings ? `, and warnings in ${warnings} more` : "";
     return `Not ready for training: there are errors in ${errors} of ${rows}${others}.`;
@@ -65,8 +71,8 @@ export function verdict(report: AuditReport): string {
   if (warnings) {
     return `No errors, but there are warnings in ${warnings} of ${rows}. Read them before you train.`;
   }
-  if (report.summary.some(({ severity }) => severity === "warning")) {
-    return `No errors in ${rows}, but there is a warning on the set as a whole.`;
+  if (hasAny("warning")) {
+    return `No errors in ${rows}, but there is a warning on the template or the set as a whole.`;
   }
   if (!report.summary.length) return `No findings in ${rows}.`;
   return `No errors or warnings in ${rows}, and ${counted(report.summary.length, "note")} to read.`;

@@ -1,0 +1,61 @@
+/** What `checkTemplate` finds, said once for the file, if it touches any of the rows. */
+import { NO_TEMPLATE } from "../chat/no-template.ts";
+import { checkTemplate, type TemplateFinding } from "../explain/check.ts";
+import type { Measures } from "./examine.ts";
+import { addRow, type AuditReport, type Finding, type Place, type Where } from "./report.ts";
+import type { Job } from "./sample.ts";
+
+/** The audit's own rules find these in the very rows that have them. */
+const FOUND_IN_ROWS = [
+  "template-error",
+  "no-stop-token",
+  "generation-prompt-differs",
+  "input-dropped",
+  "bos-twice",
+  "bos-added-again",
+  "history-rewritten",
+];
+
+function findingsFor({ tokenizer, options }: Job): TemplateFinding[] {
+  if (options.chat_template === NO_TEMPLATE) return [];
+  // With no file that lists the stop tokens, stop-is-not-eos says all that is known.
+  const isKnown = ({ rule }: TemplateFinding) => rule !== "stop-not-listed" || tokenizer.stops !== null;
+  return checkTemplate(tokenizer, options).filter((one) => !FOUND_IN_ROWS.includes(one.rule) && isKnown(one));
+}
+
+export class TemplateTally {
+  readonly #job: Job;
+  #found: TemplateFinding[] | undefined;
+  /** The first row that each finding touches, and all the rows that each rule does. */
+  readonly #first = new Map<TemplateFinding, Place>();
+  readonly #rows = new Map<string, Where>();
+
+  constructor(job: Job) {
+    this.#job = job;
+  }
+
+  /** The template is checked at the first usable row, so never if it fails on them all. */
+  add({ has }: Measures, place: Place): void {
+    this.#found ??= findingsFor(this.#job);
+    const touching = this.#found.filter(({ only_with }) => !only_with || has[only_with]);
+    for (const finding of touching) if (!this.#first.has(finding)) this.#first.set(finding, place);
+    for (const rule of new Set(touching.map(({ rule }) => rule))) {
+      this.#rows.set(rule, addRow(this.#rows.get(rule) ?? [], place));
+    }
+  }
+
+  findings(): Finding[] {
+    return [...this.#first].map(([{ rule, severity, line, message, remedy }, place]) => (
+      { rule, severity, ...place, message: `The template, line ${line}: ${message}`, remedy, evidence: [] }
+    ));
+  }
+
+  summary(): AuditReport["summary"] {
+    return [...this.#rows].map(([rule, where]) => {
+      const found = this.#found!.filter((one) => one.rule === rule && this.#first.has(one));
+      const remedy = [...new Set(found.map(({ remedy }) => remedy))].join(" ");
+      const rows = where.reduce((sum, { rows }) => sum + rows.length, 0);
+      return { rule, severity: found[0].severity, rows, remedy, where, of_template: true };
+    });
+  }
+}
