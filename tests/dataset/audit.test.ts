@@ -13,20 +13,25 @@ const numbered = (count) =>
   Array.from({ length: count }, (_, i) => ({ instruction: `Count to ${i}.`, output: "No." }));
 const sum = (bins) => bins.reduce((total, { rows }) => total + rows, 0);
 
-test("real datasets have Python's counts, and no error", needsShared, async () => {
-  for (const [name, { qwen3 }] of Object.entries(sharedJson("datasets/SOURCES.json"))) {
-    const report = await audit(qwen, shared("datasets", name), { max_length: qwen3 ? 512 : null });
-    const faults = report.summary.filter(({ rule, severity }) =>
-      severity === "error" && rule !== "reply-lost"
-    );
-    assert.deepEqual([faults, report.usable_rows], [[], report.rows], name);
-    if (!qwen3) continue;
-    const { rows, tokens, lengths: { longest }, truncated_rows, histograms } = report;
-    assert.deepEqual({ rows, tokens, longest, over_512: truncated_rows }, qwen3);
-    assert.equal(sum(histograms.length.filter(({ from }) => from >= 512)), qwen3.over_512);
-    assert.deepEqual([sum(histograms.length), sum(histograms.trained_share)], [rows, rows]);
-  }
-});
+test(
+  "real datasets have Python's counts, and no error but the one that crashes TRL",
+  needsShared,
+  async () => {
+    for (const [name, { qwen3 }] of Object.entries(sharedJson("datasets/SOURCES.json"))) {
+      const report = await audit(qwen, shared("datasets", name), { max_length: qwen3 ? 512 : null });
+      const faults = report.summary.filter(({ rule, severity }) =>
+        severity === "error" && rule !== "reply-lost" &&
+        !(rule === "stored-row-fails" && name.startsWith("reason"))
+      );
+      assert.deepEqual([faults, report.usable_rows], [[], report.rows], name);
+      if (!qwen3) continue;
+      const { rows, tokens, lengths: { longest }, truncated_rows, histograms } = report;
+      assert.deepEqual({ rows, tokens, longest, over_512: truncated_rows }, qwen3);
+      assert.equal(sum(histograms.length.filter(({ from }) => from >= 512)), qwen3.over_512);
+      assert.deepEqual([sum(histograms.length), sum(histograms.trained_share)], [rows, rows]);
+    }
+  },
+);
 
 test("the flawed sample shows its planted faults on both models", async () => {
   for (

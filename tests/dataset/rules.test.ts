@@ -51,12 +51,12 @@ const CASES = {
   "unknown-part": {
     fires: [chat(user([{ type: "hologram" }]), answer)],
     says: /messages\[0\]\.content\[0\].*"hologram"/,
-    quiet: [chat(user([{ type: "text", text: "Hi" }]), answer)],
+    quiet: [{ conversations: [user(parts("Hi")), answer] }],
   },
   "unknown-role": {
     fires: [chat(ask, { ...answer, role: "asistant" })],
     says: /Did you mean assistant/,
-    quiet: [chat(ask, { ...answer, role: " Assistant" })],
+    quiet: [{ conversations: [ask, { ...answer, role: " Assistant" }] }],
   },
   "role-order": {
     fires: [chat(ask, ask, answer), strict],
@@ -314,7 +314,7 @@ for (const [rule, { fires: [row, options], says, marks, quiet }] of Object.entri
     // A file needs one row that is a conversation.
     const rows = rule === "unknown-shape" ? [row, HEALTHY] : [row];
     const report = await auditRows(rows, options);
-    assert.deepEqual(rulesOf(report), [rule]);
+    assert.deepEqual(rulesOf({ summary: report.summary.filter(({ of_template }) => !of_template) }), [rule]);
     const [finding] = report.findings;
     assert.deepEqual([finding.row, finding.line, finding.severity], [0, 1, RULES[rule].severity]);
     if (says) assert.match(finding.message, says);
@@ -388,7 +388,7 @@ test("the other ways to the same faults are found too", async () => {
   ];
   for (const [rule, row, options] of cases) {
     const { summary } = await auditRows([row], options);
-    const faults = summary.filter(({ severity }) => severity !== "note");
+    const faults = summary.filter(({ severity, of_template }) => severity !== "note" && !of_template);
     assert.deepEqual(rulesOf({ summary: faults }), [rule], JSON.stringify([row, options?.chat_template]));
   }
 });
