@@ -6,7 +6,7 @@ import type { View } from "../view.ts";
 import { counted, percent } from "./words.ts";
 
 function histogram(
-  bars: { bin: string; rows: number; cut?: boolean }[],
+  bars: { bin: string; rows: number; cut: boolean }[],
   text: string,
   subtitle: string,
 ): View {
@@ -38,7 +38,11 @@ export async function chartsHtml(report: AuditReport): Promise<string> {
     const cut = from >= (max_length ?? Infinity);
     return { bin: `${cut ? "× " : ""}${count(from + 1)}–${count(to)}`, rows, cut };
   });
-  const shares = histograms.trained_share.map(({ to, rows }) => ({ bin: `up to ${percent(to, 1)}`, rows }));
+  const shares = histograms.trained_share.map(({ to, rows }) => ({
+    bin: `up to ${percent(to, 1)}`,
+    rows,
+    cut: false,
+  }));
   const over = truncated_rows
     ? `× is cut: ${counted(truncated_rows, "row")} over ${count(max_length!)}`
     : "in tokens";
