@@ -16,11 +16,17 @@ const FOUND_IN_ROWS = [
   "history-rewritten",
 ];
 
-function findingsFor({ tokenizer, options }: Job): TemplateFinding[] {
-  if (options.chat_template === NO_TEMPLATE) return [];
+function isNews({ rule, message }: TemplateFinding, { tokenizer }: Job): boolean {
   // With no file that lists the stop tokens, stop-is-not-eos says all that is known.
-  const isKnown = ({ rule }: TemplateFinding) => rule !== "stop-not-listed" || tokenizer.stops !== null;
-  return checkTemplate(tokenizer, options).filter((one) => !FOUND_IN_ROWS.includes(one.rule) && isKnown(one));
+  if (rule === "stop-not-listed") return tokenizer.stops !== null;
+  // A block that misses a reply or its stop token shows in the rows, if that reply is to be trained at all.
+  if (rule === "generation-block-wrong") return !message.includes("leaves out");
+  return !FOUND_IN_ROWS.includes(rule);
+}
+
+function findingsFor(job: Job): TemplateFinding[] {
+  if (job.options.chat_template === NO_TEMPLATE) return [];
+  return checkTemplate(job.tokenizer, job.options).filter((finding) => isNews(finding, job));
 }
 
 export class TemplateTally {
