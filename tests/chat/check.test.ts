@@ -83,6 +83,22 @@ test("the broken templates that users reported are errors, and the sound ones ar
   }
 });
 
+test("a tool call has to be readable from what the template writes", () => {
+  const severitiesOf = (call) => {
+    const calls = `{%- for c in m.tool_calls %}{{- '<tool_call>' }}${call}{{- '</tool_call>' }}{%- endfor %}`;
+    const chat_template = SOUND.replace("{{- m.content }}", `{{- m.content }}${calls}`);
+    return checkTemplate(qwen, { chat_template }).filter(({ rule }) => rule === "call-unreadable").map((
+      one,
+    ) => one.severity);
+  };
+  assert.deepEqual(severitiesOf("{{ c.function | tojson }}"), []);
+  assert.deepEqual(severitiesOf("{{ c.function }}"), ["error"]);
+  assert.deepEqual(severitiesOf("{{ c.function.arguments | tojson }}"), ["warning"]);
+  assert.deepEqual(severitiesOf("{{ c.function.name }}{{ c.function.arguments.values() | join }}"), [
+    "warning",
+  ]);
+});
+
 test("a template's BOS is compared with the tokenizer's", async () => {
   const llama = await loadTokenizer(join(ROOT, "tests/fixtures/tokens/sentencepiece"));
   const rulesWith = (start) =>

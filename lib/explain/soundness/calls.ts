@@ -1,6 +1,9 @@
 /** A model writes its tool calls as the template wrote them in training, and a program has to read them back. */
-import { fieldOf } from "../../chat/prompt.ts";
+import { dequal } from "dequal";
+import { sharedStart } from "../../chat/conventions.ts";
+import { unwrapJson } from "../../chat/messages.ts";
 import { quote } from "../../options.ts";
+import { parseResponse } from "../../steps/parse.ts";
 import {
   ARGUMENTS,
   calling,
@@ -36,20 +39,38 @@ export function checkToolInput({ template, toolRound, attempt, oddity }: Trial):
   return isLost ? dropped("one of two calls in a reply", "warning") : [];
 }
 
-export function checkCalls({ attempt, toolRound, oddity }: Trial): TemplateFinding[] {
+/** The template writes a call, and `parseResponse` has to read the same call from that text. */
+export function checkCalls({ tokenizer, options, attempt, toolRound, oddity }: Trial): TemplateFinding[] {
   const prompt = toolRound && attempt([QUESTION, toolRound.messages[1]], { tools: TOOLS });
-  const port = prompt?.origins.find((origin) =>
-    fieldOf(origin) === "tool_calls" && origin.keys.includes("arguments")
-  );
-  if (!prompt || !port) return [];
-  const python = /\{'port': 'Oban'.*?\}/.exec(prompt.text);
-  if (!python) return [];
+  const reply = prompt?.replies[0];
+  const at = prompt?.text.indexOf(ARGUMENTS.port, reply?.start) ?? -1;
+  if (!prompt || !reply || at < 0) return [];
+  const finding = { rule: "call-unreadable", line: lineAt(prompt, at), only_with: "tools" } as const;
+
+  const text = prompt.text.slice(reply.start, reply.end);
+  const python = /\{'port': 'Oban'.*?\}/.exec(text);
+  if (python) {
+    const message = `A call's arguments are written as Python prints them, ${
+      quote(python[0])
+    }, which is not JSON.`;
+    return [{ ...finding, severity: oddity, message, remedy: "Write them with the tojson filter." }];
+  }
+  // A generation block may hold the header too, and the model's own text starts after that.
+  const served = attempt([QUESTION], { tools: TOOLS, add_generation_prompt: true })?.text ?? "";
+  const start = Math.max(reply.start, sharedStart(served, prompt.text).length);
+  const [prefix, written] = [prompt.text.slice(0, start), prompt.text.slice(start, reply.end)];
+  const { message, problems } = parseResponse(tokenizer, written, { ...options, tools: TOOLS, prefix });
+  const read = message.tool_calls?.[0]?.function;
+  const isSame = read?.name === "tide" && dequal(unwrapJson(read.arguments).value, ARGUMENTS);
+  if (isSame && !problems.length) return [];
+  const isBroken = problems.some(({ kind }) => kind === "arguments_not_json");
   return [{
-    rule: "call-unreadable",
-    severity: oddity,
-    line: lineAt(prompt, python.index),
-    message: `A call's arguments are written as Python prints them, ${quote(python[0])}, which is not JSON.`,
-    remedy: "Write them with the tojson filter.",
-    only_with: "tools",
+    ...finding,
+    severity: isBroken ? oddity : "warning",
+    message: `A tool call cannot be read back from the text that the template writes for it: ${
+      quote(written)
+    }.`,
+    remedy:
+      "Write the name and the arguments so that each has a clear start and end, the arguments with tojson.",
   }];
 }
