@@ -43,7 +43,7 @@ export function chipHtml({ text, tokens, special, tint = TINT.grey, marked, note
 
 /** What holds chips, and gives them their type. */
 export const stripBlock = (html: string): string =>
-  `<div style="font-family:monospace;font-size:14px;line-height:1.35;word-break:break-word">${html}</div>`;
+  `<div style="font-family:monospace;font-size:14px;line-height:1.35;overflow-wrap:break-word">${html}</div>`;
 
 /** With `breaks`, a new line starts at each special token that follows a newline, which is mostly one line for each message. */
 export function chipsHtml(chips: Chip[], breaks = true, most = MOST_CHIPS): string {
@@ -62,10 +62,10 @@ export function chipsHtml(chips: Chip[], breaks = true, most = MOST_CHIPS): stri
 }
 
 export const caption = (text: string): string =>
-  `<div style="font-size:13px;margin:2px 0 6px;word-break:break-word">${escapeHtml(text)}</div>`;
+  `<div style="font-size:13px;margin:2px 0 6px;overflow-wrap:break-word">${escapeHtml(text)}</div>`;
 
 export const heading = (text: string): string =>
-  `<div style="font-size:14px;font-weight:bold;margin:6px 0 2px;word-break:break-word">${
+  `<div style="font-size:14px;font-weight:bold;margin:6px 0 2px;overflow-wrap:break-word">${
     escapeHtml(text)
   }</div>`;
 

@@ -119,7 +119,7 @@ export function fitView(messages: Messages, { kept, summary }: Fit): View {
     const look = `border:1px dotted ${TINT.line};background-color:${
       stays.has(message) ? TINT.blue : "transparent"
     }`;
-    return `<div style="margin-bottom:3px;padding:3px 6px;font-size:13px;word-break:break-word;${look}">` +
+    return `<div style="margin-bottom:3px;padding:3px 6px;font-size:13px;overflow-wrap:break-word;${look}">` +
       `<b>${outcome}</b> ${message}, ${escapeHtml(cellText(role))}: ${escapeHtml(content)}</div>`;
   }
   return makeView({

@@ -165,7 +165,7 @@ export function tableHtml(rows: readonly object[], total = rows.length, owner = 
   const style = (cell: string, i: number) =>
     `text-align:${align[i]};vertical-align:top;` +
     (cell.length > 12 ? "white-space:pre-wrap;min-width:9em" : "white-space:pre") +
-    (/\S{32}/.test(cell) ? ";word-break:break-word;min-width:12em" : "");
+    (/\S{32}/.test(cell) ? ";word-break:break-all;min-width:12em" : "");
   function line(tag: string, cells: string[]): string {
     const html = cells.map((cell, i) =>
       `<${tag} style="${style(cell, i)}">${escapeHtml(markEdges(cell))}</${tag}>`
