@@ -18,7 +18,8 @@ export interface Chip {
 export const MOST_CHIPS = 400;
 
 const BOX = "display:inline-block;vertical-align:top;max-width:100%;margin:0 3px 4px 0";
-const NOTE = "max-width:280px;padding:4px;font-size:12px;white-space:pre-wrap";
+const NOTE =
+  "max-width:280px;padding:4px;font-size:12px;white-space:pre-wrap;word-break:normal;overflow-wrap:break-word";
 
 /**
  * Each token is one element of the class `token`, so a page finds it by its index. A chip with a note is a
@@ -43,7 +44,7 @@ export function chipHtml({ text, tokens, special, tint = TINT.grey, marked, note
 
 /** What holds chips, and gives them their type. */
 export const stripBlock = (html: string): string =>
-  `<div style="font-family:monospace;font-size:14px;line-height:1.35;overflow-wrap:break-word">${html}</div>`;
+  `<div style="font-family:monospace;font-size:14px;line-height:1.35;word-break:break-all">${html}</div>`;
 
 /** With `breaks`, a new line starts at each special token that follows a newline, which is mostly one line for each message. */
 export function chipsHtml(chips: Chip[], breaks = true, most = MOST_CHIPS): string {
