@@ -4,6 +4,7 @@ import { type ContentPart, isMedia, type Message, unwrapJson } from "./messages.
 import type { Remark } from "./row-error.ts";
 
 const KINDS = ["image", "video", "audio", "file"];
+export const MEDIA_COLUMNS = ["images", "image", "videos", "video", "audios", "audio"];
 
 /** A part with nothing but its type stands for the next item of the row's column. */
 const isPlaceholder = (part: ContentPart) =>
@@ -15,9 +16,18 @@ function textsOf({ content }: Message): unknown[] {
   return Array.isArray(content) ? content.map((part) => part?.text) : [content];
 }
 
+function mediaParts(messages: Message[]) {
+  const parts = messages.flatMap(({ content }) => Array.isArray(content) ? content : []);
+  return parts.filter((part) => isRecord(part) && isMedia(part));
+}
+
+/** All of a row's media. Two rows with the same text are different examples if these differ. */
+export function mediaOf(row: Record<string, unknown>, messages: Message[]): unknown[] {
+  return [...MEDIA_COLUMNS.flatMap((key) => row[key] || []), ...mediaParts(messages)];
+}
+
 export function mediaRemarks(row: Record<string, unknown>, messages: Message[]): Remark[] {
-  const parts = messages.flatMap(({ content }) => Array.isArray(content) ? content : [])
-    .filter((part) => isRecord(part) && isMedia(part));
+  const parts = mediaParts(messages);
   const remarks: Remark[] = [];
   for (const kind of KINDS) {
     const column = kind === "file" ? undefined : [`${kind}s`, kind].find((key) => row[key] != null);

@@ -119,11 +119,11 @@ function unknownShape(row: Row): RowError {
 
 /**
  * ShareGPT's tools, and OpenAI's older `functions`, are bare schemas, which get the wrapping that templates are written
- * for. A list of tools beside `messages` is what a trainer would be given, and stays as it is.
+ * for. A list of tools beside `messages`, or a pair of them, is what a trainer would be given, and stays as it is.
  */
 function readTools(row: Row): object[] {
   const stored = row.tools || row.functions || [];
-  const isFinal = Array.isArray(row.tools) && row.messages != null;
+  const isFinal = Array.isArray(row.tools) && (row.messages != null || Array.isArray(row.chosen));
   const { value } = unwrapJson(stored);
   return readList(isRecord(value) ? [value] : value, "tools", "a list of JSON schemas").flatMap((item, i) => {
     const tool = unwrapJson(item).value;

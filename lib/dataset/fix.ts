@@ -1,4 +1,6 @@
 /** Mends every row, audits the result, and sorts it into the rows that are kept and those that are dropped. */
+import { MEDIA_COLUMNS } from "../chat/media.ts";
+import type { Message } from "../chat/messages.ts";
 import type { RenderOptions } from "../chat/options.ts";
 import { RowError } from "../chat/row-error.ts";
 import type { Row } from "../chat/shapes.ts";
@@ -48,17 +50,22 @@ interface Entry {
   failure?: { rule: string; message: string };
 }
 
-/** What makes two rows the same example. An ID does not. */
-const CONTENT = /^(messages|prompt|completion|chosen|rejected|tools|documents|chat_template_kwargs)$/;
-const BESIDE_CONTENT = /^(label|kto_tag|images?|videos?|audios?)$/;
+/** What makes two rows the same example. An ID does not, be it the row's or a call's. */
+const MESSAGE_COLUMNS = ["messages", "prompt", "completion", "chosen", "rejected"];
+const OTHER_COLUMNS = ["tools", "documents", "chat_template_kwargs", "label", "kto_tag", ...MEDIA_COLUMNS];
+
+function withoutIds(messages: unknown): unknown {
+  if (!Array.isArray(messages)) return messages;
+  return messages.map((message: Message) => ({
+    ...message,
+    tool_call_id: undefined,
+    tool_calls: message?.tool_calls?.map((call) => call.function),
+  }));
+}
 
 function fingerprint(row: Row): string {
-  const columns = Object.entries(row).filter(([key]) => CONTENT.test(key) || BESIDE_CONTENT.test(key));
-  const text = stringifyJson(columns).replace(
-    /"id":"[^"]*",(?="type":"function")|,"tool_call_id":"[^"]*"/g,
-    "",
-  );
-  return BigInt(`0x${sha256(text).slice(0, 24)}`).toString(36);
+  const content = [MESSAGE_COLUMNS.map((key) => withoutIds(row[key])), OTHER_COLUMNS.map((key) => row[key])];
+  return BigInt(`0x${sha256(stringifyJson(content)).slice(0, 24)}`).toString(36);
 }
 
 const increase = (counts: Record<string, number>, key: string) => counts[key] = (counts[key] ?? 0) + 1;

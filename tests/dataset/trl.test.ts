@@ -35,7 +35,7 @@ function writeBaseModel(folder) {
 }
 
 const ask = user("Name a knot.");
-const tools = [{ type: "function", function: { name: "tide", parameters: { type: "object" } } }];
+const tools = [{ name: "tide", parameters: { type: "object" } }];
 const EXPLICIT = [
   { prompt: [ask], chosen: [assistant("The bowline.")], rejected: [assistant("The spoon.")] },
   {
