@@ -105,6 +105,12 @@ function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean):
   checkRenames(columns);
   if (no_template && options.chat_template) throw new TypeError("Give a template or no_template, not both.");
   if (no_template) options.chat_template = NO_TEMPLATE;
+  if (!tokenizer.chat_template && !options.chat_template) {
+    throw new Error(
+      `${tokenizer.name_or_path} has no chat template. Use the model's chat or instruct version, give a template, ` +
+        "or join string columns as TRL does, with no_template (--no-template).",
+    );
+  }
   templateVariables(options);
   const refused = NOT_FOR_TRAINING.find((name) => options[name]);
   if (refused) throw new TypeError(`audit renders each row whole, as a trainer does. Remove ${refused}.`);

@@ -4,7 +4,9 @@ import { isContent } from "../chat/prompt.ts";
 import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { RowError } from "../chat/row-error.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
+import { sha256 } from "../files/hash.ts";
 import { quote } from "../options.ts";
+import { stringifyJson } from "../template/json.ts";
 import { describeTemplate } from "../template/render.ts";
 import { checkReplies, checkTurns } from "./checks/content.ts";
 import { checkDropped } from "./checks/input.ts";
@@ -105,9 +107,14 @@ function exportLine({ batch }: Sample): string {
   return `${JSON.stringify({ input_ids, attention_mask, labels })}\n`;
 }
 
+/** The same text about another image is no duplicate. */
+function mediaSeed({ conversation: { media } }: Sample): number {
+  return media?.length ? parseInt(sha256(stringifyJson(media)).slice(0, 8), 16) : 0;
+}
+
 function measure(sample: Sample, row: number): Measures {
   const { ids, trained, kept, prompt, job } = sample;
-  let [low, high, all, left] = [ids.length, 0, 0, 0];
+  let [low, high, all, left] = [ids.length, mediaSeed(sample), 0, 0];
   for (let i = 0; i < ids.length; i++) {
     low = Math.imul(low ^ ids[i], 0x9e3779b1);
     low ^= low >>> 15;

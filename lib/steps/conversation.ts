@@ -1,5 +1,5 @@
 /** Step 1. A dataset's row, or a request's body, becomes a conversation. */
-import { mediaRemarks } from "../chat/media.ts";
+import { mediaOf, mediaRemarks } from "../chat/media.ts";
 import type { Message, Messages } from "../chat/messages.ts";
 import type { Remark } from "../chat/row-error.ts";
 import { readColumns, readLabel, readShape, readSupplies, type Row, type Supplies } from "../chat/shapes.ts";
@@ -16,6 +16,8 @@ export interface Conversation extends Supplies {
   remarks: Remark[];
   /** The columns that the messages were read from. */
   columns?: string[];
+  /** The row's images, videos and sounds, as they are stored. */
+  media?: unknown[];
   /** In a preference pair, `messages` are the chosen side. This is the other, and both start with the prompt. */
   rejected?: Conversation;
   prompt_length?: number;
@@ -64,6 +66,7 @@ export function readConversation(row: unknown, options: { roles?: readonly strin
     shape,
     remarks: [...remarks, ...mediaRemarks(fields, messages)],
     columns,
+    media: mediaOf(fields, messages),
   });
   const conversation = conversationOf(messages);
   if (rejected) return { ...conversation, rejected: conversationOf(rejected), prompt_length: promptLength };

@@ -163,6 +163,12 @@ test("placeholders are counted against images, as tags and as parts", async () =
   assert.deepEqual(await rules([{ type: "image_url", image_url: { url: "a" } }, text("Q")]), [note]);
 });
 
+test("the same text about another image is no duplicate", async () => {
+  const rows = ["a", "b", "a"].map((image) => ({ instruction: "<image>Q", output: "A", images: [image] }));
+  const { findings } = await auditRows(rows);
+  assert.deepEqual(findings.filter(({ rule }) => rule === "duplicate").map(({ row }) => row), [2]);
+});
+
 const READING_CASES = [
   ...["empty-instruction", "call-after-reasoning", "swift-roles", "gemini-row", "anthropic-tool-use"],
   ...["responses-body", "thinking-part", "rejected-holds-control-token", "pair-alike"],
