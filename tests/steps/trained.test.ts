@@ -59,7 +59,7 @@ test("a flag on a user's message trains nothing, and the audit says so", async (
     chat_template: MARKED,
   });
   assert.equal(decode(qwen, exported[0].labels.filter((id) => id >= 0)), "A<|im_end|>");
-  assert.deepEqual(findings.map(({ rule }) => rule), ["input-flagged"]);
+  assert.match(findings.find(({ rule }) => rule === "input-flagged").message, /^messages\[0\]/);
 });
 
 test("the reported cases of flags and thinking parts train what they should", needsShared, () => {
