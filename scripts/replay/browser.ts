@@ -54,6 +54,21 @@ async function startInPage(browser: Browser, url: string, variables: object): Pr
   };
 }
 
+/** The caller closes it, also after a signal. */
+export function launchChromium(executablePath: string, userDataDir: string): Promise<Browser> {
+  return puppeteer.launch({
+    executablePath,
+    userDataDir,
+    // Chromium refuses to start its sandbox as root, which is what CI containers run as.
+    args: process.getuid?.() === 0 ? ["--no-sandbox"] : [],
+    protocolTimeout: 0,
+    timeout: 120_000,
+    handleSIGINT: false,
+    handleSIGTERM: false,
+    handleSIGHUP: false,
+  });
+}
+
 export interface BrowserOptions {
   /** The model on this machine, and whether the site gets its weights. */
   source: string;
@@ -79,17 +94,7 @@ export async function openBrowser(
     writeAtomic(join(site, "index.html"), "<!doctype html><title>tokenwalk</title>");
     const server = await serveSite(site);
     cleanups.push(server.close);
-    const browser = await puppeteer.launch({
-      executablePath,
-      userDataDir: join(folder, "profile"),
-      // Chromium refuses to start its sandbox as root, which is what CI containers run as.
-      args: process.getuid?.() === 0 ? ["--no-sandbox"] : [],
-      protocolTimeout: 0,
-      timeout: 120_000,
-      handleSIGINT: false,
-      handleSIGTERM: false,
-      handleSIGHUP: false,
-    });
+    const browser = await launchChromium(executablePath, join(folder, "profile"));
     cleanups.push(() => browser.close());
     signal.addEventListener("abort", () => browser.close());
     const variables = {
