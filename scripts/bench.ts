@@ -10,6 +10,7 @@ import { type Runtime, THIS_RUNTIME } from "./kernel/spec.ts";
 const SUITES: Record<string, () => Promise<{ run(bench: Bench): Promise<void> }>> = {
   tokens: () => import("./bench/tokens.ts"),
   generation: () => import("./bench/generation.ts"),
+  browser: () => import("./bench/browser.ts"),
   q8: () => import("./bench/q8.ts"),
 };
 

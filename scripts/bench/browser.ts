@@ -26,7 +26,11 @@ interface Report {
   ids: number[];
 }
 
-const JOB = { short: Array.from({ length: 32 }, (_, i) => 100 + i * 7919 % 40000), long: [1], new_tokens: 64 };
+const JOB = {
+  short: Array.from({ length: 32 }, (_, i) => 100 + i * 7919 % 40000),
+  long: [1],
+  new_tokens: 64,
+};
 
 /** What generation-run.ts does, as a cell. */
 const CELL = `import { generateSteps, loadModel } from "tokenwalk";
@@ -44,7 +48,9 @@ async function startCounter(port: number) {
     const site = connect(port, "127.0.0.1");
     site.on("data", (bytes) => seen.bytes += bytes.length);
     browser.on("data", (bytes) => seen.paths.push(...String(bytes).match(/(?<=^GET )[^? ]+/gm) ?? []));
-    for (const [from, to] of [[browser, site], [site, browser]]) from.on("error", () => to.destroy()).pipe(to);
+    for (const [from, to] of [[browser, site], [site, browser]]) {
+      from.on("error", () => to.destroy()).pipe(to);
+    }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return { seen, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, server };
