@@ -114,7 +114,9 @@ async function build(flags: SiteFlags, site: string, notebooks: Notebook[]): Pro
   await writeJupyterLite(site, notebooks.map(({ path }) => path));
   rmSync(join(site, "lessons"), { recursive: true, force: true });
   writeSite(join(site, "lessons"), run.replays, run.results, {
-    runLink: ({ name }) => `../jupyter/lab/index.html?path=${encodeURIComponent(name)}`,
+    // In a workspace of its own, a lesson starts no kernels for the tabs of earlier ones.
+    runLink: ({ name }) =>
+      `../jupyter/lab/index.html?path=${encodeURIComponent(name)}&workspace=${name.replace(/\W/g, "-")}`,
   });
   await writeModels(site, models, flags.kit !== undefined);
 

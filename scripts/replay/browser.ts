@@ -90,7 +90,7 @@ export async function openBrowser(
   try {
     await writeModels(site, await findModels([{ source, weights }]), offlineVariable() !== undefined);
     await bundleApp(site, { ...KERNEL, connection: "kernel/connection.ts" });
-    writeKernelFiles(site);
+    await writeKernelFiles(site);
     writeAtomic(join(site, "index.html"), "<!doctype html><title>tokenwalk</title>");
     const server = await serveSite(site);
     cleanups.push(server.close);

@@ -28,7 +28,12 @@ export const FOLDERS = "/models";
 
 export const isWeights = (path: string): boolean => path.endsWith(".safetensors");
 
-/** Where a site has a file. It is named for its content, and hosts compress what ends in .json. */
+/** The ending of a large text that the site has compressed itself, as not every host does. Some unpack a `.gz`. */
+export const GZIPPED = ".gzipped";
+
+export const KERNEL_FILES = `app/kernel${GZIPPED}`;
+
+/** Where a site has a file. It is named for its content. */
 export function heldPath(path: string, { sha256 }: HeldFile): string {
-  return `models/${sha256}.${isWeights(path) ? "bin" : "json"}`;
+  return `models/${sha256}${isWeights(path) ? ".bin" : GZIPPED}`;
 }

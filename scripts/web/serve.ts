@@ -30,7 +30,8 @@ export async function serveSite(folder: string, options: ServeOptions = {}): Pro
   // Weights hardly shrink, and without their length a page cannot show how far it has come.
   const compress = compression({
     filter: (request: IncomingMessage, response: ServerResponse) =>
-      !request.url!.endsWith(".bin") && compression.filter(request, response),
+      response.getHeader("content-type") !== "application/octet-stream" &&
+      compression.filter(request, response),
   });
   const send = serveStatic(folder);
   const server = createServer((request, response) => {

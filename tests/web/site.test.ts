@@ -1,9 +1,11 @@
 // One site, built by the command, and used as a class would: under a path, over plain HTTP, with no headers.
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
 import { commandLine, start as startCommand, tokenwalk } from "../scripts/support.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 import { chooseInMenu, lastCell, ON_SHOW, PATIENCE, runCell, start, type } from "./notebook-page.ts";
@@ -69,7 +71,7 @@ async function testInChromium(t, folder, port) {
   const step = (name, work) => t.test(name, () => work().finally(() => look(name.slice(0, 20))));
   const inBrowser = (name) => page.locator(".jp-DirListing-item", { hasText: name });
   async function openScratch() {
-    await page.goto(`${site}jupyter/lab/index.html?path=scratch.ipynb`);
+    await page.goto(`${site}jupyter/lab/index.html?path=scratch.ipynb&workspace=scratch`);
     await page.locator(".lm-TabBar-tab.jp-mod-current", { hasText: "scratch.ipynb" }).waitFor();
     await untilKernelIsIdle(page);
   }
@@ -118,7 +120,7 @@ async function testInChromium(t, folder, port) {
       const chooser = page.waitForEvent("filechooser");
       await page.locator('.jp-FileBrowser [data-jp-item-name="uploader"]').click();
       const row = { messages: [{ role: "user", content: "潮?" }, { role: "assistant", content: "At 6." }] };
-      const buffer = (await import("node:buffer")).Buffer.from(`${JSON.stringify(row)}\n`.repeat(3));
+      const buffer = Buffer.from(`${JSON.stringify(row)}\n`.repeat(3));
       await (await chooser).setFiles({ name: "mine.jsonl", mimeType: "text/plain", buffer });
       await inBrowser("mine.jsonl").waitFor();
       const code = `const tokenizer = await loadTokenizer("smollm2");
@@ -220,8 +222,9 @@ test("a site", { skip: needsChromium.skip || needsRealQwen3.skip }, (t) =>
     assert.equal(built.code, 0, built.output);
 
     await t.test("names no path of this machine, and leaves a trainer's own files out", () => {
-      for (const name of ["site.json", "app/kernel.json", "app/kernel.js", "jupyter/jupyter-lite.json"]) {
-        const text = readFileSync(join(site, name), "utf8");
+      for (const name of ["site.json", "app/kernel.gzipped", "app/kernel.js", "jupyter/jupyter-lite.json"]) {
+        const bytes = readFileSync(join(site, name));
+        const text = String(name.endsWith(".gzipped") ? gunzipSync(bytes) : bytes);
         assert.ok(![folder, `"${ROOT}`, "trainer_state"].some((word) => text.includes(word)), name);
       }
     });

@@ -2,6 +2,7 @@
 import { constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
+import { gzipSync } from "node:zlib";
 import { sha256File } from "../../../lib/files/hash.ts";
 import { openFiles } from "../../../lib/files/open.ts";
 import { PINNED } from "../../../lib/files/pinned.ts";
@@ -68,7 +69,8 @@ async function copyModel(site: string, { name, source, paths }: LocalModel): Pro
     const original = fileAt(from);
     files[path] = { bytes: original.size, sha256: await sha256File(original) };
     const copy = join(site, heldPath(path, files[path]));
-    if (existsSync(copy) && fileAt(copy).size === original.size) continue;
+    if (!isWeights(path)) writeAtomic(copy, gzipSync(original.bytes()));
+    if (existsSync(copy) && (!isWeights(path) || fileAt(copy).size === original.size)) continue;
     copyFileSync(from, `${copy}.tmp`, constants.COPYFILE_FICLONE);
     renameSync(`${copy}.tmp`, copy);
   }

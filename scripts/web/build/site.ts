@@ -19,5 +19,5 @@ export async function writePlayground(site: string, models: LocalModel[], offlin
 /** The front page, and the kernel's worker. */
 export async function writeApp(site: string): Promise<void> {
   await writeFrontPage(site, { ...PLAYGROUND, ...KERNEL });
-  (await import("./kernel.ts")).writeKernelFiles(site);
+  await (await import("./kernel.ts")).writeKernelFiles(site);
 }

@@ -13,12 +13,14 @@ const SHARED = ["@jupyterlite/services", "@jupyterlab/apputils", "@jupyterlab/ma
 
 /** This script is jupyter/extensions/tokenwalk/remoteEntry.js. */
 const site = new URL("../../../", (document.currentScript as HTMLScriptElement).src);
+/** JupyterLite takes this out of the address as it starts. */
+const linked = new URLSearchParams(location.search).get("path");
 
 function definePlugin(packages: Packages) {
   const { IKernelSpecs, IKernelClient } = packages["@jupyterlite/services"];
 
   function activate(
-    { serviceManager, commands }: App,
+    { serviceManager, commands, restored }: App,
     specs: { register(options: object): void },
     client: { interrupt(id: string): Promise<void> },
     menus: { kernelMenu: { addGroup(items: object[]): void } },
@@ -36,6 +38,9 @@ function definePlugin(packages: Packages) {
       await dropWaiting(id);
       kernels.get(id)?.interrupt();
     };
+
+    // The tabs of the last visit are restored after the linked notebook has opened, and would hide it.
+    if (linked) restored.then(() => commands.execute("docmanager:open", { path: linked }));
 
     const command = "tokenwalk:choose-model";
     commands.addCommand(command, {

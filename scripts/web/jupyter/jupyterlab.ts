@@ -34,7 +34,11 @@ export interface Contents {
 
 export interface App {
   serviceManager: { contents: Contents };
-  commands: { addCommand(id: string, command: { label: string; execute(): unknown }): void };
+  restored: Promise<void>;
+  commands: {
+    addCommand(id: string, command: { label: string; execute(): unknown }): void;
+    execute(id: string, args: object): Promise<unknown>;
+  };
 }
 
 export interface Packages {

@@ -4,6 +4,7 @@ import { blobOf, files, place, watchers } from "../../../lib/host/browser/files.
 import { interrupt, interruptSignal } from "../../../lib/interrupt.ts";
 import { type Snapshot, systemOf, type TypeScript } from "../../kernel/cells/host.ts";
 import { createSession, type Session } from "../../kernel/cells/session.ts";
+import { KERNEL_FILES } from "../manifest.ts";
 import type { Choice, Offer } from "../page/models.ts";
 import { fetchJson, openSite, variables } from "../page/site.ts";
 import { wrapLoaders } from "./loaders.ts";
@@ -12,8 +13,9 @@ import { importModule } from "./modules.ts";
 import { captureOutput, publish, send } from "./output.ts";
 import { POLL_VARIABLES, pollInLoops, watchForStop } from "./stop.ts";
 
-/** app/kernel.json. `samples` are the files of data/samples, by their paths on the worker's disk. */
+/** `compiler` is TypeScript's script. `samples` are the files of data/samples, by their paths on the worker's disk. */
 export interface KernelFiles {
+  compiler: string;
   snapshot: Snapshot;
   samples: Record<string, string>;
 }
@@ -28,9 +30,8 @@ function ask(offer: Offer): Promise<Choice | undefined> {
 }
 
 async function start(folder: string, given: Record<string, string> = {}): Promise<Session> {
-  const [compiler, { snapshot, samples }] = await Promise.all([
-    import("@tslab/typescript-for-tslab"),
-    fetchJson<KernelFiles>("app/kernel.json"),
+  const [{ compiler, snapshot, samples }] = await Promise.all([
+    fetchJson<KernelFiles>(KERNEL_FILES),
     openSite(),
   ]);
   Object.assign(variables, { PWD: `${DRIVE}/${folder}` }, given);
@@ -41,7 +42,7 @@ async function start(folder: string, given: Record<string, string> = {}): Promis
     send({ kind: "file", path: path.slice(DRIVE.length + 1), blob: file && blobOf(file) });
   });
 
-  const ts = compiler.default as TypeScript;
+  const ts = new Function(`${compiler}; return ts;`)() as TypeScript;
   const loaders = wrapLoaders(ask);
   const session = createSession({
     ts,

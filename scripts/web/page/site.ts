@@ -4,7 +4,15 @@ import { explain } from "../../../lib/files/hub.ts";
 import { PINNED } from "../../../lib/files/pinned.ts";
 import { files, place } from "../../../lib/host/browser/files.ts";
 import { interruptSignal } from "../../../lib/interrupt.ts";
-import { CACHE, type HeldFile, type HeldModel, heldPath, isWeights, type SiteManifest } from "../manifest.ts";
+import {
+  CACHE,
+  GZIPPED,
+  type HeldFile,
+  type HeldModel,
+  heldPath,
+  isWeights,
+  type SiteManifest,
+} from "../manifest.ts";
 import { downloadsKept, restoreDownloads } from "./storage.ts";
 
 /** Every bundle lies in the site's folder app/. */
@@ -14,8 +22,16 @@ export const SITE_URL: string = new URL("../", import.meta.url).href;
 export const variables: Record<string, string> = { HF_HUB_CACHE: `${CACHE}/hub` };
 Reflect.set(globalThis, "TOKENWALK_ENV", variables);
 
+/** `fetch`, which unpacks what the site has compressed. Such a file is always fetched whole. */
+async function fetchUnpacked(url: string | URL | Request, options?: RequestInit): Promise<Response> {
+  if (!String(url).endsWith(GZIPPED)) return await fetch(url, options);
+  const response = await fetch(url, { ...options, headers: {} });
+  if (!response.ok || response.headers.get("content-type")?.startsWith("text/html")) return response;
+  return new Response(response.body!.pipeThrough(new DecompressionStream("gzip")));
+}
+
 export async function fetchJson<T>(path: string): Promise<T> {
-  const response = await fetch(SITE_URL + path, { cache: "no-cache" });
+  const response = await fetchUnpacked(SITE_URL + path, { cache: "no-cache" });
   if (response.ok) return await response.json();
   throw new Error(
     `${response.url} cannot be had (HTTP ${response.status}). Copy the whole site to its host.`,
@@ -69,7 +85,7 @@ export async function fetchHeld(source: string, { weights }: { weights: boolean 
   const signal = interruptSignal();
   const [model] = await Promise.all([findHeld(source), restoreDownloads()]);
   if (!model) return source;
-  const hub = { id: model.name, endpoint: SITE_URL.slice(0, -1), fetch: fetch.bind(globalThis), signal };
+  const hub = { id: model.name, endpoint: SITE_URL.slice(0, -1), fetch: fetchUnpacked, signal };
   for (const [path, file] of Object.entries(model.files)) {
     if (files.has(path) || (isWeights(path) && !weights)) continue;
     const name = path.split("/").at(-1)!;
