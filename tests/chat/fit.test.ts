@@ -46,3 +46,18 @@ test("a prefill, and a conversation with no system message, fit too", () => {
   const max_length = applyChatTemplate(qwen, messages.slice(2), options).input_ids.length;
   assert.deepEqual(fit(qwen, messages, { ...options, max_length }).kept, [2, 3]);
 });
+
+test("on request, one long turn loses its oldest tool rounds, and keeps its question", () => {
+  const round = (id) => [calling({ port: id }, id), tool(`High at ${id}.`, { tool_call_id: id })];
+  const long = [...HISTORY.slice(0, 4), ...round("a"), ...round("b"), tool("And more."), ...round("c")];
+  const choices = [[...long.keys()], [0, 3, 4, 5, 6, 7, 8, 9, 10], [0, 3, 6, 7, 8, 9, 10], [0, 3, 9, 10]];
+  const lengths = choices.map((kept) =>
+    applyChatTemplate(qwen, kept.map((i) => long[i]), { add_generation_prompt: true }).input_ids.length
+  );
+  const within = (max_length) => fit(qwen, long, { max_length, drop_tool_rounds: true });
+  lengths.forEach((length, i) => {
+    assert.deepEqual([within(length).kept, within(length - 1).kept], [choices[i], choices[i + 1] ?? []]);
+  });
+  assert.match(within(lengths[3]).summary, /^Dropped messages 1 to 2 and 4 to 8/);
+  assert.match(fit(qwen, long, { max_length: lengths[3] }).summary, /^Nothing fits.*drop_tool_rounds/);
+});

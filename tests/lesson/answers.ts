@@ -29,6 +29,14 @@ const marking = (reply, question = "{{ m.content }}<|im_end|>") =>
   `{% for m in messages %}<|im_start|>{% if m.role == 'assistant' %}${reply}{% else %}user\n${question}{% endif %}{{ '\\n' }}{% endfor %}`
     .replaceAll("[", "{% generation %}").replaceAll("]", "{% endgeneration %}");
 
+const answering = (mistake) => ({ tool_calls }) =>
+  tool_calls.map(({ id, function: call }) => ({
+    role: "tool",
+    tool_call_id: id,
+    content: `${call.arguments.port} is open.`,
+    ...mistake,
+  }));
+
 export function answersFor(tokenizer) {
   const text = (options) => (messages) => render(tokenizer, messages, options).text;
   const ids = (messages, options = {}, using = tokenizer) =>
@@ -246,6 +254,21 @@ export function answersFor(tokenizer) {
       ["</s>", /run on/],
       ["<|end_header_id|>", /before a reply/],
       ["eot_id", /whole/],
+    ],
+    "answer-every-call": [
+      answering({}),
+      [(message) => answering({})(message).slice(0, 1), /without its result/],
+      [answering({ role: "user" }), /no user said it/],
+      [answering({ tool_call_id: "call_1" }), /its own call/],
+    ],
+    "type-by-the-schema": [
+      (text, type) => ({ value: type === "string" ? text : JSON.parse(text) }),
+      [(text) => ({ value: text }), /still text/],
+      [(text, type) => ({ value: type === "boolean" ? text === "true" : Number(text) }), /stays as it is/],
+      [
+        (text, type) => ({ value: { string: String, integer: Number, boolean: Boolean }[type](text) }),
+        /not empty/,
+      ],
     ],
     "untemplate-a-row": [
       stripped(/<\|im_start\|>user\n|<\|im_end\|>\n?/g),
