@@ -28,7 +28,10 @@ export function longestFirst(framings: string[]): string[] {
 export type Holes = Record<string, string>;
 
 const WORDS = `(?:(?<![\\w.-])\\w+\\s*|(?:${MARKER.source})\\s*){0,4}?`;
-const PIECE = new RegExp(`${Object.values(PROBE).join("|")}|\\d+|[<>/|]+|(?:(?!zq)[^\\s\\d\\W])+|\\S`, "g");
+const PIECE = new RegExp(
+  `${Object.values(PROBE).join("|")}|\\d+|<[/|]*|[/|]*>|(?:(?!zq)[^\\s\\d\\W])+|\\S`,
+  "g",
+);
 
 /** A regular expression for the framing, with any whitespace between its words and any number for a counter. */
 export function patternOf(framing: string, holes: Holes = {}): string {
@@ -87,4 +90,10 @@ export const before = (text: string | undefined, value: string): string | undefi
 
 export function after(text: string | undefined, value: string): string | undefined {
   return text?.includes(value) ? text.slice(text.indexOf(value) + value.length) : undefined;
+}
+
+/** Whether the text is the start of the framing, and not all of it. */
+export function isStartOf(framing: string, text: string): boolean {
+  const [whole, start] = [framing, text].map((one) => squeeze(one).replace(/\d+/g, "0"));
+  return start !== "" && start !== whole && whole.startsWith(start);
 }

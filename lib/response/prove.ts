@@ -53,9 +53,7 @@ export function prove(format: Format, text: string, reading: Reading, schemas: S
   if (mistyped.length) return mistyped;
 
   const stops = format.endings.filter((ending) => markersIn(ending).length);
-  const close = reading.reasoning || format.opened.includes(format.reasoning?.open.trim() || "\0")
-    ? [format.reasoning!.close]
-    : [];
+  const close = format.reasoning ? [format.reasoning.close] : [];
   if ([...stops, ...close].some((marker) => content.includes(marker))) {
     return [problem("stray_marker", content)];
   }

@@ -1,8 +1,24 @@
 /** A reply may begin in the prompt, with an opened think block or a prefill, and ends with any number of stops. */
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { longestFirst, markersIn, matchAt, patternOf, withoutEndings } from "./framing.ts";
+import {
+  anyOf,
+  before,
+  longestFirst,
+  markersIn,
+  matchAt,
+  patternOf,
+  search,
+  withoutEndings,
+} from "./framing.ts";
 import type { Format } from "./learn.ts";
-import type { Reply } from "./read.ts";
+
+/** A reply from its header on. `stopped` says that it had a stop token, which `text` is without. */
+export interface Reply {
+  text: string;
+  stopped: boolean;
+  /** How much of the text the prompt wrote. */
+  given: number;
+}
 
 /** What the prompt has written of the reply: all that follows its last header. */
 function begunIn(prefix: string, { anchors, opened, endings, reasoning }: Format): string {
@@ -16,6 +32,13 @@ function begunIn(prefix: string, { anchors, opened, endings, reasoning }: Format
     one.trim() && prefix.trimEnd().endsWith(one.trim())
   );
   return known ?? "";
+}
+
+/** Without the prompt: a closer that comes before any opener or call shows that the prompt had opened a block. */
+function presumedStart(text: string, { opened, reasoning, calls }: Format): string {
+  const lead = reasoning && before(text, reasoning.close.trim());
+  if (!lead || search(anyOf([reasoning.open, ...calls?.signs ?? []].filter(Boolean)), lead)) return opened;
+  return reasoning.open;
 }
 
 export function wholeReply(
@@ -34,6 +57,6 @@ export function wholeReply(
   // A text that has the header itself needs nothing from the prompt.
   const header = markersIn(format.header).length ? matchAt(patternOf(format.header), written, 0) : undefined;
   if (header) return { text: written.slice(header.end).replace(/^\n+/, ""), stopped, given: 0 };
-  const begun = prefix == null ? format.opened : begunIn(prefix, format);
+  const begun = prefix == null ? presumedStart(written, format) : begunIn(prefix, format);
   return { text: begun + written, stopped, given: begun.length };
 }

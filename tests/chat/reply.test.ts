@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { applyChatTemplate, chat, decode, loadModel, loadTokenizer, splitReply } from "../../lib/mod.ts";
-import { assistant, qwen, user } from "../support/chat.ts";
-import { needsShared, sharedJson } from "../support/inputs.ts";
+import { assistant, calling, qwen, tool, user } from "../support/chat.ts";
+import { needsShared, ROOT, sharedJson } from "../support/inputs.ts";
 
 const CALL = '<tool_call>\n{"name": "tide", "arguments": {"10": 1.0, "2": "b"}}\n</tool_call>';
 
@@ -53,6 +54,28 @@ test("chat opens a reply or continues a prefill, with PyTorch's tokens", needsSh
       assistant(decode(tokenizer, reply.slice(0, 3))),
     ]);
     assert.deepEqual([continued.new_ids, continued.messages], [reply.slice(3), opened.messages]);
+  } finally {
+    await model.dispose();
+  }
+});
+
+test("chat gives a tool call as a message, and a cut one as a problem that can be continued", async () => {
+  const chat_template = readFileSync(`${ROOT}/data/samples/templates/tools-json.jinja`, "utf8");
+  const example = [user("Tide at Oban?"), calling({ port: "Oban" }), tool("Six."), assistant("At six.")];
+  const [tokenizer, model] = [await loadTokenizer("smollm2"), await loadModel("smollm2")];
+  try {
+    const cut = await chat(model, tokenizer, [...example, user("Tide at Cork?")], {
+      chat_template,
+      max_new_tokens: 14,
+    });
+    assert.deepEqual([cut.problems.map(({ kind }) => kind), cut.messages.at(-1)], [
+      ["cut_call"],
+      assistant(cut.text),
+    ]);
+
+    const { message, messages, problems } = await chat(model, tokenizer, cut.messages, { chat_template });
+    const tool_calls = [{ type: "function", function: { name: "tide", arguments: { port: "Cork" } } }];
+    assert.deepEqual([message, problems, messages.slice(5)], [assistant("", { tool_calls }), [], [message]]);
   } finally {
     await model.dispose();
   }

@@ -15,9 +15,7 @@ const MESSAGES = 16;
 function readBack(chat_template, random) {
   const tokenizer = { ...bert, bos_token: "<s>", eos_token: "</s>", pad_token: null, chat_template };
   // One template takes its tools under this name.
-  const variables = /\{\{-? functions/.test(chat_template) || chat_template.includes("~ functions")
-    ? { functions: "[]", datetime: "now" }
-    : {};
+  const variables = chat_template.includes("+ functions") ? { functions: "[]", datetime: "now" } : {};
   const outcome = { writesCalls: false, whole: 0, wrong: [], flagged: [] };
   for (let i = 0; i < MESSAGES; i++) {
     const reply = writeReply(tokenizer, randomMessage(random), variables);

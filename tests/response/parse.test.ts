@@ -71,7 +71,7 @@ test("a call that is cut or malformed is named, and its text is kept", () => {
   for (let length = 1; length < CALL.length; length++) {
     const cut = CALL.slice(0, length);
     assert.deepEqual(read(JSON_TAGS, `Aye.${cut}`), [`Aye.${cut}`, [], ["cut_call"]]);
-    assert.deepEqual(read(JSON_TAGS, CALL + cut), [cut, OBAN[1], ["cut_call"]]);
+    assert.deepEqual(read(JSON_TAGS, CALL + cut), [cut.trimEnd(), OBAN[1], ["cut_call"]]);
   }
   for (
     const bad of [
@@ -112,6 +112,10 @@ test("the prefix may have opened the reasoning, or begun the answer", () => {
     parse(" bowline.", [user("Q"), assistant("The")], { continue_final_message: true }).message,
     assistant("The bowline."),
   );
+  assert.deepEqual(
+    parseResponse(qwen, "hm\n</think>\n\nAye.").message,
+    assistant("Aye.", { reasoning_content: "hm" }),
+  );
   const cut = parseResponse(qwen, `Perhaps ${CALL}`, { prefix: "<|im_start|>assistant\n<think>\n" });
   assert.deepEqual(cut.message, assistant("", { reasoning_content: `Perhaps ${CALL}` }));
   assert.deepEqual(cut.problems.map(({ kind }) => kind), ["cut_reasoning"]);
@@ -147,6 +151,10 @@ test("real models' calls are read, where their templates write them otherwise", 
       [
         "trl--gptoss",
         `<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary to=functions.tide <|constrain|>json<|message|>${given}<|call|>`,
+      ],
+      [
+        "trl--deepseekv3",
+        `<｜tool▁calls▁begin｜>\n<｜tool▁call▁begin｜>function<｜tool▁sep｜>tide\`\`\`json ${given}\`\`\`<｜tool▁call▁end｜>\n<｜tool▁calls▁end｜>`,
       ],
       ["trl--gptoss", `<|channel|>commentary to=functions.tide<|message|>${given}<|call|>`],
       [

@@ -105,10 +105,9 @@ export function writeReply(tokenizer, { content, reasoning, calls }, variables) 
       const { stop, end } = whole.replies.at(-1);
       // One template has the generation prompt alone say that reasoning comes first.
       const prompt = attempt(tokenizer, [QUESTION], { tools, ...variables, add_generation_prompt: true });
+      const opensInWords = reasoning && whole.text.startsWith(reasoning, start) && /:\n$/.test(prompt.text);
       return {
-        prefix: reasoning && whole.text.startsWith(reasoning, start)
-          ? prompt.text
-          : whole.text.slice(0, start),
+        prefix: opensInWords ? prompt.text : whole.text.slice(0, start),
         text: whole.text.slice(start, end),
         // Some templates end a reply with the call's own closer.
         unstopped: whole.text.slice(

@@ -45,6 +45,9 @@ export const TOOLS: Record<string, Exercise> = {
       if (typeof value === "string") {
         return `That is still text, and the tool wants ${type === "integer" ? "a number" : "true or false"}.`;
       }
+      if (type === "boolean" && typeof value !== "boolean") {
+        return "A boolean is true or false, and no number.";
+      }
       return text === "false" && 'Boolean("false") is true, as it is for any text that is not empty.';
     },
   }),

@@ -1,0 +1,111 @@
+/** Finds the tool calls in a reply, and tells a call that failed from prose that only speaks of one. */
+import { anyOf, escapeRegex, isStartOf, markersIn, matchAt, patternOf, PROBE, search } from "./framing.ts";
+import type { ObjectCall } from "./learn-calls.ts";
+import type { Format } from "./learn.ts";
+import { problem, type ResponseProblem } from "./problems.ts";
+import { readCall } from "./read-call.ts";
+import type { Reply } from "./reply.ts";
+import type { Schemas } from "./schema.ts";
+import type { Call } from "./writer.ts";
+
+type Calls = NonNullable<Format["calls"]>;
+
+/** Calls that stand together. What lies from `end` on is content again, and the search goes on at `resume`. */
+interface List {
+  start: number;
+  end: number;
+  resume: number;
+  calls: Call[];
+  problems: ResponseProblem[];
+}
+
+/** Within prose, an object may be a call if it starts with one of a call's fields. */
+function objectSign({ paths }: ObjectCall): string {
+  return `\\{(?=\\s*["']${anyOf([paths.name[0], paths.arguments[0], "type"])}["'])`;
+}
+
+export function nextList(
+  { calls, contentOpens }: Format,
+  reply: Reply,
+  from: number,
+  isFirst: boolean,
+  schemas: Schemas,
+): List | undefined {
+  const format = calls!;
+  const { text } = reply;
+  const isBare = format.opens.includes("");
+  const signs = [
+    anyOf(format.signs),
+    ...isBare && format.call.style === "object" ? [objectSign(format.call)] : [],
+  ].join("|");
+  const opensContent = matchAt(`${anyOf(contentOpens)}(?![\\w.-])`, text, from);
+  let sign = isFirst && isBare && !opensContent ? { start: from, end: from } : search(signs, text, from);
+  for (; sign; sign = search(signs, text, Math.max(sign.end, sign.start + 1))) {
+    const opener = matchAt(anyOf(format.opens), text, sign.start);
+    if (!opener && matchAt(anyOf(contentOpens), text, sign.start)) continue;
+    const list = opener && readList(format, reply, sign.start, opener.end, schemas);
+    const rest = text.slice(sign.start);
+    const isMarked = markersIn(text.slice(sign.start, sign.end)).length > 0;
+    // Without a marker, an answer that merely has the shape of a call is told from one by the tool's name.
+    if (list?.calls.length) {
+      const isAlone = !text.slice(from, sign.start).trim() && !text.slice(list.end).trim();
+      if (isMarked || isAlone || !schemas.size || schemas.has(list.calls[0].name)) return list;
+    } else if (
+      isMarked
+        ? !isMention(format, text.slice(sign.end), reply)
+        : opener && startsCall(format, text.slice(opener.end), reply, schemas)
+    ) {
+      const failed = failure(format, reply, rest);
+      const resume = failed.kind === "cut_call" ? text.length : Math.max(sign.end, sign.start + 1);
+      return { start: sign.start, end: sign.start, resume, calls: [], problems: [failed] };
+    }
+  }
+}
+
+/** Prose goes on after a marker that it only speaks of. */
+function isMention({ call }: Calls, rest: string, { stopped }: Reply): boolean {
+  if (!stopped && call.style !== "object" && /^\s*\S*$/.test(rest)) return false;
+  return /^(?:[`'".,;:)]+(?:\s|$)| \p{L}+[ .,])/u.test(rest);
+}
+
+function startsCall({ core }: Calls, rest: string, { stopped }: Reply, schemas: Schemas): boolean {
+  const head = core.slice(0, core.indexOf(PROBE.key));
+  const upToName = head.slice(0, head.indexOf(PROBE.name));
+  const start = rest.slice(0, 1000);
+  return [...schemas.keys()].some((name) =>
+    matchAt(patternOf(upToName, { [PROBE.id]: "\\w+" }) + `${escapeRegex(name)}(?![\\w -])`, start, 0) ||
+    (!stopped && isStartOf(`${upToName}${name}.`, start))
+  ) || Boolean(matchAt(patternOf(head.replace(/["']$/, ""), { [PROBE.name]: "[\\w.-]+" }), start, 0));
+}
+
+function failure(format: Calls, { stopped }: Reply, text: string): ResponseProblem {
+  const closer = markersIn(format.closes[0] + ("foot" in format.call ? format.call.foot : "")).at(-1);
+  const isClosed = stopped || (closer !== undefined && text.trimEnd().endsWith(closer));
+  if (!isClosed) return problem("cut_call", text.trim());
+  return problem(format.breaksJson ? "arguments_not_json" : "bad_call", text.trim());
+}
+
+function readList(format: Calls, reply: Reply, start: number, first: number, schemas: Schemas): List {
+  const { text } = reply;
+  const list: List = { start, end: start, resume: text.length, calls: [], problems: [] };
+  let read = readCall(format, text, first, schemas);
+  while (read) {
+    const next = matchAt(anyOf(format.nexts), text, read.end);
+    const following = next && readCall(format, text, next.end, schemas);
+    const close = matchAt(anyOf(format.closes), text, read.end);
+    // A whole object is no whole call yet, if a marker has to close it.
+    const [marker] = markersIn(format.closes[0]);
+    const isWhole = format.call.style !== "object" || next || close || !marker ||
+      !format.nexts.some((one) => one.startsWith(marker));
+    if (!isWhole) break;
+    list.calls.push(read.call);
+    list.problems.push(...read.problems);
+    list.end = following ? next.end : close?.end ?? read.end;
+    const isBroken = next && !following && !format.closes[0] &&
+      startsCall(format, text.slice(next.end), reply, schemas);
+    if (!following && close && !isBroken) return { ...list, resume: close.end };
+    read = following;
+  }
+  if (list.calls.length) list.problems.push(failure(format, reply, text.slice(list.end)));
+  return list;
+}
