@@ -100,7 +100,7 @@ function readList(format: Calls, reply: Reply, start: number, first: number, sch
     if (!isWhole) break;
     list.calls.push(read.call);
     list.problems.push(...read.problems);
-    list.end = following ? next.end : close?.end ?? read.end;
+    list.end = close?.end ?? read.end;
     const isBroken = next && !following && !format.closes[0] &&
       startsCall(format, text.slice(next.end), reply, schemas);
     if (!following && close && !isBroken) return { ...list, resume: close.end };
