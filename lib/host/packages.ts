@@ -24,3 +24,15 @@ export type GgufReader = (
 export function loadGgufReader(): GgufReader {
   return require("@huggingface/gguf").gguf;
 }
+
+/** As much of transformers.js's tokenizer as a lesson uses. */
+export interface StockTokenizer {
+  apply_chat_template(messages: object[], options?: object): unknown;
+  encode(text: string, options?: object): number[];
+}
+
+type StockTokenizerClass = new (json: object, config: object) => StockTokenizer;
+
+export async function loadStockTokenizer(): Promise<StockTokenizerClass | undefined> {
+  return (await import(import.meta.resolve("@huggingface/transformers"))).PreTrainedTokenizer;
+}

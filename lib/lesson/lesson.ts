@@ -13,6 +13,7 @@ import { samplePath } from "./claims/article.ts";
 import { computeClaims } from "./claims/compute.ts";
 import { claimsView } from "./claims/view.ts";
 import { exerciseView } from "./exercise.ts";
+import { loadStock, type Stock } from "./stock.ts";
 
 /** The layers of one run, which `verify` stores and `--compare` reads. */
 export interface Run {
@@ -43,6 +44,8 @@ export interface Lesson {
   read(path: string): string;
   /** Lends an empty folder, and removes it afterwards. */
   withFolder<T>(use: (folder: string) => Promise<T>): Promise<T>;
+  /** @huggingface/jinja and transformers.js as they come, to compare with. */
+  stock(): Promise<Stock>;
 }
 
 /**
@@ -92,6 +95,7 @@ export async function openLesson(options: { weights?: boolean } = {}): Promise<L
     sample: samplePath,
     read: (path) => readText(path),
     withFolder: withTemporaryFolder,
+    stock: () => loadStock(tokenizer),
   };
 }
 

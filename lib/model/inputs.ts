@@ -59,7 +59,8 @@ export function readInputs(
     remedy: "{ input_ids, attention_mask }, as encode returns them",
   });
   const given = Object.entries(inputs).filter(([, value]) => value != null).map(([name]) => name);
-  const extra = given.find((name) => !FIELDS.includes(name));
+  // A prompt's encoding always has offsets, which say nothing to a model.
+  const extra = given.find((name) => !FIELDS.includes(name) && name !== "offset_mapping");
   if (extra !== undefined) {
     const meant = nearMiss(extra, FIELDS);
     const remedy = meant ? `Did you mean ${meant}?` : "Pass it only input_ids and attention_mask.";

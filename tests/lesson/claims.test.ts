@@ -8,7 +8,7 @@ import { judge } from "../../lib/lesson/claims/judge.ts";
 import { computeClaims } from "../../lib/lesson/claims/compute.ts";
 import { claimsView } from "../../lib/lesson/claims/view.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
-import { applyChatTemplate, attempt } from "../../lib/mod.ts";
+import { applyChatTemplate, attempt, loadTokenizer } from "../../lib/mod.ts";
 import { qwen } from "../support/chat.ts";
 import {
   needsPython,
@@ -19,6 +19,7 @@ import {
   QWEN3_EARLIER,
   ROOT,
   sharedJson,
+  SMOLLM2,
 } from "../support/inputs.ts";
 
 const hashesOf = ({ hashes, template, weights }) => ({
@@ -130,6 +131,12 @@ test("every claim that needs no weights passes on the article's inputs, with no 
   assert.equal(String(claimsView(computed, QWEN)), "✓ pass: 64 claims, against Python");
   assert.deepEqual(notices, []);
   await assert.rejects(computeClaims(["generate.greedy-answer"], qwen), /needs weights/);
+});
+
+test("SmolLM2 fails no claim that needs no weights", async () => {
+  const ids = Object.keys(readData("claims.json")).filter((id) => !id.startsWith("generate."));
+  const computed = await computeClaims(ids, await loadTokenizer(SMOLLM2));
+  assert.equal(String(claimsView(computed, SMOL)), "✓ pass: 61 claims · – not run: 3 claims, against Python");
 });
 
 test("claims fold to one line, and open by themselves only on a failure", async () => {

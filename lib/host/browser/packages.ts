@@ -21,3 +21,8 @@ export function loadGgufReader(): never {
     "a GGUF file cannot be read in a browser. Use the tokenwalk command, or the model's tokenizer.json",
   );
 }
+
+/** transformers.js would double every page's bundle. */
+export function loadStockTokenizer(): Promise<undefined> {
+  return Promise.resolve(undefined);
+}
