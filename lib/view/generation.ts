@@ -12,7 +12,7 @@ import { readable, shorten, visible, wrapLabel } from "./text.ts";
 import type { View } from "./view.ts";
 
 /** One token by itself. Part of a character has no text, so it goes by its spelling. */
-function nameOf(tokenizer: Tokenizer, id: number): string {
+export function nameOf(tokenizer: Tokenizer, id: number): string {
   const spelling = convertIdsToTokens(tokenizer, id);
   if (spelling === null) return `#${id}`;
   const text = decode(tokenizer, [id]);
@@ -35,7 +35,7 @@ function shaded(field: string, color: string, domain?: number[]): object {
 const SPACED = { paddingInner: 0.04 };
 
 /** Rounded, but never to "impossible" or "certain". */
-function percent(share: number): string {
+export function percent(share: number): string {
   if (share > 0 && share < 0.005) return "<1%";
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(share * 100)}%`;
 }

@@ -7,8 +7,12 @@ import { ROOT } from "../../paths.ts";
 
 export const WEB = join(ROOT, "scripts/web");
 
-/** By the name that each has in app/. A style sheet that `main` imports becomes app/main.css. */
-export const PLAYGROUND = { main: "playground/main.ts", worker: "playground/worker.ts" };
+/** By the name that each has in app/. */
+export const PLAYGROUND = {
+  main: "playground/main.ts",
+  worker: "playground/worker.ts",
+  style: "playground/style.css",
+};
 export const KERNEL = { kernel: "kernel/worker.ts" };
 
 const ONNXRUNTIME = ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"];

@@ -1,7 +1,21 @@
-/// <reference lib="dom" />
-/** The front page. */
-const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
-worker.onmessage = ({ data: names }: MessageEvent<string[]>) => {
-  const items = names.map((name) => Object.assign(document.createElement("li"), { textContent: name }));
-  document.querySelector("#models")!.replaceChildren(...items);
-};
+/** The playground, which is the site's front page. docs/playground.md says how its parts fit together. */
+import { startControls } from "./controls.ts";
+import { notify } from "./dom.ts";
+import { startDropping } from "./drop.ts";
+import { startEditors } from "./editors/editors.ts";
+import { startModels } from "./models.ts";
+import { startDataset } from "./panels/dataset.ts";
+import { startGeneration } from "./panels/generation.ts";
+import { startTokens } from "./panels/tokens.ts";
+import { startRefreshing } from "./refresh.ts";
+import { startSharing } from "./sharing.ts";
+
+startControls();
+startEditors();
+startTokens();
+startGeneration();
+startDataset();
+startDropping();
+await startSharing();
+await startModels().catch(notify);
+startRefreshing();

@@ -1,0 +1,118 @@
+/** One CodeMirror editor, whose lines and characters can be lit. */
+import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
+import { Annotation, type Extension, StateEffect, StateField, Transaction } from "@codemirror/state";
+import {
+  Decoration,
+  type DecorationSet,
+  EditorView,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+} from "@codemirror/view";
+import { classHighlighter } from "@lezer/highlight";
+import { reveal } from "../dom.ts";
+
+export interface Span {
+  from: number;
+  to: number;
+}
+
+const shown = Annotation.define<boolean>();
+const setLights = StateEffect.define<DecorationSet>();
+
+/** Typing puts the lights out, since they were about the text before. */
+const lights = StateField.define<DecorationSet>({
+  create: () => Decoration.none,
+  update(lit, { effects, docChanged }) {
+    return effects.find((effect) => effect.is(setLights))?.value ?? (docChanged ? Decoration.none : lit);
+  },
+  provide: (field) => EditorView.decorations.from(field),
+});
+
+export class Editor {
+  readonly view: EditorView;
+  /** These hear of what a person does, and not of `show`. */
+  onEdit?: (text: string) => void;
+  onSelect?: (selection: Span) => void;
+
+  constructor(parent: HTMLElement, label: string, ...extensions: Extension[]) {
+    this.view = new EditorView({
+      parent,
+      extensions: [
+        extensions,
+        lights,
+        lineNumbers(),
+        history(),
+        bracketMatching(),
+        highlightSpecialChars(),
+        syntaxHighlighting(classHighlighter),
+        // Tab is left to the browser, so that the keyboard can leave an editor.
+        keymap.of([...defaultKeymap, ...historyKeymap]),
+        EditorView.lineWrapping,
+        EditorView.contentAttributes.of({ "aria-label": label }),
+        EditorView.updateListener.of(({ docChanged, selectionSet, state, transactions }) => {
+          if (transactions.some((transaction) => transaction.annotation(shown))) return;
+          if (docChanged) this.onEdit?.(this.text);
+          else if (selectionSet) this.onSelect?.(state.selection.main);
+        }),
+      ],
+    });
+  }
+
+  get text(): string {
+    return this.view.state.doc.toString();
+  }
+
+  /** Replaces the text, in a step of its own that Undo takes back. */
+  show(text: string): void {
+    const before = this.text;
+    if (text.replace(/\r\n?/g, "\n") === before) return;
+    this.view.dispatch({
+      changes: { from: 0, to: before.length, insert: text },
+      annotations: [shown.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(before !== "")],
+    });
+  }
+
+  line(number: number): Span {
+    const { doc } = this.view.state;
+    const { from, to } = doc.line(Math.max(1, Math.min(number, doc.lines)));
+    return { from, to };
+  }
+
+  /** Lights the lines that `blocks` touch, and the characters of `marks`. */
+  light(blocks: Span[], marks: Span[] = [], lineClass = "lit-line"): void {
+    const { doc } = this.view.state;
+    const starts = new Set<number>();
+    for (const { from, to } of blocks) {
+      for (let n = doc.lineAt(from).number; n <= doc.lineAt(to).number; n++) starts.add(doc.line(n).from);
+    }
+    const decorations = [
+      ...[...starts].map((start) => Decoration.line({ class: lineClass }).range(start)),
+      ...marks.filter(({ from, to }) => from < to).map(({ from, to }) =>
+        Decoration.mark({ class: "lit-text" }).range(from, to)
+      ),
+    ];
+    if (!decorations.length && !this.view.state.field(lights).size) return;
+    this.view.dispatch({ effects: setLights.of(Decoration.set(decorations, true)) });
+  }
+
+  /** Only the lines in view are laid out, so this goes to the line first and then to the character. */
+  scrollTo(position: number): void {
+    const { view } = this;
+    requestAnimationFrame(() => {
+      if (position > view.state.doc.length) return;
+      const { top } = view.lineBlockAt(position);
+      if (!view.coordsAtPos(position)) view.scrollDOM.scrollTop = top - view.scrollDOM.clientHeight / 3;
+      view.requestMeasure({
+        read: () => view.coordsAtPos(Math.min(position, view.state.doc.length)),
+        write: (place) => place && reveal(view.scrollDOM, place),
+      });
+    });
+  }
+
+  goToLine(number: number): void {
+    this.view.dispatch({ selection: { anchor: this.line(number).from }, scrollIntoView: true });
+    this.view.focus();
+  }
+}

@@ -1,0 +1,74 @@
+/** A dropped dataset: its audit, and any one of its rows. The file is read as a stream, and never held whole. */
+import { QUIET } from "../../../../lib/chat/options.ts";
+import type { RawRow } from "../../../../lib/dataset/raw-rows.ts";
+import { parseRow, readRows } from "../../../../lib/dataset/read.ts";
+import { optionsForRow } from "../../../../lib/dataset/sample.ts";
+import { audit, type AuditOptions, auditView, type Conversation, readRequest } from "../../../../lib/mod.ts";
+import { type Tokenizer, tokenStrip, trace, type TrainOn } from "../../../../lib/mod.ts";
+import { stringifyJson } from "../../../../lib/template/json.ts";
+import { heading } from "../../../../lib/view/chips.ts";
+import type { State } from "../state.ts";
+import { templateOptions } from "./prompt.ts";
+import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
+
+/** The rows are shown as they were audited, whatever has been typed since. */
+let audited: { tokenizer: Tokenizer; file: File; options: AuditOptions };
+/** Paging forward goes on from the last batch. `first` is that batch's first row, counted from 1. */
+let reading: { batches: AsyncGenerator<RawRow[]>; rows: RawRow[]; first: number } | undefined;
+
+export async function auditFile(model: ModelSource, state: State, file: File) {
+  const tokenizer = await tokenizerOf(model);
+  const max_length = state.max_length ? Number(state.max_length) : null;
+  const options = { ...templateOptions(state), train_on: state.train_on as TrainOn, max_length };
+  const report = await audit(tokenizer, file, options);
+  audited = { tokenizer, file, options };
+  reading = undefined;
+  const findings = report.findings.map(({ row, rule, severity, message }) => ({
+    row,
+    rule,
+    severity,
+    message,
+  }));
+  return { html: await auditView(report).toHTML(), rows: report.rows, findings };
+}
+
+export type Audited = Awaited<ReturnType<typeof auditFile>>;
+
+async function rowAt(row: number): Promise<RawRow> {
+  if (!reading || row < reading.first) reading = { batches: readRows(audited.file), rows: [], first: 1 };
+  while (row >= reading.first + reading.rows.length) {
+    const { done, value } = await reading.batches.next();
+    if (done) throw new RangeError(`${audited.file.name} has no row ${row}.`);
+    reading.first += reading.rows.length;
+    reading.rows = value;
+  }
+  return reading.rows[row - reading.first];
+}
+
+/** A row's tokens as the trainer gets them, and its JSON. A row that is at fault has its `problem` instead of tokens. */
+export async function openRow(row: number): Promise<{ html: string; json: string; problem?: string }> {
+  const { tokenizer, options } = audited;
+  const raw = await rowAt(row);
+  function draw(side: Conversation): Promise<string> {
+    const settings = { ...optionsForRow(options, side), truncation: options.max_length !== null, ...QUIET };
+    return tokenStrip(trace(tokenizer, side, settings)).toHTML();
+  }
+  let json = new TextDecoder().decode(raw.bytes ?? undefined);
+  try {
+    const stored = parseRow(raw);
+    json = stringifyJson(stored, 2);
+    const { conversation } = readRequest(tokenizer, stored, {
+      chat_template: options.chat_template,
+      as: "training",
+      ...QUIET,
+    });
+    const { rejected } = conversation;
+    if (!rejected) return { html: await draw(conversation), json };
+    return {
+      html: heading("Chosen") + await draw(conversation) + heading("Rejected") + await draw(rejected),
+      json,
+    };
+  } catch (error) {
+    return { html: "", json, problem: (error as Error).message };
+  }
+}

@@ -1,0 +1,66 @@
+/** A reply, one token for each call, so that the page sets the pace. */
+import { decodeStream, generateSteps, type Model, parseResponse, trace } from "../../../../lib/mod.ts";
+import { stringifyJson } from "../../../../lib/template/json.ts";
+import { nameOf } from "../../../../lib/view/generation.ts";
+import { type Choice, loadChoice } from "../../page/models.ts";
+import type { State } from "../state.ts";
+import { readState } from "./prompt.ts";
+import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
+
+const NEW_TOKENS = 512;
+
+let weights: Model;
+let reply: ReturnType<typeof write> | undefined;
+
+export async function loadWeights(choice: Choice): Promise<void> {
+  weights = await loadChoice(choice);
+}
+
+async function* write(model: ModelSource, state: State) {
+  const tokenizer = await tokenizerOf(model);
+  const ending = state.ending === "prefill" ? "prefill" : "serving";
+  const { conversation, options, max_tokens } = readState(tokenizer, { ...state, ending });
+  const { text: prefix, input_ids, attention_mask } = trace(tokenizer, conversation, options);
+
+  const temperature = Number(state.temperature);
+  const sampling = temperature
+    ? { do_sample: true, temperature, seed: Number(state.seed) }
+    : { do_sample: false };
+  const settings = { ...sampling, max_new_tokens: max_tokens ?? NEW_TOKENS, candidates: 8 };
+  const stream = decodeStream(tokenizer);
+  // A SentencePiece decoder drops the space at the start of a text, but a prefill's next word needs its space.
+  if (ending === "prefill") input_ids.forEach((id) => stream.push(id));
+
+  function parse(text: string) {
+    const { message, problems } = parseResponse(tokenizer, text, {
+      ...options,
+      prefix,
+      tools: options.tools ?? conversation.tools,
+    });
+    return { message: stringifyJson(message, 2), problems: problems.map(({ message }) => message) };
+  }
+
+  let written = "";
+  for await (const step of generateSteps(weights, { input_ids, attention_mask }, settings)) {
+    const text = stream.push(step.id) + (step.stop ? stream.end() : "");
+    written += text;
+    const isListed = step.candidates.some(({ id }) => id === step.id);
+    const candidates = [...step.candidates, ...isListed ? [] : [step]]
+      .map(({ id, probability }) => ({ id, probability, name: nameOf(tokenizer, id) }));
+    const special = tokenizer.added_tokens.some(({ id, special }) => special && id === step.id);
+    yield { ...step, text, special, candidates, parsed: step.stop && parse(written) };
+  }
+}
+
+export async function beginReply(model: ModelSource, state: State): Promise<void> {
+  await reply?.return();
+  reply = write(model, state);
+}
+
+export async function nextToken() {
+  const { value } = await reply!.next();
+  if (!value) throw new Error("The model wrote nothing. Give it room, with max_tokens above 0.");
+  return value;
+}
+
+export type NewToken = Awaited<ReturnType<typeof nextToken>>;

@@ -1,0 +1,98 @@
+/** From what was typed to the prompt, by the library's steps. */
+import { type ChatOptions, QUIET, templateVariables } from "../../../../lib/chat/options.ts";
+import type { RequestOptions } from "../../../../lib/explain/request.ts";
+import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
+import { type TemplateFinding, type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
+import { checkValue, isRecord } from "../../../../lib/options.ts";
+import type { State } from "../state.ts";
+import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
+
+/** A template can write far more than a page can hold. */
+const MOST_TOKENS = 200_000;
+
+const EDITORS = {
+  messages: {
+    accepts: (value: unknown) => Array.isArray(value) || isRecord(value),
+    remedy: 'a list such as [{ "role": "user", "content": "Hi" }], a request\'s body or a dataset\'s row',
+  },
+  tools: { accepts: Array.isArray, remedy: "a list of JSON schemas, or nothing" },
+  variables: { accepts: isRecord, remedy: 'an object such as { "enable_thinking": false }, or nothing' },
+};
+
+function readEditor<T>(state: State, editor: keyof typeof EDITORS): T | undefined {
+  if (editor !== "messages" && !state[editor].trim()) return undefined;
+  try {
+    const value = parseJson<T>(state[editor]);
+    checkValue("The JSON", value, EDITORS[editor]);
+    return value;
+  } catch (error) {
+    const { message } = error as Error;
+    const line = Number(/^Invalid JSON at line (\d+)/.exec(message)?.[1] ?? 1);
+    throw Object.assign(new Error(`In the ${editor}: ${message}`), { editor, line });
+  }
+}
+
+/** The template, if it was edited, and its variables. */
+export function templateOptions(state: State): RequestOptions {
+  return {
+    ...readEditor<object>(state, "variables"),
+    ...state.template !== null && { chat_template: state.template },
+  };
+}
+
+export function readState(tokenizer: Tokenizer, state: State) {
+  const body = readEditor(state, "messages");
+  const tools = readEditor<object[]>(state, "tools");
+  const as = (state.ending || undefined) as RequestOptions["as"];
+  const given = templateOptions(state);
+  // What the library would warn of, `findNoEffect` lists.
+  const tokenizer_kwargs = { ...Object(given.tokenizer_kwargs), ...QUIET.tokenizer_kwargs };
+  return readRequest(tokenizer, body, { ...given, ...tools?.length && { tools }, as, tokenizer_kwargs });
+}
+
+export async function tracePrompt(model: ModelSource, state: State) {
+  const tokenizer = await tokenizerOf(model);
+  const { conversation, options, warnings } = readState(tokenizer, state);
+  const traced = trace(tokenizer, conversation, { ...options, train_on: state.train_on as TrainOn });
+  if (traced.tokens.length > MOST_TOKENS) {
+    const [has, most] = [traced.tokens.length, MOST_TOKENS].map((count) => count.toLocaleString("en"));
+    throw new RangeError(`The prompt has ${has} tokens, and this page takes ${most}. Use tokenwalk inspect.`);
+  }
+  const contents = conversation.messages.map(({ content }) => typeof content === "string" ? content : null);
+  return { ...traced, warnings: [...warnings, ...traced.warnings], contents };
+}
+
+export type Traced = Awaited<ReturnType<typeof tracePrompt>>;
+
+export async function findNoEffect(model: ModelSource, state: State) {
+  const tokenizer = await tokenizerOf(model);
+  const { conversation, options, ignored } = readState(tokenizer, state);
+  const { tokenizer_kwargs } = templateOptions(state);
+  return [
+    ...ignored,
+    ...findIgnored(tokenizer, conversation, { ...options, tokenizer_kwargs } as ChatOptions),
+  ];
+}
+
+let checked: { key: string; findings: TemplateFinding[] } | undefined;
+
+/** Checks the template in the editor. That takes many renders, so it is not done again when only a message changed. */
+export async function checkEdited(model: ModelSource, state: State, chat_template: string) {
+  const tokenizer = await tokenizerOf(model);
+  const key = JSON.stringify([model.source, chat_template, state.variables]);
+  if (checked?.key !== key) {
+    const variables = templateVariables(templateOptions(state));
+    checked = { key, findings: checkTemplate(tokenizer, { ...variables, chat_template, ...QUIET }) };
+  }
+  return checked.findings;
+}
+
+/** The same conversation through two models, or two templates. */
+export async function compare(model: ModelSource, other: ModelSource, state: State) {
+  const a = await tracePrompt(model, state);
+  const b = await tracePrompt(other, { ...state, template: state.other_template });
+  const nameOf = ({ name }: ModelSource, template: string | null) =>
+    `${name} with ${template === null ? "its own" : "an edited"} template`;
+  const names = { a: nameOf(model, state.template), b: nameOf(other, state.other_template) };
+  return { html: await diffView(diff(a, b), names).toHTML(), template: b.template };
+}

@@ -1,0 +1,56 @@
+/** The worker's tokenizers: of the site's models, of the hub's, and of files that were dropped. */
+import { loadOrFallBack } from "../../../../lib/files/default-model.ts";
+import { place } from "../../../../lib/host/browser/files.ts";
+import { loadTokenizer, type Tokenizer } from "../../../../lib/mod.ts";
+import { loadSiteTokenizer } from "../../page/models.ts";
+import { openSite } from "../../page/site.ts";
+
+export interface ModelSource {
+  source: string;
+  name: string;
+  /** What was dropped. `source` is then a folder to put them in. */
+  files?: File[];
+  /** False for a model that only a link has asked for. */
+  mayDownload: boolean;
+}
+
+/** One takes up to a few hundred megabytes. Two are compared, and a third may be on trial. */
+const MOST_KEPT = 3;
+const kept = new Map<string, Tokenizer>();
+
+async function load({ source, files, mayDownload }: ModelSource): Promise<Tokenizer> {
+  if (!files) return await loadSiteTokenizer(source, { local_files_only: !mayDownload });
+  for (const file of files) place(`${source}/${file.name}`, new Uint8Array(await file.arrayBuffer()));
+  return await loadTokenizer(source).catch(({ message }) => {
+    const reworded = message.replace(/ Copy it there.*/, " Drop all of the tokenizer's files at once.");
+    throw new Error(reworded.replaceAll(`${source}/`, "").replaceAll(source, "What you dropped"));
+  });
+}
+
+export async function tokenizerOf(model: ModelSource): Promise<Tokenizer> {
+  const tokenizer = kept.get(model.source) ?? Object.assign(await load(model), { name_or_path: model.name });
+  kept.delete(model.source);
+  kept.set(model.source, tokenizer);
+  if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value!);
+  return tokenizer;
+}
+
+/** Loads a model's tokenizer, and gives its default template. */
+export async function openModel(model: ModelSource): Promise<string> {
+  const { chat_template } = await tokenizerOf(model);
+  return typeof chat_template === "string" ? chat_template : chat_template?.default ?? "";
+}
+
+/** The lessons' model, or its stand-in if the hub does not give that. */
+export async function findDefault(listed: ModelSource[]) {
+  await openSite();
+  return await loadOrFallBack(undefined, async (source) => {
+    await tokenizerOf({
+      name: source,
+      ...listed.find((model) => model.source === source),
+      source,
+      mayDownload: true,
+    });
+    return source;
+  });
+}

@@ -1,0 +1,91 @@
+/** The models to pick from: the site's, those named by their hub ID, and those that were dropped. */
+import { live } from "./connection.ts";
+import { byId, notify } from "./dom.ts";
+import type { ModelSource } from "./jobs/tokenizers.ts";
+import { type State, state, update, watch } from "./state.ts";
+
+const DROPPED = "/dropped/";
+
+const models = new Map<string, ModelSource>();
+
+/** A model that nobody here has picked came from a link, and waits for a click. */
+export function modelOf(source: string): ModelSource {
+  return models.get(source) ?? { source, name: source, mayDownload: false };
+}
+
+export function allowDownload(source: string): void {
+  models.set(source, { ...modelOf(source), mayDownload: true });
+}
+
+export function withKnownModels(linked: State): State {
+  const isLost = (source: string) => source.startsWith(DROPPED) && !models.has(source);
+  const { model, other_model } = linked;
+  if (isLost(model) || isLost(other_model)) {
+    notify(
+      "This was made with dropped tokenizer files, which a link cannot hold. Drop them again: until then, another model stands in.",
+    );
+  }
+  return {
+    ...linked,
+    model: isLost(model) ? "" : model,
+    other_model: isLost(other_model) ? "" : other_model,
+  };
+}
+
+const pickerOf = (field: string) => document.querySelector<HTMLSelectElement>(`select[name=${field}]`)!;
+
+function drawPickers(): void {
+  const sources = [...new Set([...models.keys(), state.model, state.other_model])].filter(Boolean);
+  const options = () => sources.map((source) => new Option(modelOf(source).name, source));
+  pickerOf("model").replaceChildren(...options());
+  pickerOf("other_model").replaceChildren(new Option("the same model", ""), ...options());
+  for (const field of ["model", "other_model"] as const) pickerOf(field).value = state[field];
+}
+
+/** The model in use stays until the new one has loaded. */
+async function addModel(model: ModelSource): Promise<void> {
+  notify(`Loading ${model.name}…`);
+  await live.call("openModel", model);
+  byId("notice").replaceChildren();
+  models.set(model.source, model);
+  update({ model: model.source });
+}
+
+/** A config that comes after its tokenizer.json joins it. */
+export function addDroppedModel(dropped: File[]): Promise<void> {
+  const isWhole = dropped.some(({ name }) => name === "tokenizer.json" || name === "merges.txt");
+  const files = [...isWhole ? [] : modelOf(state.model).files ?? [], ...dropped];
+  const count = [...models.values()].filter((model) => model.files).length;
+  const source = DROPPED + Math.random().toString(36).slice(2);
+  return addModel({ source, name: `Dropped files ${count + 1}`, files, mayDownload: false });
+}
+
+export async function chooseDefault(): Promise<void> {
+  const [model, fallback] = await live.call("findDefault", [...models.values()]);
+  allowDownload(model);
+  if (fallback) notify(`${modelOf(model).name} stands in for ${fallback.wanted}: ${fallback.reason}`);
+  if (!state.model) update({ model });
+}
+
+export async function startModels(): Promise<void> {
+  const dialog = byId<HTMLDialogElement>("model-dialog");
+  byId("add-model").onclick = () => dialog.showModal();
+  byId("hub-form").onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close();
+    const source = byId<HTMLInputElement>("hub-id").value.trim().replace(
+      /^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+).*/,
+      "$1",
+    );
+    addModel({ source, name: source, mayDownload: true }).catch(notify);
+  };
+  for (const picker of ["model", "other_model"].map(pickerOf)) {
+    picker.addEventListener("input", () => picker.value && allowDownload(picker.value));
+  }
+  watch(["model", "other_model"], drawPickers);
+  // The first is what the page loads with no link too.
+  for (const [i, { name, source, held }] of (await live.call("listModels")).entries()) {
+    models.set(source, { name, source, mayDownload: held || i === 0 });
+  }
+  drawPickers();
+}

@@ -1,0 +1,164 @@
+/** The prompt's tokens, and the link between each of them and the editors, in both directions. */
+import type { Source, TracedToken } from "../../../../lib/mod.ts";
+import type { Chip } from "../../../../lib/view/chips.ts";
+import { visible } from "../../../../lib/view/text.ts";
+import { REASONS, reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
+import { byId, element } from "../dom.ts";
+import type { Span } from "../editors/editor.ts";
+import { editors, type Input, INPUTS } from "../editors/editors.ts";
+import { findPlaces, type Place, placeOf, type Places } from "../editors/places.ts";
+import type { Traced } from "../jobs/prompt.ts";
+import { PROMPT_FIELDS, type State, state, update, watch } from "../state.ts";
+import { Strip } from "../strip.ts";
+
+const MOST_DRAWN = 20_000;
+const LINKED = [...INPUTS, "template"] as const;
+const HINT =
+  "Select a token to light up its message and its template line, or put the cursor in an editor to " +
+  "light up its tokens. The arrow keys move too. · is a space, ↵ a newline, ◆ special, and ✓ trained.";
+
+const strip = new Strip(byId("tokens"));
+
+/** What is drawn, and what it was made from. Tokens that share a character share a chip. */
+let shown: {
+  traced: Traced;
+  from: State;
+  chips: (Chip & { run: TracedToken[]; position: number })[];
+  places?: Places;
+} | undefined;
+
+/** The sources are places in the text as it was, so nothing is lit until the tokens have caught up. */
+const isCurrent = () => shown && PROMPT_FIELDS.every((field) => shown!.from[field] === state[field]);
+
+const sourcesOf = (index: number): Source[] => shown!.chips[index].run.flatMap(({ sources }) => sources);
+
+function inputPlace(source: Source): Place | undefined {
+  const { traced, from } = shown!;
+  return placeOf(shown!.places ??= findPlaces(from, traced.contents), source, traced.text);
+}
+
+/** The template's own characters, or else the place that wrote the input. */
+function templatePlace({ path, line, column, from, to }: Source): Span {
+  const { length } = editors.template.view.state.doc;
+  const start = Math.min(editors.template.line(line).from + column - 1, length);
+  return { from: start, to: path === null ? Math.min(start + to - from, length) : start };
+}
+
+function describe(index: number): void {
+  const chip = shown?.chips[index];
+  if (!chip) return byId("detail").replaceChildren(element("span", "quiet", HINT));
+  const tokens = chip.run.map(({ id, spelling }, i) =>
+    `token ${chip.position + i}, ID ${id}, spelt ${visible(spelling)}`
+  );
+  byId("detail").replaceChildren(
+    element("b", "", visible(chip.text)),
+    `   ${tokens.join("; ")}\n${chip.note!()}`,
+  );
+}
+
+function lightEditors(sources: Source[]): void {
+  const places = sources.flatMap((source) => inputPlace(source) ?? []);
+  for (const name of INPUTS) {
+    const here = places.filter(({ editor }) => editor === name);
+    editors[name].light(here.map(({ item }) => item), here);
+    if (here.length && !editors[name].view.hasFocus) editors[name].scrollTo(here[0].from);
+  }
+  const written = sources.map(templatePlace);
+  editors.template.light(written.map(({ from }) => ({ from, to: from })), written);
+  if (written.length && !editors.template.view.hasFocus) editors.template.scrollTo(written[0].from);
+  if (places.length && !places.some(({ editor }) => editor === state.input)) {
+    update({ input: places[0].editor });
+  }
+}
+
+function selectToken(index: number): void {
+  describe(index);
+  if (isCurrent()) lightEditors(index < 0 ? [] : sourcesOf(index));
+}
+
+/** The chips that have a source for which `matches` holds. */
+function findChips(matches: (source: Source) => unknown): number[] {
+  return [...shown!.chips.keys()].filter((index) => sourcesOf(index).some(matches));
+}
+
+/** A cursor lights its whole message and selects its token. A selection lights what it covers. */
+function selectInput(name: Input, { from, to }: Span): void {
+  const covering = (spanOf: (place: Place) => Span, end: number) =>
+    findChips((source) => {
+      const place = inputPlace(source);
+      return place?.editor === name && spanOf(place).from < end && from < spanOf(place).to;
+    });
+  const exact = covering((place) => place, Math.max(to, from + 1));
+  const lit = from < to ? exact : covering(({ item }) => ({ ...item, to: item.to + 2 }), from + 1);
+  const selected = from < to ? -1 : exact[0] ?? -1;
+  strip.light(lit, selected);
+  describe(selected);
+  lightEditors(selected < 0 ? [] : sourcesOf(selected));
+}
+
+/** A cursor lights all that its line wrote, and the messages that this came from. */
+function selectTemplate(selection: Span): void {
+  const { doc } = editors.template.view.state;
+  const { from, to } = selection.from < selection.to ? selection : doc.lineAt(selection.from);
+  function isInside(source: Source): boolean {
+    const place = templatePlace(source);
+    return place.from <= to && from < Math.max(place.to, place.from + 1);
+  }
+  const lit = findChips(isInside);
+  strip.light(lit);
+  const places = lit.flatMap(sourcesOf).filter(isInside).flatMap((source) => inputPlace(source) ?? []);
+  for (const name of INPUTS) {
+    editors[name].light(places.filter(({ editor }) => editor === name).map(({ item }) => item));
+  }
+  editors.template.light([{ from, to }]);
+  const count = lit.reduce((sum, index) => sum + shown!.chips[index].run.length, 0);
+  const subject = selection.from < selection.to
+    ? "This part of the template"
+    : `Line ${doc.lineAt(from).number}`;
+  byId("detail").replaceChildren(`${subject} wrote ${count || "none"} of these tokens.`);
+}
+
+function drawPlain(): void {
+  const form = state.form as "tokens" | "text" | "input_ids" | "labels";
+  byId("tokens").hidden = form !== "tokens";
+  byId("plain").hidden = form === "tokens";
+  if (!shown || form === "tokens") return;
+  byId("plain").textContent = form === "text" ? shown.traced.text : `[${shown.traced[form].join(", ")}]`;
+}
+
+export function drawTokens(traced: Traced, from: State): void {
+  const { tokens, template } = traced;
+  let next = 0;
+  const chips = tracedChips(tokens.slice(0, MOST_DRAWN), template).map((chip) => {
+    const position = next;
+    next += chip.tokens.length;
+    const run = tokens.slice(position, next);
+    // The source is shown on selection, so that a new line in the template does not change every chip.
+    return {
+      ...chip,
+      run,
+      position,
+      tokens: run.map(({ id, reason }) => [`${id} ${REASONS[reason].sign}`.trim()]),
+    };
+  });
+  shown = { traced, from, chips };
+  strip.draw(chips, LINKED.some((name) => editors[name].view.hasFocus));
+  for (const name of LINKED) editors[name].light([]);
+  describe(-1);
+  drawPlain();
+  byId("legend").innerHTML = reasonsLegend(tokens.map(({ reason }) => reason));
+  if (tokens.length > MOST_DRAWN) {
+    byId("legend").append(
+      `The first ${MOST_DRAWN.toLocaleString("en")} are drawn. Show text or input_ids for all.`,
+    );
+  }
+  byId("count").textContent = `${tokens.length.toLocaleString("en")} token${tokens.length === 1 ? "" : "s"}`;
+}
+
+export function startTokens(): void {
+  strip.onSelect = selectToken;
+  for (const name of INPUTS) editors[name].onSelect = (span) => isCurrent() && selectInput(name, span);
+  editors.template.onSelect = (span) => isCurrent() && selectTemplate(span);
+  watch(["form"], drawPlain);
+  describe(-1);
+}
