@@ -25,6 +25,7 @@ import { checkRenames, type Renames } from "./columns.ts";
 import type { Examined } from "./examine.ts";
 import { batchesOf, type DatasetSources, openFiles } from "./files.ts";
 import { ListedRows, type OpenedRow } from "./listed.ts";
+import { titleOf } from "./model-title.ts";
 import type { RawRow } from "./raw-rows.ts";
 import type { AuditReport, Finding } from "./report.ts";
 import type { Job } from "./sample.ts";
@@ -148,18 +149,6 @@ function checkTemplateTakesAny({ totals, counts, findings }: Tally): void {
   );
 }
 
-/** A hub ID is a name already. A folder is told by the hub cache's layout, by its config, or else by its own name. */
-function titleOf({ name_or_path, revision, config, files }: Tokenizer): string {
-  if (revision) return name_or_path;
-  const path = Object.values(files)[0]?.replace(/[\\/][^\\/]*$/, "") ?? name_or_path;
-  const cached = /models--([^\\/]+?)--([^\\/]+)[\\/]snapshots/.exec(path);
-  if (cached) return `${cached[1]}/${cached[2]}`;
-  const folders = path.split(/[\\/]/);
-  const isGeneric = /^(models?|tokenizer|final|checkpoint-\d+)$/.test(folders.at(-1)!);
-  const origin = /^[\w-][\w.-]*\/[\w.-]+$/.exec(String(config.name_or_path ?? config._name_or_path))?.[0];
-  return folders.slice(isGeneric ? -2 : -1).join("/") + (origin ? ` (from ${origin})` : "");
-}
-
 export async function runAudit(
   tokenizer: Tokenizer,
   source: DatasetSources,
@@ -183,9 +172,9 @@ export async function runAudit(
     const { file, raws, rows: examined } = pending.shift()!;
     const rows = await examined;
     const findings = rows.flatMap((row, i) => {
-      const found = tally.add(row, file);
-      listed?.add(raws[i], { file, row: tally.lastRow, line: row.line }, row);
-      return found;
+      const { place, findings, byTemplate } = tally.add(row, file);
+      listed?.add(raws[i], place, row, byTemplate);
+      return findings;
     });
     if (findings.length) onFindings?.(findings);
     onRows?.(rows);

@@ -24,11 +24,11 @@ import type { Preference } from "./preferences.ts";
 import { parseRow } from "./read.ts";
 import type { EvidenceToken } from "./report.ts";
 import { type Flaw, type RuleName, RULES } from "./rules.ts";
-import { type Job, makeSample, RunawayError, type Sample, tokenAt } from "./sample.ts";
+import { type Context, type Job, makeSample, RunawayError, type Sample, tokenAt } from "./sample.ts";
 import type { Row } from "../chat/shapes.ts";
 import type { RawRow } from "./raw-rows.ts";
 
-const CHECKS: ((sample: Sample, row: Row, side?: Side) => Flaw[])[] = [
+const CHECKS: ((sample: Sample, context: Context) => Flaw[])[] = [
   checkStored,
   checkMarkers,
   checkAddedBos,
@@ -58,9 +58,9 @@ const ONLY_WITH_TEMPLATE: RuleName[] = [
   "empty-prompt",
 ];
 
-function check(sample: Sample, row: Row, side?: Side): Flaw[] {
+function check(sample: Sample, context: Context): Flaw[] {
   const found: Flaw[] = [...sample.conversation.remarks];
-  for (const check of CHECKS) found.push(...check(sample, row, side));
+  for (const check of CHECKS) found.push(...check(sample, context));
   if (sample.prompt.template !== NO_TEMPLATE) return found;
   return found.filter(({ rule }) => !ONLY_WITH_TEMPLATE.includes(rule));
 }
@@ -191,7 +191,7 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: Batch): 
       rejected: { tokens, trained, keptTrained },
       preference: { chosen: chosen.tokens, rejected: tokens },
     };
-    const found = checkPair(pair, (sample, side) => check(sample, row, side));
+    const found = checkPair(pair, (sample, side) => check(sample, { row, side, onlyCounted }));
     const sides = whole ? SIDES.map((side) => ({ side, tokens: tokensOf(pair[side]) })) : undefined;
     return { flaws: flawsOf(found, pair.chosen, pair.rejected), measures, sides };
   }
@@ -201,7 +201,11 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: Batch): 
     if (conversation.rejected) return examinePair(row, conversation, index);
     const sample = makeSample(job, conversation);
     const sides = whole ? [{ tokens: tokensOf(sample) }] : undefined;
-    return { flaws: flawsOf(check(sample, row), sample), measures: measure(sample, index), sides };
+    return {
+      flaws: flawsOf(check(sample, { row, onlyCounted }), sample),
+      measures: measure(sample, index),
+      sides,
+    };
   }
 
   let runaways = 0;

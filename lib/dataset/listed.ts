@@ -20,12 +20,13 @@ interface Kept {
 const MOST_BYTES = 2 ** 20;
 
 export class ListedRows {
-  readonly #byRule = new Map<RuleName, { rows: Kept[]; bytes: number }>();
+  readonly #byRule = new Map<RuleName | "template", { rows: Kept[]; bytes: number }>();
 
-  add({ bytes, ...raw }: RawRow, place: Place, { flaws, measures }: Examined): void {
+  /** `byTemplate`: a fault of the template lists the row too. */
+  add({ bytes, ...raw }: RawRow, place: Place, { flaws, measures }: Examined, byTemplate: boolean): void {
     if (!bytes || !measures) return;
     let kept: Kept | undefined;
-    for (const { rule } of flaws) {
+    for (const rule of [...flaws.map(({ rule }) => rule), ...byTemplate ? ["template" as const] : []]) {
       const list = this.#byRule.get(rule) ?? { rows: [], bytes: 0 };
       if (list.bytes + bytes.length > MOST_BYTES) continue;
       // A copy, because the row's bytes are a view of a whole chunk.
@@ -39,7 +40,7 @@ export class ListedRows {
   /** Each rule's first three rows, then the others by severity, with the rules of one severity taking turns. */
   #inOrder(): Set<Kept> {
     const ranked = [...this.#byRule].flatMap(([rule, { rows }]) => {
-      const gravity = SEVERITIES.indexOf(RULES[rule].severity);
+      const gravity = SEVERITIES.indexOf(rule === "template" ? "note" : RULES[rule].severity);
       return rows.map((kept, turn) => ({ kept, turn, tier: turn < 3 ? gravity : 3 + gravity }));
     });
     return new Set(ranked.sort((a, b) => a.tier - b.tier || a.turn - b.turn).map(({ kept }) => kept));

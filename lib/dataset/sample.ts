@@ -12,7 +12,7 @@ import type { Prompt, Reply } from "../chat/prompt.ts";
 import type { Range } from "../chat/ranges.ts";
 import { RowError } from "../chat/row-error.ts";
 import { typedControlTokens } from "../chat/sanitize.ts";
-import type { Supplies } from "../chat/shapes.ts";
+import type { Row, Supplies } from "../chat/shapes.ts";
 import type { Conversation } from "../steps/conversation.ts";
 import { IGNORED, trainedReplies, type TrainOn } from "../steps/mask.ts";
 import { render } from "../steps/render.ts";
@@ -53,6 +53,15 @@ export interface Sample {
   /** The tokens that `max_length` leaves: their indices, and the batch of one row that the trainer gets. */
   kept: Range;
   batch: Batch<Labelled>;
+}
+
+/** What a check may need besides its sample. */
+export interface Context {
+  /** The row as it is stored, and which side of a pair the sample is. */
+  row: Row;
+  side?: "chosen" | "rejected";
+  /** The rules whose messages nobody will read. */
+  onlyCounted: ReadonlySet<string>;
 }
 
 /** What a row supplies itself outweighs what was given for all rows. It cannot choose the template. */

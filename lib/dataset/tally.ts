@@ -70,6 +70,13 @@ function quantile(lengths: [length: number, rows: number][], share: number): num
 
 const increase = <K>(counts: Map<K, number>, key: K) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
+interface Added {
+  place: Place;
+  findings: Finding[];
+  /** Whether a fault of the template touches the row. */
+  byTemplate: boolean;
+}
+
 export class Tally {
   readonly totals = {
     rows: 0,
@@ -113,13 +120,12 @@ export class Tally {
     return !this.#returnsAll && count >= this.#most;
   }
 
-  add({ line, flaws, measures }: Examined, file: string): Finding[] {
+  add({ line, flaws, measures }: Examined, file: string): Added {
     if (this.#files.at(-1)?.name !== file) this.#files.push({ name: file, rows: 0 });
     const place = { file, row: this.#files.at(-1)!.rows++, line };
     const index = this.totals.rows++;
     if (measures) {
       this.#measure(measures);
-      this.#template.add(measures, place);
       if (measures.preference !== undefined) this.#preferences.add(measures.preference, place);
       if (measures.strip) this.#examples.push({ ...place, length: measures.tokens, tokens: measures.strip });
       const first = this.#firstRows.claim(measures.hash, index);
@@ -128,12 +134,8 @@ export class Tally {
     const has = (severity: Severity) => flaws.some(({ rule }) => RULES[rule].severity === severity);
     if (has("error")) this.totals.rows_with_errors++;
     else if (has("warning")) this.totals.rows_with_warnings++;
-    return this.#list(flaws, place);
-  }
-
-  /** Where the row that was added last stands in its file. */
-  get lastRow(): number {
-    return this.#files.at(-1)!.rows - 1;
+    const byTemplate = measures !== undefined && this.#template.add(measures, place);
+    return { place, findings: this.#list(flaws, place), byTemplate };
   }
 
   /** After the last row: the findings about the set as a whole. */

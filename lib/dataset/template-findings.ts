@@ -40,14 +40,15 @@ export class TemplateTally {
     this.#job = job;
   }
 
-  /** The template is checked at the first usable row, so never if it fails on them all. */
-  add({ has }: Measures, place: Place): void {
+  /** Whether any finding touches the row. The template is checked at the first row that it takes. */
+  add({ has }: Measures, place: Place): boolean {
     this.#found ??= findingsFor(this.#job);
     const touching = this.#found.filter(({ only_with }) => !only_with || has[only_with]);
     for (const finding of touching) if (!this.#first.has(finding)) this.#first.set(finding, place);
     for (const rule of new Set(touching.map(({ rule }) => rule))) {
       this.#rows.set(rule, addRow(this.#rows.get(rule) ?? [], place));
     }
+    return touching.length > 0;
   }
 
   findings(): Finding[] {

@@ -44,6 +44,18 @@ function signature({ normalizer, pre_tokenizer, model, added_tokens }: Stages): 
 
 const otherPipelines = new WeakMap<Pipeline, Pipeline>();
 
+/** The same tokenizer in the reading that it does not follow. */
+function counterpartOf(tokenizer: Tokenizer): Tokenizer {
+  const { pipeline, readings: { other } } = tokenizer;
+  if (!otherPipelines.has(pipeline)) {
+    otherPipelines.set(
+      pipeline,
+      buildPipeline(pipeline.file, { ...readDefinition(pipeline.file), ...other }),
+    );
+  }
+  return { ...tokenizer, pipeline: otherPipelines.get(pipeline)! };
+}
+
 /**
  * Finds where tokenizer.json and Python's `AutoTokenizer` give a text different IDs, whichever of the two this
  * tokenizer follows. It costs nothing where both have the same stages, and throws if Python's are not known.
@@ -63,22 +75,22 @@ const otherPipelines = new WeakMap<Pipeline, Pipeline>();
 export function compareReadings(tokenizer: Tokenizer, text: string): ReadingDifference[] {
   checkTokenizer("compareReadings", tokenizer);
   checkValue("compareReadings: text", text, TEXT);
-  const { pipeline, like, readings: { unknown, other } } = tokenizer;
+  const { like, readings: { unknown } } = tokenizer;
   if (unknown) throw new Error(`Python's IDs for ${tokenizer.name_or_path} are not known: ${unknown}.`);
-  if (!other) return [];
-  if (!otherPipelines.has(pipeline)) {
-    otherPipelines.set(
-      pipeline,
-      buildPipeline(pipeline.file, { ...readDefinition(pipeline.file), ...other }),
-    );
-  }
-  const counterpart = { ...tokenizer, pipeline: otherPipelines.get(pipeline)! };
-  const [file, python] = like === "file" ? [tokenizer, counterpart] : [counterpart, tokenizer];
   // Most texts agree, and that is quicker to see without offsets.
-  const fileIds = segment(file, text).ids;
-  const pythonIds = segment(python, text).ids;
-  if (fileIds.length === pythonIds.length && fileIds.every((id, i) => id === pythonIds[i])) return [];
-  return differences(segment(file, text, { offsets: true }), segment(python, text, { offsets: true }));
+  if (!readingsDiffer(tokenizer, text)) return [];
+  const [own, other] = [tokenizer, counterpartOf(tokenizer)].map((one) =>
+    segment(one, text, { offsets: true })
+  );
+  return like === "file" ? differences(own, other) : differences(other, own);
+}
+
+/** `ids` are this tokenizer's for the text, if they are at hand. */
+export function readingsDiffer(tokenizer: Tokenizer, text: string, ids?: readonly number[]): boolean {
+  if (!tokenizer.readings.other) return false;
+  const own = ids ?? segment(tokenizer, text).ids;
+  const other = segment(counterpartOf(tokenizer), text).ids;
+  return own.length !== other.length || own.some((id, i) => id !== other[i]);
 }
 
 /** One sentence on a text's differences, of which there must be one at least. */

@@ -1,12 +1,21 @@
 /** Text to which tokenizer.json and Python's `AutoTokenizer` give different IDs. */
-import { compareReadings, describeDifferences, describeUnknown } from "../../tokens/readings.ts";
+import { NO_TEMPLATE } from "../../chat/no-template.ts";
+import {
+  compareReadings,
+  describeDifferences,
+  describeUnknown,
+  readingsDiffer,
+} from "../../tokens/readings.ts";
 import type { Flaw } from "../rules.ts";
-import type { Sample } from "../sample.ts";
+import type { Context, Sample } from "../sample.ts";
 
-export function checkReadings({ text, job: { tokenizer } }: Sample): Flaw[] {
+export function checkReadings({ text, ids, typed, prompt, job }: Sample, { onlyCounted }: Context): Flaw[] {
+  const { tokenizer } = job;
   const { unknown } = tokenizer.readings;
   if (unknown) return [{ rule: "python-ids-unknown", message: describeUnknown(unknown) }];
+  const isPlain = !(job.sanitize && typed.length) && prompt.template !== NO_TEMPLATE;
+  if (!readingsDiffer(tokenizer, text, isPlain ? ids : undefined)) return [];
+  if (onlyCounted.has("python-ids-differ")) return [{ rule: "python-ids-differ", message: "" }];
   const places = compareReadings(tokenizer, text);
-  if (places.length === 0) return [];
   return [{ rule: "python-ids-differ", message: describeDifferences(text, places), at: places[0] }];
 }

@@ -4,7 +4,7 @@ import { flagOf } from "../../chat/trained.ts";
 import { findRepair } from "../../explain/repairs.ts";
 import type { Side } from "../pairs.ts";
 import type { Flaw } from "../rules.ts";
-import { optionsForRow, placeOf, type Sample } from "../sample.ts";
+import { type Context, optionsForRow, placeOf, type Sample } from "../sample.ts";
 
 /** The lists that TRL would join. Other shapes, such as ShareGPT, are for trainers that convert them. */
 function storedMessages(row: Row, { conversation }: Sample, side?: Side): unknown {
@@ -15,9 +15,10 @@ function storedMessages(row: Row, { conversation }: Sample, side?: Side): unknow
   return stored.length === conversation.messages.length ? stored : undefined;
 }
 
-export function checkStored(sample: Sample, row: Row, side?: Side): Flaw[] {
+export function checkStored(sample: Sample, { row, side }: Context): Flaw[] {
   const { job, conversation, prompt } = sample;
   const stored = storedMessages(row, sample, side);
+  if (!stored) return [];
   const repair = findRepair(
     job.tokenizer,
     stored,

@@ -5,7 +5,17 @@ import { caption, runsOf } from "../chips.ts";
 import { escapeHtml, oneLine, visible } from "../text.ts";
 import { TINT } from "../view.ts";
 import { chartsHtml } from "./charts.ts";
-import { fateOf, LEGEND, paragraph, rowsHtml, type Rule, ruleHtml, safe, SHOWN_FINDINGS } from "./view.ts";
+import {
+  fateOf,
+  LEGEND,
+  messageHtml,
+  paragraph,
+  rowsHtml,
+  type Rule,
+  ruleHtml,
+  safe,
+  SHOWN_FINDINGS,
+} from "./view.ts";
 import {
   baseName,
   counted,
@@ -29,7 +39,7 @@ h1 { margin-bottom: 0; font-size: 26px }
 h2 { margin: 28px 0 4px }
 img { border-radius: 6px; box-sizing: border-box; border: 1px solid ${TINT.line} }
 button { font: inherit; color: inherit; background: ${TINT.blue}; border: 1px solid ${TINT.line};
-  border-radius: 5px; padding: 1px 7px; margin: 2px 0; cursor: pointer; overflow-wrap: anywhere }
+  border-radius: 5px; padding: 1px 7px; margin: 2px 0; cursor: pointer; text-align: left; overflow-wrap: anywhere }
 .verdict { font-size: 18px; padding: 10px 14px; border-radius: 6px }
 [popover] { box-sizing: border-box; width: min(1020px, 96vw); max-height: 92vh; padding: 0 14px 14px;
   border: 1px solid ${TINT.line}; border-radius: 8px }
@@ -133,7 +143,7 @@ function commandHtml({ file, row }: Omit<Place, "line">, report: AuditReport): s
 function findingsHtml(report: AuditReport, ids: Map<string, string>): string {
   function opener(place: Omit<Place, "line">, label: string): string {
     const id = ids.get(keyOf(place));
-    return id ? `<button popovertarget="${id}">${safe(label)}</button>` : `<b>${safe(label)}</b>`;
+    return id ? `<button popovertarget="${id}">${safe(label)}</button>` : `<b>${safe(label)}</b>:`;
   }
   const place = (finding: Finding) => opener(finding, placeOf(finding, report));
 
@@ -143,23 +153,30 @@ function findingsHtml(report: AuditReport, ids: Map<string, string>): string {
     const listed = runs.map((run) =>
       isOpen(run[0]) ? opener({ file, row: run[0] }, `${run[0]}`) : runsText(run)
     );
-    const row = rows.find((row) => !isOpen(row));
-    if (row === undefined) return listed.join(" ");
-    return `${listed.join(" ")}<br>For a row with no button, run the like of ${
-      commandHtml({ file, row }, report)
-    }, ` +
-      "with the audit's other options.";
+    return listed.join(" ");
+  }
+
+  function footnote({ where = [] }: Rule): string {
+    for (const { file, rows } of where) {
+      const row = rows.find((row) => !ids.has(keyOf({ file, row })));
+      if (row === undefined) continue;
+      const command = commandHtml({ file, row }, report);
+      return paragraph(
+        `For a row with no button, run the like of ${command}, with the audit's other options.`,
+      );
+    }
+    return "";
   }
 
   function list(rule: Rule): string {
     const further = findingsOf(report, rule.rule).slice(SHOWN_FINDINGS);
-    const lines = further.map((finding) => paragraph(`${place(finding)}: ${safe(finding.message)}`));
+    const lines = further.map((finding) => paragraph(`${place(finding)} ${messageHtml(finding, report)}`));
     return rowsHtml(report, rule, numbers) + lines.join("");
   }
   const how = "A row's button opens all of its tokens, with their sources. " +
     `The page holds up to ${MOST_MEGABYTES} MB of tokens, errors first, and gives a command for the other rows.`;
   const rules = report.summary.map((rule) =>
-    ruleHtml(report, rule, { open: true, place, list: () => list(rule) })
+    ruleHtml(report, rule, { open: true, place, list: () => list(rule), footnote: footnote(rule) })
   );
   return `<h2>Findings</h2>${caption(how)}${caption(LEGEND)}\n${rules.join("\n")}`;
 }

@@ -46,6 +46,12 @@ function evidenceHtml(tokens: EvidenceToken[]): string {
   return chipsHtml(chips, false);
 }
 
+/** A duplicate's message may name another file. */
+export function messageHtml({ message }: Finding, report: AuditReport): string {
+  const named = report.files?.find(({ name }) => message.endsWith(` of ${name}.`))?.name;
+  return safe(named ? message.replace(named, () => shortPath(named, report)) : message);
+}
+
 export const SHOWN_FINDINGS = 3;
 
 interface RuleParts {
@@ -53,21 +59,26 @@ interface RuleParts {
   place(finding: Finding): string;
   /** The list of all its rows. */
   list(): string;
+  footnote?: string;
 }
 
-export function ruleHtml(report: AuditReport, summary: Rule, { open, place, list }: RuleParts): string {
+export function ruleHtml(
+  report: AuditReport,
+  summary: Rule,
+  { open, place, list, footnote = "" }: RuleParts,
+): string {
   const { rule, severity, rows, remedy } = summary;
   const shown = findingsOf(report, rule).slice(0, SHOWN_FINDINGS);
   const { sign, tint } = LOOKS[severity];
   const badge =
     `<span style="padding:1px 8px;border-radius:9px;background-color:${tint}">${sign} ${severity}</span>`;
   const findings = shown.map((finding) =>
-    paragraph(`${place(finding)}: ${safe(finding.message)}`) + evidenceHtml(finding.evidence)
+    paragraph(`${place(finding)} ${messageHtml(finding, report)}`) + evidenceHtml(finding.evidence)
   );
   const all = rows > shown.length
     ? `<details><summary style="cursor:pointer">All ${counted(rows, "row")}</summary>${list()}</details>`
     : "";
-  const body = findings.join("") + all + paragraph(`<i>Remedy:</i> ${safe(remedy)}`);
+  const body = findings.join("") + all + footnote + paragraph(`<i>Remedy:</i> ${safe(remedy)}`);
   return `<details${open ? " open" : ""} style="padding:7px 0;border-top:1px solid ${TINT.line}">` +
     `<summary style="cursor:pointer">${badge} <b>${safe(rule)}</b>: ${counted(rows, "row")}</summary>` +
     `<div style="margin-left:18px">${body}</div></details>`;
@@ -115,7 +126,7 @@ export function auditView(report: AuditReport): View {
       const rules = report.summary.map((rule) =>
         ruleHtml(report, rule, {
           open: false,
-          place: (finding) => `<b>${safe(placeOf(finding, report))}</b>`,
+          place: (finding) => `<b>${safe(placeOf(finding, report))}</b>:`,
           list: () => rowsHtml(report, rule, runsText),
         })
       ).join("");
