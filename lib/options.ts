@@ -98,13 +98,14 @@ export function checkValue(place: string, value: unknown, { accepts, remedy }: R
 /** Refuses unknown names and wrong values. `undefined` and `null` (Python's `None`) mean "not given". */
 export function checkOptions(caller: string, options: object, rules: Readonly<Record<string, Rule>>): void {
   checkValue(`${caller}: options`, options, OBJECT);
-  for (const [name, value] of Object.entries(options)) {
+  for (const name of Object.keys(options)) {
+    const value = (options as Record<string, unknown>)[name];
     if (!Object.hasOwn(rules, name)) {
       const meant = nearMiss(name, Object.keys(rules));
       const remedy = meant ? `Did you mean ${meant}?` : `Its options are ${Object.keys(rules).join(", ")}.`;
       throw new TypeError(`${caller} has no option ${quote(name)}. ${remedy}`);
     }
-    if (value != null) checkValue(`${caller}: ${name}`, value, rules[name]);
+    if (value != null && !rules[name].accepts(value)) checkValue(`${caller}: ${name}`, value, rules[name]);
   }
 }
 

@@ -1,5 +1,5 @@
 /** One call's options go three ways: to this layer, to the template as variables, and to the encoder. */
-import { BOOLEAN, checkOptions, checkValue, isRecord, OBJECT, type Rule, TEXT } from "../options.ts";
+import { BOOLEAN, checkValue, isRecord, OBJECT, type Rule, TEXT } from "../options.ts";
 import { ENCODE_RULES, type EncodeOptions } from "../tokens/settings.ts";
 
 export interface RenderOptions {
@@ -62,7 +62,8 @@ export function templateVariables(options: RenderOptions): Record<string, unknow
     throw new TypeError("messages is not an option. Give the conversation as the second argument.");
   }
   const variables: [string, unknown][] = [];
-  for (const [name, value] of Object.entries(options)) {
+  for (const name of Object.keys(options)) {
+    const value = options[name];
     const isOption = Object.hasOwn(CHAT_RULES, name);
     if (isOption && value != null) checkValue(name, value, CHAT_RULES[name]);
     if (!isOption && value !== undefined) variables.push([name, value]);
@@ -91,26 +92,25 @@ export function renderOptions(options: ChatOptions): RenderOptions {
 /** What the encoder is told. The template has written every marker already, so it adds none. */
 export function encoderOptions(options: ChatOptions): EncodeOptions {
   const { padding, truncation, max_length, return_tensors } = options;
-  const own = {
+  const forEncoder: Record<string, unknown> = {
     padding: padding ?? false,
     truncation: truncation ?? false,
     max_length,
     return_tensors,
     add_special_tokens: false,
   };
-  const extra = Object.entries(options.tokenizer_kwargs ?? {}).filter(([name]) =>
-    Object.hasOwn(ENCODE_RULES, name)
-  );
-  for (const [name, value] of extra) {
+  for (const [name, value] of Object.entries(options.tokenizer_kwargs ?? {})) {
+    if (!Object.hasOwn(ENCODE_RULES, name)) continue;
     if (name === "add_special_tokens" || name.startsWith("text_") || name === "is_split_into_words") {
       throw new TypeError(
         `tokenizer_kwargs.${name} cannot be set: the template alone makes the text. Remove it.`,
       );
     }
-    checkOptions("tokenizer_kwargs", { [name]: value }, ENCODE_RULES);
-    if (name in own) {
+    if (value != null) checkValue(`tokenizer_kwargs: ${name}`, value, ENCODE_RULES[name]);
+    if (name in forEncoder) {
       throw new TypeError(`tokenizer_kwargs.${name} is an option of the call itself. Move it out.`);
     }
+    forEncoder[name] = value;
   }
-  return { ...own, ...Object.fromEntries(extra) };
+  return forEncoder;
 }

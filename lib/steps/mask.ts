@@ -124,16 +124,25 @@ export function tokenReasons(
   regions: Region[],
 ): Reason[] {
   let next = firstAfter(regions, offset_mapping[attention_mask.indexOf(1)]?.[0] ?? 0);
-  return offset_mapping.map((offset, i) => {
-    const start = offset[0];
-    const end = offset[1];
-    if (attention_mask[i] === 0) return "padding";
-    while (next < regions.length && regions[next].end <= start) next++;
-    let reason: Reason = "template";
-    for (let r = next; r < regions.length && regions[r].start < end; r++) {
-      if (regions[r].reason === "input") return "input";
-      if (!isTrained(reason) || isTrained(regions[r].reason)) reason = regions[r].reason;
+  const reasons = new Array<Reason>(offset_mapping.length);
+  for (let i = 0; i < reasons.length; i++) {
+    if (attention_mask[i] === 0) {
+      reasons[i] = "padding";
+      continue;
     }
-    return reason;
-  });
+    const offset = offset_mapping[i];
+    while (next < regions.length && regions[next].end <= offset[0]) next++;
+    reasons[i] = reasonUpTo(offset[1], regions, next);
+  }
+  return reasons;
+}
+
+/** For a token that ends at `end`, and lies after the regions before `first`. */
+function reasonUpTo(end: number, regions: Region[], first: number): Reason {
+  let reason: Reason = "template";
+  for (let r = first; r < regions.length && regions[r].start < end; r++) {
+    if (regions[r].reason === "input") return "input";
+    if (r === first || !isTrained(reason) || isTrained(regions[r].reason)) reason = regions[r].reason;
+  }
+  return reason;
 }

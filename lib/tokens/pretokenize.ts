@@ -84,7 +84,13 @@ export function splitting(pattern: RegExp, behavior: string, invert = false): St
       matched = isMatch;
     }
 
-    for (let at = 0; at < text.length;) {
+    // The usual case by itself: each match is a word, and the next starts where it ends.
+    for (here.lastIndex = 0; isolated && here.test(text) && here.lastIndex > end; start = end) {
+      end = here.lastIndex;
+      matched = !invert;
+      next(text, start, end, first && start === 0, out);
+    }
+    for (let at = end; at < text.length;) {
       here.lastIndex = at;
       if (here.test(text) && here.lastIndex > at && at === end) {
         at = here.lastIndex;

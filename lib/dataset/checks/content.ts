@@ -23,7 +23,7 @@ export const answerOf = ({ content }: Message): string => String(content).split(
 
 function thinkProblem(message: Message, written: string): [Flaw["rule"], string] | undefined {
   const reasoning = reasoningOf(message);
-  if (!reasoning && !/think[>\]]|thinking>/i.test(String(message.content))) return undefined;
+  if (!reasoning && !/think(ing)?>|THINK\]/.test(String(message.content))) return undefined;
   const content = withoutCode(String(message.content));
   const opens = [...content.matchAll(OPENS)].map((match) => match[1]);
   const closes = content.match(CLOSES) ?? [];
