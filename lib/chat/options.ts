@@ -106,7 +106,9 @@ export function encoderOptions(options: ChatOptions): EncodeOptions {
         `tokenizer_kwargs.${name} cannot be set: the template alone makes the text. Remove it.`,
       );
     }
-    if (value != null) checkValue(`tokenizer_kwargs: ${name}`, value, ENCODE_RULES[name]);
+    if (value != null) {
+      checkValue(`tokenizer_kwargs: ${name}`, value, ENCODE_RULES[name as keyof EncodeOptions]);
+    }
     if (name in forEncoder) {
       throw new TypeError(`tokenizer_kwargs.${name} is an option of the call itself. Move it out.`);
     }

@@ -1,6 +1,6 @@
 /** A prompt is text that knows where each of its characters came from. */
 import { isRecord } from "../options.ts";
-import type { Input, Span } from "../template/render.ts";
+import type { Span } from "../template/render.ts";
 import type { Messages } from "./messages.ts";
 import type { Range } from "./ranges.ts";
 
@@ -83,12 +83,15 @@ const GETTERS: PropertyDescriptorMap = {
 /** A plain object, whose `origins` and `replies` are worked out when they are first read, copied or stored. */
 export function lazyPrompt(fields: Omit<Prompt, keyof Tracer>, tracer: Tracer): Prompt {
   Object.defineProperty(fields, LAZY, { value: { tracer } });
-  return Object.defineProperties(fields, GETTERS) as Prompt;
+  Object.defineProperty(fields, "origins", GETTERS.origins);
+  return Object.defineProperty(fields, "replies", GETTERS.replies) as Prompt;
 }
 
 export function isPrompt(value: unknown): value is Prompt {
   return isRecord(value) && typeof value.text === "string" && "origins" in value;
 }
+
+const NO_KEYS: readonly Key[] = [];
 
 /** The engine's spans point at live values. Origins say the same as plain data. */
 export function toOrigins(spans: readonly Span[]): Origin[] {
@@ -96,7 +99,7 @@ export function toOrigins(spans: readonly Span[]): Origin[] {
     start,
     end,
     path: input ? input.path : null,
-    keys: keysOf(input),
+    keys: input ? input.keys : NO_KEYS,
     is_key: input ? input.isKey : false,
     from,
     to,
@@ -105,13 +108,6 @@ export function toOrigins(spans: readonly Span[]): Origin[] {
     message: input ? input.index : -1,
     turn,
   }));
-}
-
-function keysOf(input: Input | null): Key[] {
-  if (!input) return [];
-  const keys = keysOf(input.parent);
-  keys.push(input.key);
-  return keys;
 }
 
 /** The field of its message that an origin lies in, such as `content` or `tool_calls`. */

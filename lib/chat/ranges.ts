@@ -7,7 +7,8 @@ export interface Range {
 
 /** The index of the first range that ends after `position`. */
 export function firstAfter(ranges: readonly Range[], position: number): number {
-  let [low, high] = [0, ranges.length];
+  let low = 0;
+  let high = ranges.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (ranges[middle].end > position) high = middle;

@@ -42,8 +42,11 @@ function isLabel({ keys, is_key }: Origin): boolean {
  */
 export function typedControlTokens(tokenizer: Tokenizer, prompt: Rendering): [number, number][] {
   const found: [number, number][] = [];
-  for (const match of prompt.text.matchAll(controlTokens(tokenizer, prompt.template))) {
-    const [start, end] = [match.index!, match.index! + match[0].length];
+  const pattern = controlTokens(tokenizer, prompt.template);
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(prompt.text); match; match = pattern.exec(prompt.text)) {
+    const start = match.index;
+    const end = pattern.lastIndex;
     const origins = overlapping(prompt.origins, start, end);
     if (origins.every(isFromInput) || origins.some((origin) => isFromInput(origin) && !isLabel(origin))) {
       found.push([start, end]);

@@ -1,7 +1,7 @@
 /** A row's tokens, as a report shows them. */
 import { overlapping, type Range } from "../chat/ranges.ts";
 import type { EvidenceToken } from "./report.ts";
-import { type Sample, tokenAt } from "./sample.ts";
+import { isTrainedAt, type Sample, tokenAt } from "./sample.ts";
 
 /** Evidence is this many tokens at the place, and this many on either side. */
 export const MOST_MARKED = 8;
@@ -20,7 +20,7 @@ function sourceOf({ prompt }: Sample, start: number, end: number): string | unde
 }
 
 export function tokensOf(sample: Sample, from = 0, to = Infinity, marked?: Range): EvidenceToken[] {
-  const { ids, offsets, text, trained, kept, job } = sample;
+  const { ids, offsets, text, kept, job } = sample;
   const isIn = (range: Range, position: number) => position >= range.start && position < range.end;
   return ids.slice(from, to).map((id, i) => {
     const position = from + i;
@@ -31,7 +31,7 @@ export function tokensOf(sample: Sample, from = 0, to = Infinity, marked?: Range
       id,
       text: text.slice(own, end),
       special: job.tokenizer.pipeline.added.get(id)?.special ?? false,
-      trained: trained[position],
+      trained: isTrainedAt(sample, position),
       marked: marked !== undefined && isIn(marked, position),
       lost: !isIn(kept, position),
       source: sourceOf(sample, start, end) ?? "",

@@ -5,6 +5,7 @@ import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { RowError } from "../chat/row-error.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
 import { sha256 } from "../files/hash.ts";
+import { IGNORED } from "../steps/mask.ts";
 import { quote } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
 import { describeTemplate } from "../template/render.ts";
@@ -113,14 +114,17 @@ function mediaSeed({ conversation: { media } }: Sample): number {
 }
 
 function measure(sample: Sample, row: number): Measures {
-  const { ids, trained, kept, prompt, job } = sample;
-  let [low, high, all, left] = [ids.length, mediaSeed(sample), 0, 0];
+  const { ids, labels, kept, prompt, job } = sample;
+  let low = ids.length;
+  let high = mediaSeed(sample);
+  let all = 0;
+  let left = 0;
   for (let i = 0; i < ids.length; i++) {
     low = Math.imul(low ^ ids[i], 0x9e3779b1);
     low ^= low >>> 15;
     high = Math.imul(high + ids[i], 0x85ebca6b);
     high ^= high >>> 13;
-    if (!trained[i]) continue;
+    if (labels[i] === IGNORED) continue;
     all++;
     if (i >= kept.start && i < kept.end) left++;
   }

@@ -42,10 +42,10 @@ export interface Sample {
   messages: Messages;
   prompt: Prompt;
   text: string;
-  /** All of its tokens, their places in the text, and whether each is trained. */
+  /** All of its tokens, their places in the text, and their labels. */
   ids: number[];
   offsets: [number, number][];
-  trained: boolean[];
+  labels: number[];
   /** The replies that are trained. */
   replies: Reply[];
   /** The control tokens that the row itself spells out. */
@@ -152,7 +152,7 @@ export function makeSample(job: Job, conversation: Conversation): Sample {
     text: prompt.text,
     ids: whole.input_ids,
     offsets: whole.offset_mapping,
-    trained: whole.labels.map((label) => label !== IGNORED),
+    labels: whole.labels,
     replies: trainedReplies(prompt, job.train_on),
     typed: typedControlTokens(job.tokenizer, prompt),
     kept: { start, end: start + length },
@@ -160,9 +160,13 @@ export function makeSample(job: Job, conversation: Conversation): Sample {
   };
 }
 
+export const isTrainedAt = ({ labels }: Sample, index: number): boolean =>
+  (labels[index] ?? IGNORED) !== IGNORED;
+
 /** The index of the first token that ends after a place in the text. */
 export function tokenAt({ offsets }: Sample, position: number): number {
-  let [low, high] = [0, offsets.length];
+  let low = 0;
+  let high = offsets.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (offsets[middle][1] > position) high = middle;

@@ -61,12 +61,12 @@ export function readConversation(row: unknown, options: { roles?: readonly strin
   const supplies = readSupplies(fields);
   const conversationOf = (messages: Message[]): Conversation => ({
     messages,
-    ...supplies,
     trained: messages.map((message, index) => index >= promptLength && readTrained(message)),
     shape,
     remarks: [...remarks, ...mediaRemarks(fields, messages)],
     columns,
     media: mediaOf(fields, messages),
+    ...supplies,
   });
   const conversation = conversationOf(messages);
   if (rejected) return { ...conversation, rejected: conversationOf(rejected), prompt_length: promptLength };

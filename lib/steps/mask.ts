@@ -59,7 +59,8 @@ export function mask<T extends Tokens>(
   });
   checkOptions("mask", options, { train_on: TRAIN_ON });
   const reasons = tokenReasons(encoding, findRegions(prompt, options.train_on ?? "all"));
-  const labels = encoding.input_ids.map((id, i) => isTrained(reasons[i]) ? id : IGNORED);
+  const labels = [...encoding.input_ids];
+  for (let i = 0; i < labels.length; i++) if (!isTrained(reasons[i])) labels[i] = IGNORED;
   return { ...encoding, labels, reasons };
 }
 
@@ -108,10 +109,15 @@ export function findRegions(prompt: Prompt, train_on: TrainOn): Region[] {
     add(stop, end, "end of turn");
     for (const range of unsure) add(range.start, range.end, "unsure");
   }
-  const inputs = prompt.origins
-    .filter((origin) => origin.start < origin.end && isContent(origin))
-    .filter(({ start, end }) => !overlapping(regions, start, end).length)
-    .map(({ start, end }): Region => ({ start, end, reason: "input" }));
+  const inputs: Region[] = [];
+  for (const origin of prompt.origins) {
+    const { start, end } = origin;
+    if (start === end || !isContent(origin) || overlapping(regions, start, end).length) continue;
+    // Printed JSON has an origin for each quote and bracket.
+    const last = inputs.at(-1);
+    if (last?.end === start) last.end = end;
+    else inputs.push({ start, end, reason: "input" });
+  }
   return [...regions, ...inputs].sort((a, b) => a.start - b.start);
 }
 

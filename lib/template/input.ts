@@ -11,6 +11,7 @@ export class Input {
   /** The text is the key under which the value stands, not the value. */
   readonly isKey: boolean;
   #path: string | undefined;
+  #keys: (string | number)[] | undefined;
 
   constructor(parent: Input | null, key: string | number, value: unknown, isKey = false) {
     this.parent = parent;
@@ -25,6 +26,11 @@ export class Input {
   /** Such as `messages[2].content`, `enable_thinking` or `tools[0]["odd key"]`. */
   get path(): string {
     return this.#path ??= pathOf(this.parent, this.key);
+  }
+
+  /** The same path, step by step. */
+  get keys(): readonly (string | number)[] {
+    return this.#keys ??= this.parent ? [...this.parent.keys, this.key] : [this.key];
   }
 }
 

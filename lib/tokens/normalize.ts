@@ -51,7 +51,10 @@ export function normalizer(part: Part): Rewrite[] {
  * parts, so `e` + `◌́` gives an `é` that covers only the `e`.
  */
 function unicodeForm(form: string, decomposed: string): Rewrite {
-  const apply = (text: string) => (text.length > 4096 ? sortMarks(text, decomposed) : text).normalize(form);
+  function apply(text: string): string {
+    if (!/[\u0080-\uffff]/.test(text)) return text;
+    return (text.length > 4096 ? sortMarks(text, decomposed) : text).normalize(form);
+  }
   function trace(run: string): number[] {
     const normal = apply(run);
     if (normal === run) return Array.from({ length: run.length }, (_, at) => at);

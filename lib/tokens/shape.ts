@@ -46,7 +46,9 @@ export type Batch<T = Tokens> = { [Column in keyof T]: NonNullable<T[Column]>[] 
 /** The sequences may differ in length. */
 export function toBatch<T extends Tokens>(sequences: readonly T[]): Batch<T> {
   const names = Object.keys(sequences[0] ?? { input_ids: [], attention_mask: [] }) as (keyof T)[];
-  return Object.fromEntries(names.map((name) => [name, sequences.map((tokens) => tokens[name])])) as Batch<T>;
+  const batch = {} as Record<keyof T, unknown[]>;
+  for (const name of names) batch[name] = sequences.map((tokens) => tokens[name]);
+  return batch as Batch<T>;
 }
 
 export interface Layout {
@@ -74,8 +76,11 @@ export function shapeBatch(
   }
 
   perToken("input_ids", batch.input_ids);
-  for (const name of ["token_type_ids", "attention_mask"] as const) {
-    if (options[`return_${name}`] ?? isModelInput(tokenizer, name)) perToken(name, batch[name]);
+  if (options.return_token_type_ids ?? isModelInput(tokenizer, "token_type_ids")) {
+    perToken("token_type_ids", batch.token_type_ids);
+  }
+  if (options.return_attention_mask ?? isModelInput(tokenizer, "attention_mask")) {
+    perToken("attention_mask", batch.attention_mask);
   }
   if (options.return_special_tokens_mask) perToken("special_tokens_mask", batch.special_tokens_mask);
   if (options.return_offsets_mapping) perToken("offset_mapping", batch.offset_mapping, 2);

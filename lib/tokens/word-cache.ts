@@ -1,10 +1,12 @@
 /** Remembers the tokens of recent words. Most words of a text have been seen before. */
-import { emit, output, type Segmenter } from "./stage.ts";
+import { emit, type Output, output, type Segmenter } from "./stage.ts";
 import { mix } from "./vocabulary.ts";
 
 const LONGEST_WORD = 96;
 const SLOTS = 1 << 17;
 const CAPACITY = 1 << 20;
+const LONGEST_SHORT_WORD = 12;
+const SHORT_SLOTS = 1 << 15;
 
 /**
  * Words are kept as numbers in one array of fixed size, which is emptied when full. So memory is flat, a hit
@@ -33,8 +35,8 @@ export function caching(model: Segmenter): Segmenter {
     words++;
   }
 
-  return (text, from, to, first, out) => {
-    if (to - from > LONGEST_WORD) return model(text, from, to, first, out);
+  /** Emits a word's tokens. Returns its ID if it is one token from end to end, and otherwise -1. */
+  function lookUp(text: string, from: number, to: number, out: Output): number {
     // Room for the longest entry, even if each byte of each character became several tokens.
     if (words >= SLOTS / 2 || used > CAPACITY - 64 * LONGEST_WORD) {
       slots.fill(0);
@@ -50,10 +52,41 @@ export function caching(model: Segmenter): Segmenter {
       let i = from;
       while (i < to && entries[at++] === text.charCodeAt(i)) i++;
       if (i < to) continue;
+      const isWhole = entries[at] === 1 && entries[at + 2] === 0 && entries[at + 3] === to - from;
+      const id = isWhole ? entries[at + 1] : -1;
       for (let left = entries[at++]; left > 0; left--, at += 3) {
         emit(out, entries[at], from + entries[at + 1], from + entries[at + 2]);
       }
-      return;
+      return id;
     }
+  }
+
+  // Most words are short, Latin and one token. Such a word's characters fit in three numbers, which lie beside its ID,
+  // so finding it reads memory once. It takes the place of any other word that has its slot.
+  const short = new Int32Array(4 * SHORT_SLOTS);
+
+  return (text, from, to, first, out) => {
+    if (to - from > LONGEST_WORD) return model(text, from, to, first, out);
+    let isShort = to - from <= LONGEST_SHORT_WORD;
+    let low = 0;
+    let middle = 0;
+    let high = 0;
+    for (let i = from; isShort && i < to; i++) {
+      const code = text.charCodeAt(i);
+      isShort = code > 0 && code < 256;
+      high = (high << 8) | (middle >>> 24);
+      middle = (middle << 8) | (low >>> 24);
+      low = (low << 8) | code;
+    }
+    const at = 4 * (mix(0, low ^ Math.imul(middle ^ high, 31)) & (SHORT_SLOTS - 1));
+    if (isShort && short[at] === low && short[at + 1] === middle && short[at + 2] === high) {
+      return emit(out, short[at + 3], from, to);
+    }
+    const id = lookUp(text, from, to, out);
+    if (!isShort || id < 0) return;
+    short[at] = low;
+    short[at + 1] = middle;
+    short[at + 2] = high;
+    short[at + 3] = id;
   };
 }

@@ -23,8 +23,10 @@ export const answerOf = ({ content }: Message): string => String(content).split(
 
 function thinkProblem(message: Message, written: string): [Flaw["rule"], string] | undefined {
   const reasoning = reasoningOf(message);
-  if (!reasoning && !/think(ing)?>|THINK\]/.test(String(message.content))) return undefined;
-  const content = withoutCode(String(message.content));
+  const given = String(message.content);
+  const mayHaveTag = given.includes("<") || given.includes("[");
+  if (!reasoning && !(mayHaveTag && /think(ing)?>|THINK\]/.test(given))) return undefined;
+  const content = withoutCode(given);
   const opens = [...content.matchAll(OPENS)].map((match) => match[1]);
   const closes = content.match(CLOSES) ?? [];
   if (opens.length && !closes.length) {
@@ -51,7 +53,7 @@ const STOPS =
 
 /** One at the end of a line, or stuck to the end of a sentence, was left by a model. Others are quoted. */
 function foreignStop(given: string): string | undefined {
-  if (given.search(STOPS) < 0) return undefined;
+  if (!given.includes("<") || given.search(STOPS) < 0) return undefined;
   const content = withoutCode(given).replace(/<s(?: [^<>]*)?>[^<]*(?:<(?!\/?s>)[^<]*)*<\/s>/g, "struck");
   for (const { 0: stop, index = 0 } of content.matchAll(STOPS)) {
     const endsLine = /^[ \t\r]*(\n|$)/.test(content.slice(index + stop.length));

@@ -27,6 +27,7 @@ function findHeader(sample: Sample): Flaw | undefined {
     const { start, end, from, path } = origin;
     if (origin.message < 0 || origin.keys.at(-1) === "role") continue;
     const written = text.slice(start, end);
+    if (!written.includes("<") && !written.includes("[")) continue;
     const header = TURN_HEADER.exec(written)?.[0] ??
       (own.search(MARKER) === 0 && written.includes(own) ? own : "");
     if (!header) continue;

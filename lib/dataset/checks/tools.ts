@@ -142,14 +142,23 @@ function isResult({ role, content }: Message): boolean {
   return !["system", "developer", "assistant"].includes(role);
 }
 
+interface Waiting {
+  index: number;
+  id?: string;
+  name?: string;
+}
+
+function callsIn(message: Message, index: number): Waiting[] {
+  const calls: Waiting[] = readInline(message).calls.map(({ name }) => ({ index, name }));
+  for (const call of message.tool_calls ?? []) calls.push({ index, id: call.id, name: call.function?.name });
+  return calls;
+}
+
 /** A row may end on a call. A result with no ID may answer several calls at once, as LLaMA-Factory's do. */
 export function checkAnswered(sample: Sample): Flaw[] {
-  let waiting: { index: number; id?: string; name?: string }[] = [];
+  let waiting: Waiting[] = [];
   for (const [index, message] of sample.messages.entries()) {
-    const calls = message.role !== "assistant" ? [] : [
-      ...(message.tool_calls ?? []).map((call) => ({ index, id: call.id, name: call.function?.name })),
-      ...readInline(message).calls.map(({ name }) => ({ index, name })),
-    ];
+    const calls = message.role === "assistant" ? callsIn(message, index) : [];
     if (!waiting.length || (calls.length && sample.messages[index - 1].role === "assistant")) {
       waiting.push(...calls);
     } else if (isResult(message)) {

@@ -5,18 +5,19 @@ import { profileOf } from "../../chat/profile.ts";
 import type { Reply } from "../../chat/prompt.ts";
 import { maskDoubts } from "../../explain/doubts.ts";
 import { quote } from "../../options.ts";
+import { IGNORED } from "../../steps/mask.ts";
 import { tokenId } from "../../tokens/tokenizer.ts";
 import type { Flaw } from "../rules.ts";
-import { rangeOf, type Sample, tokenAt } from "../sample.ts";
+import { isTrainedAt, rangeOf, type Sample, tokenAt } from "../sample.ts";
 import { reasoningOf } from "./content.ts";
 
 const isEmpty = (message: Message): boolean =>
   !String(message.content).trim() && !message.tool_calls && !reasoningOf(message);
 
 export function checkTrained(sample: Sample): Flaw[] {
-  const { messages, replies, trained, text } = sample;
+  const { messages, replies, labels, text } = sample;
   const [doubt] = maskDoubts(sample.conversation, sample.prompt, sample.job.train_on);
-  if (!trained.includes(true)) {
+  if (labels.every((label) => label === IGNORED)) {
     const why = !messages.some(({ role }) => role === "assistant")
       ? "the row has no assistant message."
       : doubt ?? "every reply is part of the prompt, or is flagged as not trained.";
@@ -59,14 +60,14 @@ function whyNoStop(sample: Sample, reply: Reply, index: number): string {
 }
 
 export function checkStop(sample: Sample): Flaw[] {
-  const { replies, ids, trained, job: { tokenizer } } = sample;
+  const { replies, ids, job: { tokenizer } } = sample;
   const eos = tokenId(tokenizer, tokenizer.eos_token);
   const flaws: Flaw[] = [];
   for (const [i, reply] of replies.entries()) {
     if (replies[i + 1]?.message === reply.message || reply.start === reply.end) continue;
     const index = lastToken(sample, reply);
-    if (trained[index] && ids[index] === eos) continue;
-    const token = trained[index] ? tokenizer.pipeline.added.get(ids[index]) : undefined;
+    if (isTrainedAt(sample, index) && ids[index] === eos) continue;
+    const token = isTrainedAt(sample, index) ? tokenizer.pipeline.added.get(ids[index]) : undefined;
     const at = rangeOf(sample, index);
     if (!token || !(token.special || token.content === profileOf(sample.prompt).stop)) {
       const message = `The reply in messages[${reply.message}] ${whyNoStop(sample, reply, index)}.`;
@@ -83,14 +84,14 @@ export function checkStop(sample: Sample): Flaw[] {
 }
 
 export function checkLength(sample: Sample): Flaw[] {
-  const { ids: { length }, kept, trained, job: { max_length, tokenizer: { model_max_length } } } = sample;
+  const { ids: { length }, kept, labels, job: { max_length, tokenizer: { model_max_length } } } = sample;
   if (kept.end - kept.start === length) {
     if (max_length !== null || !model_max_length || length <= model_max_length) return [];
     const message = `The row has ${length} tokens, and the model takes ${model_max_length}.`;
     return [{ rule: "too-long", message, at: rangeOf(sample, model_max_length) }];
   }
-  const count = (flags: boolean[]) => flags.filter(Boolean).length;
-  const [all, left] = [count(trained), count(trained.slice(kept.start, kept.end))];
+  const count = (some: number[]) => some.filter((label) => label !== IGNORED).length;
+  const [all, left] = [count(labels), count(labels.slice(kept.start, kept.end))];
   const at = rangeOf(sample, kept.start ? kept.start - 1 : kept.end);
   const cut = `The row has ${length} tokens, and a cut to ${max_length}`;
   if (all && !left) {
