@@ -19,6 +19,9 @@ const user = (content) => ({ role: "user", content });
 const query = (text) => `<|im_start|>user\n${text}<|im_end|>\n<|im_start|>assistant\n`;
 const typed = (messages) => messages.at(-1).content.split("<|im_end|>").length - 1;
 const below = (shares, top_p) => shares.filter((_, i) => sum(shares.slice(0, i + 1)) < top_p).length;
+const bytes = (size, toWhole) => (weights) =>
+  weights.map((weight) => toWhole(weight / (Math.max(...weights.map(size)) / 127)));
+const drift = (term) => (exact, rounded) => sum(exact.map((share, id) => term(share, rounded[id])));
 const stripped = (pattern) => (row) =>
   row.map(({ role, content }) => ({ role, content: content.replace(pattern, "") }));
 const byHand = (role, end) => (rules, question) =>
@@ -236,6 +239,18 @@ export function answersFor(tokenizer) {
       [(loss) => Math.exp(loss), /minus sign/],
       [(loss) => 10 ** -loss, /natural/],
       [() => 0.1, /has a loss of/],
+    ],
+    "round-to-a-byte": [
+      bytes(Math.abs, Math.round),
+      [bytes(Number, Math.round), /scale is too small/],
+      [bytes(Math.abs, Math.trunc), /nearest/],
+      [bytes(Math.abs, Number), /whole number/],
+    ],
+    "measure-the-drift": [
+      drift((p, q) => p * Math.log(p / q)),
+      [drift((p, q) => Math.log(p / q)), /every token alike/],
+      [drift((p, q) => q * Math.log(q / p)), /other way round/],
+      [drift((p, q) => p * Math.log2(p / q)), /natural/],
     ],
     "mend-the-prompt": [
       byHand("user", "\n"),

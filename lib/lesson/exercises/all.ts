@@ -1,6 +1,7 @@
 import type { Exercise } from "./checks.ts";
 import { GENERATION } from "./generation.ts";
 import { PROMPTS } from "./prompts.ts";
+import { ROUNDING } from "./rounding.ts";
 import { TOKENS } from "./tokens.ts";
 import { TOOLS } from "./tools.ts";
 import { TRAINING } from "./training.ts";
@@ -11,4 +12,5 @@ export const EXERCISES: Record<string, Exercise> = {
   ...GENERATION,
   ...TRAINING,
   ...TOOLS,
+  ...ROUNDING,
 };

@@ -1,0 +1,57 @@
+/** Exercises on 8-bit weights. None needs weights. */
+import { type Exercise, trials } from "./checks.ts";
+import type { Draw } from "./inputs.ts";
+
+const sum = (values: number[]) => values.reduce((a, b) => a + b);
+/** With ===, to which the −0 that Math.round may give is 0. */
+const equal = (a: number[], b: number[]) => a.length === b.length && a.every((value, i) => value === b[i]);
+const near = (a: number, b: number) => Math.abs(a - b) < 1e-4;
+
+function bytesOf(weights: number[], toWhole = Math.round): number[] {
+  const scale = Math.max(...weights.map(Math.abs)) / 127;
+  return weights.map((weight) => toWhole(weight / scale));
+}
+
+/** Three probabilities, in hundredths. */
+function shares(draw: Draw): number[] {
+  const [first, second] = [draw.number(40, 70), draw.number(10, 25)];
+  return [first, second, 100 - first - second].map((hundredths) => hundredths / 100);
+}
+
+const divergence = (p: number[], q: number[]) => sum(p.map((share, id) => share * Math.log(share / q[id])));
+
+export const ROUNDING: Record<string, Exercise> = {
+  "round-to-a-byte": trials({
+    hint: "The scale is the largest weight by size, whatever its sign, divided by 127.",
+    input(draw) {
+      // The largest is odd, so that no other weight falls halfway between two bytes.
+      const largest = draw.pick([-1, 1]) * (2 * draw.number(250, 499) + 1);
+      const thousandths = [draw.number(1, 400), largest, draw.number(-400, 400), draw.number(-40, 40)];
+      return { weights: thousandths.map((value) => value / 1000) };
+    },
+    expected: ({ weights }) => bytesOf(weights),
+    accepts: (got, _, expected) => equal(got, expected),
+    explain(got, { weights }) {
+      if (!got.every(Number.isInteger)) return "A byte holds a whole number.";
+      if (got.some((byte) => Math.abs(byte) > 127)) return "That passes ±127, so the scale is too small.";
+      if ([Math.floor, Math.trunc].some((cut) => equal(got, bytesOf(weights, cut)))) {
+        return "Take the nearest whole number. Cutting off the fraction doubles the error.";
+      }
+      return !got.some((byte) => Math.abs(byte) === 127) && "The largest weight should become ±127.";
+    },
+  }),
+  "measure-the-drift": trials({
+    hint: "Sum p · ln(p / q) over the tokens, where p is exact and q is rounded.",
+    input: (draw) => ({ exact: shares(draw), rounded: shares(draw) }),
+    expected: ({ exact, rounded }) => divergence(exact, rounded),
+    accepts: (got, _, expected) => near(got, expected),
+    explain(got, { exact, rounded }, expected) {
+      if (near(got, divergence(rounded, exact))) return "That is the other way round: exact is p.";
+      if (near(got, expected / Math.LN2)) return "That is in bits. Use the natural logarithm.";
+      if (near(got, sum(exact.map((share, id) => Math.log(share / rounded[id]))))) {
+        return "That counts every token alike. Weigh each by its exact probability.";
+      }
+      return got < 0 && "A KL divergence is never below 0.";
+    },
+  }),
+};
