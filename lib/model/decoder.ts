@@ -57,12 +57,7 @@ export async function* forward(
     // How many of these, the last ones, stand at `scoreFrom` or later.
     const wanted = Math.max(0, Math.min(count, cache.length + count - scoreFrom));
     const logits = await decoder.pass(rows, cache, count, Math.max(1, wanted));
-    if (!Number.isFinite(logits[argmax(logits)])) {
-      throw new Error(
-        `${decoder.place} gives scores that are not numbers. Its weights are damaged, or its training ` +
-          "diverged. Download them again, or use an earlier checkpoint.",
-      );
-    }
+    if (!Number.isFinite(logits[argmax(logits)])) throw damaged(decoder.place);
     for (let token = 0; token < wanted; token++) {
       const starts = rows.map((_, row) => (row * wanted + token) * vocabulary);
       yield starts.map((start) => logits.subarray(start, start + vocabulary));
@@ -111,6 +106,13 @@ async function* forwardApart(
     for (const reader of readers) logits.push((await reader.next()).value[0]);
     yield logits;
   }
+}
+
+export function damaged(place: string): Error {
+  return new Error(
+    `${place} gives scores that are not numbers. Its weights are damaged, or its training diverged. ` +
+      "Download them again, or use an earlier checkpoint.",
+  );
 }
 
 export function released(place: string): Error {

@@ -1,7 +1,7 @@
 /** The decoder that runs our own graph over a model's safetensors. */
 import { KvCache } from "./kv-cache.ts";
 import type { Architecture } from "./config.ts";
-import { type Cache, cacheApart, type Decoder, released, type Sequence } from "./decoder.ts";
+import { type Cache, cacheApart, damaged, type Decoder, released, type Sequence } from "./decoder.ts";
 import { buildGraph } from "./graph.ts";
 import { checkBatchFits, type Device, type Dtype, type Placement } from "./memory.ts";
 import { openNative } from "./native.ts";
@@ -96,6 +96,7 @@ class GraphDecoder implements Decoder {
     ids.flat().forEach((id, index) => {
       this.#embeddings.rows(id, 1).read(data.subarray(index * hidden, (index + 1) * hidden));
     });
+    if (data.includes(NaN)) throw damaged(this.place);
     return { dims: [ids.length, ids[0].length, hidden], data };
   }
 

@@ -13,7 +13,7 @@ import { quote } from "../options.ts";
 import type { Architecture } from "./config.ts";
 import type { Placement } from "./memory.ts";
 import { ELEMENT, Graph } from "./onnx.ts";
-import { multiplyInBlocks } from "./q8/blocks.ts";
+import { checkNumbers, multiplyInBlocks } from "./q8/blocks.ts";
 import { OWN_PRODUCT } from "./q8/stages.ts";
 import type { Checkpoint, StoredTensor } from "./safetensors.ts";
 
@@ -32,16 +32,20 @@ export function buildGraph(
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
   const used = new Set([EMBEDDINGS, HEAD]);
+  const inBlocks = dtype === "q8" && device === "cpu";
 
   function tensor(name: string, ...shape: number[]): StoredTensor {
     used.add(name);
     return checkpoint.tensor(name, shape);
   }
 
-  const vector = (name: string, size: number) => graph.weight(tensor(name, size));
+  function vector(name: string, size: number): string {
+    if (inBlocks) checkNumbers(tensor(name, size));
+    return graph.weight(tensor(name, size));
+  }
 
   function multiply(x: string, matrix: StoredTensor): string {
-    if (dtype === "q8" && device === "cpu") return multiplyInBlocks(graph, x, matrix);
+    if (inBlocks) return multiplyInBlocks(graph, x, matrix);
     if (dtype === "q8") return graph.op(OWN_PRODUCT, [x, graph.weight(matrix)]);
     return graph.op("com.microsoft:FusedMatMul", [x, graph.weight(matrix)], { transB: 1 });
   }

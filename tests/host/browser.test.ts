@@ -60,8 +60,8 @@ async function auditFiles({ audit, loadTokenizer }, files) {
   return reports;
 }
 
-async function generateIds({ generate, loadModel }, { inputs, options, threads }) {
-  const model = await loadModel("mock/model", { threads });
+async function generateIds({ generate, loadModel }, { inputs, options, threads, dtype }) {
+  const model = await loadModel("mock/model", { threads, dtype });
   const sequences = await generate(model, inputs, options);
   await model.dispose();
   return sequences.map((ids) => ids.slice(inputs.input_ids[0].length));
@@ -128,6 +128,17 @@ test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t
         await page.goto(`${site.url}/isolated/index.html`);
         assert.deepEqual(await inBoth(generateIds, { ...CASES[CASE], threads: 2 }), pytorchIds);
         assert.equal(page.workers().length, 1);
+      });
+
+      await t.test("generates the same in 8 bits as here, with a helper thread only on an isolated page", async () => {
+        for (const [kind, helpers] of [["plain", 0], ["isolated", 1]]) {
+          await page.goto(`${site.url}/${kind}/index.html`);
+          const started = [];
+          page.on("worker", (worker) => started.push(worker));
+          await inBoth(generateIds, { ...CASES[CASE], threads: 2, dtype: "q8" });
+          if (started.length < helpers) await page.waitForEvent("worker");
+          assert.equal(started.length, helpers);
+        }
       });
     } finally {
       await browser.close();

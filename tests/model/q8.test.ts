@@ -73,25 +73,30 @@ for (const device of ["wasm", "cpu"]) {
       }
     }, q8));
 
-  test(`rounding on ${device} does not hide a weight that is not a number`, () =>
-    withCheckpoint(RECIPES["llama with biases, in three shards"], async (folder) => {
-      const name = "model.layers.1.mlp.up_proj.weight";
-      const path = join(
-        folder,
-        JSON.parse(readFileSync(join(folder, "model.safetensors.index.json"))).weight_map[name],
-      );
-      const bytes = Buffer.from(readFileSync(path));
-      const start = 8 + bytes.readUInt32LE(0);
-      bytes.writeFloatLE(NaN, start + JSON.parse(bytes.subarray(8, start))[name].data_offsets[0] + 20);
-      writeFileSync(path, bytes);
-      await assert.rejects(async () => {
-        const model = await loadModel(folder, { ...q8, threads: 1 });
-        await scoresOf(model, { input_ids: [1, 2] }).finally(() => model.dispose());
-      }, /not numbers.*damaged/);
-    }));
+  for (
+    const name of ["layers.1.mlp.up_proj", "layers.0.input_layernorm", "embed_tokens"].map((part) =>
+      `model.${part}.weight`
+    )
+  ) {
+    test(`rounding on ${device} does not hide a NaN in ${name}`, () =>
+      withCheckpoint(RECIPES["llama with biases, in three shards"], async (folder) => {
+        const path = join(
+          folder,
+          JSON.parse(readFileSync(join(folder, "model.safetensors.index.json"))).weight_map[name],
+        );
+        const bytes = Buffer.from(readFileSync(path));
+        const start = 8 + bytes.readUInt32LE(0);
+        bytes.writeFloatLE(NaN, start + JSON.parse(bytes.subarray(8, start))[name].data_offsets[0] + 20);
+        writeFileSync(path, bytes);
+        await assert.rejects(async () => {
+          const model = await loadModel(folder, { ...q8, threads: 1 });
+          await scoresOf(model, { input_ids: [0, 2] }).finally(() => model.dispose());
+        }, /not numbers.*damaged/);
+      }));
+  }
 
   test(`a program with 8 bits on ${device} ends by itself, and leaves no temporary file`, () =>
-    withCheckpoint(RECIPES.llama, async (folder) => {
+    withModel(RECIPES.llama, async (model, folder) => {
       const [script, temporary] = [join(folder, "main.mjs"), join(folder, "temporary")];
       mkdirSync(temporary);
       writeFileSync(
@@ -106,12 +111,9 @@ for (const device of ["wasm", "cpu"]) {
         cwd: ROOT,
         timeout: 120_000,
       });
-      assert.deepEqual(JSON.parse(stdout), [[
-        5,
-        fixture("generation")["a prompt of one token"].new_ids[0][0],
-      ]]);
+      assert.deepEqual(JSON.parse(stdout), await generate(model, { input_ids: [5] }, { max_new_tokens: 1 }));
       assert.deepEqual(readdirSync(temporary).filter((name) => name.startsWith("tokenwalk")), []);
-    }));
+    }, q8));
 }
 
 /** A matrix of whole numbers that reach ±127 in every row, so that rounding changes none. */

@@ -1,8 +1,10 @@
-/** 8-bit products for onnxruntime-node. As in llama.cpp's Q8_0, each block of 32 weights has its own scale. */
-import type { Graph } from "../onnx.ts";
+/** 8-bit products for onnxruntime-node. Each block of a row has its own scale. */
+import { damaged } from "../decoder.ts";
+import { type Graph, lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import { INT8_LIMIT, round } from "./round.ts";
 
+/** Blocks of 32, as in llama.cpp's Q8_0, decode a tenth slower and change the scores hardly less. */
 const BLOCK = 64;
 /** onnxruntime then rounds each token's vector too, block by block. Otherwise it is twenty times slower. */
 const ROUND_ACTIVATIONS = 4;
@@ -31,6 +33,13 @@ export function multiplyInBlocks(graph: Graph, x: string, matrix: StoredTensor):
   });
 }
 
+/** Rounding a token's vector hides any NaN in it, so the numbers that are not rounded are checked beforehand. */
+export function checkNumbers(tensor: StoredTensor): void {
+  const values = new Float32Array(lengthOf(tensor));
+  tensor.read(values);
+  if (!values.every(Number.isFinite)) throw damaged(tensor.path);
+}
+
 function quantize(matrix: StoredTensor, blocks: number): { integers: Int8Array; scales: Float32Array } {
   const [height] = matrix.dims;
   const integers = new Int8Array(height * blocks * BLOCK);
@@ -44,6 +53,7 @@ function quantize(matrix: StoredTensor, blocks: number): { integers: Int8Array; 
     }
     row++;
   }
+  if (scales.includes(NaN)) throw damaged(matrix.path);
   // onnxruntime wants them unsigned, with 128 for zero: the same bytes with the top bit flipped.
   const words = new Int32Array(integers.buffer);
   for (let i = 0; i < words.length; i++) words[i] ^= 0x80808080;
