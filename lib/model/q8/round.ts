@@ -14,15 +14,16 @@ export function round(
   end = values.length,
 ): number {
   let peak = 0;
-  let total = 0;
   for (let i = start; i < end; i++) {
     const size = Math.abs(values[i]);
-    if (size > peak) peak = size;
-    total += size;
+    if (size <= peak) continue;
+    // An integer cannot be NaN, so the scale has to carry the news of a damaged number.
+    if (!Number.isFinite(size)) return NaN;
+    peak = size;
   }
   const steps = peak && limit / peak;
+  const lift = limit + 0.5;
   // Cutting off the fraction of a positive number is several times faster than Math.round.
-  for (let i = start; i < end; i++) into[i] = (values[i] * steps + limit + 0.5 | 0) - limit;
-  // An integer cannot be NaN, so the scale has to carry the news of a damaged number.
-  return Number.isFinite(total) ? peak / limit : NaN;
+  for (let i = start; i < end; i++) into[i] = (values[i] * steps + lift | 0) - limit;
+  return peak / limit;
 }
