@@ -15,8 +15,11 @@ export const PASS_TOKENS = 128;
 const GIB = 2 ** 30;
 /** For onnxruntime itself, and the matrix that it is repacking. */
 const RESERVE = GIB / 8;
-/** Memory for each byte of weights. Repacking leaves gaps, which WebAssembly cannot give back. */
-const SPREAD: Record<Device, number> = { wasm: 4 / 3, cpu: 1.1 };
+/** Memory for each byte of weights. Repacking leaves gaps, which WebAssembly cannot give back. 8 bits have scales. */
+const SPREAD: Record<Device, Record<Dtype, number>> = {
+  wasm: { fp32: 4 / 3, q8: 1.2 },
+  cpu: { fp32: 1.1, q8: 1.3 },
+};
 
 const gib = (bytes: number) => `${(bytes / GIB).toFixed(1)} GiB`;
 
@@ -88,5 +91,6 @@ export function bytesFor(
   const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
   const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
   const numbers = rows * (length + 16) * cachedToken + Math.max(PASS_TOKENS, rows) * tokenInPass;
-  return RESERVE + SPREAD[placement.device] * weightBytes(architecture, placement.dtype) + 4 * numbers;
+  return RESERVE + SPREAD[placement.device][placement.dtype] * weightBytes(architecture, placement.dtype) +
+    4 * numbers;
 }
