@@ -62,6 +62,12 @@ test("expected values are chosen by hashes, and a claim without any is not run",
   assert.match(judge("decode.not-an-inverse", ["é"], SMOL).reason, /does not normalise/);
 });
 
+test("only float32 checks the claims on generation", () => {
+  const { status, reason } = judge("generate.dict-and-scores", [8], QWEN, "q8");
+  assert.deepEqual([status, reason.includes("float32")], ["not-run", true]);
+  assert.equal(judge("encode.newline-ids", [[198], [271]], QWEN, "q8").status, "pass");
+});
+
 test("each expected error has a pattern, and no other error passes in its place", () => {
   const patterns = readData("expected/errors.json");
   const bug = attempt(() => undefined.x);

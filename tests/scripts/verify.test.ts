@@ -137,19 +137,20 @@ test("--update stores the same clean outputs each time, and leaves skipped cells
     const path = writeNotebook(join(folder, "a.ipynb"), [
       { code: `throw new Error("generate.greedy-answer");`, tags: ["weights"], outputs: kept },
       `console.log("a"); await new Promise((go) => setTimeout(go, 100));
-       console.log(process.env.TOKENWALK_MODEL, process.env.TOKENWALK_SKIP_GENERATION, process.env.TOKENWALK_DEVICE);
+       console.log(process.env.TOKENWALK_MODEL, process.env.TOKENWALK_SKIP_GENERATION, process.env.TOKENWALK_DEVICE, process.env.TOKENWALK_DTYPE);
        ${claim("encode.offsets", "pass", 1, 1)} 42`,
     ]);
     // As Notepad saves it.
     writeFileSync(path, `\ufeff${JSON.stringify(readJson(path), null, 2).replaceAll("\n", "\r\n")}`);
-    const args = ["a.ipynb", "--update", "--skip-generation", "--device", "cpu"];
+    const args = ["a.ipynb", "--update", "--skip-generation", "--device", "cpu", "--dtype", "q8"];
     const { code, output, results } = await verify(folder, args);
     assert.equal(code, 0, output);
     assert.deepEqual(readJson(path).cells.map(({ outputs }) => outputs), [kept, [
-      { name: "stdout", output_type: "stream", text: ["a\n", "Qwen/Qwen3-0.6B 1 cpu\n"] },
+      { name: "stdout", output_type: "stream", text: ["a\n", "Qwen/Qwen3-0.6B 1 cpu q8\n"] },
       { data: { "text/plain": ["42"] }, execution_count: 2, metadata: {}, output_type: "execute_result" },
     ]]);
     assert.deepEqual(results.claims.map(({ status }) => status), ["not-run", "pass"]);
+    assert.equal(results.environment.dtype, "q8");
     assert.match(results.claims[0].reason, /--skip-generation/);
     const first = readFileSync(path, "utf8");
     await verify(folder, args);
@@ -234,6 +235,7 @@ test("wrong usage is named, with exit code 2, and writes nothing", () =>
       [["verify", "--skip-generaton"], /--skip-generaton/],
       [["verify", "--runtime", "python"], /--runtime is "python". Use "deno" or "bun" or "node"/],
       [["verify", "--device", "gpu"], /--device is "gpu"/],
+      [["verify", "--dtype", "q4"], /--dtype is "q4". Use "fp32" or "q8"/],
       [["verify", "--timeout", "soon"], /--timeout is "soon"/],
       [["verify", "a.ipynb", "--output", "a.ipynb"], /--output is "a.ipynb"/],
       [["verify", "a.ipynb", "--compare", "a.ipynb"], /Cannot compare with a.ipynb/],
