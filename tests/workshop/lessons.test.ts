@@ -7,6 +7,7 @@ import { readData } from "../../lib/files/pinned.ts";
 import { readText } from "../../lib/files/text.ts";
 import { runtimeCommand, THIS_RUNTIME } from "../../scripts/kernel/spec.ts";
 import { LESSONS } from "../../scripts/paths.ts";
+import { startKernel } from "../../scripts/replay/client.ts";
 import { listNotebooks, readNotebook } from "../../scripts/replay/notebook.ts";
 import { replay } from "../../scripts/replay/replay.ts";
 import { needs, readJson, run, tokenwalk, verify } from "../scripts/support.ts";
@@ -93,10 +94,9 @@ test("the same cells run on Deno's own kernel", needs(runtimeCommand("deno")[0])
   for (const notebook of listNotebooks(LESSONS).map(readNotebook)) {
     // That kernel may lose an output, so only the cells' own status counts.
     const options = {
-      spec,
+      start: () => startKernel(spec, LESSONS),
       skipGeneration: true,
       seconds: 120,
-      signal: new AbortController().signal,
       onCell() {},
     };
     const { outcome: { cells, errors }, claims } = await replay(notebook, options);

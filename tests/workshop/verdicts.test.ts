@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { PINNED } from "../../lib/files/pinned.ts";
 import { kernelSpec, runtimeCommand, THIS_RUNTIME } from "../../scripts/kernel/spec.ts";
 import { startKernel } from "../../scripts/replay/client.ts";
+import { startKernel } from "../../scripts/replay/client.ts";
 import { readNotebook } from "../../scripts/replay/notebook.ts";
 import { replay } from "../../scripts/replay/replay.ts";
 import { writeSite } from "../../scripts/replay/site.ts";
@@ -115,7 +116,7 @@ test("the site says why a lesson failed, also when its kernel never started", ()
   withFolder(async (folder) => {
     const notebook = readNotebook(writeNotebook(join(folder, "a.ipynb"), ["1"]));
     const spec = { argv: [`${process.execPath}-absent`], env: {} };
-    const failed = await replay(notebook, { spec, signal: new AbortController().signal });
+    const failed = await replay(notebook, { start: () => startKernel(spec, folder) });
     writeSite(folder, [failed], { started: "", environment: {}, model: null, claims: [], claims_checked: 0 });
     for (const page of ["index.html", "a.html"]) {
       assert.match(readFileSync(join(folder, page), "utf8"), /Cannot start .*-absent/);
