@@ -103,6 +103,7 @@ async function testInChromium(t, folder, port) {
       assert.match(await runCell(page, `${imports} table([{ text: "${MARKUP}" }])`), /<img src=x/);
       await type(page, "saveTok");
       await page.keyboard.press("Tab");
+      await page.locator(".jp-Completer-item", { hasText: "saveTokenizer" }).click();
       await lastCell(page).locator(".cm-content", { hasText: "saveTokenizer" }).waitFor();
     });
 

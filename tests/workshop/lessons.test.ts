@@ -16,13 +16,15 @@ import { QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 
 const withStatus = (claims, status) => claims.filter((claim) => claim.status === status);
 
-for (const runtime of ["deno", "bun"]) {
+for (const runtime of ["deno", "bun", "browser"]) {
   test(
     `Qwen3's tokenizer passes all 64 claims that need no weights, on ${runtime}`,
-    needs(runtimeCommand(runtime)[0]),
+    needs(runtime === "browser" ? "chromium" : runtimeCommand(runtime)[0]),
     () =>
       withFolder(async (folder) => {
-        const { code, output, results } = await verify(folder, ["--skip-generation"], { runtime });
+        const { code, output, results } = await verify(folder, ["--skip-generation", "--runtime", runtime], {
+          runtime: runtime === "browser" ? THIS_RUNTIME : runtime,
+        });
         assert.equal(code, 0, output);
         const { claims, notebooks, environment } = results;
         assert.equal(environment.runtime, runtime);
