@@ -69,7 +69,7 @@ async function testInChromium(t, folder, port) {
     process.env.TOKENWALK_SCREENSHOTS &&
     page.screenshot({ path: join(process.env.TOKENWALK_SCREENSHOTS, `${name}.png`) });
   const step = (name, work) => t.test(name, () => work().finally(() => look(name.slice(0, 20))));
-  const inBrowser = (name) => page.locator(".jp-DirListing-item", { hasText: name });
+  const tab = (name) => page.locator(".lm-TabBar-tab", { hasText: name });
   async function openScratch() {
     await page.goto(`${site}jupyter/lab/index.html?path=scratch.ipynb&workspace=scratch`);
     await page.locator(".lm-TabBar-tab.jp-mod-current", { hasText: "scratch.ipynb" }).waitFor();
@@ -123,7 +123,8 @@ async function testInChromium(t, folder, port) {
       const row = { messages: [{ role: "user", content: "潮?" }, { role: "assistant", content: "At 6." }] };
       const buffer = Buffer.from(`${JSON.stringify(row)}\n`.repeat(3));
       await (await chooser).setFiles({ name: "mine.jsonl", mimeType: "text/plain", buffer });
-      await inBrowser("mine.jsonl").waitFor();
+      await tab("mine.jsonl").waitFor(); // JupyterLab opens what was uploaded.
+      await tab("scratch.ipynb").click();
       const code = `const tokenizer = await loadTokenizer("smollm2");
         tokenizer.chat_template += "{# 潮 #}";
         await saveTokenizer(tokenizer, "saved");

@@ -87,6 +87,10 @@ async function checkInstall(project, { install, exec }, source) {
   }
   writeNotebook(join(project, "use.ipynb"), [PROGRAM]);
   await tokenwalk("verify", "use.ipynb");
+  if (source.endsWith(".tgz")) {
+    await tokenwalk("site", "site", "use.ipynb");
+    assert.equal(readJson(project, "site/site.json").models[0].name, "Qwen/Qwen3-0.6B");
+  }
   const row = (i) => ({
     messages: [{ role: "user", content: `${i} + 1?` }, { role: "assistant", content: `${i + 1}` }],
   });

@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 import { writeAtomic } from "../../../lib/host/disk.ts";
 import { takeSnapshot } from "../../kernel/snapshot.ts";
 import { listFiles, ROOT } from "../../paths.ts";
-import { MODULES } from "../kernel/modules.ts";
+import { PACKAGES } from "../kernel/modules.ts";
 import type { KernelFiles } from "../kernel/worker.ts";
 import { KERNEL_FILES } from "../manifest.ts";
 
@@ -22,7 +22,7 @@ export async function writeKernelFiles(site: string): Promise<void> {
     .map((name) => [`/data/samples/${name}`, readFileSync(join(folder, name), "utf8")]);
   const files: KernelFiles = {
     compiler: code,
-    snapshot: takeSnapshot(Object.keys(MODULES).filter((name) => !name.startsWith("tokenwalk"))),
+    snapshot: takeSnapshot(Object.keys(PACKAGES)),
     samples: Object.fromEntries(samples),
   };
   writeAtomic(join(site, KERNEL_FILES), gzipSync(JSON.stringify(files)));

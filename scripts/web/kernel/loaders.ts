@@ -19,37 +19,54 @@ async function findDefault(): Promise<string> {
 export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "loadModel" | "openLesson"> {
   /** What was agreed on in this kernel. */
   let agreed: Choice | undefined;
+  /** The model of the lesson that was opened last. */
+  let opened: string | undefined;
+
+  const offered = async () => (await openSite()).variables.TOKENWALK_MODEL;
 
   function adopt({ source, dtype }: Choice): void {
     Object.assign(variables, { TOKENWALK_MODEL: source, TOKENWALK_DTYPE: dtype });
   }
 
-  async function openLesson(options?: { weights?: boolean }) {
-    const offered = (await openSite()).variables.TOKENWALK_MODEL;
-    const earlier = await recall<Remembered>(SITE_URL);
-    if (earlier === "ask") variables.TOKENWALK_MODEL = offered;
-    else if (earlier && earlier.offered === offered) adopt(earlier);
-
-    const weights = Boolean(options?.weights) && !variables.TOKENWALK_SKIP_GENERATION;
-    if (weights) {
-      const source = variables.TOKENWALK_MODEL ?? await findDefault();
-      agreed = await agreeOnModel(source, ask, { dtype: defaultDtype(), always: earlier === "ask" });
-      adopt(agreed);
-      await remember(SITE_URL, { ...agreed, offered });
-    }
-    await fetchHeld(variables.TOKENWALK_MODEL, { weights });
-    return await library.openLesson(options).finally(downloadsKept);
+  /** On the model of the lessons, which may become another. */
+  async function agree(source: string): Promise<Choice> {
+    const always = await recall<Remembered>(SITE_URL) === "ask";
+    agreed = await agreeOnModel(source, ask, { dtype: defaultDtype(), always });
+    adopt(agreed);
+    await remember(SITE_URL, { ...agreed, offered: await offered() });
+    return agreed;
   }
 
-  /** The cell has named its model, and has that one's tokenizer, so no other is offered. */
-  async function loadModel(source: string, options?: library.ModelOptions) {
+  async function openLesson(options?: { weights?: boolean }) {
+    const earlier = await recall<Remembered>(SITE_URL);
+    if (earlier === "ask") variables.TOKENWALK_MODEL = await offered();
+    else if (earlier && earlier.offered === await offered()) adopt(earlier);
+
+    const weights = Boolean(options?.weights) && !variables.TOKENWALK_SKIP_GENERATION;
+    if (weights) await agree(variables.TOKENWALK_MODEL ?? await findDefault());
+    await fetchHeld(variables.TOKENWALK_MODEL, { weights });
+    const lesson = await library.openLesson(options).finally(downloadsKept);
+    opened = lesson.source;
+    return lesson;
+  }
+
+  async function choose(source: string, { dtype, revision }: library.ModelOptions): Promise<Choice> {
+    if (source !== opened || revision) {
+      return await agreeOnModel(source, ask, { dtype: dtype ?? defaultDtype(), revision, smaller: false });
+    }
+    const choice = agreed?.source === source ? agreed : await agree(source);
+    if (choice.source === source) return choice;
+    const message =
+      "The lessons now use the smaller model, whose tokens differ. Run all cells again, from the first.";
+    throw new DOMException(message, "AbortError");
+  }
+
+  async function loadModel(source: string, options: library.ModelOptions = {}) {
     // The library says what is wrong with these.
     if (typeof source !== "string" || source === "") return await library.loadModel(source, options);
-    const isAgreed = agreed?.source === source && !options?.revision;
-    const asked = { dtype: options?.dtype ?? defaultDtype(), revision: options?.revision, smaller: false };
-    const choice = isAgreed ? agreed! : await agreeOnModel(source, ask, asked);
+    const choice = await choose(source, options);
     await fetchHeld(choice.source, { weights: true });
-    const dtype = options?.dtype ?? choice.dtype;
+    const dtype = options.dtype ?? choice.dtype;
     return await library.loadModel(choice.source, { ...options, dtype }).finally(downloadsKept);
   }
 

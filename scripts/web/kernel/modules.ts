@@ -1,9 +1,6 @@
 /** What a cell may import. Each is fetched when a cell first asks for it. */
 
-export const MODULES: Record<string, () => Promise<object>> = {
-  "tokenwalk": () => import("../../../lib/mod.ts"),
-  "tokenwalk/dataset": () => import("../../../lib/dataset/mod.ts"),
-  "tokenwalk/lesson": () => import("../../../lib/lesson/mod.ts"),
+export const PACKAGES: Record<string, () => Promise<object>> = {
   "arquero": () => import("arquero"),
   "vega": () => import("vega"),
   "vega-lite": () => import("vega-lite"),
@@ -12,18 +9,26 @@ export const MODULES: Record<string, () => Promise<object>> = {
   "@huggingface/transformers": () => import("@huggingface/transformers"),
 };
 
+/** The bundler takes in every file that the second path can name. */
+function importDoor(specifier: string): Promise<object> {
+  const [, folder] = specifier.split("/");
+  return folder ? import(`../../../lib/${folder}/mod.ts`) : import("../../../lib/mod.ts");
+}
+
 /** A door's exports give way to those of the same name in `replacements`. */
-export async function importModule(specifier: string, replacements: object): Promise<object> {
-  if (!Object.hasOwn(MODULES, specifier)) {
+export async function importModule(
+  specifier: string,
+  doors: string[],
+  replacements: object,
+): Promise<object> {
+  if (Object.hasOwn(PACKAGES, specifier)) return await PACKAGES[specifier]();
+  if (!doors.includes(specifier)) {
     throw new Error(
-      `A notebook in a browser cannot import "${specifier}". It has ${Object.keys(MODULES).join(", ")}. ` +
+      `A notebook in a browser cannot import "${specifier}". ` +
+        `It has ${[...doors, ...Object.keys(PACKAGES)].join(", ")}. ` +
         "For anything else, download the notebook and open it with `tokenwalk lab`.",
     );
   }
-  const module = await MODULES[specifier]();
-  if (!specifier.startsWith("tokenwalk")) return module;
-  return {
-    ...module,
-    ...Object.fromEntries(Object.entries(replacements).filter(([name]) => name in module)),
-  };
+  const door = await importDoor(specifier);
+  return { ...door, ...Object.fromEntries(Object.entries(replacements).filter(([name]) => name in door)) };
 }

@@ -48,7 +48,7 @@ async function start(folder: string, given: Record<string, string> = {}): Promis
     ts,
     system: systemOf(snapshot),
     layout: snapshot.layout,
-    importModule: (specifier) => importModule(specifier, loaders),
+    importModule: (specifier) => importModule(specifier, Object.keys(snapshot.layout.doors), loaders),
     inspect: (value) => inspect(value, { depth: 4 }),
     variables: POLL_VARIABLES,
     transformer: pollInLoops(ts),
