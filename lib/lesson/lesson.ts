@@ -84,8 +84,12 @@ export async function openLesson(options: { weights?: boolean } = {}): Promise<L
     model: id,
     hashes,
     runtime: runtime(),
-    check: async (ids, model) =>
-      claimsView(await computeClaims(ids, tokenizer, model), hashes, model?.dtype ?? dtype),
+    async check(ids, model) {
+      // The weights' hash is that of the lesson's model. A learner may have loaded another.
+      const isOther = model && model.name_or_path !== tokenizer.name_or_path;
+      const known = isOther ? { ...hashes, "model.safetensors": "unknown" } : hashes;
+      return claimsView(await computeClaims(ids, tokenizer, model), known, model?.dtype ?? dtype);
+    },
     claims: (computed) => claimsView(computed, hashes, dtype),
     exercise: (id, answer) => exerciseView(id, answer, tokenizer),
     record: (run) =>

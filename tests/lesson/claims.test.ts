@@ -3,12 +3,15 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { PINNED, readData } from "../../lib/files/pinned.ts";
+import { interrupt } from "../../lib/interrupt.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { judge } from "../../lib/lesson/claims/judge.ts";
 import { computeClaims } from "../../lib/lesson/claims/compute.ts";
 import { claimsView } from "../../lib/lesson/claims/view.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
-import { applyChatTemplate, attempt, loadTokenizer } from "../../lib/mod.ts";
+import { applyChatTemplate, attempt, loadModel, loadTokenizer, openLesson } from "../../lib/mod.ts";
+import { RECIPES, withModel } from "../model/tiny.ts";
+import { withEnv } from "../support/environment.ts";
 import { qwen } from "../support/chat.ts";
 import {
   needsPython,
@@ -143,6 +146,17 @@ test("SmolLM2 fails no claim that needs no weights", async () => {
   const ids = Object.keys(readData("claims.json")).filter((id) => !id.startsWith("generate."));
   const computed = await computeClaims(ids, await loadTokenizer(SMOLLM2));
   assert.equal(String(claimsView(computed, SMOL)), "✓ pass: 61 claims · – not run: 3 claims, against Python");
+});
+
+test("a claim on generation is not failed by the stop button, nor by another model", async () => {
+  const lesson = await withEnv({ TOKENWALK_MODEL: SMOLLM2 }, () => openLesson({ weights: true }));
+  await withModel(RECIPES.llama, async (other) => {
+    assert.match(String(await lesson.check(["generate.length-budgets"], other)), /^– not run/);
+  });
+  const model = await loadModel(lesson.source, { device: "cpu" });
+  const checking = lesson.check(["generate.greedy-answer"], model);
+  interrupt();
+  await assert.rejects(checking, { name: "AbortError" }).finally(model.dispose);
 });
 
 test("claims fold to one line, and open by themselves only on a failure", async () => {

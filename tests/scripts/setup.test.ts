@@ -10,7 +10,7 @@ import { QWEN3, withFolder } from "../support/inputs.ts";
 import { needs, readJson, run, tokenwalk } from "./support.ts";
 
 test("a lesson is chosen by its number, its name or its path", () => {
-  const path = listNotebooks(LESSONS)[3];
+  const path = listNotebooks(LESSONS)[4];
   const name = basename(path);
   for (const word of ["04", "4", name, name.slice(0, -6), name.slice(3, -6).toUpperCase(), path]) {
     assert.deepEqual(chooseNotebooks([word, word]).map((notebook) => notebook.path), [path]);

@@ -18,7 +18,7 @@ const apartIn = (folder) => ({
   JUPYTER_RUNTIME_DIR: join(folder, "runtime"),
 });
 
-const lesson = (number) => listNotebooks(LESSONS)[number - 1];
+const lesson = (number) => listNotebooks(LESSONS)[number];
 
 test("the stored lessons are valid nbformat 4.5", needsPython, async () => {
   const script = `import json, sys, warnings, nbformat

@@ -1,4 +1,5 @@
 /** Works claims out, on the article's inputs. */
+import { interruptSignal } from "../../interrupt.ts";
 import type { Model } from "../../model/load.ts";
 import { checkValue, muteWarnings } from "../../options.ts";
 import type { Tokenizer } from "../../tokens/tokenizer.ts";
@@ -25,14 +26,17 @@ export async function computeClaims(
   if (needy && !model) throw new Error(`The claim ${needy} needs weights. Write lesson.check([…], model).`);
 
   const computed: Record<string, unknown[]> = {};
-  const unmute = muteWarnings();
+  const stopButton = interruptSignal();
   for (const id of ids) {
+    const unmute = muteWarnings();
     try {
       computed[id] = await RECIPES[id](tokenizer, model!);
     } catch (error) {
+      stopButton.throwIfAborted(); // A claim that was stopped has not failed.
       computed[id] = [error];
+    } finally {
+      unmute();
     }
   }
-  unmute();
   return computed;
 }
