@@ -193,7 +193,9 @@ export async function runAudit(
       pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
       const work = { first, rows, counted };
-      const examined = pool.offer(work) ?? Promise.resolve(await pool.examine(work, signal));
+      // The first batch stays here: the workers are still starting, and a hopeless template shows at once.
+      const examined = (first > 0 ? pool.offer(work) : undefined) ??
+        Promise.resolve(await pool.examine(work, signal));
       const batch = { file, raws: rows, rows: examined, done: false };
       const finish = () => batch.done = true;
       batch.rows.then(finish, finish);
