@@ -67,7 +67,11 @@ async function auditing({ rows, save, runJobs }: Setup): Promise<void> {
     checkAgreement(reports, "tokens");
     for (const [span, field] of [["the call", "wall_ms"], ["whole process", "total_ms"]] as const) {
       const [python, ...ours] = reports.map((report) => 1000 * rows.length * copies / report[field]);
-      lines.push([`${name}, ${span}`, figure(python), ...ours.map((rate) => beside(rate, python))]);
+      lines.push([
+        `${name} (${rows.length * copies} rows), ${span}`,
+        figure(python),
+        ...ours.map((rate) => beside(rate, python)),
+      ]);
     }
   }
   printTable(["Rows per second", "Python, batched", "audit, one thread", "audit"], lines);
