@@ -20,6 +20,8 @@ export interface ChatRequest {
   max_tokens?: number;
   /** Template variables that stand where a server would not look for them. */
   ignored: Ignored[];
+  /** The fields that stand under `extra_body`. They are read, though a server would not find them there. */
+  extra_body?: string[];
   warnings: string[];
 }
 
@@ -101,7 +103,11 @@ export function readRequest(
       const message = `${path} has no effect at the top of the body. Move it into chat_template_kwargs.`;
       return { kind: "wrong layer", path, message };
     });
-  return { conversation, options, max_tokens, ignored, warnings };
+  if (!isRecord(row.extra_body)) return { conversation, options, max_tokens, ignored, warnings };
+  warnings.push(
+    "Only OpenAI's client unpacks extra_body. In a raw request a server ignores it, so move its fields to the top.",
+  );
+  return { conversation, options, max_tokens, ignored, warnings, extra_body: Object.keys(row.extra_body) };
 }
 
 /** Messages that we cannot read may still suit the template, as they would in Python. They go to it as they are. */

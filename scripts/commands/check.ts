@@ -1,10 +1,13 @@
 /** `tokenwalk check`: is this template sound, and what does it support? */
 import { checkTemplate, type TemplateFinding } from "../../lib/explain/check.ts";
 import { type Feature, probeTemplate } from "../../lib/explain/features.ts";
+import { openServer } from "../../lib/serving/servers.ts";
 import { getChatTemplate } from "../../lib/steps/render.ts";
 import { columns, oneLine, shorten } from "../../lib/view/text.ts";
+import { printServerCheck } from "./check-server.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { COMMON_FLAGS, openTokenizer, renderOptions } from "./common/flags.ts";
+import { COLOURS, SERVER_FLAGS, serverOptions } from "./common/foreign.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
 const { sanitize: _, ...FLAGS } = COMMON_FLAGS;
@@ -13,12 +16,11 @@ export const SYNTAX = {
   operands: [],
   about:
     `Tries the model's chat template, or the one in --template, on small conversations. It lists what is wrong
-    with it, each with its line and a remedy, and then what it supports. No data is needed.`,
-  flags: FLAGS,
-  exit: "0 if no finding is an error, 1 if one is",
+    with it, each with its line and a remedy, and then what it supports. No data is needed.
+    With --server, it sends a set of requests there instead, and says where the server parts from the template.`,
+  flags: { ...FLAGS, ...SERVER_FLAGS },
+  exit: "0 if no finding is an error, 1 if one is (with --server: if a request differs or is refused)",
 } as const satisfies Syntax;
-
-const COLOURS = { error: "red", warning: "yellow", note: "dim" } as const;
 
 function describe({ rule, severity, line, message, remedy }: TemplateFinding, lines: string[]): string {
   return [
@@ -42,7 +44,11 @@ const featureRow = (
 
 export async function main(flags: Flags<typeof SYNTAX>): Promise<number> {
   const options = renderOptions(flags);
+  const forServer = serverOptions(flags);
   const tokenizer = await openTokenizer(flags);
+  if (flags.server !== undefined) {
+    return printServerCheck(tokenizer, await openServer(flags.server, forServer), options, flags.json);
+  }
   const findings = checkTemplate(tokenizer, options);
   const features = findings[0]?.rule === "template-error" ? [] : probeTemplate(tokenizer, options);
 

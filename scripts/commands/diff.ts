@@ -1,13 +1,20 @@
 /** `tokenwalk diff`: where two prompts part, and why. */
-import { diff } from "../../lib/explain/diff.ts";
-import { type Trace, trace } from "../../lib/explain/trace.ts";
-import type { ChatRequest } from "../../lib/explain/request.ts";
+import { type Diff, diff } from "../../lib/explain/diff.ts";
+import type { RenderOptions } from "../../lib/chat/options.ts";
+import { trace } from "../../lib/explain/trace.ts";
+import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
+import { checkValue, warn } from "../../lib/options.ts";
+import type { Difference } from "../../lib/serving/causes.ts";
+import { findDifferences, withDifferences } from "../../lib/serving/compare.ts";
+import { compareWithServer } from "../../lib/serving/live.ts";
+import { openServer } from "../../lib/serving/servers.ts";
 import { type Conversation, keepMessages } from "../../lib/steps/conversation.ts";
 import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
 import { diffView } from "../../lib/view/diff.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions } from "./common/flags.ts";
-import { makeRequest, readBody, REQUEST_FLAGS } from "./common/request.ts";
+import { describeDifference, foreignOf, readInput, SERVER_FLAGS, serverOptions } from "./common/foreign.ts";
+import { type Body, makeRequest, REQUEST_FLAGS } from "./common/request.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
 export const SYNTAX = {
@@ -15,7 +22,8 @@ export const SYNTAX = {
   about:
     `Aligns two prompts, a and b, token by token, and names the cause of their first difference. They come
     from two files, or from one under two models, templates or settings. b has a's options, unless it is given
-    its own. Files are read as by inspect; - is standard input.`,
+    its own. Files are read as by inspect; - is standard input. Either may hold another program's
+    tokens, and with --server, b is what that server makes of FILE_A.`,
   flags: {
     ...REQUEST_FLAGS,
     "model-b": { value: "MODEL", help: "--model for b alone" },
@@ -24,6 +32,7 @@ export const SYNTAX = {
     "row-b": { value: "N", help: "--row for b alone" },
     "as-b": { value: "MODE", help: "--as for b alone" },
     serving: { help: "a is the prompt that asks for the last reply, and b is the training text" },
+    ...SERVER_FLAGS,
   },
   exit: "0 if the tokens are the same (with --serving: if b starts with a), 1 if not",
 } as const satisfies Syntax;
@@ -37,9 +46,6 @@ function beforeLastReply(request: ChatRequest): ChatRequest {
   };
 }
 
-const traceOf = (tokenizer: Tokenizer, { conversation, options }: ChatRequest, now: Date): Trace =>
-  trace(tokenizer, conversation, { now, ...options });
-
 /** A line of the diff starts with its side's letter, unless both sides have it. */
 function paintBySide(line: string): string {
   if (line.startsWith("a")) return paint("red", line);
@@ -47,9 +53,61 @@ function paintBySide(line: string): string {
   return paint("dim", line);
 }
 
-export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]): Promise<number> {
+async function printDiff(found: Diff, differences: Difference[] = [], names = {}): Promise<void> {
+  const [verdict, ...lines] = String(diffView(found, names)).split("\n");
+  const aligned = [paint("bold", verdict), ...lines.map(paintBySide)].join("\n");
+  await print([aligned, ...differences.map(describeDifference)].join("\n\n"));
+}
+
+async function diffWithServer(flags: Flags<typeof SYNTAX>, [file, other]: string[]): Promise<number> {
+  if (other !== undefined || flags.serving || Object.keys(flags).some((name) => name.endsWith("-b"))) {
+    throw new Error("With --server, the server is side b. Give one file, and no --serving or option for b.");
+  }
+  if (flags.as !== undefined) checkValue("--as", flags.as, ENDING);
+  const options = { ...renderOptions(flags), as: flags.as } as RequestOptions;
+  const body = await readInput(file, flags.row, flags.column);
+  const tokenizer = await openTokenizer(flags);
+  if (foreignOf(tokenizer, body)) {
+    throw new Error(`${body.place} holds tokens, and --server needs a request.`);
+  }
+  const server = await openServer(flags.server!, serverOptions(flags));
+  const found = await compareWithServer(tokenizer, server, body.written, options);
+  for (const warning of found.warnings) warn(`${body.place}: ${warning}`);
+
+  const { kind, url, caveat } = server;
+  if (flags.json) {
+    await printJson({
+      format: 1,
+      models: [tokenizer.name_or_path, url],
+      server: { kind, url, caveat },
+      ...found,
+    });
+    return found.same ? 0 : 1;
+  }
+  if (found.compared === "count") {
+    const counts = `We count ${found.counts.ours} tokens, and ${url} counts ${found.counts.theirs}.`;
+    await print([paint("bold", counts), ...found.differences.map(describeDifference)].join("\n\n"));
+  } else {
+    // The tokens that are shown may agree, and the server's count or vocabulary still tell otherwise.
+    if (!found.same && !found.first) {
+      await print(paint("bold", "The text is the same, but the server's IDs are not."));
+    }
+    if (found.same || found.first) {
+      await printDiff(found as Diff, found.differences, { a: "ours", b: `${kind}'s` });
+    } else await print(found.differences.map(describeDifference).join("\n\n"));
+  }
+  if (caveat) await print(`\n${caveat}`);
+  return found.same ? 0 : 1;
+}
+
+export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
+  serverOptions(flags);
+  if (flags.server !== undefined) return diffWithServer(flags, files);
+  const [fileA, fileB] = files;
   if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {
-    throw new Error("Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving.");
+    throw new Error(
+      "Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving, or --server.",
+    );
   }
   const rereads = fileB !== undefined || flags["row-b"] !== undefined;
   if (rereads && (fileA ?? "-") === "-" && (fileB ?? "-") === "-") {
@@ -60,26 +118,38 @@ export async function main(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]
   }
   const optionsA = renderOptions(flags);
   const optionsB = { ...optionsA, ...renderOptions({ template: flags["template-b"], var: flags["var-b"] }) };
-  const bodyA = await readBody(fileA, flags.row, flags.column);
-  const bodyB = rereads ? await readBody(fileB ?? fileA, flags["row-b"] ?? flags.row, flags.column) : bodyA;
+  const bodyA = await readInput(fileA, flags.row, flags.column);
+  const bodyB = rereads ? await readInput(fileB ?? fileA, flags["row-b"] ?? flags.row, flags.column) : bodyA;
   const tokenizerA = await openTokenizer(flags);
   const tokenizerB = flags["model-b"] === undefined
     ? tokenizerA
     : await openTokenizer({ ...flags, model: flags["model-b"] });
 
-  const a = makeRequest(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
-  const b = makeRequest(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);
   const now = new Date();
-  const found = diff(
-    traceOf(tokenizerA, flags.serving ? beforeLastReply(a) : a, now),
-    traceOf(tokenizerB, b, now),
-  );
+  function sideOf(tokenizer: Tokenizer, body: Body, options: RenderOptions, as: string | undefined) {
+    const foreign = foreignOf(tokenizer, body);
+    for (const warning of foreign?.warnings ?? []) warn(`${body.place}: ${warning}`);
+    if (foreign) return { tokenizer, traced: foreign, foreign };
+    const whole = makeRequest(tokenizer, body, options, as);
+    const request = flags.serving && as === "serving" ? beforeLastReply(whole) : whole;
+    request.options = { now, ...request.options };
+    return { tokenizer, traced: trace(tokenizer, request.conversation, request.options), request };
+  }
+  const a = sideOf(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
+  const b = sideOf(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);
+  const found = diff(a.traced, b.traced);
+  const [ours, { foreign }] = b.foreign ? [a, b] : [b, a];
+  const isExpected = flags.serving && found.is_prefix;
+  const differences = foreign && !isExpected
+    ? findDifferences(ours.tokenizer, ours.traced, foreign, ours.request)
+    : undefined;
+  if (differences) withDifferences(found, differences);
 
   if (flags.json) {
     await printJson({ format: 1, models: [tokenizerA.name_or_path, tokenizerB.name_or_path], ...found });
   } else {
-    const [verdict, ...lines] = String(diffView(found)).split("\n");
-    await print([paint("bold", verdict), ...lines.map(paintBySide)].join("\n"));
+    const names = ours === a ? { a: "ours", b: "theirs" } : { a: "theirs", b: "ours" };
+    await printDiff(found, differences, foreign && names);
   }
   return found.same || (flags.serving && found.is_prefix) ? 0 : 1;
 }

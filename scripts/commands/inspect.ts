@@ -14,15 +14,16 @@ import { stripText } from "../../lib/view/terminal.ts";
 import { oneLine } from "../../lib/view/text.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions, TRAIN_ON_FLAG, trainOn, wholeNumber } from "./common/flags.ts";
-import { makeRequest, readBody, REQUEST_FLAGS } from "./common/request.ts";
+import { foreignOf, readInput } from "./common/foreign.ts";
+import { makeRequest, REQUEST_FLAGS } from "./common/request.ts";
 import { paint, print, printJson, width } from "./common/streams.ts";
 
 export const SYNTAX = {
   operands: ["[FILE]"],
   about:
     `Shows the tokens that a conversation becomes: where each came from, whether it is trained, and what in
-    the input had no effect. FILE holds a list of messages, an API's request body, or a dataset. Without
-    it, or with -, standard input is read.`,
+    the input had no effect. FILE holds a list of messages, an API's request body, or a dataset; or
+    another program's result: a rendered prompt, a list of IDs, or a row with input_ids and labels. Without it, or with -, standard input is read.`,
   flags: {
     ...REQUEST_FLAGS,
     "train-on": TRAIN_ON_FLAG,
@@ -96,8 +97,17 @@ async function printInspected({ ignored, ...traced }: ReturnType<typeof inspect>
 
 export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promise<number> {
   const flagged = renderOptions(flags);
-  const body = await readBody(file, flags.row, flags.column);
+  const body = await readInput(file, flags.row, flags.column);
   const tokenizer = await openTokenizer(flags);
+  const foreign = foreignOf(tokenizer, body);
+  if (foreign) {
+    const unused = (["template", "var", "as", "max-length", "sanitize"] as const).find((name) => flags[name]);
+    if (unused) foreign.warnings.push(`--${unused} has no effect on tokens that are already made.`);
+    if (foreign.given === "text") foreign.warnings.push(...readingWarnings(tokenizer, foreign.text));
+    if (flags.json) await printJson({ format: 1, model: tokenizer.name_or_path, ...foreign, ignored: [] });
+    else await printInspected({ ...foreign, ignored: [] });
+    return 0;
+  }
   const request = makeRequest(tokenizer, body, flagged, flags.as);
   const { conversation, options } = request;
   const inspected = inspect(tokenizer, request, flags);

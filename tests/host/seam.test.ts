@@ -57,7 +57,12 @@ test("an install has one onnxruntime of each kind, because we pin what transform
 });
 
 test("the package bundles for a browser with no polyfill and nothing left to import", async () => {
-  const { code, metafile, warnings } = await bundle(["tokenwalk", "tokenwalk/dataset", "tokenwalk/lesson"]);
+  const { code, metafile, warnings } = await bundle([
+    "tokenwalk",
+    "tokenwalk/dataset",
+    "tokenwalk/lesson",
+    "tokenwalk/serving",
+  ]);
   assert.deepEqual(warnings.map(({ text }) => text), []);
   assert.deepEqual(Object.values(metafile.outputs).flatMap(({ imports }) => imports), []);
   assert.doesNotMatch(code, /["']node:\w/);

@@ -33,6 +33,8 @@ export const REQUEST_FLAGS = {
 export interface Body {
   place: string;
   fields: Row;
+  /** The row before any tidying, as a server is sent it. */
+  written?: unknown;
   /** It was chosen with --row and is no request, so it is read exactly as the audit reads it. */
   isDatasetRow: boolean;
 }
@@ -46,12 +48,16 @@ function located<T>(place: string, read: () => T): T {
   }
 }
 
-export async function readBody(
-  file: string | undefined,
+export function readBody(file: string | undefined, rowFlag?: string, columnFlags?: string[]): Promise<Body> {
+  return readBodyFrom(inputOf(file), rowFlag, columnFlags);
+}
+
+export async function readBodyFrom(
+  source: ReturnType<typeof inputOf>,
   rowFlag?: string,
   columnFlags?: string[],
 ): Promise<Body> {
-  const [source, wanted] = [inputOf(file), wholeNumber("--row", rowFlag, 0)];
+  const wanted = wholeNumber("--row", rowFlag, 0);
   const place = typeof source === "string" ? source : "standard input";
   const renames = renamesOf(columnFlags);
   let found: RawRow | undefined;
@@ -63,11 +69,12 @@ export async function readBody(
   }
   if (!seen) throw new Error(`${place} is empty.`);
   if (!found) throw new Error(`${place} has ${seen} rows. Use --row 0 to ${seen - 1}.`);
-  const fields = located(place, () => readColumns(renameColumns(parseRow(found!), renames)));
+  const written = located(place, () => renameColumns(parseRow(found!), renames));
+  const fields = located(place, () => readColumns(written));
   if (wanted === undefined && seen > 1) {
     warn(`${place} has several rows, and this is row 0. --row chooses another.`);
   }
-  return { place, fields, isDatasetRow: wanted !== undefined && !isRequestBody(fields) };
+  return { place, fields, written, isDatasetRow: wanted !== undefined && !isRequestBody(fields) };
 }
 
 /** Flags outweigh a request's body. A dataset's row outweighs the flags. */

@@ -1,6 +1,7 @@
 /** What a cell may import. Each is fetched when a cell first asks for it. */
 
 export const PACKAGES: Record<string, () => Promise<object>> = {
+  "tokenwalk/serving": () => import("../../../lib/serving/mod.ts"),
   "arquero": () => import("arquero"),
   "vega": () => import("vega"),
   "vega-lite": () => import("vega-lite"),
