@@ -11,6 +11,7 @@ const SUITES: Record<string, () => Promise<{ run(bench: Bench): Promise<void> }>
   tokens: () => import("./bench/tokens.ts"),
   generation: () => import("./bench/generation.ts"),
   browser: () => import("./bench/browser.ts"),
+  playground: () => import("./bench/playground.ts"),
   q8: () => import("./bench/q8.ts"),
 };
 

@@ -92,14 +92,17 @@ async function answer(): Promise<void> {
     const traced = await guarded(live.call("tracePrompt", modelOf(now.model), now));
     // A model may have another template for tools.
     if (now.template === null) setOwnTemplate("template", traced.template);
-    drawTokens(traced, now);
     drawProblem();
+    drawTokens(traced, now);
     warnings = traced.warnings;
   } catch (error) {
-    if (!waiting) drawFailure(error as Failure);
+    if (waiting) return;
+    const failure = error as Failure;
+    drawFailure(failure);
+    // The check would run into the same, many times over.
+    if (/^(Abort|Range)Error$/.test(failure.name)) return drawFindings(failure);
   }
   if (waiting) return;
-  if (!live.isStarted) return drawFindings({ name: "AbortError", message: "The template was stopped." });
   pause = setTimeout(() => {
     pause = undefined;
     schedule(() => review(now, warnings));

@@ -29,7 +29,12 @@ export async function startSharing(): Promise<void> {
   await openLink();
   addEventListener("hashchange", openLink);
   byId("share").onclick = () => copyLink().catch(notify);
+  let { model } = state;
   watch(FIELDS, () => {
+    // The page's own choice of a model is no edit, so the address of a first visit stays plain.
+    const isDefault = !model && state.model;
+    model = state.model;
+    if (isDefault) return;
     clearTimeout(timer);
     timer = setTimeout(() => save().catch(notify), PAUSE_MS);
   });

@@ -2,8 +2,11 @@
 import { type Chip, chipHtml, runsOf } from "../../../lib/view/chips.ts";
 import { element, reveal } from "./dom.ts";
 
+/** A browser paints only the lines in view, so a long paragraph is broken after this many chips. */
+const LINE_CHIPS = 200;
+
 const isSame = (a: Chip, b: Chip) =>
-  a.text === b.text && a.tint === b.tint && a.marked === b.marked && String(a.tokens) === String(b.tokens);
+  a === b || a.text === b.text && a.tint === b.tint && String(a.tokens) === String(b.tokens);
 const isSameLine = (a: Chip[], b: Chip[]) =>
   a.length === b.length && a.every((chip, i) => isSame(chip, b[i]));
 
@@ -36,6 +39,7 @@ export class Strip {
   onSelect?: (index: number) => void;
   readonly #box: HTMLElement;
   #lines: Chip[][] = [];
+  #lineEnds = new WeakSet<Chip>();
   #selected = -1;
 
   constructor(box: HTMLElement) {
@@ -53,7 +57,7 @@ export class Strip {
   draw(chips: Chip[], follows: boolean): void {
     this.light([]);
     const before = this.#lines;
-    const after = this.#lines = runsOf(chips, (previous) => !previous.text.endsWith("\n"));
+    const after = this.#lines = this.#linesOf(chips);
     const [head, tail] = commonEnds(before, after, isSameLine);
     const [stale, fresh] = [before, after].map((lines) => lines.slice(head, lines.length - tail));
     const lines = [...this.#box.children];
@@ -87,6 +91,21 @@ export class Strip {
     }
     const first = chip ?? drawn[indices[0]];
     if (first) reveal(this.#box, first.getBoundingClientRect());
+  }
+
+  /** The chips before and after an edit keep their breaks, so that their lines need no drawing. */
+  #linesOf(chips: Chip[]): Chip[][] {
+    const before = this.#lines.flat();
+    const [head, tail] = commonEnds(before, chips, isSame);
+    const fresh = chips.slice(head, chips.length - tail);
+    let length = 0;
+    for (const chip of fresh) {
+      if (++length < LINE_CHIPS && !chip.text.endsWith("\n")) continue;
+      this.#lineEnds.add(chip);
+      length = 0;
+    }
+    const all = [...before.slice(0, head), ...fresh, ...before.slice(before.length - tail)];
+    return runsOf(all, (previous) => !this.#lineEnds.has(previous));
   }
 
   #drawn(): Element[] {

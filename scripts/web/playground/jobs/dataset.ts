@@ -13,7 +13,7 @@ import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
 
 /** The rows are shown as they were audited, whatever has been typed since. */
 let audited: { tokenizer: Tokenizer; file: File; options: AuditOptions };
-/** Paging forward goes on from the last batch. `first` is that batch's first row, counted from 1. */
+/** Paging forward goes on from the last batch. `first` is that batch's first row, counted from 0. */
 let reading: { batches: AsyncGenerator<RawRow[]>; rows: RawRow[]; first: number } | undefined;
 
 export async function auditFile(model: ModelSource, state: State, file: File) {
@@ -35,7 +35,7 @@ export async function auditFile(model: ModelSource, state: State, file: File) {
 export type Audited = Awaited<ReturnType<typeof auditFile>>;
 
 async function rowAt(row: number): Promise<RawRow> {
-  if (!reading || row < reading.first) reading = { batches: readRows(audited.file), rows: [], first: 1 };
+  if (!reading || row < reading.first) reading = { batches: readRows(audited.file), rows: [], first: 0 };
   while (row >= reading.first + reading.rows.length) {
     const { done, value } = await reading.batches.next();
     if (done) throw new RangeError(`${audited.file.name} has no row ${row}.`);

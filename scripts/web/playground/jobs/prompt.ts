@@ -2,13 +2,16 @@
 import { type ChatOptions, QUIET, templateVariables } from "../../../../lib/chat/options.ts";
 import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
-import { type TemplateFinding, type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
+import { render, type TemplateFinding, type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
 import { checkValue, isRecord } from "../../../../lib/options.ts";
+import { caption } from "../../../../lib/view/chips.ts";
+import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";
 import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
 
-/** A template can write far more than a page can hold. */
-const MOST_TOKENS = 200_000;
+/** A template can write far more than a page has the memory to trace. */
+const MOST_CHARACTERS = 500_000;
+const MOST_DRAWN = 20_000;
 
 const EDITORS = {
   messages: {
@@ -47,22 +50,56 @@ export function readState(tokenizer: Tokenizer, state: State) {
   const given = templateOptions(state);
   // What the library would warn of, `findNoEffect` lists.
   const tokenizer_kwargs = { ...Object(given.tokenizer_kwargs), ...QUIET.tokenizer_kwargs };
-  return readRequest(tokenizer, body, { ...given, ...tools?.length && { tools }, as, tokenizer_kwargs });
+  const settings = { ...given, ...tools?.length && { tools }, as, tokenizer_kwargs };
+  const request = readRequest(tokenizer, body, settings);
+  const { length } = render(tokenizer, request.conversation, request.options).text;
+  if (length <= MOST_CHARACTERS) return request;
+  const [has, most] = [length, MOST_CHARACTERS].map((count) => count.toLocaleString("en"));
+  throw new RangeError(
+    `The prompt has ${has} characters, and this page takes ${most}. Use tokenwalk inspect.`,
+  );
 }
 
-export async function tracePrompt(model: ModelSource, state: State) {
+async function traceState(model: ModelSource, state: State) {
   const tokenizer = await tokenizerOf(model);
   const { conversation, options, warnings } = readState(tokenizer, state);
   const traced = trace(tokenizer, conversation, { ...options, train_on: state.train_on as TrainOn });
-  if (traced.tokens.length > MOST_TOKENS) {
-    const [has, most] = [traced.tokens.length, MOST_TOKENS].map((count) => count.toLocaleString("en"));
-    throw new RangeError(`The prompt has ${has} tokens, and this page takes ${most}. Use tokenwalk inspect.`);
-  }
   const contents = conversation.messages.map(({ content }) => typeof content === "string" ? content : null);
   return { ...traced, warnings: [...warnings, ...traced.warnings], contents };
 }
 
-export type Traced = Awaited<ReturnType<typeof tracePrompt>>;
+export type Traced = Awaited<ReturnType<typeof traceState>>;
+
+/**
+ * What a keystroke needs, and the whole trace for when something is selected. The two large parts go as JSON, which
+ * reaches the page several times faster than thousands of objects do.
+ */
+export async function tracePrompt(model: ModelSource, state: State) {
+  const traced = await traceState(model, state);
+  const { tokens, template, warnings } = traced;
+  // A chip does not name its source, or a new line in the template would change them all.
+  const drawn = tokens.slice(0, MOST_DRAWN).map((token) => ({ ...token, sources: [] }));
+  const chips = tracedChips(drawn).map((chip) => ({
+    ...chip,
+    tokens: chip.tokens.map((lines) => [lines.join(" ").trim()]),
+  }));
+  let legend = reasonsLegend(tokens.map(({ reason }) => reason));
+  if (drawn.length < tokens.length) {
+    legend += caption(
+      `The first ${MOST_DRAWN.toLocaleString("en")} are drawn. Show text or input_ids for all.`,
+    );
+  }
+  return {
+    chips: JSON.stringify(chips),
+    whole: JSON.stringify(traced),
+    count: tokens.length,
+    legend,
+    template,
+    warnings,
+  };
+}
+
+export type Answer = Awaited<ReturnType<typeof tracePrompt>>;
 
 export async function findNoEffect(model: ModelSource, state: State) {
   const tokenizer = await tokenizerOf(model);
@@ -89,8 +126,8 @@ export async function checkEdited(model: ModelSource, state: State, chat_templat
 
 /** The same conversation through two models, or two templates. */
 export async function compare(model: ModelSource, other: ModelSource, state: State) {
-  const a = await tracePrompt(model, state);
-  const b = await tracePrompt(other, { ...state, template: state.other_template });
+  const a = await traceState(model, state);
+  const b = await traceState(other, { ...state, template: state.other_template });
   const nameOf = ({ name }: ModelSource, template: string | null) =>
     `${name} with ${template === null ? "its own" : "an edited"} template`;
   const names = { a: nameOf(model, state.template), b: nameOf(other, state.other_template) };

@@ -19,6 +19,7 @@ const MOST_KEPT = 3;
 const kept = new Map<string, Tokenizer>();
 
 async function load({ source, files, mayDownload }: ModelSource): Promise<Tokenizer> {
+  if (!source) throw new Error("No model is loaded yet. Pick one, and try again.");
   if (!files) return await loadSiteTokenizer(source, { local_files_only: !mayDownload });
   for (const file of files) place(`${source}/${file.name}`, new Uint8Array(await file.arrayBuffer()));
   return await loadTokenizer(source).catch(({ message }) => {

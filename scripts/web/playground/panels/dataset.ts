@@ -15,7 +15,8 @@ let runs = 0;
 let rowJson = "";
 let isOpening = false;
 
-const currentRow = () => Math.max(1, Math.min(Math.floor(rowInput.valueAsNumber) || 1, audited!.rows));
+/** Rows count from 0, as in the audit's report. */
+const currentRow = () => Math.max(0, Math.min(Math.floor(rowInput.valueAsNumber) || 0, audited!.rows - 1));
 
 async function drawRow(row: number): Promise<void> {
   const { html, json, problem } = await worker.call("openRow", row);
@@ -46,6 +47,11 @@ async function goToRow(row: number): Promise<void> {
   isOpening = false;
 }
 
+async function turnTo(row: number): Promise<void> {
+  await goToRow(row);
+  byId("row-view").scrollIntoView();
+}
+
 export async function openDataset(file: File): Promise<void> {
   dataset = file;
   const run = ++runs;
@@ -66,18 +72,18 @@ export async function openDataset(file: File): Promise<void> {
   byId("report").innerHTML = audited.html;
   byId("rows").hidden = false;
   byId("next-finding").hidden = !audited.findings.length;
-  await goToRow(1);
+  await goToRow(0);
 }
 
 export function startDataset(): void {
   worker.onProgress = (text, fraction) => showProgress(status, text, fraction, () => worker.end());
   byId("audit").onclick = () => openDataset(dataset!);
-  rowInput.onchange = () => goToRow(currentRow());
-  byId("previous-row").onclick = () => goToRow(currentRow() - 1);
-  byId("next-row").onclick = () => goToRow(currentRow() + 1);
+  rowInput.onchange = () => turnTo(currentRow());
+  byId("previous-row").onclick = () => turnTo(currentRow() - 1);
+  byId("next-row").onclick = () => turnTo(currentRow() + 1);
   byId("next-finding").onclick = () => {
     const rows = audited!.findings.map(({ row }) => row).sort((a, b) => a - b);
-    goToRow(rows.find((row) => row > currentRow()) ?? rows[0]);
+    turnTo(rows.find((row) => row > currentRow()) ?? rows[0]);
   };
   byId("edit-row").onclick = () => {
     update({ messages: rowJson, input: "messages", view: "tokens" });

@@ -2,16 +2,15 @@
 import type { Source, TracedToken } from "../../../../lib/mod.ts";
 import type { Chip } from "../../../../lib/view/chips.ts";
 import { visible } from "../../../../lib/view/text.ts";
-import { REASONS, reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
+import { tracedChips } from "../../../../lib/view/traced.ts";
 import { byId, element } from "../dom.ts";
 import type { Span } from "../editors/editor.ts";
 import { editors, type Input, INPUTS } from "../editors/editors.ts";
 import { findPlaces, type Place, placeOf, type Places } from "../editors/places.ts";
-import type { Traced } from "../jobs/prompt.ts";
+import type { Answer, Traced } from "../jobs/prompt.ts";
 import { PROMPT_FIELDS, type State, state, update, watch } from "../state.ts";
 import { Strip } from "../strip.ts";
 
-const MOST_DRAWN = 20_000;
 const LINKED = [...INPUTS, "template"] as const;
 const HINT =
   "Select a token to light up its message and its template line, or put the cursor in an editor to " +
@@ -19,22 +18,33 @@ const HINT =
 
 const strip = new Strip(byId("tokens"));
 
-/** What is drawn, and what it was made from. Tokens that share a character share a chip. */
-let shown: {
+/** What is drawn, and what it was made from. The rest is worked out when it is first needed. */
+let shown: { answer: Answer; from: State; chips: Chip[]; read?: Reading } | undefined;
+
+interface Reading {
   traced: Traced;
-  from: State;
-  chips: (Chip & { run: TracedToken[]; position: number })[];
-  places?: Places;
-} | undefined;
+  /** The tokens of each chip. Those that share a character share a chip. */
+  runs: TracedToken[][];
+  places: Places;
+}
+
+function read(): Reading {
+  if (shown!.read) return shown!.read;
+  const { answer, from, chips } = shown!;
+  const traced: Traced = JSON.parse(answer.whole);
+  let end = 0;
+  const runs = chips.map(({ tokens }) => traced.tokens.slice(end, end += tokens.length));
+  return shown!.read = { traced, runs, places: findPlaces(from, traced.contents) };
+}
 
 /** The sources are places in the text as it was, so nothing is lit until the tokens have caught up. */
 const isCurrent = () => shown && PROMPT_FIELDS.every((field) => shown!.from[field] === state[field]);
 
-const sourcesOf = (index: number): Source[] => shown!.chips[index].run.flatMap(({ sources }) => sources);
+const sourcesOf = (index: number): Source[] => read().runs[index].flatMap(({ sources }) => sources);
 
 function inputPlace(source: Source): Place | undefined {
-  const { traced, from } = shown!;
-  return placeOf(shown!.places ??= findPlaces(from, traced.contents), source, traced.text);
+  const { places, traced } = read();
+  return placeOf(places, source, traced.text);
 }
 
 /** The template's own characters, or else the place that wrote the input. */
@@ -45,10 +55,12 @@ function templatePlace({ path, line, column, from, to }: Source): Span {
 }
 
 function describe(index: number): void {
-  const chip = shown?.chips[index];
-  if (!chip) return byId("detail").replaceChildren(element("span", "quiet", HINT));
-  const tokens = chip.run.map(({ id, spelling }, i) =>
-    `token ${chip.position + i}, ID ${id}, spelt ${visible(spelling)}`
+  if (index < 0) return byId("detail").replaceChildren(element("span", "quiet", HINT));
+  const { runs, traced } = read();
+  const [chip] = tracedChips(runs[index], traced.template);
+  const position = traced.tokens.indexOf(runs[index][0]);
+  const tokens = runs[index].map(({ id, spelling }, i) =>
+    `token ${position + i}, ID ${id}, spelt ${visible(spelling)}`
   );
   byId("detail").replaceChildren(
     element("b", "", visible(chip.text)),
@@ -111,7 +123,7 @@ function selectTemplate(selection: Span): void {
     editors[name].light(places.filter(({ editor }) => editor === name).map(({ item }) => item));
   }
   editors.template.light([{ from, to }]);
-  const count = lit.reduce((sum, index) => sum + shown!.chips[index].run.length, 0);
+  const count = lit.reduce((sum, index) => sum + read().runs[index].length, 0);
   const subject = selection.from < selection.to
     ? "This part of the template"
     : `Line ${doc.lineAt(from).number}`;
@@ -123,36 +135,18 @@ function drawPlain(): void {
   byId("tokens").hidden = form !== "tokens";
   byId("plain").hidden = form === "tokens";
   if (!shown || form === "tokens") return;
-  byId("plain").textContent = form === "text" ? shown.traced.text : `[${shown.traced[form].join(", ")}]`;
+  const { traced } = read();
+  byId("plain").textContent = form === "text" ? traced.text : `[${traced[form].join(", ")}]`;
 }
 
-export function drawTokens(traced: Traced, from: State): void {
-  const { tokens, template } = traced;
-  let next = 0;
-  const chips = tracedChips(tokens.slice(0, MOST_DRAWN), template).map((chip) => {
-    const position = next;
-    next += chip.tokens.length;
-    const run = tokens.slice(position, next);
-    // The source is shown on selection, so that a new line in the template does not change every chip.
-    return {
-      ...chip,
-      run,
-      position,
-      tokens: run.map(({ id, reason }) => [`${id} ${REASONS[reason].sign}`.trim()]),
-    };
-  });
-  shown = { traced, from, chips };
-  strip.draw(chips, LINKED.some((name) => editors[name].view.hasFocus));
+export function drawTokens(answer: Answer, from: State): void {
+  shown = { answer, from, chips: JSON.parse(answer.chips) };
   for (const name of LINKED) editors[name].light([]);
   describe(-1);
   drawPlain();
-  byId("legend").innerHTML = reasonsLegend(tokens.map(({ reason }) => reason));
-  if (tokens.length > MOST_DRAWN) {
-    byId("legend").append(
-      `The first ${MOST_DRAWN.toLocaleString("en")} are drawn. Show text or input_ids for all.`,
-    );
-  }
-  byId("count").textContent = `${tokens.length.toLocaleString("en")} token${tokens.length === 1 ? "" : "s"}`;
+  byId("legend").innerHTML = answer.legend;
+  byId("count").textContent = `${answer.count.toLocaleString("en")} token${answer.count === 1 ? "" : "s"}`;
+  strip.draw(shown.chips, LINKED.some((name) => editors[name].view.hasFocus));
 }
 
 export function startTokens(): void {
