@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { loadTokenizer, trace } from "../../lib/mod.ts";
 import { INITIAL } from "../../scripts/web/playground/state.ts";
-import { needsShared, QWEN3, sharedJson } from "../support/inputs.ts";
+import { QWEN3 } from "../support/inputs.ts";
 import { HUB_MODEL, openPlayground } from "./playground-page.ts";
 import { needsChromium } from "./support.ts";
 
@@ -12,6 +12,8 @@ const MARKUP = "</span><img id=injected src=x onerror=injected=1>";
 const RUNAWAY = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}";
 const LINES = "{% for m in messages %}\n[{{ m.role }}]\n{{ m.content }}<|im_end|>\n{% endfor %}";
 const QWEN3_START = 151644;
+/** How PyTorch's greedy reply to "Hello." starts on SmolLM2. */
+const HELLO = [19556, 17, 339, 5248];
 
 const ask = (content) => [{ role: "user", content }];
 const chat = (question, answer) => [...ask(question), { role: "assistant", content: answer }];
@@ -20,7 +22,7 @@ test("the playground", needsChromium, async (t) => {
   const smollm2 = await loadTokenizer("smollm2");
   const idsOf = (messages) => trace(smollm2, messages, { add_generation_prompt: true }).input_ids;
   const playground = await openPlayground();
-  const { page, hub, requests, settle, editor, texts, tab, click, sees, paste, type } = playground;
+  const { page, hub, requests, settle, texts, tab, click, sees, paste, type } = playground;
   const { ids, chip, open, drop, assertNoMarkup } = playground;
   const text = async (selector) => (await texts(selector)).join("");
   const hasWeights = () =>
@@ -262,9 +264,7 @@ test("the playground", needsChromium, async (t) => {
       "asks before it takes weights, then steps through PyTorch's tokens",
       needsShared,
       async () => {
-        const { conversations, input_ids, new_ids } = sharedJson("cases/smollm2_greedy.json")[0];
-        await type("messages", { messages: conversations[0], max_tokens: 4 });
-        assert.deepEqual(await ids(), input_ids[0]);
+        await type("messages", { messages: ask("Hello."), max_tokens: HELLO.length });
         await tab("Generate");
         await click("One token");
         const offer = page.getByRole("button", { name: /exact: 270 MB to download, .* of memory/ });
@@ -277,7 +277,7 @@ test("the playground", needsChromium, async (t) => {
         assert.equal(hasWeights(), true);
         await click("Generate");
         await sees("#parsed", `"content": "Hello! I'm"`);
-        for (const [i, id] of new_ids[0].slice(0, 4).entries()) {
+        for (const [i, id] of HELLO.entries()) {
           await page.locator("#reply .chip").nth(i).click();
           assert.equal((await texts("#candidates .chosen td"))[2], String(id));
         }

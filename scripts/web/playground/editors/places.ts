@@ -28,7 +28,9 @@ function readString(text: string, { from, to }: Span): NonNullable<Field["string
   return { value: JSON.parse(text.slice(from, to)), offsets };
 }
 
-function addEditor(places: Places, editor: Input, text: string): void {
+function addEditor(places: Places, editor: Input, typed: string): void {
+  // As CodeMirror has it.
+  const text = typed.replace(/\r\n?/g, "\n");
   function add(node: SyntaxNode, path: string, outer?: Span): void {
     const { from, to } = node.parent?.name === "Property" ? node.parent : node;
     const isItem = node.parent?.name === "Array" || (path && node.name !== "Array");

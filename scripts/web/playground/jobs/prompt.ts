@@ -4,6 +4,7 @@ import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
 import { render, type TemplateFinding, type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
 import { checkValue, isRecord } from "../../../../lib/options.ts";
+import { withSupplies } from "../../../../lib/steps/render.ts";
 import { caption } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";
@@ -52,6 +53,9 @@ export function readState(tokenizer: Tokenizer, state: State) {
   const tokenizer_kwargs = { ...Object(given.tokenizer_kwargs), ...QUIET.tokenizer_kwargs };
   const settings = { ...given, ...tools?.length && { tools }, as, tokenizer_kwargs };
   const request = readRequest(tokenizer, body, settings);
+  if (withSupplies(request.conversation, request.options).padding) {
+    throw new TypeError("padding is for a batch, and this page shows one conversation. Remove it.");
+  }
   const { length } = render(tokenizer, request.conversation, request.options).text;
   if (length <= MOST_CHARACTERS) return request;
   const [has, most] = [length, MOST_CHARACTERS].map((count) => count.toLocaleString("en"));
