@@ -260,31 +260,27 @@ test("the playground", needsChromium, async (t) => {
       await page.setViewportSize({ width: 1280, height: 800 });
     });
 
-    await t.test(
-      "asks before it takes weights, then steps through PyTorch's tokens",
-      needsShared,
-      async () => {
-        await type("messages", { messages: ask("Hello."), max_tokens: HELLO.length });
-        await tab("Generate");
-        await click("One token");
-        const offer = page.getByRole("button", { name: /exact: 270 MB to download, .* of memory/ });
-        await offer.waitFor();
-        assert.equal(hasWeights(), false);
-        await offer.click();
-        await sees("#candidates", "for token 1");
-        assert.equal(await page.locator("#reply .chip").count(), 1);
-        assert.equal(await page.locator("#candidates tr").count(), 8);
-        assert.equal(hasWeights(), true);
-        await click("Generate");
-        await sees("#parsed", `"content": "Hello! I'm"`);
-        for (const [i, id] of HELLO.entries()) {
-          await page.locator("#reply .chip").nth(i).click();
-          assert.equal((await texts("#candidates .chosen td"))[2], String(id));
-        }
-        await type("messages", ask("Another"));
-        assert.equal(await page.locator("#reply .chip").count(), 0);
-      },
-    );
+    await t.test("asks before it takes weights, then steps through PyTorch's tokens", async () => {
+      await type("messages", { messages: ask("Hello."), max_tokens: HELLO.length });
+      await tab("Generate");
+      await click("One token");
+      const offer = page.getByRole("button", { name: /exact: 270 MB to download, .* of memory/ });
+      await offer.waitFor();
+      assert.equal(hasWeights(), false);
+      await offer.click();
+      await sees("#candidates", "for token 1");
+      assert.equal(await page.locator("#reply .chip").count(), 1);
+      assert.equal(await page.locator("#candidates tr").count(), 8);
+      assert.equal(hasWeights(), true);
+      await click("Generate");
+      await sees("#parsed", `"content": "Hello! I'm"`);
+      for (const [i, id] of HELLO.entries()) {
+        await page.locator("#reply .chip").nth(i).click();
+        assert.equal((await texts("#candidates .chosen td"))[2], String(id));
+      }
+      await type("messages", ask("Another"));
+      assert.equal(await page.locator("#reply .chip").count(), 0);
+    });
 
     assert.deepEqual(playground.errors, []);
   } finally {

@@ -1,4 +1,5 @@
 /** Files that are dropped or chosen. Their names tell a tokenizer from a template, and both from a dataset. */
+import { decodeText } from "../../../lib/files/text.ts";
 import { byId, notify } from "./dom.ts";
 import { addDroppedModel } from "./models.ts";
 import { openDataset } from "./panels/dataset.ts";
@@ -26,7 +27,8 @@ async function openFiles(given: File[], mayBeDataset: boolean): Promise<void> {
     if (template.size > MOST_TEMPLATE_BYTES) {
       throw new RangeError(`${template.name} is over 1 MB, which no template is.`);
     }
-    update({ template: (await template.text()).replace(/\r\n?/g, "\n") });
+    const source = decodeText(new Uint8Array(await template.arrayBuffer()), template.name);
+    update({ template: source.replace(/\r\n?/g, "\n") });
     return notify(`${template.name} is now the template. Undo in the editor brings back the one before.`);
   }
   const remedy = "Give a model's tokenizer.json and tokenizer_config.json, or a .jinja file.";
