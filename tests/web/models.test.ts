@@ -99,6 +99,7 @@ test(
             assert.deepEqual((await attempt("mock/tiny", job)).ids, pytorchIds);
             const again = await attempt("mock/tiny", job);
             assert.deepEqual([again.ids, again.offer, fetched()], [pytorchIds, undefined, 1]);
+            assert.equal(refused.warnings + again.warnings, "");
           });
 
           await t.test("a model that is too large is offered in 8 bits, or refused", async () => {
@@ -119,9 +120,12 @@ test(
           });
 
           await t.test("with too little storage, the model runs and the page says that it was not kept", async () => {
+            // On another origin, because IndexedDB goes on for a while with the room that it was last told of.
+            const origin = `http://localhost:${server.port}`;
+            await page.goto(`${origin}/empty.html`);
             const devtools = await browser.newCDPSession(page);
             await devtools.send("Storage.overrideQuotaForOrigin", {
-              origin: new URL(server.url).origin,
+              origin,
               quotaSize: 1,
             });
             const { ids, warnings } = await attempt("mock/other", job);

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Generous, because CI's two cores are shared. */
-export const PATIENCE = 120_000;
+export const PATIENCE = 400_000;
 
 export const ON_SHOW = ".jp-NotebookPanel:not(.lm-mod-hidden)";
 

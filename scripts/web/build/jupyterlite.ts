@@ -32,6 +32,8 @@ const CONFIG = {
     "@jupyterlab/notebook-extension:tracker": { codeCellConfig: { lineWrap: true } },
     // In seconds. A page is closed more lightly than a program.
     "@jupyterlab/docmanager-extension:plugin": { autosaveInterval: 2 },
+    // In milliseconds. The default of a second is too short for the first completion on a slow laptop.
+    "@jupyterlab/completer-extension:manager": { providerTimeout: 60_000 },
     "@jupyterlab/apputils-extension:themes": { "adaptive-theme": true },
   },
 };

@@ -18,12 +18,18 @@ export async function askInDialog(
   const buttons = choices.map((_, i) =>
     Object.assign(element("input"), { type: "radio", name: "model", checked: i === 0 })
   );
+  // JupyterLab would style them as text fields.
+  for (const { style } of buttons) {
+    style.cssText = "appearance: auto; height: auto; vertical-align: text-bottom";
+  }
   const rows = choices.map(({ label }, i) => element("p", element("label", buttons[i], ` ${label}`)));
   const node = element("div", ...rows, ...notes.map((note) => element("p", note)));
   node.style.overflowWrap = "anywhere";
   const dialog = new Dialog({
     title: "Which model shall run in this browser?",
     body: new packages["@lumino/widgets"].Widget({ node }),
+    // A learner who runs cell after cell with the keyboard has not agreed to anything.
+    defaultButton: 0,
     buttons: [Dialog.cancelButton(), Dialog.okButton({ label: "Use this model" })],
   });
   signal.addEventListener("abort", () => dialog.reject());

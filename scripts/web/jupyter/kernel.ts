@@ -32,7 +32,10 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
       this.#drive = new Drive(contents);
       this.#connection = new Connection(site, { folder: this.#folder }, {
         publish: (type, content) => this.#publish(type, content),
-        ask: (offer) => askInDialog(packages, offer, (this.#cell ?? new AbortController()).signal),
+        ask: (offer) => {
+          this.#showProgress();
+          return askInDialog(packages, offer, (this.#cell ?? new AbortController()).signal);
+        },
         progress: this.#showProgress,
         file: (path, blob) => {
           this.#saving = this.#saving.then(() => this.#drive.receive(path, blob)).catch(({ message }) => {
@@ -45,6 +48,7 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
     }
 
     #publish(type: string, content: Content): void {
+      this.#showProgress();
       if (type === "stream") this.stream(content);
       if (type === "display_data") this.displayData(content);
       if (type === "error") this.publishExecuteError(content);

@@ -2,11 +2,12 @@
 import { head } from "../../../lib/files/hub.ts";
 import { type LoadOptions, type ModelFiles, openFiles } from "../../../lib/files/open.ts";
 import { PINNED } from "../../../lib/files/pinned.ts";
+import { readText } from "../../../lib/files/text.ts";
 import { hubEndpoint } from "../../../lib/files/variables.ts";
+import { dirname, exists, join } from "../../../lib/host/disk.ts";
 import { machineMemory } from "../../../lib/host/onnxruntime.ts";
 import { interruptSignal } from "../../../lib/interrupt.ts";
 import { readArchitecture } from "../../../lib/model/config.ts";
-import { fetchModel } from "../../../lib/model/load.ts";
 import { bytesFor, type Dtype, DTYPES } from "../../../lib/model/memory.ts";
 import { isWeights } from "../manifest.ts";
 import { fetchHeld, findHeld, isAtHand, listModels, variables } from "./site.ts";
@@ -32,6 +33,8 @@ export interface Offer {
   choices: Choice[];
 }
 
+const WHOLE = "model.safetensors";
+const INDEX = `${WHOLE}.index.json`;
 const SMALLER = "smollm2";
 /** The memory that is stated holds a conversation of this length. */
 const TYPICAL_TOKENS = 512;
@@ -40,27 +43,27 @@ const WASM_BYTES = 2 ** 32;
 const amount = (bytes: number) =>
   bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 
-async function bytesToDownload(
-  source: string,
-  origin: ModelFiles,
-  options: LoadOptions,
-): Promise<number | null> {
-  const held = Object.entries((await findHeld(source))?.files ?? {}).filter(([path]) => isWeights(path));
+/** Whether all of a model's weights lie beside its config.json. */
+function hasWeightsIn(folder: string): boolean {
+  const has = (name: string) => exists(join(folder, name));
+  if (has(WHOLE) || !has(INDEX)) return has(WHOLE);
+  return Object.values<string>(JSON.parse(readText(join(folder, INDEX))).weight_map ?? {}).every(has);
+}
+
+async function bytesToDownload(source: string, origin: ModelFiles): Promise<number | null> {
+  const model = await findHeld(source);
+  const held = Object.entries(model?.files ?? {}).filter(([path]) => isWeights(path));
   if (held.length) {
     return held.reduce((sum, [path, file]) => sum + (isAtHand(path, file) ? 0 : file.bytes), 0);
   }
-  try {
-    await fetchModel(await openFiles(source, { ...options, local_files_only: true }));
-    return 0;
-  } catch (error) {
-    const isSites = await findHeld(source) && (origin.revision === null || variables.HF_HUB_OFFLINE);
-    if (isSites) throw new Error("This site holds the model's tokenizer, but not its weights.");
-    if (origin.revision === null || variables.HF_HUB_OFFLINE) throw error;
+  if (hasWeightsIn(dirname((await origin.get("config.json")).name))) return 0;
+  if (origin.revision === null || variables.HF_HUB_OFFLINE) {
+    throw new Error(`${model ? `This site's copy of ${model.name}` : source} has no weights.`);
   }
   const { source: id, revision } = origin;
   const hub = { id, endpoint: hubEndpoint(), fetch: fetch.bind(globalThis), signal: interruptSignal() };
-  const { size } = await head(hub, `${id}/resolve/${revision}/model.safetensors`);
-  const index = size ? undefined : await origin.json("model.safetensors.index.json");
+  const { size } = await head(hub, `${id}/resolve/${revision}/${WHOLE}`);
+  const index = size ? undefined : await origin.json(INDEX);
   return size ?? Object(index?.metadata).total_size ?? null;
 }
 
@@ -70,7 +73,7 @@ async function choicesFor(given: string, options: LoadOptions = {}): Promise<Cho
   const origin = await openFiles(source, options);
   await origin.get("config.json");
   const architecture = readArchitecture((await origin.json("config.json"))!, `${origin.source}/config.json`);
-  const download = await bytesToDownload(source, origin, options);
+  const download = await bytesToDownload(source, origin);
   const name = (await findHeld(source))?.name ?? origin.source;
   let transfer = download === null ? "a download of unknown size" : `${amount(download)} to download`;
   if (download === 0) transfer = "already downloaded";
@@ -116,7 +119,7 @@ export async function makeOffer(
   const choices = all.filter(({ memory }) => memory <= room);
   const notes = all.filter(({ memory }) => memory > room)
     .map(({ label }) => `Too large for the ${amount(room)} of memory that this browser has: ${label}.`);
-  if (failure) notes.push(`The weights of ${source} cannot be had. ${failure.message}`);
+  if (failure) notes.push(`The model that was asked for cannot run. ${failure.message}`);
   if (choices.length === 0) throw new RangeError(`${notes.join(" ")} Choose a smaller model.`);
   const left = await storageLeft();
   const fitsStorage = choices.every(({ download }) => (download ?? 0) <= left);
