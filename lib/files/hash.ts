@@ -9,7 +9,7 @@ export function sha256(data: string | Uint8Array): string {
 }
 
 export function sha256File(file: ModelFile): Promise<string> {
-  return finish(startHash("sha256"), file);
+  return file.sha256 ? Promise.resolve(file.sha256) : finish(startHash("sha256"), file);
 }
 
 /** The name that git gives a file's content. The hub sends it as the ETag of a small file. */

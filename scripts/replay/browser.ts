@@ -1,5 +1,6 @@
 /** The browser kernel in headless Chromium, for `verify --runtime browser`. It runs on a site of its own. */
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
@@ -26,7 +27,12 @@ const connect = (variables: object) =>
   globalThis.takePublished = () => JSON.stringify(published.splice(0));
 })`;
 
-async function startInPage(browser: Browser, url: string, variables: object): Promise<Cells> {
+async function startInPage(
+  browser: Browser,
+  url: string,
+  variables: object,
+  signal: AbortSignal,
+): Promise<Cells> {
   const page = await browser.newPage();
   await page.goto(url);
   await page.evaluate(connect(variables));
@@ -44,6 +50,8 @@ async function startInPage(browser: Browser, url: string, variables: object): Pr
           new Promise<never>((_, reject) => timer = setTimeout(reject, seconds * 1000, late)),
           crashed,
         ]);
+      } catch (error) {
+        throw signal.aborted ? signal.reason : error;
       } finally {
         clearTimeout(timer);
         const published = await Promise.race([page.evaluate("takePublished()"), crashed]).catch(() => "[]");
@@ -83,7 +91,7 @@ export async function openBrowser(
 ): Promise<Kernels> {
   const folder = mkdtempSync(join(tmpdir(), "tokenwalk-browser-"));
   const site = join(folder, "site");
-  const cleanups: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 })];
+  const cleanups: (() => unknown)[] = [() => rm(folder, { recursive: true, maxRetries: 5 }).catch(() => {})];
   async function close(): Promise<void> {
     for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
   }
@@ -95,13 +103,16 @@ export async function openBrowser(
     const server = await serveSite(site);
     cleanups.push(server.close);
     const browser = await launchChromium(executablePath, join(folder, "profile"));
-    cleanups.push(() => browser.close());
-    signal.addEventListener("abort", () => browser.close());
+    // A second `close` would return while the browser still writes to its profile.
+    let closing: Promise<void> | undefined;
+    const closeBrowser = () => closing ??= browser.close().catch(() => {});
+    cleanups.push(closeBrowser);
+    signal.addEventListener("abort", closeBrowser);
     const variables = {
       TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
       TOKENWALK_DTYPE: defaultDtype(),
     };
-    return { start: () => startInPage(browser, server.url, variables), close };
+    return { start: () => startInPage(browser, server.url, variables, signal), close };
   } catch (error) {
     await close();
     throw error;

@@ -54,6 +54,7 @@ export function fileAt(path: string): ModelFile {
   return {
     name: path,
     size: file.size,
+    sha256: file.sha256,
     bytes() {
       const whole = new Uint8Array(file.size);
       for (const { start } of file.pieces) whole.set(readPiece(file, start, file.size), start);

@@ -8,6 +8,8 @@ export interface Stored {
   pieces: Piece[];
   size: number;
   version: number;
+  /** Spares each lesson the many seconds that JavaScript takes to hash weights again. */
+  sha256?: string;
 }
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
@@ -33,6 +35,7 @@ export function grow(file: Stored, data: Piece["data"]): void {
   file.pieces.push({ start: file.size, data });
   file.size += sizeOf(data);
   file.version = ++writes;
+  file.sha256 = undefined;
 }
 
 export function blobOf({ pieces }: Stored): Blob {

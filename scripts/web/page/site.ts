@@ -77,6 +77,16 @@ export function isAtHand(path: string, file: HeldFile): boolean {
   return file.bytes === 0 || files.has(path) || files.has(keptAt(file));
 }
 
+/** A pinned model's file enters the cache only if it has its hash. */
+function notePinnedHashes(): void {
+  for (const { id, revision, hashes } of Object.values(PINNED)) {
+    for (const [name, sha256] of Object.entries(hashes)) {
+      const file = files.get(`${CACHE}/hub/models--${id.replace("/", "--")}/snapshots/${revision}/${name}`);
+      if (file) file.sha256 = sha256;
+    }
+  }
+}
+
 /**
  * Puts what the site holds of a model on the worker's disk, checked against its hashes, and gives the source to
  * load. Any other source is given back as it is, for the loaders to find on the hub.
@@ -84,6 +94,7 @@ export function isAtHand(path: string, file: HeldFile): boolean {
 export async function fetchHeld(source: string, { weights }: { weights: boolean }): Promise<string> {
   const signal = interruptSignal();
   const [model] = await Promise.all([findHeld(source), restoreDownloads()]);
+  notePinnedHashes();
   if (!model) return source;
   const hub = { id: model.name, endpoint: SITE_URL.slice(0, -1), fetch: fetchUnpacked, signal };
   for (const [path, file] of Object.entries(model.files)) {
@@ -96,7 +107,7 @@ export async function fetchHeld(source: string, { weights }: { weights: boolean 
         .catch((error) => Promise.reject(explain(error, `${name} of ${model.name}`)));
       if (!found) throw new Error(`The site lacks ${job.path}. Copy the whole site to its host.`);
     }
-    files.set(path, files.get(keptAt(file))!);
+    files.set(path, Object.assign(files.get(keptAt(file))!, { sha256: file.sha256 }));
   }
   await downloadsKept();
   return model.source;
