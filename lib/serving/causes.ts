@@ -13,7 +13,7 @@ const CAUSES = {
   "arguments-rewritten": ["error", "arguments in a string were parsed and written anew", "Train with arguments as objects. tokenwalk fix parses them."],
   "tools-rewritten": ["error", "tool schemas were rebuilt: keys reordered, strict dropped, a description added", "Write each tool as type, then function with name, description and parameters, and no more."],
   "tools-dropped": ["error", "the tools were left out", "Check that the tools reach the template. llama-server needs --jinja."],
-  "floats-rounded": ["error", "floats were rounded to six digits, and 2.0 became 2", "Send exact numbers as strings, or render the prompt yourself and send its IDs."],
+  "floats-rounded": ["error", "floats were rounded to six digits, with no .0", "Send exact numbers as strings, or render the prompt yourself and send its IDs."],
   "reasoning-dropped": ["error", "a message's reasoning was left out", "Use the field that this program reads, or put the reasoning in the content."],
   "reply-opened": ["error", "a generation prompt was added", "Set add_generation_prompt alike on both sides. Training text has none."],
   "reply-not-opened": ["error", "the prompt ends with a closed turn", "Set add_generation_prompt and continue_final_message alike on both sides."],

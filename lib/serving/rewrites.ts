@@ -12,19 +12,19 @@ import type { Tokenizer } from "../tokens/tokenizer.ts";
 import type { Cause } from "./causes.ts";
 
 export type Asked = Pick<ChatRequest, "conversation" | "options"> & Partial<Pick<ChatRequest, "extra_body">>;
-type Rewrite = (asked: Asked) => Asked;
+type Rewrite = (asked: Asked, theirs: string) => Asked;
 
-const withOptions = (options: RenderOptions): Rewrite => (asked) => ({
+const withOptions = (options: RenderOptions) => (asked: Asked): Asked => ({
   ...asked,
   options: { ...asked.options, ...options },
 });
 
-const eachMessage = (change: (message: Message) => Message): Rewrite => (asked) => ({
+const eachMessage = (change: (message: Message) => Message) => (asked: Asked): Asked => ({
   ...asked,
   conversation: { ...asked.conversation, messages: asked.conversation.messages.map(change) },
 });
 
-const eachTool = (change: (tool: unknown) => unknown): Rewrite => (asked) => {
+const eachTool = (change: (tool: unknown) => unknown) => (asked: Asked): Asked => {
   const { tools } = withSupplies(asked.conversation, asked.options);
   return tools ? withOptions({ tools: tools.map(change) as typeof tools })(asked) : asked;
 };
@@ -41,11 +41,20 @@ function withoutVariables(asked: Asked): Asked {
   return without(["chat_template_kwargs", ...Object.keys(templateVariables(asked.options))], asked);
 }
 
-const joinParts = (separator: string): Rewrite =>
+const joinParts: Rewrite = (asked, theirs) =>
   eachMessage((message) => {
     if (!Array.isArray(message.content)) return message;
-    return { ...message, content: message.content.map((part) => part.text ?? "").join(separator) };
-  });
+    const texts = message.content.map((part) => String(part.text ?? ""));
+    const joined = ["\n", "\n\n", " "].map((separator) => texts.join(separator));
+    const content = joined.find((text) => theirs.includes(text.trim()));
+    return content === undefined ? message : { ...message, content };
+  })(asked);
+
+const developerAsSystem: Rewrite = (asked, theirs) =>
+  eachMessage((message) => {
+    const isKept = theirs.includes(`developer\n${message.content}`);
+    return message.role === "developer" && !isKept ? { ...message, role: "system" } : message;
+  })(asked);
 
 function rebuildTool(tool: unknown): unknown {
   if (!isRecord(tool) || !isRecord(tool.function)) return tool;
@@ -73,9 +82,8 @@ const ending = (add_generation_prompt: boolean, continue_final_message: boolean)
 const REWRITES: [Cause, Rewrite][] = [
   ["extra-body", (asked) => without(asked.extra_body ?? [], asked)],
   ["variables-ignored", withoutVariables],
-  ["developer-role", eachMessage((one) => one.role === "developer" ? { ...one, role: "system" } : one)],
-  ["parts-joined", joinParts("\n")],
-  ["parts-joined", joinParts("\n\n")],
+  ["developer-role", developerAsSystem],
+  ["parts-joined", joinParts],
   ["arguments-rewritten", eachMessage((message) => parseToolArguments([message])[0])],
   ["tools-rewritten", eachTool(rebuildTool)],
   ["tools-dropped", (asked) => without(["tools"], asked)],
@@ -118,7 +126,7 @@ export function findRewrites(tokenizer: Tokenizer, asked: Asked, ours: string, t
     if (before.text === theirs) break;
     let after: Rewritten;
     try {
-      const changed = rewrite(before.asked);
+      const changed = rewrite(before.asked, theirs);
       after = { cause, asked: changed, text: textOf(tokenizer, changed) };
     } catch {
       // The template refuses that form, so it is not what happened.

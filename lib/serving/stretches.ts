@@ -96,9 +96,9 @@ export function causeOf(stretch: Stretch, sides: Sides): Cause {
   if (!after && ourText.trimEnd() === theirText.trimEnd()) {
     return prefill && theirText.endsWith(" ") ? "prefill-space" : "edge-whitespace";
   }
+  if (isDefaultSystem(stretch, sides) && !inDate(ours, a)) return "default-system";
   if (!b.length && (!after || ours.text.endsWith(theirs.text))) return "truncated";
   if (inDate(ours, a) && inDate(theirs, b)) return "date";
-  if (isDefaultSystem(stretch, sides)) return "default-system";
   if (theirs.template && theirs.template.trim() !== ours.template.trim()) return "other-template";
   if (a.some(inputOf)) return "input-changed";
   const [previous, next] = [before?.a.at(-1), after?.a.find(inputOf)];

@@ -8,6 +8,7 @@ import type { AuditReport, Finding } from "../../lib/dataset/report.ts";
 import { printable } from "../../lib/options.ts";
 import { auditPage } from "../../lib/view/audit/page.ts";
 import { auditText } from "../../lib/view/audit/text.ts";
+import { AGAINST_FLAG, auditAgainst } from "./audit-against.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {
   COMMON_FLAGS,
@@ -36,6 +37,7 @@ export const SYNTAX = {
     html: { value: "FILE", help: "Write the report as one page, with charts and token strips" },
     export: { value: "FILE", help: "Write input_ids, attention_mask and labels as JSON Lines" },
     drop: { ...DROP_FLAG, help: "Leave the rows that RULE finds out of the export. RULE may be errors" },
+    against: AGAINST_FLAG,
     threads: { value: "N", help: "How many threads to use (default: by the file's size, up to the cores)" },
   },
   exit: "0 with no error among the findings, 1 with some",
@@ -74,6 +76,15 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
   if (flags.drop && !flags.export) throw new Error("--drop needs --export. tokenwalk fix writes the rows.");
   const sources = inputsOf(files);
   const tokenizer = await openTokenizer(flags);
+  if (flags.against !== undefined) {
+    const { columns, max_length, train_on } = options;
+    return auditAgainst(tokenizer, sources, flags, {
+      options: renderOptions(flags),
+      columns,
+      max_length,
+      train_on,
+    });
+  }
   checkOutputs({ "--html": flags.html, "--export": flags.export }, [
     ...filesOf(sources),
     ...flags.template ? [flags.template] : [],

@@ -8,7 +8,9 @@ import { describeDifference } from "./common/foreign.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
 function tableRows({ request, result, differences, reason }: ServerCheck): string[][] {
-  const whys = reason ? [reason.replace(/^http\S+ /, "")] : differences.map(({ why }) => why);
+  const whys = reason
+    ? [reason.replace(/^http\S+ /, "")]
+    : differences.filter(({ severity }) => severity !== "note").map(({ why }) => why);
   const [first = "", ...others] = whys.map((why) => shorten(oneLine(why), 110));
   return [[request, result, first], ...others.map((why) => ["", "", why])];
 }

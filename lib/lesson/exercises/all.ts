@@ -2,6 +2,7 @@ import type { Exercise } from "./checks.ts";
 import { GENERATION } from "./generation.ts";
 import { PROMPTS } from "./prompts.ts";
 import { ROUNDING } from "./rounding.ts";
+import { SERVING } from "./serving.ts";
 import { TOKENS } from "./tokens.ts";
 import { TOOLS } from "./tools.ts";
 import { TRAINING } from "./training.ts";
@@ -12,5 +13,6 @@ export const EXERCISES: Record<string, Exercise> = {
   ...GENERATION,
   ...TRAINING,
   ...TOOLS,
+  ...SERVING,
   ...ROUNDING,
 };
