@@ -5,7 +5,7 @@ import { type Diff, diff } from "../explain/diff.ts";
 import { type Trace, trace, type TraceOptions } from "../explain/trace.ts";
 import { checkValue, isRecord, quote } from "../options.ts";
 import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { type Difference, difference, inputOf, placeOf } from "./causes.ts";
+import { type Difference, difference, placeOf } from "./causes.ts";
 import { type ForeignTrace, readTokens } from "./foreign.ts";
 import { compareLabels } from "./labels.ts";
 import { type Asked, findRewrites, type Rewritten } from "./rewrites.ts";
@@ -94,7 +94,7 @@ export function findDifferences(
 export function withDifferences(found: Diff, differences: Difference[]): Comparison {
   const { first } = found;
   if (first && differences.length) {
-    if (first.cause === "template" && [first.a, first.b].some((token) => token && inputOf(token))) {
+    if (first.cause === "template" && /^(messages|tools|documents)/.test(differences[0].place ?? "")) {
       first.cause = "input";
     }
     first.explanation += ` The cause: ${differences[0].why}.`;

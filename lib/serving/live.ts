@@ -74,9 +74,9 @@ function compareTold(
     theirs = readTokens(tokenizer, prompt);
   } else if (prompt !== undefined && tokenizer.bos_token !== null) {
     const { bos_token, bos_token_id } = tokenizer;
-    const hasOneMore = counts.theirs === readTokens(tokenizer, prompt).input_ids.length + 1;
-    const lacksBos = ours[0] === bos_token_id && !prompt.startsWith(bos_token);
-    if (hasOneMore && lacksBos && (tokens?.[0] ?? bos_token_id) === bos_token_id) {
+    // Ollama shows an added BOS only by a count that is one too many.
+    const addsBos = tokens ? tokens[0] === bos_token_id : count === theirs.input_ids.length + 1;
+    if (addsBos && ours[0] === bos_token_id && !prompt.startsWith(bos_token)) {
       found.push(difference("bos-outside-text", null, `Its text does not start with ${bos_token}.`));
       if (!tokens) theirs = readTokens(tokenizer, bos_token + prompt);
     }

@@ -99,9 +99,13 @@ export function causeOf(stretch: Stretch, sides: Sides): Cause {
   if (isDefaultSystem(stretch, sides) && !inDate(ours, a)) return "default-system";
   if (!b.length && (!after || ours.text.endsWith(theirs.text))) return "truncated";
   if (inDate(ours, a) && inDate(theirs, b)) return "date";
-  if (theirs.template && theirs.template.trim() !== ours.template.trim()) return "other-template";
-  if (a.some(inputOf)) return "input-changed";
   const [previous, next] = [before?.a.at(-1), after?.a.find(inputOf)];
-  if (prefill && next && inputOf(next) === prefill) return "prefill-framing";
+  if (prefill && !a.length && next && inputOf(next) === prefill) return "prefill-framing";
+  if (theirs.template && theirs.template.trim() !== ours.template.trim()) return "other-template";
+  // A change of framing may take a word of the input into its token, and leave that word as it was.
+  const said = a.filter(inputOf);
+  if (said.length && (said.length === a.length || !theirText.includes(textOf(tokenizer, said)))) {
+    return "input-changed";
+  }
   return !a.length && previous && inputOf(previous) ? "input-changed" : "template-text";
 }

@@ -59,13 +59,18 @@ FAULTS.forEach(([cause, value, place], i) => {
 
 test("what is no list of IDs is refused with its place", () => {
   assert.throws(() => readTokens(tokenizer, { tokens: [1, "two"] }), /tokens\[1\] is "two"/);
-  assert.throws(() => readTokens(tokenizer, { input_ids: [1, 2], labels: [1] }), /labels has 1 items for 2 IDs/);
+  assert.throws(
+    () => readTokens(tokenizer, { input_ids: [1, 2], labels: [1] }),
+    /labels has 1 items for 2 IDs/,
+  );
   assert.throws(() => readTokens(tokenizer, { messages }), /no tokens here/);
 });
 
 test("the manual lists every cause", () => {
   const read = (path) => readFileSync(join(ROOT, path), "utf8");
-  const causes = [...read("lib/serving/causes.ts").matchAll(/^ {2}"([a-z-]+)": \[/gm)].map(([, name]) => name);
+  const causes = [...read("lib/serving/causes.ts").matchAll(/^ {2}"([a-z-]+)": \[/gm)].map(([, name]) =>
+    name
+  );
   assert.ok(causes.length > 30);
   assert.deepEqual(causes.filter((name) => !read("docs/serving.md").includes(`\`${name}\``)), []);
 });

@@ -1,11 +1,13 @@
 // Each difference that was seen between Python and llama.cpp or Ollama, against the real programs.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { loadTokenizer, parseJson } from "../../lib/mod.ts";
 import { compareWithServer, openServer } from "../../lib/serving/mod.ts";
 import { tokenwalk } from "../scripts/support.ts";
 import { assistant, calling, system, tool, user } from "../support/chat.ts";
-import { needsShared, shared, sharedText, SMOLLM2 } from "../support/inputs.ts";
+import { needsShared, ROOT, shared, sharedText, SMOLLM2 } from "../support/inputs.ts";
 import { causesOf, needsProgram, withLlamaCpp, withOllama } from "./support.ts";
 
 const smollm2 = await loadTokenizer(SMOLLM2);
@@ -139,3 +141,12 @@ test(
       assert.deepEqual(causesOf(joined), ["parts-joined"]);
     }),
 );
+
+test("the lesson's recorded reply is what llama.cpp gives", llama, () => {
+  const sample = (name) => join(ROOT, "data/samples", name);
+  const read = (name) => parseJson(readFileSync(sample(`llama-cpp/${name}.json`), "utf8"));
+  return withLlamaCpp(["--chat-template-file", sample("templates/tools-json.jinja")], async (url) => {
+    const { prompt } = await (await openServer(url, PATIENT)).ask(read("request"));
+    assert.equal(prompt, read("reply").prompt);
+  });
+});

@@ -12,8 +12,10 @@ import { causesOf, withMock } from "./support.ts";
 
 const tokenizer = await loadTokenizer(SMOLLM2);
 const BODY = { messages: [user("Hi")] };
-const idsOf = ({ messages }) => applyChatTemplate(tokenizer, messages, { add_generation_prompt: true }).input_ids;
-const ask = async (url, body = BODY, options = {}) => compareWithServer(tokenizer, await openServer(url, options), body);
+const idsOf = ({ messages }) =>
+  applyChatTemplate(tokenizer, messages, { add_generation_prompt: true }).input_ids;
+const ask = async (url, body = BODY, options = {}) =>
+  compareWithServer(tokenizer, await openServer(url, options), body);
 const KEY = "sk-tide-0123456789";
 
 const command = (url, body = BODY) =>
@@ -48,7 +50,12 @@ test("any other server gives only a count, and extra_body is sent as written, wi
     assert.equal(code, 0, output);
     assert.match(output, /only a count/);
     assert.match(output, /Only OpenAI's client unpacks extra_body/);
-    assert.deepEqual(JSON.parse(seen.at(-1).text), { ...BODY, stream: false, max_tokens: 1, extra_body: { top_k: 1 } });
+    assert.deepEqual(JSON.parse(seen.at(-1).text), {
+      ...BODY,
+      stream: false,
+      max_tokens: 1,
+      extra_body: { top_k: 1 },
+    });
     assert.equal(seen.at(-1).key, `Bearer ${KEY}`);
   });
   await withMock(counting(2), async (url, seen) => {
@@ -59,12 +66,18 @@ test("any other server gives only a count, and extra_body is sent as written, wi
 });
 
 test("a redirect is named and not followed", () =>
-  withMock(counting(0), (target, reached) =>
-    withMock((path, _, response) => response.writeHead(307, { location: target + path }).end(), async (url) => {
-      const { code, output } = await command(url);
-      assert.deepEqual([code, reached], [2, []]);
-      assert.match(output, /no redirect is followed/);
-    })));
+  withMock(
+    counting(0),
+    (target, reached) =>
+      withMock(
+        (path, _, response) => response.writeHead(307, { location: target + path }).end(),
+        async (url) => {
+          const { code, output } = await command(url);
+          assert.deepEqual([code, reached], [2, []]);
+          assert.match(output, /no redirect is followed/);
+        },
+      ),
+  ));
 
 test("a refusal is named, without the key or the escapes that it echoes", () => {
   const refuse = (_, __, response) =>
@@ -78,10 +91,17 @@ test("a refusal is named, without the key or the escapes that it echoes", () => 
 });
 
 test("silence, a strange reply and a bad address are each named", async () => {
-  const fails = (answer, pattern, options) => withMock(answer, (url) => assert.rejects(ask(url, BODY, options), pattern));
+  const fails = (answer, pattern, options) =>
+    withMock(answer, (url) => assert.rejects(ask(url, BODY, options), pattern));
   await fails((_, __, response) => response, /timed out/, { timeout: 0.2 });
-  await fails((_, __, response) => response.end("<html>"), /strange reply, which is no JSON object: "<html>"/);
+  await fails(
+    (_, __, response) => response.end("<html>"),
+    /strange reply, which is no JSON object: "<html>"/,
+  );
   await fails(() => ({ usage: { prompt_tokens: "many" } }), /strange reply: its usage.prompt_tokens/);
-  await fails((path) => path === "/v1/models" ? { data: [{ id: "a" }, { id: "b" }] } : undefined, /--server-model/);
+  await fails(
+    (path) => path === "/v1/models" ? { data: [{ id: "a" }, { id: "b" }] } : undefined,
+    /--server-model/,
+  );
   await assert.rejects(openServer("ftp://127.0.0.1"), /no HTTP URL/);
 });
