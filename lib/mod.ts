@@ -46,6 +46,7 @@ export {
 } from "./model/generate.ts";
 export type { Device, Dtype } from "./model/memory.ts";
 export { probabilities, type SamplingOptions } from "./model/sampling.ts";
+export type { LogitsProcessor } from "./model/processors.ts";
 export { tokenLoss } from "./model/loss.ts";
 export { chat, type ChatReply, type ReplyOptions } from "./steps/chat.ts";
 export { type SplitReply, splitReply } from "./chat/split-reply.ts";

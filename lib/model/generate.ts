@@ -4,7 +4,8 @@ import { checkOptions, integerFrom, warn } from "../options.ts";
 import { forward } from "./decoder.ts";
 import { type ModelInputs, readInputs, toSequences } from "./inputs.ts";
 import { decoderOf, type Model } from "./load.ts";
-import { applyFilters, argmax, draw, likeliest, penalize, seededRandom, softmax } from "./sampling.ts";
+import { endsAtString, processScores } from "./processors.ts";
+import { applyFilters, argmax, draw, likeliest, seededRandom, softmax } from "./sampling.ts";
 import { GENERATE_RULES, type GenerateOptions, resolveSettings } from "./settings.ts";
 
 export type { GenerateOptions, ModelInputs };
@@ -13,11 +14,11 @@ export type { GenerateOptions, ModelInputs };
 export interface GenerateOutput {
   /** Each row's prompt and new tokens. */
   sequences: number[][];
-  /** With `output_scores`: `scores[step][row][id]`, after the penalty and the sampling filters. */
+  /** With `output_scores`: `scores[step][row][id]`, after the processors and the sampling filters. */
   scores?: Float32Array[][];
 }
 
-/** One new token of one row. Probabilities are those after the penalty and the sampling filters. */
+/** One new token of one row. Probabilities are those after the processors and the sampling filters. */
 export interface Step {
   /** Counts from 0. */
   step: number;
@@ -29,7 +30,7 @@ export interface Step {
   /** How long the step took, for all rows together. Step 0 includes reading the prompt. */
   ms: number;
   /** Why the row ends here, if it does. */
-  stop: null | "eos_token" | "max_new_tokens" | "max_length";
+  stop: null | "eos_token" | "stop_string" | "max_new_tokens" | "max_length";
 }
 
 export interface StepOptions extends Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {
@@ -152,7 +153,7 @@ interface Choice extends Pick<Step, "id" | "stop"> {
 async function* loop(
   { decoder, settings, rows, random, signals }: ReturnType<typeof prepare>,
 ): AsyncGenerator<{ step: number; ms: number; choices: Choice[] }> {
-  const { length, limit, sampling, penalty, eos, pad, cached } = settings;
+  const { length, limit, sampling, processing, stopStrings, eos, pad, cached } = settings;
   const { window } = decoder;
   const ended = rows.map(() => false);
 
@@ -162,15 +163,16 @@ async function* loop(
 
   function reasonToStop(ids: number[]): Step["stop"] {
     if (eos.includes(ids.at(-1)!)) return "eos_token";
+    if (stopStrings && endsAtString(ids, stopStrings.strings, stopStrings.tokenizer)) return "stop_string";
     return ids.length === length ? limit : null;
   }
 
   function choose(scores: Float32Array, row: number): Choice {
     const { ids, mask, positions } = rows[row];
     const padding = ended[row];
-    if (penalty !== 1) penalize(scores, ids, penalty);
     if (sampling) applyFilters(scores, sampling);
-    const id = padding ? pad! : pick(scores);
+    // Without a stop token Python pads nothing, so a row that a string has ended goes on until all have.
+    const id = padding && eos.length ? pad! : pick(scores);
     ids.push(id);
     mask.push(1);
     positions.push(positions.at(-1)! + 1);
@@ -190,7 +192,7 @@ async function* loop(
       }
       if (!cached) cache.clear();
       for await (const logits of forward(decoder, rows, cache, width - 1, signals)) {
-        const choices = logits.map(choose);
+        const choices = processScores(rows.map(({ ids }) => ids), logits, processing).map(choose);
         yield { step, ms: performance.now() - started, choices };
       }
     }

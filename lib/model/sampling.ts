@@ -8,7 +8,14 @@ export interface SamplingOptions {
   top_k?: number | null;
   /** Keeps the fewest of the likeliest tokens whose probabilities add up to this. */
   top_p?: number | null;
+  /** Keeps the tokens that are at least this share as likely as the likeliest. */
+  min_p?: number | null;
 }
+
+const SHARE: Rule = {
+  accepts: (value) => typeof value === "number" && value >= 0 && value <= 1,
+  remedy: "a number from 0 to 1",
+};
 
 export const SAMPLING_RULES = {
   temperature: {
@@ -16,14 +23,12 @@ export const SAMPLING_RULES = {
     remedy: "a number above 0, or do_sample: false to take the likeliest token",
   },
   top_k: integerFrom(0),
-  top_p: {
-    accepts: (value) => typeof value === "number" && value >= 0 && value <= 1,
-    remedy: "a number from 0 to 1",
-  },
+  top_p: SHARE,
+  min_p: SHARE,
 } satisfies Record<string, Rule>;
 
 /**
- * The distribution that sampling draws from: temperature, then top-k, then top-p, then softmax. A filter
+ * The distribution that sampling draws from: temperature, top-k, top-p, min-p, then softmax. A filter
  * that is not given is off.
  *
  * @example
@@ -56,10 +61,10 @@ export function penalize(scores: Float32Array, ids: number[], penalty: number): 
   for (const id of new Set(ids)) scores[id] = scores[id] < 0 ? scores[id] * factor : scores[id] / factor;
 }
 
-/** Applies the three options in Python's order, in place. */
+/** Applies the options in Python's order, in place. */
 export function applyFilters(
   scores: Float32Array,
-  { temperature, top_k, top_p }: SamplingOptions,
+  { temperature, top_k, top_p, min_p }: SamplingOptions,
 ): Float32Array {
   if (temperature != null && temperature !== 1) {
     const divisor = Math.fround(temperature);
@@ -82,6 +87,11 @@ export function applyFilters(
       if (Math.fround(removed) > Math.fround(1 - top_p)) break;
       scores[id] = -Infinity;
     }
+  }
+  if (min_p) {
+    const shares = softmax(scores);
+    const least = Math.fround(Math.fround(min_p) * shares[argmax(scores)]);
+    for (let id = 0; id < scores.length; id++) if (shares[id] < least) scores[id] = -Infinity;
   }
   return scores;
 }

@@ -62,7 +62,11 @@ export async function chat(
     (!options.add_generation_prompt && nextTurn(messages).continue_final_message);
   const forTemplate = { add_generation_prompt: !prefill, ...pick(false), continue_final_message: prefill };
   const limited = options.max_length ?? options.max_new_tokens ?? model.generation_config.max_new_tokens;
-  const forModel = { ...pick(true), ...(limited == null && { max_new_tokens: DEFAULT_NEW_TOKENS }) };
+  const forModel = {
+    tokenizer,
+    ...pick(true),
+    ...(limited == null && { max_new_tokens: DEFAULT_NEW_TOKENS }),
+  };
 
   const { prompts: [prompt], batch } = walk(tokenizer, messages, forTemplate);
   const [[input_ids], [attention_mask]] = [batch.input_ids, batch.attention_mask];

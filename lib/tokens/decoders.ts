@@ -74,6 +74,15 @@ const DECODERS: Record<string, (part: Part) => Decoding> = {
   CTC: (part) => library(new CTCDecoder(part as never)),
 };
 
+/** The bytes that a token adds to a text that it does not start. They may be part of a character. */
+export function bytesOfToken({ types, join }: Decoder, token = ""): Uint8Array {
+  if (types.includes("ByteLevel")) return spelledBytes([token]);
+  if (types.includes("ByteFallback") && FALLBACK_BYTE.test(token)) {
+    return Uint8Array.of(parseInt(token.slice(3), 16));
+  }
+  return toBytes(join(["a", token]).slice(1));
+}
+
 export function decoder(whole: Part | null | undefined): Decoder {
   const parts = unfold(whole);
   const stages = parts.map((part) => build("decoder", DECODERS, part));

@@ -4,7 +4,7 @@ import { quote } from "../options.ts";
 import { findingAdded } from "./added.ts";
 import { bpe, harmlessCuts } from "./bpe.ts";
 import { caching } from "./word-cache.ts";
-import { type Decoder, decoder } from "./decoders.ts";
+import { bytesOfToken, type Decoder, decoder } from "./decoders.ts";
 import { type AddedToken, build, type Definition, type NamedToken, type Part, unfold } from "./definition.ts";
 import { type Frame, frame } from "./frame.ts";
 import { normalizer, SPELL_BYTES } from "./normalize.ts";
@@ -26,6 +26,7 @@ export interface Pipeline {
   readonly decoder: Decoder;
   id(token: string): number | undefined;
   token(id: number): string | undefined;
+  bytesOf(id: number): Uint8Array;
 }
 
 /**
@@ -67,6 +68,8 @@ export function buildPipeline(
   const finding = (normalized: boolean) =>
     findingAdded([...added.values()].filter((token) => Boolean(token.normalized) === normalized), spell);
   const stages = [finding(false), ...rewrites.map(rewriting), finding(true)];
+  const decoding = decoder(definition.decoder);
+  const token = (id: number) => added.has(id) ? spell(added.get(id)!) : vocabulary.token(id);
   return {
     file,
     model: definition.model.type,
@@ -74,9 +77,10 @@ export function buildPipeline(
     added,
     run: stages.reduceRight((next, stage) => stage(next), splitAndLookUp(definition, vocabulary)),
     frame: frame(unfold(definition.post_processor)),
-    decoder: decoder(definition.decoder),
+    decoder: decoding,
     id: (token) => byContent.get(token)?.id ?? vocabulary.id(token),
-    token: (id) => added.has(id) ? spell(added.get(id)!) : vocabulary.token(id),
+    token,
+    bytesOf: (id) => bytesOfToken(decoding, token(id)),
   };
 }
 

@@ -140,7 +140,10 @@ const WARNINGS = [
   [prompt, { max_length: 9 }, {}, /max_length has no effect because generate: max_new_tokens is 1/],
   [prompt, { max_new_tokens: null }, {}, /at most 20 tokens by default/],
   [prompt, {}, { num_beams: 4 }, /sets num_beams to 4/],
-  [prompt, { do_sample: true }, { min_p: 0.1 }, /sets min_p to 0.1/],
+  [prompt, { do_sample: true }, { typical_p: 0.1 }, /sets typical_p to 0.1/],
+  [prompt, { min_p: 0.1 }, {}, /min_p has no effect/],
+  [prompt, { min_new_tokens: 2 }, {}, /min_new_tokens is 2, but only 1/],
+  [prompt, {}, { stop_strings: ["a"] }, /stop_strings needs the tokens' text/],
   [CASES["right padding"].inputs, {}, {}, /right-padding was detected.*padding_side: "left"/],
   [{ input_ids: [[2, 5], [4, 5]] }, {}, { eos_token_id: 2 }, /token 2 both pads and stops/],
   [{ input_ids: Array(513).fill(1) }, {}, {}, /longer than the 512 tokens/],
@@ -161,6 +164,10 @@ test("stored settings that do nothing raise no warning", () =>
   }, { temperature: 0.6, min_p: 0.1, max_length: 99, num_beams: 1, suppress_tokens: [], pad_token_id: -1 }));
 
 const REFUSALS = [
+  [prompt, { stop_strings: ["six"] }, /stop_strings needs .*Pass \{ tokenizer \}/],
+  [prompt, { suppress_tokens: [48] }, /suppress_tokens is 48/],
+  [prompt, { logits_processor: (_, scores) => void (scores[7] = -Infinity) }, /change scores\[row\]\[id\]/],
+  [prompt, { logits_processor: (_, [scores]) => [scores.fill(-Infinity)] }, /no token to choose/],
   [{ input_ids: [[1, 48]] }, {}, /input_ids\[0\]\[1\] is 48. Use a token ID from 0 to 47/],
   [{ input_ids: [1, -100] }, {}, /input_ids\[1\] is -100/],
   [{ input_ids: [1.5] }, {}, /input_ids\[0\] is 1.5/],
