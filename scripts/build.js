@@ -33,7 +33,7 @@ function compile(outDir) {
     target: "es2022",
     module: "esnext",
     moduleResolution: "bundler",
-    lib: ["esnext"],
+    lib: ["esnext", "webworker"], // The second has WebAssembly.
     typeRoots: [join(require.resolve("@types/node/package.json"), "../..")],
     types: ["node"],
     strict: true,

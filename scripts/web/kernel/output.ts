@@ -8,7 +8,8 @@ const GATHER = 30;
 /** Milliseconds between two reports of progress. */
 const PROGRESS_EVERY = 250;
 
-let pending: { name: string; text: string; since: number } | undefined;
+let pending: { name: string; text: string } | undefined;
+let sentAt = 0;
 
 export function send(message: FromWorker): void {
   flush();
@@ -18,20 +19,21 @@ export function send(message: FromWorker): void {
 export const publish = (type: string, content: object): void =>
   send({ kind: "publish", type, content: content as Content });
 
-function flush(): void {
+export function flush(): void {
   if (!pending) return;
   const { name, text } = pending;
   pending = undefined;
+  sentAt = Date.now();
   publish("stream", { name, text });
 }
 
 function print(name: string, values: unknown[]): void {
   if (pending?.name !== name) flush();
   if (!pending) setTimeout(flush, GATHER);
-  pending ??= { name, text: "", since: Date.now() };
+  pending ??= { name, text: "" };
   pending.text += `${formatWithOptions({}, ...values)}\n`;
   // No timer fires while a cell computes.
-  if (Date.now() - pending.since > GATHER) flush();
+  if (Date.now() - sentAt > GATHER) flush();
 }
 
 export function captureOutput(): void {

@@ -7,6 +7,7 @@ import type * as TS from "@tslab/typescript-for-tslab";
 import { interrupt, interruptSignal } from "../../../lib/interrupt.ts";
 import type { TypeScript } from "../../kernel/cells/host.ts";
 import { VARIABLES } from "../../kernel/cells/transform.ts";
+import { flush } from "./output.ts";
 
 const POLL = "__poll__";
 const POLL_EVERY_MS = 200;
@@ -45,6 +46,7 @@ function poll(): void {
   clock = now;
   if (now - asked > POLL_EVERY_MS && !cell.signal.aborted) {
     asked = now;
+    flush(); // No timer will.
     if (isRevoked(cell.url)) interrupt();
   }
   if (!cell.signal.aborted) return;
