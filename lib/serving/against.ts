@@ -35,6 +35,7 @@ const PIECE = 16;
 function shareSaid(row: OurRow, { text }: Trace): number {
   if (typeof row === "string") return 0;
   const { tokens, text: ours } = row.traced;
+  if (text && ours.startsWith(text)) return 1;
   const { messages } = row.asked.conversation;
   const pieces = messages.filter(({ role }) => role !== "system").flatMap(({ content }) =>
     typeof content === "string" ? [content.trim().slice(0, PIECE * 2), content.trim().slice(-PIECE)] : []
@@ -77,14 +78,18 @@ export async function compareRows(
 
   /** How many of our rows the trainer has dropped before this one of theirs. */
   async function countDropped(first: OurRow, theirs: Trace): Promise<number> {
-    if (shareSaid(first, theirs) === 1) return 0;
-    const far = typeof first === "string" ? Infinity : distance(first.traced.text, theirs.text);
-    if (typeof first !== "string" && first.traced.text.startsWith(theirs.text)) return 0;
+    const share = shareSaid(first, theirs);
+    if (share === 1) return 0;
+    const far = (row: OurRow) =>
+      typeof row === "string"
+        ? Infinity
+        : distance(row.traced.text.slice(0, theirs.text.length), theirs.text);
     for (let ahead = 1; ahead <= MOST_DROPPED; ahead++) {
       const row = await peek(ahead);
       if (row === undefined) break;
-      if (typeof row === "string" || shareSaid(row, theirs) < 1) continue;
-      if (distance(row.traced.text, theirs.text) < far) return ahead;
+      // A row that was cut short, and rendered otherwise too, has only some of its messages.
+      const enough = share === 0 ? 0.5 : 1;
+      if (shareSaid(row, theirs) >= enough && far(row) < far(first)) return ahead;
     }
     return 0;
   }
@@ -92,8 +97,7 @@ export async function compareRows(
   function differencesOf(ours: OurRow, theirs: TheirRow): Difference[] {
     if (typeof ours === "string") return [difference("unreadable-row", null, ours)];
     if (typeof theirs === "string") return [difference("unreadable-row", null, theirs)];
-    const isOther = shareSaid(ours, theirs) === 0 && !ours.traced.text.startsWith(theirs.text);
-    if (isOther) {
+    if (shareSaid(ours, theirs) === 0) {
       return [difference("other-row", null, "None of its messages is in their text. Is --model theirs?")];
     }
     return findDifferences(tokenizer, ours.traced, theirs, ours.asked);

@@ -34,6 +34,9 @@ test("rows are lined up again after one that the trainer dropped", () =>
     }));
     const found = await against(dataIn(folder), write(folder, "theirs.jsonl", [first, last]));
     assert.deepEqual(found, { code: 1, same: 2, causes: { "row-missing": [1] } });
+    const cut = { input_ids: last.input_ids.slice(0, 5) };
+    const { causes } = await against(dataIn(folder), write(folder, "cut.jsonl", [first, cut]));
+    assert.deepEqual(causes, { "row-missing": [1], "truncated": [2] });
   }));
 
 test("a file with no tokens is no pass", () =>
