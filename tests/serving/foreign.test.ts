@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -80,7 +81,7 @@ test("inspect, and either side of diff, take other programs' files", () =>
     const files = {
       "chat.json": JSON.stringify(messages),
       "prompt.txt": text.replace("knot", "sail"),
-      "ids.json": JSON.stringify(input_ids),
+      "ids.json": Buffer.from(`\ufeff${JSON.stringify(input_ids, null, 1)}\r\n`, "utf16le"),
       "row.jsonl": JSON.stringify({ input_ids, labels }),
     };
     for (const [name, content] of Object.entries(files)) writeFileSync(join(cwd, name), content);

@@ -18,7 +18,7 @@ const DATASET_NAME = /\.(jsonl?|ndjson|[ct]sv|parquet|gz|zst|zip|xlsx?|arrow)$/i
 const JSON_START = /^\s*(\{|\[\s*([[{"'\]\d-]|$)|$)/;
 const TABLE_HEADER = /^"?\w+"?([,;\t]"?\w+"?)+\r?\n/;
 /** Also as Python prints them: `[1, 2]`, `tensor([[1, 2]])` or `1 2`. */
-const ONLY_IDS = /^\s*(?:(?:tensor|array)\()?\[{0,2}(\s*\d[\d,\s]*)\]{0,2}\)?\s*$/;
+const ONLY_IDS = /^\s*(?:(?:tensor|array)\()?\[{0,2}(\s*-?\d[-.\d,\s]*)\]{0,2}\)?\s*$/;
 
 /** Rendered text and bare IDs are no rows, so the start of a file is read first, to tell which it holds. */
 export async function readInput(file: string | undefined, row?: string, columns?: string[]): Promise<Body> {
@@ -33,12 +33,16 @@ export async function readInput(file: string | undefined, row?: string, columns?
     else size += first[first.push(new Uint8Array(value)) - 1].length;
   }
   const bytes = Buffer.concat(first);
-  const text = new TextDecoder().decode(bytes);
-  const ids = isWhole ? ONLY_IDS.exec(text)?.[1].match(/\d+/g) : undefined;
+  // PowerShell's > writes UTF-16.
+  const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
+  const text = new TextDecoder(isUtf16 ? "utf-16le" : "utf-8").decode(bytes);
+  const ids = isWhole ? ONLY_IDS.exec(text)?.[1].match(/[^,\s]+/g) : undefined;
   if (ids) return { place, fields: { tokens: ids.map(Number) }, isDatasetRow: false };
   const isData = DATASET_NAME.test(place) || JSON_START.test(text) || TABLE_HEADER.test(text) ||
-    bytes.includes(0);
-  if (isWhole && !isData) return { place, fields: { prompt: decodeText(bytes, place) }, isDatasetRow: false };
+    text.includes("\0");
+  if (isWhole && !isData) {
+    return { place, fields: { prompt: isUtf16 ? text : decodeText(bytes, place) }, isDatasetRow: false };
+  }
 
   async function* again(): AsyncGenerator<Uint8Array> {
     yield bytes;
@@ -59,6 +63,7 @@ export function foreignOf(tokenizer: Tokenizer, { place, fields }: Body): Foreig
   let given: unknown;
   if (fields.input_ids != null) given = fields;
   else if (typeof Object(fields.messages)[0] === "number") given = fields.messages;
+  else if (Array.isArray(fields.prompt) && typeof fields.prompt[0] === "number") given = fields.prompt;
   else if (rendered) given = rendered;
   else if (!isConversation && (Array.isArray(fields.tokens) || typeof fields.prompt === "string")) {
     given = Array.isArray(fields.tokens) ? fields : fields.prompt;
