@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { chromium } from "playwright-core";
+import { PINNED } from "../../lib/files/pinned.ts";
+import { loadTokenizer } from "../../lib/mod.ts";
 import { toFragment } from "../../scripts/web/playground/link.ts";
 import { INITIAL } from "../../scripts/web/playground/state.ts";
 import { startHub } from "../support/hub.ts";
@@ -15,7 +17,9 @@ export const HUB_MODEL = "someone/tuned";
 /** A site with SmolLM2 and Qwen3's tokenizer, under a path, on a host that gives no threads. Its hub is a mock. */
 export async function openPlayground() {
   const folder = mkdtempSync(join(tmpdir(), "tokenwalk-playground-"));
-  const hub = await startHub({ [HUB_MODEL]: QWEN3 });
+  const smollm2 = dirname((await loadTokenizer("smollm2")).files["tokenizer.json"]);
+  const hub = await startHub({ [HUB_MODEL]: QWEN3, [PINNED.smollm2.id]: smollm2 });
+  hub.commit = PINNED.smollm2.revision;
   await buildPlayground(join(folder, "a class"), ["smollm2", QWEN3]);
   const path = join(folder, "a class/site.json");
   const manifest = JSON.parse(readFileSync(path, "utf8"));

@@ -164,10 +164,20 @@ test("the playground", needsChromium, async (t) => {
       assert.equal(hasWeights(), false);
     });
 
+    await t.test("takes its first model from the hub if the site holds none", async () => {
+      const json = { format: 1, models: [], variables: { HF_ENDPOINT: hub.url } };
+      await page.context().route("**/site.json", (route) => route.fulfill({ json }), { times: 1 });
+      await open();
+      // The mock has no Qwen3.
+      assert.match(await text("#notice"), /SmolLM2-135M-Instruct stands in for Qwen\/Qwen3-0.6B/);
+      assert.deepEqual(await ids(), idsOf(JSON.parse(INITIAL.messages)));
+    });
+
     await t.test("compares two templates, and two models", async () => {
       await open({ view: "compare" });
       assert.match(await text("#diff"), /have the same tokens/);
-      await type("other_template", LINES);
+      await type("other_template", LINES + "more ".repeat(99));
+      assert.match(await text("#diff"), /… \d+ more …/);
       assert.match(await text("#diff"), /B is .* with an edited template.*agree for 0 tokens/);
       await click("Back to the model's own template");
       await page.getByLabel("Compare with").first().selectOption(playground.qwen3);

@@ -4,12 +4,15 @@ import type { RawRow } from "../../../../lib/dataset/raw-rows.ts";
 import { parseRow, readRows } from "../../../../lib/dataset/read.ts";
 import { optionsForRow } from "../../../../lib/dataset/sample.ts";
 import { audit, type AuditOptions, auditView, type Conversation, readRequest } from "../../../../lib/mod.ts";
-import { type Tokenizer, tokenStrip, trace, type TrainOn } from "../../../../lib/mod.ts";
+import { type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
 import { stringifyJson } from "../../../../lib/template/json.ts";
-import { heading } from "../../../../lib/view/chips.ts";
+import { caption, chipsHtml, heading } from "../../../../lib/view/chips.ts";
+import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";
 import { templateOptions } from "./prompt.ts";
 import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
+
+const MOST_DRAWN = 2000;
 
 /** The rows are shown as they were audited, whatever has been typed since. */
 let audited: { tokenizer: Tokenizer; file: File; options: AuditOptions };
@@ -49,9 +52,14 @@ async function rowAt(row: number): Promise<RawRow> {
 export async function openRow(row: number): Promise<{ html: string; json: string; problem?: string }> {
   const { tokenizer, options } = audited;
   const raw = await rowAt(row);
-  function draw(side: Conversation): Promise<string> {
+  function draw(side: Conversation): string {
     const settings = { ...optionsForRow(options, side), truncation: options.max_length !== null, ...QUIET };
-    return tokenStrip(trace(tokenizer, side, settings)).toHTML();
+    const { tokens, template } = trace(tokenizer, side, settings);
+    const chips = tracedChips(tokens.slice(0, MOST_DRAWN), template);
+    const rest = tokens.length > MOST_DRAWN
+      ? caption(`… and ${tokens.length - MOST_DRAWN} more. Edit as messages shows them.`)
+      : "";
+    return reasonsLegend(tokens.map(({ reason }) => reason)) + chipsHtml(chips, true, MOST_DRAWN) + rest;
   }
   let json = new TextDecoder().decode(raw.bytes ?? undefined);
   try {
@@ -63,9 +71,9 @@ export async function openRow(row: number): Promise<{ html: string; json: string
       ...QUIET,
     });
     const { rejected } = conversation;
-    if (!rejected) return { html: await draw(conversation), json };
+    if (!rejected) return { html: draw(conversation), json };
     return {
-      html: heading("Chosen") + await draw(conversation) + heading("Rejected") + await draw(rejected),
+      html: heading("Chosen") + draw(conversation) + heading("Rejected") + draw(rejected),
       json,
     };
   } catch (error) {

@@ -128,6 +128,9 @@ export async function checkEdited(model: ModelSource, state: State, chat_templat
   return checked.findings;
 }
 
+/** Where a view leaves tokens out, it points to its table, which only a notebook has. */
+const OF_TABLE = /, which this view\S+ \.table[^…<]* shows| This view\S+ \.table has every token\./g;
+
 /** The same conversation through two models, or two templates. */
 export async function compare(model: ModelSource, other: ModelSource, state: State) {
   const a = await traceState(model, state);
@@ -135,5 +138,6 @@ export async function compare(model: ModelSource, other: ModelSource, state: Sta
   const nameOf = ({ name }: ModelSource, template: string | null) =>
     `${name} with ${template === null ? "its own" : "an edited"} template`;
   const names = { a: nameOf(model, state.template), b: nameOf(other, state.other_template) };
-  return { html: await diffView(diff(a, b), names).toHTML(), template: b.template };
+  const html = await diffView(diff(a, b), names).toHTML();
+  return { html: html.replace(OF_TABLE, ""), template: b.template };
 }

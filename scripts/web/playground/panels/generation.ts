@@ -43,7 +43,7 @@ function drawReply(): void {
       text: text || "…",
       special,
       tokens: [[percent(probability)]],
-      tint: probability < 0.5 ? TINT.orange : TINT.green,
+      tint: TINT.green,
     };
   });
   byId("reply").hidden = !tokens.length;
