@@ -1,0 +1,121 @@
+"""Makes ONNX exports for the tests, laid out as onnx-community publishes them, and PyTorch's answers.
+
+    EXPORTER  onnx_exports.py export FOLDER    needs .ci/requirements-onnx.txt
+    REFERENCE onnx_exports.py answer FOLDER    writes FOLDER/answers.json
+"""
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+TINY = dict(
+    vocab_size=96, hidden_size=32, intermediate_size=48, num_hidden_layers=2, num_attention_heads=4,
+    num_key_value_heads=2, max_position_embeddings=512, initializer_range=0.3,
+    pad_token_id=0, bos_token_id=1, eos_token_id=2,
+)
+FAMILIES = {
+    # The window is shorter than the long prompt, so it has to slide.
+    "gemma3_text": dict(head_dim=16, sliding_window=24, layer_types=["sliding_attention", "full_attention"]),
+    "phi3": dict(original_max_position_embeddings=512),
+    "llama": {},
+}
+LONG = [3 + (index * index + 7 * index) % 90 for index in range(150)]
+INPUTS = {
+    "one row": dict(input_ids=[[1, 17, 40, 5, 88]], attention_mask=[[1] * 5]),
+    "left padding": dict(
+        input_ids=[[0, 0, 0, 0, 1, 9], [1, 30, 31, 7, 64, 12], [0, 0, 1, 55, 4, 70]],
+        attention_mask=[[0, 0, 0, 0, 1, 1], [1] * 6, [0, 0, 1, 1, 1, 1]],
+    ),
+    "a hole in the mask": dict(input_ids=[[1, 17, 0, 0, 40, 5]], attention_mask=[[1, 1, 0, 0, 1, 1]]),
+    "a prompt of two passes": dict(input_ids=[LONG], attention_mask=[[1] * len(LONG)]),
+}
+
+
+def source_of(root, name):
+    return "distilbert/distilgpt2" if name == "distilgpt2" else str(root / "safetensors" / name)
+
+
+def export(root):
+    import onnx
+    from onnx import TensorProto, helper
+    from onnxruntime.quantization import quantize_dynamic
+    from optimum.exporters.onnx import main_export
+
+    def convert(name, folder, task="text-generation-with-past"):
+        main_export(source_of(root, name), root / folder, task=task, do_validation=False)
+        (root / folder / "onnx").mkdir()
+        (root / folder / "model.onnx").rename(root / folder / "onnx/model.onnx")
+
+    def variant(folder, edit, name="model.onnx", **saving):
+        shutil.copytree(root / "phi3", root / folder, ignore=shutil.ignore_patterns("*.onnx"), dirs_exist_ok=True)
+        model = onnx.load(root / "phi3/onnx/model.onnx")
+        edit(model.graph)
+        onnx.save(model, root / folder / "onnx" / name, **saving)
+
+    def constant(graph, name, values):
+        graph.initializer.append(helper.make_tensor(name, TensorProto.INT64, [len(values)], values))
+        return name
+
+    def after_logits(graph, operator, *inputs, **attributes):
+        for node in graph.node:
+            node.output[:] = ["all_logits" if name == "logits" else name for name in node.output]
+        graph.node.append(helper.make_node(operator, ["all_logits", *inputs], ["logits"], **attributes))
+        graph.output[0].type.tensor_type.ClearField("shape")
+
+    def last_logits(graph):
+        bounds = {"start": [-1], "end": [2**31], "axis": [1]}
+        after_logits(graph, "Slice", *(constant(graph, name, value) for name, value in bounds.items()))
+
+    def half_logits(graph):
+        after_logits(graph, "Cast", to=TensorProto.FLOAT16)
+        graph.output[0].type.tensor_type.elem_type = TensorProto.FLOAT16
+
+    def count_positions(graph):
+        """Numbers the tokens from the start of the row, padding and all, as an export with no position_ids does."""
+        graph.input.remove(next(value for value in graph.input if value.name == "position_ids"))
+        graph.initializer.append(helper.make_tensor("all_positions", TensorProto.INT64, [1, 512], range(512)))
+        nodes = [
+            helper.make_node("Shape", ["attention_mask"], ["mask_shape"]),
+            helper.make_node("Shape", ["input_ids"], ["ids_shape"]),
+            helper.make_node("Gather", ["mask_shape", constant(graph, "one", [1])], ["total"]),
+            helper.make_node("Gather", ["ids_shape", "one"], ["fresh"]),
+            helper.make_node("Sub", ["total", "fresh"], ["held"]),
+            helper.make_node("Slice", ["all_positions", "held", "total", "one"], ["position_ids"]),
+        ]
+        for node in reversed(nodes):
+            graph.node.insert(0, node)
+
+    for name, settings in FAMILIES.items():
+        torch.manual_seed(0)
+        model = AutoModelForCausalLM.from_config(AutoConfig.for_model(name, **TINY, **settings))
+        model.save_pretrained(source_of(root, name))
+    for name in [*FAMILIES, "distilgpt2"]:
+        convert(name, name)
+    convert("phi3", "no-cache", "text-generation")
+    variant("external", lambda graph: None, save_as_external_data=True, location="model.onnx_data")
+    variant("last-logits", last_logits)
+    variant("no-positions", count_positions)
+    variant("other-dtypes", half_logits, "model_fp16.onnx")
+    quantize_dynamic(root / "phi3/onnx/model.onnx", root / "other-dtypes/onnx/model_quantized.onnx")
+
+
+@torch.no_grad()
+def answer(root):
+    answers = {}
+    for name in [*FAMILIES, "distilgpt2"]:
+        model = AutoModelForCausalLM.from_pretrained(source_of(root, name), dtype=torch.float32)
+        cases = {}
+        for case, inputs in INPUTS.items():
+            tensors = {key: torch.tensor(value) for key, value in inputs.items()}
+            sequences = model.generate(**tensors, max_new_tokens=8, do_sample=False)
+            cases[case] = dict(inputs=inputs, sequences=sequences.tolist())
+        ids = torch.tensor(LONG)
+        losses = torch.nn.functional.cross_entropy(model(ids[None]).logits[0, 119:-1], ids[120:], reduction="none")
+        answers[name] = dict(cases=cases, prompt=LONG[:120], reply=LONG[120:], losses=losses.tolist())
+    (root / "answers.json").write_text(json.dumps(answers))
+
+
+{"export": export, "answer": answer}[sys.argv[1]](Path(sys.argv[2]))
