@@ -44,6 +44,7 @@ export {
   type Step,
   type StepOptions,
 } from "./model/generate.ts";
+export type { OnnxDtype } from "./model/exported/files.ts";
 export type { Device, Dtype } from "./model/memory.ts";
 export { probabilities, type SamplingOptions } from "./model/sampling.ts";
 export type { LogitsProcessor } from "./model/processors.ts";

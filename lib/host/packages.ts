@@ -33,6 +33,27 @@ export interface StockTokenizer {
 
 type StockTokenizerClass = new (json: object, config: object) => StockTokenizer;
 
+export interface StockTensor {
+  type: string;
+  dims: number[];
+  data: Float32Array | Uint16Array | BigInt64Array;
+}
+
+/** As much of transformers.js as we use. */
+interface Transformers {
+  PreTrainedTokenizer: StockTokenizerClass;
+  Tensor: new (type: string, data: StockTensor["data"], dims: number[]) => StockTensor;
+  DynamicCache: new (entries: Record<string, StockTensor>) => object;
+  PretrainedConfig: new (json: object) => object;
+  LlamaForCausalLM: new (config: object, sessions: object, configs: object) => {
+    forward(inputs: object): Promise<Record<string, StockTensor>>;
+  };
+}
+
+export function loadTransformers(): Promise<Transformers> {
+  return import(import.meta.resolve("@huggingface/transformers"));
+}
+
 export async function loadStockTokenizer(): Promise<StockTokenizerClass | undefined> {
-  return (await import(import.meta.resolve("@huggingface/transformers"))).PreTrainedTokenizer;
+  return (await loadTransformers()).PreTrainedTokenizer;
 }

@@ -1,22 +1,24 @@
-/** Loads a model's own safetensors into onnxruntime, once. */
+/** Loads a model's weights into onnxruntime, once. */
 import { type ModelFile, pathsOf } from "../files/file.ts";
 import { LOAD_RULES, type LoadOptions, type ModelFiles, openFiles } from "../files/open.ts";
 import { variable } from "../host/environment.ts";
 import { DEVICES } from "../host/onnxruntime.ts";
 import { processors } from "../host/threads.ts";
-import { checkOptions, checkValue, isRecord, oneOf, type Rule, THREAD_COUNT } from "../options.ts";
-import { type Architecture, readArchitecture } from "./config.ts";
+import { checkOptions, checkValue, oneOf, type Rule, THREAD_COUNT } from "../options.ts";
 import type { Decoder } from "./decoder.ts";
-import { openGraphDecoder } from "./graph-decoder.ts";
-import { checkModelFits, type Device, type Dtype, DTYPES } from "./memory.ts";
-import { Checkpoint } from "./safetensors.ts";
+import { type OnnxDtype, SUFFIXES } from "./exported/files.ts";
+import { type Device, type Dtype, DTYPES } from "./memory.ts";
 import { GENERATION_KEYS } from "./settings.ts";
+import { fetchWeights } from "./weights.ts";
 
 export interface ModelOptions extends LoadOptions {
-  /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node). */
+  /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node, where ONNX exports run). */
   device?: Device;
-  /** `"fp32"`, or `"q8"`, which rounds the weights to 8 bits. The default is `TOKENWALK_DTYPE`, else `"fp32"`. */
-  dtype?: Dtype;
+  /**
+   * `"fp32"`, or `"q8"`, which rounds the weights to 8 bits. Of an ONNX export, any that it is published in.
+   * The default is `TOKENWALK_DTYPE`, else `"fp32"`.
+   */
+  dtype?: OnnxDtype;
   /** By default one for each processor, up to 4. */
   threads?: number;
 }
@@ -28,7 +30,7 @@ export interface Model {
   /** The commit; `null` for a folder. */
   readonly revision: string | null;
   readonly device: Device;
-  readonly dtype: Dtype;
+  readonly dtype: OnnxDtype;
   /** config.json, as it stands in the file. */
   readonly config: Readonly<Record<string, unknown>>;
   /** The defaults of `generate`. */
@@ -42,13 +44,9 @@ export interface Model {
 const MODEL_RULES: Record<string, Rule> = {
   ...LOAD_RULES,
   device: oneOf(...DEVICES),
-  dtype: oneOf(...DTYPES),
+  dtype: oneOf(...Object.keys(SUFFIXES)),
   threads: THREAD_COUNT,
 };
-
-const WHOLE = "model.safetensors";
-const INDEX = "model.safetensors.index.json";
-const isWeights = (name: string) => name.endsWith(".safetensors");
 
 const decoders = new WeakMap<Model, Decoder>();
 /** The models in memory, by source, revision, device and dtype. `stamp` tells whether one is still what was asked for. */
@@ -57,8 +55,9 @@ const loaded = new Map<string, { model: Model; stamp: string }>();
 let lastLoad: Promise<unknown> = Promise.resolve();
 
 /**
- * Loads a Llama, Qwen2 or Qwen3 model from a hub ID or a folder. Calling it again gives the same model; if
- * the files or `threads` have changed, the earlier one is released first.
+ * Loads a model from a hub ID or a folder: Llama, Qwen2 and Qwen3 from their safetensors, and any other from
+ * its ONNX export. Calling it again gives the same model; if the files or `threads` have changed, the earlier
+ * one is released first.
  *
  * @example
  * ```ts
@@ -74,14 +73,11 @@ let lastLoad: Promise<unknown> = Promise.resolve();
 export async function loadModel(source: string, options: ModelOptions = {}): Promise<Model> {
   checkOptions("loadModel", options, MODEL_RULES);
   const { device: _, dtype: __, threads: count, ...loadOptions } = options;
-  const device = options.device ?? "wasm";
   const dtype = options.dtype ?? defaultDtype();
   // Memory, not arithmetic, sets the pace, and a few threads already read it as fast as it goes.
   const threads = count ?? Math.min(4, processors());
   const origin = await openFiles(source, loadOptions);
-  const { config, architecture } = await readConfig(origin);
-  checkModelFits(architecture, { device, dtype }, origin.source);
-  const files = await fetchModel(origin);
+  const { config, device, files, open } = await fetchWeights(origin, { device: options.device, dtype });
   const generation_config = await origin.json("generation_config.json") ??
     Object.fromEntries(Object.entries(config).filter(([name]) => GENERATION_KEYS.includes(name)));
 
@@ -93,13 +89,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     if (earlier?.stamp === stamp) return earlier.model;
     await earlier?.model.dispose();
 
-    const shards = Object.keys(files).filter(isWeights).map((name) => files[name]);
-    const decoder = await openGraphDecoder(
-      architecture,
-      new Checkpoint(shards, origin.source),
-      { device, dtype },
-      threads,
-    );
+    const decoder = await open(threads);
     const model: Model = {
       name_or_path: origin.source,
       revision: origin.revision,
@@ -135,44 +125,7 @@ export function defaultDtype(): Dtype {
 
 /** Checks the config, then gets every file that `loadModel` needs. */
 export async function fetchModel(origin: ModelFiles): Promise<Record<string, ModelFile>> {
-  await readConfig(origin);
-  const files: Record<string, ModelFile> = {};
-  for (const name of ["config.json", "generation_config.json", WHOLE]) {
-    const file = await origin.find(name);
-    if (file) files[name] = file;
-  }
-  if (files[WHOLE]) return files;
-
-  const index = await origin.json(INDEX);
-  if (!index) {
-    // Offline, a file may be missing only from the cache, which `get` says.
-    for (const name of [WHOLE, INDEX]) if (!origin.lacks(name)) await origin.get(name);
-    throw new Error(
-      `${origin.source} has no ${WHOLE} and no ${INDEX}. Weights in other formats (.bin, .gguf, an adapter) ` +
-        "cannot be read: save the whole model with Python's save_pretrained.",
-    );
-  }
-  checkValue(`${origin.source}/${INDEX}: weight_map`, index.weight_map, {
-    accepts: isRecord,
-    remedy: "a file name for each tensor",
-  });
-  const shards = [...new Set(Object.values(index.weight_map as Record<string, string>))];
-  for (const shard of shards) {
-    checkValue(`${origin.source}/${INDEX}: a file in weight_map`, shard, {
-      accepts: (name) => typeof name === "string" && /^[^/\\]+\.safetensors$/.test(name),
-      remedy: "the name of a .safetensors file beside the index",
-    });
-  }
-  for (const name of [INDEX, ...shards]) files[name] = await origin.get(name);
-  return files;
-}
-
-async function readConfig(
-  origin: ModelFiles,
-): Promise<{ config: Record<string, unknown>; architecture: Architecture }> {
-  await origin.get("config.json"); // Says what to do if there is none.
-  const config = (await origin.json("config.json"))!;
-  return { config, architecture: readArchitecture(config, `${origin.source}/config.json`) };
+  return (await fetchWeights(origin, { dtype: "fp32", onlyFetch: true })).files;
 }
 
 export function decoderOf(caller: string, model: Model): Decoder {

@@ -3,6 +3,9 @@ import { loadNative, openScratch, pathFromRoot, type Scratch } from "../host/onn
 import type { Graph } from "./onnx.ts";
 import type { Session } from "./session.ts";
 
+/** Long enough to bridge the gap between two products. Spinning for longer starves a busy machine. */
+export const NATIVE_THREADS = { intra_op: { spin_duration_us: "50" } };
+
 export async function openNative(graph: Graph, threads: number): Promise<Session> {
   // Handed over in memory, computed weights would all be held twice. So they pass through files.
   const scratch = openScratch();
@@ -30,8 +33,7 @@ async function start(graph: Graph, threads: number, scratch: Scratch): Promise<S
     extra: {
       session: {
         model_external_initializers_file_folder_path: root,
-        // Long enough to bridge the gap between two products. Spinning for longer starves a busy machine.
-        intra_op: { spin_duration_us: "50" },
+        ...NATIVE_THREADS,
       },
     },
   });

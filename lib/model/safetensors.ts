@@ -45,7 +45,7 @@ const WIDEN: Record<string, (into: Float32Array) => void> = {
 };
 let float16Values: Float32Array | undefined;
 
-function fromFloat16(bits: number): number {
+export function fromFloat16(bits: number): number {
   const sign = bits >> 15 ? -1 : 1;
   const exponent = (bits >> 10) & 31;
   const fraction = (bits & 1023) / 1024;

@@ -15,6 +15,7 @@ TINY = dict(
     vocab_size=96, hidden_size=32, intermediate_size=48, num_hidden_layers=2, num_attention_heads=4,
     num_key_value_heads=2, max_position_embeddings=512, initializer_range=0.3,
     pad_token_id=0, bos_token_id=1, eos_token_id=2,
+    tie_word_embeddings=False,  # Tied and random, a model only repeats its last token.
 )
 FAMILIES = {
     # The window is shorter than the long prompt, so it has to slide.
@@ -73,6 +74,26 @@ def export(root):
         after_logits(graph, "Cast", to=TensorProto.FLOAT16)
         graph.output[0].type.tensor_type.elem_type = TensorProto.FLOAT16
 
+    def half_cache(graph):
+        for value in [*graph.input, *graph.output]:
+            if not value.name.startswith(("past", "present")):
+                continue
+            wide = f"{value.name}.wide"
+            for node in graph.node:
+                node.input[:] = [wide if name == value.name else name for name in node.input]
+                node.output[:] = [wide if name == value.name else name for name in node.output]
+            if value.name.startswith("past"):
+                graph.node.insert(0, helper.make_node("Cast", [value.name], [wide], to=TensorProto.FLOAT))
+            else:
+                graph.node.append(helper.make_node("Cast", [wide], [value.name], to=TensorProto.FLOAT16))
+            value.type.tensor_type.elem_type = TensorProto.FLOAT16
+        half_logits(graph)
+
+    def kept_logits(graph):
+        graph.input.append(helper.make_tensor_value_info("num_logits_to_keep", TensorProto.INT64, []))
+        graph.node.append(helper.make_node("Mul", ["num_logits_to_keep", constant(graph, "back", [-1])], ["start"]))
+        after_logits(graph, "Slice", "start", constant(graph, "end", [2**31]), constant(graph, "axis", [1]))
+
     def count_positions(graph):
         """Numbers the tokens from the start of the row, padding and all, as an export with no position_ids does."""
         graph.input.remove(next(value for value in graph.input if value.name == "position_ids"))
@@ -97,8 +118,9 @@ def export(root):
     convert("phi3", "no-cache", "text-generation")
     variant("external", lambda graph: None, save_as_external_data=True, location="model.onnx_data")
     variant("last-logits", last_logits)
+    variant("kept-logits", kept_logits)
     variant("no-positions", count_positions)
-    variant("other-dtypes", half_logits, "model_fp16.onnx")
+    variant("other-dtypes", half_cache, "model_fp16.onnx")
     quantize_dynamic(root / "phi3/onnx/model.onnx", root / "other-dtypes/onnx/model_quantized.onnx")
 
 

@@ -78,7 +78,7 @@ test("a config that the graph would get wrong, or that will not fit, is refused 
       rmSync(join(folder, "home"), { recursive: true, force: true });
       await assert.rejects(loadModel("tiny/model"), pattern);
     }
-    assert.deepEqual(hub.requests.filter(({ url }) => !url.includes("config.json")), []);
+    assert.deepEqual(hub.requests.filter(({ url }) => !/config\.json|onnx/.test(url)), []);
   }));
 
 const replace = (from, to) => (bytes) => Buffer.from(bytes.toString("latin1").replace(from, to), "latin1");

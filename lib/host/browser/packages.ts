@@ -26,3 +26,7 @@ export function loadGgufReader(): never {
 export function loadStockTokenizer(): Promise<undefined> {
   return Promise.resolve(undefined);
 }
+
+export function loadTransformers(): never {
+  throw new Error("An ONNX export cannot be run in a browser. Use Deno, Bun or Node.");
+}
