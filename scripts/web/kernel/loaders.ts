@@ -2,6 +2,7 @@
 import { loadOrFallBack } from "../../../lib/files/default-model.ts";
 import * as library from "../../../lib/mod.ts";
 import { defaultDtype } from "../../../lib/model/load.ts";
+import { DTYPES } from "../../../lib/model/memory.ts";
 import { recall, remember } from "../page/choices.ts";
 import { agreeOnModel, type Ask, type Choice, loadSiteTokenizer } from "../page/models.ts";
 import { fetchHeld, openSite, SITE_URL, variables } from "../page/site.ts";
@@ -50,7 +51,7 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
     return lesson;
   }
 
-  async function choose(source: string, { dtype, revision }: library.ModelOptions): Promise<Choice> {
+  async function choose(source: string, dtype?: library.Dtype, revision?: string): Promise<Choice> {
     if (source !== opened || revision) {
       return await agreeOnModel(source, ask, { dtype: dtype ?? defaultDtype(), revision, smaller: false });
     }
@@ -64,7 +65,10 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
   async function loadModel(source: string, options: library.ModelOptions = {}) {
     // The library says what is wrong with these.
     if (typeof source !== "string" || source === "") return await library.loadModel(source, options);
-    const choice = await choose(source, options);
+    // Any other dtype is an ONNX export's, which the library refuses in a browser.
+    const offer = DTYPES.find((dtype) => dtype === options.dtype);
+    if (options.dtype && !offer) return await library.loadModel(source, options);
+    const choice = await choose(source, offer, options.revision);
     await fetchHeld(choice.source, { weights: true });
     const dtype = options.dtype ?? choice.dtype;
     return await library.loadModel(choice.source, { ...options, dtype }).finally(downloadsKept);
