@@ -96,10 +96,9 @@ export function checkHistory({ attempt }: Trial): TemplateFinding[] {
       rule: "history-rewritten",
       severity: "note",
       line: lineAt(before, kept),
-      message:
-        `A turn has ${quote(before.text.slice(kept, needed))} while it is the last, and not once the talk ` +
-        "goes on. A prefix cache is of no use from there on.",
-      remedy: "Nothing, if that is meant. To train each reply as it is served, end a row at each.",
+      message: `Once a reply is no longer the last, the template writes it without ` +
+        `${quote(before.text.slice(kept, needed))}. A prefix cache is of no use from there on.`,
+      remedy: "This is often meant. To train each reply as it is served, end a row at each.",
     }];
   }
   return [];
