@@ -127,7 +127,9 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
 
   const now = new Date();
   function sideOf(tokenizer: Tokenizer, body: Body, options: RenderOptions, as: string | undefined) {
-    const foreign = foreignOf(tokenizer, body);
+    // Beside a row with no IDs, a trainer's row is there for its own.
+    const isAlone = (bodyA.fields.input_ids == null) !== (bodyB.fields.input_ids == null);
+    const foreign = foreignOf(tokenizer, body, as === "tokens" || (isAlone && body.fields.input_ids != null));
     for (const warning of foreign?.warnings ?? []) warn(`${body.place}: ${warning}`);
     if (foreign) return { tokenizer, traced: foreign, foreign };
     const whole = makeRequest(tokenizer, body, options, as);

@@ -99,9 +99,11 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const flagged = renderOptions(flags);
   const body = await readInput(file, flags.row, flags.column);
   const tokenizer = await openTokenizer(flags);
-  const foreign = foreignOf(tokenizer, body);
+  const foreign = foreignOf(tokenizer, body, flags.as === "tokens");
   if (foreign) {
-    const unused = (["template", "var", "as", "max-length", "sanitize"] as const).find((name) => flags[name]);
+    const unused = (["template", "var", "as", "max-length", "sanitize"] as const).find((name) =>
+      flags[name] && flags[name] !== "tokens"
+    );
     if (unused) foreign.warnings.push(`--${unused} has no effect on tokens that are already made.`);
     if (foreign.given === "text") foreign.warnings.push(...readingWarnings(tokenizer, foreign.text));
     if (flags.json) await printJson({ format: 1, model: tokenizer.name_or_path, ...foreign, ignored: [] });

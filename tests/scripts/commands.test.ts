@@ -153,7 +153,8 @@ for (const runtime of ["deno", "bun", "node"]) {
 test("input that cannot be used exits 2, with its cause and nothing on standard output", () => {
   const cases = [
     [["audit", "missing.jsonl"], "", /missing.jsonl does not exist/],
-    [["audit", "--json"], "a,b\n", /no row that can be read/],
+    [["audit", "--json"], "a,b\n", /has no rows/],
+    [["audit", "--json"], "{oops\n", /no row that can be read/],
     [["audit", "--max-lenght", "5"], "", /Did you mean --max-length/],
     [["audit", "--max-length", "1k"], "", /--max-length is "1k"/],
     [["inspect"], "", /standard input is empty/],

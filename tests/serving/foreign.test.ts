@@ -83,6 +83,7 @@ test("inspect, and either side of diff, take other programs' files", () =>
       "prompt.txt": text.replace("knot", "sail"),
       "ids.json": Buffer.from(`\ufeff${JSON.stringify(input_ids, null, 1)}\r\n`, "utf16le"),
       "row.jsonl": JSON.stringify({ input_ids, labels }),
+      "both.json": JSON.stringify({ messages, input_ids: input_ids.slice(0, 3) }),
     };
     for (const [name, content] of Object.entries(files)) writeFileSync(join(cwd, name), content);
     const command = (line) => tokenwalk([...line.split(" "), "--model", "smollm2"], { cwd });
@@ -92,4 +93,16 @@ test("inspect, and either side of diff, take other programs' files", () =>
     assert.deepEqual([changed.code, same.code, inspected.code], [1, 0, 0], changed.output + same.output);
     assert.match(changed.output, /B has " knot" from messages\[1\].content. The cause: the input's own text/);
     assert.match(inspected.output, /✓ The +·bow/);
+
+    const [conversation, tokens, ...diffs] = await Promise.all(
+      [
+        "inspect both.json",
+        "inspect both.json --as tokens",
+        "diff chat.json both.json",
+        "diff both.json --as-b tokens",
+      ].map(command),
+    );
+    assert.match(conversation.output, /messages\[1\].content/);
+    assert.match(tokens.output, /\b3 tokens/);
+    assert.deepEqual(diffs.map(({ code }) => code), [1, 1]);
   }));

@@ -56,9 +56,17 @@ export async function readInput(file: string | undefined, row?: string, columns?
 const BESIDE_PROMPT =
   /^(messages|conversations?|completions?|response|output|answer|chosen|system|history|instruction)$/;
 
-/** The tokens in a body, or nothing if it is a conversation. */
-export function foreignOf(tokenizer: Tokenizer, { place, fields }: Body): ForeignTrace | undefined {
+/** The tokens in a body, or nothing if it is a conversation. A row with both is a conversation, unless `asTokens`. */
+export function foreignOf(
+  tokenizer: Tokenizer,
+  { place, fields }: Body,
+  asTokens = false,
+): ForeignTrace | undefined {
   const isConversation = Object.keys(fields).some((name) => BESIDE_PROMPT.test(name) && fields[name] != null);
+  if (isConversation && fields.input_ids != null && !asTokens) {
+    warn(`${place} has input_ids beside its conversation. --as tokens reads those instead.`);
+    return undefined;
+  }
   const rendered = Object(fields._debug_info).rendered_template;
   let given: unknown;
   if (fields.input_ids != null) given = fields;
@@ -67,7 +75,8 @@ export function foreignOf(tokenizer: Tokenizer, { place, fields }: Body): Foreig
   else if (rendered) given = rendered;
   else if (!isConversation && (Array.isArray(fields.tokens) || typeof fields.prompt === "string")) {
     given = Array.isArray(fields.tokens) ? fields : fields.prompt;
-  } else return undefined;
+  } else if (asTokens) throw new Error(`${place} has no input_ids. Leave out --as tokens.`);
+  else return undefined;
   if (isConversation && given === fields) warn(`${place} has input_ids, so its conversation is not read.`);
   try {
     return readTokens(tokenizer, given);

@@ -25,7 +25,8 @@ export const REQUEST_FLAGS = {
   row: { value: "N", help: "Which row of a dataset, counted from 0" },
   as: {
     value: "MODE",
-    help: `serving (open a reply), training (end with the last message) or prefill (continue it). The default
+    help:
+      `serving (open a reply), training (end with the last message) or prefill (continue it); or tokens, for the input_ids beside a conversation. The default
       is training for a dataset's --row or after an assistant's message, and serving otherwise`,
   },
 } as const;
