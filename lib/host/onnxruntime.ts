@@ -23,6 +23,13 @@ export async function loadNative(): Promise<typeof import("onnxruntime-node")> {
   return (await import("onnxruntime-node")).default;
 }
 
+/** onnxruntime-web's own interface, which is onnxruntime-node's too. Its first session fixes the threads. */
+export async function loadWeb(threads: number): ReturnType<typeof loadNative> {
+  const ort = await import(import.meta.resolve("onnxruntime-web"));
+  ort.env.wasm.numThreads = threads;
+  return ort;
+}
+
 /** onnxruntime-node reads only below one folder, and follows no link out of it. The hub's cache is made of links. */
 export function pathFromRoot(path: string): { root: string; location: string } {
   const real = realpathSync(path);

@@ -12,7 +12,7 @@ import { GENERATION_KEYS } from "./settings.ts";
 import { fetchWeights } from "./weights.ts";
 
 export interface ModelOptions extends LoadOptions {
-  /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node, where ONNX exports run). */
+  /** `"wasm"` (onnxruntime-web, the default) or `"cpu"` (onnxruntime-node, the default for an ONNX export). */
   device?: Device;
   /**
    * `"fp32"`, or `"q8"`, which rounds the weights to 8 bits. Of an ONNX export, any that it is published in.

@@ -37,20 +37,15 @@ export async function fetchWeights(
   async function useExport(refusal: Error): Promise<Weights> {
     const refuse = (remedy: string) => Object.assign(refusal, { message: `${refusal.message} ${remedy}` });
     if (!continuesText(config)) throw refusal;
-    if (device === "wasm" || !DEVICES.includes("cpu")) {
-      throw refuse('An ONNX export can be run too, but only with device: "cpu", outside a browser.');
-    }
+    if (!DEVICES.includes("cpu")) throw refuse("Outside a browser, an ONNX export of it can be run too.");
     const exported = await fetchExport(origin, dtype).catch((error) => {
       throw error.cause?.kind === "refused" ? refuse(error.message) : error;
     });
     if (!exported) throw refuse(await howToExport(origin, dtype));
     const files = { ...await fetchConfigs(origin), ...exported.files };
-    return {
-      config,
-      device: "cpu",
-      files,
-      open: (threads) => openExportDecoder(exported, config, source, threads),
-    };
+    const chosen = device ?? "cpu";
+    const open = (threads: number) => openExportDecoder(exported, config, source, chosen, threads);
+    return { config, device: chosen, files, open };
   }
 
   const placement = { device: device ?? "wasm", dtype: dtype as Dtype };
@@ -60,6 +55,8 @@ export async function fetchWeights(
     checkValue(`For the safetensors of ${source}, dtype`, dtype, oneOf(...DTYPES));
     if (!onlyFetch) checkModelFits(architecture, placement, source);
   } catch (refusal) {
+    // What is too large for the device that was asked for is no smaller as an export.
+    if (refusal instanceof RangeError && (device || !DEVICES.includes("cpu"))) throw refusal;
     return await useExport(refusal as Error);
   }
   const configs = await fetchConfigs(origin);

@@ -242,12 +242,20 @@ test(
     }),
 );
 
+test("an export runs on wasm too, with external data or a float16 cache", needsExporter, async () => {
+  for (const [name, dtype] of [["external", "fp32"], ["other-dtypes", "fp16"]]) {
+    await withModel(exported(name), async (model) => {
+      assert.equal(model.device, "wasm");
+      await Promise.all([assertGenerates(model, "phi3"), assertGenerates(model, "phi3")]);
+    }, { device: "wasm", dtype });
+  }
+});
+
 test("a model with no export that can be run is told how to get one", () =>
   withFolder(async (folder) => {
     const configure = (config) => writeFileSync(join(folder, "config.json"), JSON.stringify(config));
     configure({ model_type: "phi3" });
     await assert.rejects(loadModel(folder), /"phi3".*onnx-community.*optimum-cli export onnx/);
-    await assert.rejects(loadModel(folder, { device: "wasm" }), /ONNX export.*device: "cpu"/);
     mkdirSync(join(folder, "onnx"));
     writeFileSync(join(folder, "onnx/embed_tokens.onnx"), "");
     await assert.rejects(loadModel(folder), /several graphs/);

@@ -38,3 +38,4 @@ export function loadNative(): never {
 
 export const pathFromRoot = loadNative;
 export const openScratch = loadNative;
+export const loadWeb = loadNative;

@@ -2,6 +2,7 @@
 import type { StockTensor } from "../../host/packages.ts";
 import { warn } from "../../options.ts";
 import { type Cache, cacheApart, type Decoder, released, type Sequence } from "../decoder.ts";
+import type { Device } from "../memory.ts";
 import { fromFloat16 } from "../safetensors.ts";
 import type { Export } from "./files.ts";
 import { type Network, openNetwork, type Tensors } from "./network.ts";
@@ -26,9 +27,10 @@ export async function openExportDecoder(
   exported: Export,
   config: Record<string, unknown>,
   place: string,
+  device: Device,
   threads: number,
 ): Promise<Decoder> {
-  const network = await openNetwork(exported, threads);
+  const network = await openNetwork(exported, device, threads);
   const window = Number(config.max_position_embeddings ?? config.n_positions ?? Infinity);
   const decoder = new ExportDecoder(network, exported.operators, place, window);
   try {

@@ -2,8 +2,9 @@
  * An ONNX export as a model of transformers.js. We start the session and hand it over, so that package's loader
  * never runs: it makes requests despite `revision` and `local_files_only`.
  */
-import { loadNative, pathFromRoot } from "../../host/onnxruntime.ts";
+import { loadNative, loadWeb, pathFromRoot } from "../../host/onnxruntime.ts";
 import { loadTransformers, type StockTensor } from "../../host/packages.ts";
+import { BEYOND_WASM, type Device } from "../memory.ts";
 import { NATIVE_THREADS } from "../native.ts";
 import { type Export, relocated } from "./files.ts";
 
@@ -23,12 +24,12 @@ export interface Network {
 const KNOWN = ["input_ids", "attention_mask", "position_ids", "num_logits_to_keep"];
 const isPast = (name: string) => name.startsWith("past_");
 
-export async function openNetwork(exported: Export, threads: number): Promise<Network> {
+export async function openNetwork(exported: Export, device: Device, threads: number): Promise<Network> {
   const { name } = exported.graph;
-  const session = await startSession(exported, threads).catch((cause) => {
-    throw new Error(`onnxruntime cannot load ${name} (${cause.message}). Download or export it again.`, {
-      cause,
-    });
+  const start = device === "cpu" ? startNative : startWeb;
+  const session = await start(exported, threads).catch((cause) => {
+    const remedy = `Download or export it again${device === "wasm" ? `, or ${BEYOND_WASM}` : ""}.`;
+    throw new Error(`onnxruntime cannot load ${name} (${cause.message ?? cause}). ${remedy}`, { cause });
   });
   const strange = session.inputNames.find((input) => !KNOWN.includes(input) && !isPast(input));
   if (strange || !session.outputNames.includes("logits")) {
@@ -68,7 +69,11 @@ export async function openNetwork(exported: Export, threads: number): Promise<Ne
     async forward(inputs, past) {
       const outputs = await model.forward({ ...inputs, past_key_values: new DynamicCache(past) });
       if (outputs.failure) throw new Error(String(outputs.failure).trim());
-      const present = (name: string) => outputs[name.replace(/^past(_key_values)?/, "present")];
+      const present = (name: string) => {
+        // transformers.js knows only onnxruntime-node's tensors for its own.
+        const { type, data, dims } = outputs[name.replace(/^past(_key_values)?/, "present")];
+        return new Tensor(type, data, dims);
+      };
       return {
         logits: outputs.logits,
         past: Object.fromEntries(Object.keys(past).map((name) => [name, present(name)])),
@@ -78,7 +83,13 @@ export async function openNetwork(exported: Export, threads: number): Promise<Ne
   };
 }
 
-async function startSession({ graph, data }: Export, threads: number) {
+async function startWeb({ graph, data }: Export, threads: number) {
+  const { InferenceSession } = await loadWeb(threads);
+  const externalData = Object.entries(data).map(([path, file]) => ({ path, data: file.bytes() }));
+  return InferenceSession.create(graph.bytes(), { externalData, logSeverityLevel: 4 });
+}
+
+async function startNative({ graph, data }: Export, threads: number) {
   const { InferenceSession } = await loadNative();
   const options = { intraOpNumThreads: threads, logSeverityLevel: 4 as const };
   if (Object.keys(data).length === 0) {
