@@ -24,7 +24,7 @@ test(
     withFolder(async (folder) => {
       const copy = join(folder, "my lessons");
       assert.equal((await tokenwalk(["init", "my lessons"], { cwd: folder })).code, 0);
-      const { name, path, cells } = readNotebook(listNotebooks(copy)[0]);
+      const { name, path, cells } = readNotebook(listNotebooks(copy)[1]);
       const { id } = cells.find((cell) => hasTag(cell, "exercise"));
       const mine = readJson(path);
       const withId = (cell) => cell.id === id;

@@ -7,7 +7,6 @@ import { test } from "node:test";
 import { PINNED } from "../../lib/files/pinned.ts";
 import { kernelSpec, runtimeCommand, THIS_RUNTIME } from "../../scripts/kernel/spec.ts";
 import { startKernel } from "../../scripts/replay/client.ts";
-import { startKernel } from "../../scripts/replay/client.ts";
 import { readNotebook } from "../../scripts/replay/notebook.ts";
 import { replay } from "../../scripts/replay/replay.ts";
 import { writeSite } from "../../scripts/replay/site.ts";
