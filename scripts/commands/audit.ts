@@ -8,7 +8,7 @@ import type { AuditReport, Finding } from "../../lib/dataset/report.ts";
 import { printable } from "../../lib/options.ts";
 import { auditPage } from "../../lib/view/audit/page.ts";
 import { auditText } from "../../lib/view/audit/text.ts";
-import { AGAINST_FLAG, auditAgainst } from "./audit-against.ts";
+import { AGAINST_FLAG, auditAgainst } from "./common/against.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {
   COMMON_FLAGS,

@@ -1,20 +1,20 @@
 /** `tokenwalk audit --against`: a dataset's rows beside the tokens that a trainer really made of them. */
-import type { RenderOptions } from "../../lib/chat/options.ts";
-import { prepareRow, type Renames } from "../../lib/dataset/columns.ts";
-import { batchesOf, type DatasetSources, openFiles } from "../../lib/dataset/files.ts";
-import { parseRow } from "../../lib/dataset/read.ts";
-import { optionsForRow } from "../../lib/dataset/sample.ts";
-import { isRecord } from "../../lib/options.ts";
-import { type AgainstReport, compareRows, type Group, type OurRow } from "../../lib/serving/against.ts";
-import { traceOf } from "../../lib/serving/compare.ts";
-import { readTokens } from "../../lib/serving/foreign.ts";
-import { readConversation } from "../../lib/steps/conversation.ts";
-import type { TrainOn } from "../../lib/steps/mask.ts";
-import { getChatTemplate } from "../../lib/steps/render.ts";
-import { describeTemplate } from "../../lib/template/render.ts";
-import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
-import { describeDifference } from "./common/foreign.ts";
-import { inputOf, paint, print, printJson } from "./common/streams.ts";
+import type { RenderOptions } from "../../../lib/chat/options.ts";
+import { prepareRow, type Renames } from "../../../lib/dataset/columns.ts";
+import { batchesOf, type DatasetSources, openFiles } from "../../../lib/dataset/files.ts";
+import { parseRow } from "../../../lib/dataset/read.ts";
+import { optionsForRow } from "../../../lib/dataset/sample.ts";
+import { isRecord } from "../../../lib/options.ts";
+import { type AgainstReport, compareRows, type Group, type OurRow } from "../../../lib/serving/against.ts";
+import { traceOf } from "../../../lib/serving/compare.ts";
+import { readTokens } from "../../../lib/serving/foreign.ts";
+import { readConversation } from "../../../lib/steps/conversation.ts";
+import type { TrainOn } from "../../../lib/steps/mask.ts";
+import { getChatTemplate } from "../../../lib/steps/render.ts";
+import { describeTemplate } from "../../../lib/template/render.ts";
+import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
+import { describeDifference } from "./foreign.ts";
+import { inputOf, paint, print, printJson } from "./streams.ts";
 
 export const AGAINST_FLAG = {
   value: "FILE",
