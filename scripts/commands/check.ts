@@ -4,7 +4,7 @@ import { type Feature, probeTemplate } from "../../lib/explain/features.ts";
 import { openServer } from "../../lib/serving/servers.ts";
 import { getChatTemplate } from "../../lib/steps/render.ts";
 import { columns, oneLine, shorten } from "../../lib/view/text.ts";
-import { printServerCheck } from "./check-server.ts";
+import { printServerCheck } from "./common/check-server.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { COMMON_FLAGS, openTokenizer, renderOptions } from "./common/flags.ts";
 import { COLOURS, SERVER_FLAGS, serverOptions } from "./common/foreign.ts";

@@ -1,11 +1,11 @@
 /** `tokenwalk check --server`: where a live server parts from the template, why, and what to do. */
-import type { RenderOptions } from "../../lib/chat/options.ts";
-import { checkServer, type ServerCheck } from "../../lib/serving/check.ts";
-import type { Server } from "../../lib/serving/servers.ts";
-import type { Tokenizer } from "../../lib/tokens/tokenizer.ts";
-import { columns, oneLine, shorten } from "../../lib/view/text.ts";
-import { describeDifference } from "./common/foreign.ts";
-import { paint, print, printJson } from "./common/streams.ts";
+import type { RenderOptions } from "../../../lib/chat/options.ts";
+import { checkServer, type ServerCheck } from "../../../lib/serving/check.ts";
+import type { Server } from "../../../lib/serving/servers.ts";
+import type { Tokenizer } from "../../../lib/tokens/tokenizer.ts";
+import { columns, oneLine, shorten } from "../../../lib/view/text.ts";
+import { describeDifference } from "./foreign.ts";
+import { paint, print, printJson } from "./streams.ts";
 
 function tableRows({ request, result, differences, reason }: ServerCheck): string[][] {
   const whys = reason
