@@ -54,7 +54,7 @@ export function percent(share: number): string {
  * for await (const step of generateSteps(model, encode(tokenizer, "1, 2, 3"), { max_new_tokens: 1 })) {
  *   steps.push(step);
  * }
- * assert.match(String(candidatesChart(tokenizer, steps)), /, +[\d.]+ +true/);
+ * assert.match(String(candidatesChart(tokenizer, steps)), /, +≈[\d.]+ +true/);
  * ```
  */
 export function candidatesChart(tokenizer: Tokenizer, steps: readonly Step[]): View {
