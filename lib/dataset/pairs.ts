@@ -130,7 +130,7 @@ export function checkPair(pair: Pair, check: (sample: Sample, side: Side) => Fla
   for (const flaw of chosen) {
     const twin = rejected.find(({ rule }) => rule === flaw.rule)?.message;
     const message = twin === flaw.message
-      ? `chosen and rejected: ${twin}`
+      ? `Both sides: ${twin}`
       : `chosen: ${flaw.message}${twin ? ` rejected: ${twin}` : ""}`;
     flaws.push({ ...flaw, message, side: "chosen" });
   }

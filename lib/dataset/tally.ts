@@ -151,7 +151,10 @@ export class Tally {
   /** Names the row that has this index among the rows of all files. */
   #nameRow(index: number): string {
     let file = 0;
-    while (index >= this.#files[file].rows) index -= this.#files[file++].rows;
+    while (index >= this.#files[file].rows) {
+      index -= this.#files[file].rows;
+      file++;
+    }
     return file === this.#files.length - 1 ? `row ${index}` : `row ${index} of ${this.#files[file].name}`;
   }
 

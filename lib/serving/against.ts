@@ -58,7 +58,8 @@ export async function compareRows(
   function record(found: Difference, row: number): void {
     if (!groups.has(found.cause)) groups.set(found.cause, { ...found, count: 0, rows: [] });
     const group = groups.get(found.cause)!;
-    group.count = group.rows.push(row);
+    group.rows.push(row);
+    group.count++;
   }
 
   async function peek(ahead: number): Promise<OurRow | undefined> {
@@ -72,8 +73,9 @@ export async function compareRows(
 
   function passOver(): void {
     const row = waiting.shift()!;
-    const isRead = typeof row !== "string";
-    record(difference(isRead ? "row-missing" : "unreadable-row", null, isRead ? "" : row), report.rows++);
+    if (typeof row === "string") record(difference("unreadable-row", null, row), report.rows);
+    else record(difference("row-missing", null, ""), report.rows);
+    report.rows++;
   }
 
   /** How many of our rows the trainer has dropped before this one of theirs. */

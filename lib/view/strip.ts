@@ -129,7 +129,8 @@ function plainStrip(tokenizer: Tokenizer, { input_ids, offset_mapping, labels, r
   }
   function chipOf(run: Piece[]): Chip {
     const { special, trained, reason } = rows[run[0].position];
-    const tint = reason ? REASONS[reason].tint : special ? TINT.orange : TINT.grey;
+    const plainTint = special ? TINT.orange : TINT.grey;
+    const tint = reason ? REASONS[reason].tint : plainTint;
     const note = () => run.map(noteOf).join("\n");
     return { text: textOf(run), tokens: run.map(linesOf), special, tint, marked: trained, note };
   }

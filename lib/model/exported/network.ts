@@ -34,11 +34,9 @@ export async function openNetwork(exported: Export, device: Device, threads: num
   const strange = session.inputNames.find((input) => !KNOWN.includes(input) && !isPast(input));
   if (strange || !session.outputNames.includes("logits")) {
     await session.release();
+    const problem = strange ? `needs the input ${strange}` : "gives no logits";
     throw new Error(
-      `${name} ${
-        strange ? `needs the input ${strange}` : "gives no logits"
-      }, so it cannot continue a text. ` +
-        "Export the model with --task text-generation-with-past.",
+      `${name} ${problem}, so it cannot continue a text. Export the model with --task text-generation-with-past.`,
     );
   }
 
@@ -60,7 +58,10 @@ export async function openNetwork(exported: Export, device: Device, threads: num
       for (const input of session.inputMetadata) {
         if (!input.isTensor || !isPast(input.name)) continue;
         // A size that has a name is the number of rows if it comes first, and otherwise that of tokens.
-        const dims = input.shape.map((size, axis) => typeof size === "number" ? size : axis === 0 ? 1 : 0);
+        const dims = input.shape.map((size, axis) => {
+          if (typeof size === "number") return size;
+          return axis === 0 ? 1 : 0;
+        });
         const Zeros = input.type === "float16" ? Uint16Array : Float32Array;
         past[input.name] = new Tensor(input.type, new Zeros(dims.reduce((a, b) => a * b, 1)), dims);
       }

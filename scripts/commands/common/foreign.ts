@@ -27,10 +27,12 @@ export async function readInput(file: string | undefined, row?: string, columns?
   const rest = chunks[Symbol.asyncIterator]();
   const first: Uint8Array[] = [];
   let isWhole = false;
-  for (let size = 0; !isWhole && size <= MOST_ROW_BYTES;) {
+  for (let size = 0; size <= MOST_ROW_BYTES;) {
     const { done, value } = await rest.next();
-    if (done) isWhole = true;
-    else size += first[first.push(new Uint8Array(value)) - 1].length;
+    isWhole = Boolean(done);
+    if (done) break;
+    first.push(new Uint8Array(value));
+    size += value.length;
   }
   const bytes = Buffer.concat(first);
   // PowerShell's > writes UTF-16.
