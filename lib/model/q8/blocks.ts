@@ -2,7 +2,7 @@
 import { damaged } from "../decoder.ts";
 import { type Graph, lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
-import { INT8_LIMIT, round } from "./round.ts";
+import { round } from "./round.ts";
 
 /** Blocks of 32, as in llama.cpp's Q8_0, decode a tenth slower and change the scores hardly less. */
 const BLOCK = 64;
@@ -49,7 +49,7 @@ function quantize(matrix: StoredTensor, blocks: number): { integers: Int8Array; 
     const into = integers.subarray(row * blocks * BLOCK);
     for (let block = 0; block < blocks; block++) {
       const end = Math.min((block + 1) * BLOCK, values.length);
-      scales[row * blocks + block] = round(values, into, INT8_LIMIT, block * BLOCK, end);
+      scales[row * blocks + block] = round(values, into, block * BLOCK, end);
     }
     row++;
   }

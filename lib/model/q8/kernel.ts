@@ -40,6 +40,8 @@ const advance = (name: string, by: number) => `(local.set $${name} (i32.add ${ge
 const repeat = (count: number, write: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => write(index)).join("\n");
 
+const SHARES_WAITING = `(i32.atomic.load ${address("sharesWaiting")})`;
+
 /** One panel times `count` tokens. Each token has running sums for the upper and the lower 4 rows, in registers. */
 function tile(count: number): string {
   const eachToken = (write: (t: number) => string) => repeat(count, write);
@@ -74,9 +76,40 @@ function tile(count: number): string {
     ${eachToken((t) => store("upper", t, 0) + store("lower", t, 16))})`;
 }
 
+/**
+ * What round.ts does, to the floats from `from` to `end`, eight at a time. The peak is sought among their bits,
+ * where a NaN is the largest, and so spoils the scale as it should.
+ */
+function rounding(): string {
+  const whole = (offset: number) =>
+    `(i32x4.trunc_sat_f32x4_s (f32x4.nearest (f32x4.mul (v128.load offset=${offset} ${get("from")}) ${
+      get("steps")
+    })))`;
+  const foldPeak = (lanes: string) =>
+    `(local.set $peak (i32x4.max_s ${get("peak")} (i8x16.shuffle ${lanes} ${get("peak")} ${get("peak")})))`;
+  return `
+  (func (export "roundToken") (param $from i32) (param $end i32) (param $token i32) (param $limit f32)
+    (local $at i32) (local $peak v128) (local $steps v128)
+    (local.set $at ${get("from")})
+    (loop $next
+      (local.set $peak (i32x4.max_s ${get("peak")} (f32x4.abs (v128.load ${get("at")}))))
+      ${advance("at", 16)}
+      (br_if $next (i32.lt_u ${get("at")} ${get("end")})))
+    ${foldPeak("8 9 10 11 12 13 14 15 0 1 2 3 4 5 6 7")}
+    ${foldPeak("4 5 6 7 0 1 2 3 12 13 14 15 8 9 10 11")}
+    (f32.store ${get("token")} (f32.div (f32x4.extract_lane 0 ${get("peak")}) ${get("limit")}))
+    (local.set $steps (f32x4.div (f32x4.splat ${get("limit")}) ${get("peak")}))
+    (loop $next
+      (v128.store offset=4 ${get("token")} (i16x8.narrow_i32x4_s ${whole(0)} ${whole(16)}))
+      ${advance("token", 16)}
+      ${advance("from", 32)}
+      (br_if $next (i32.lt_u ${get("from")} ${get("end")}))))`;
+}
+
 const SOURCE = `
 (module
   (import "env" "memory" (memory 1 65536 shared))
+  ${rounding()}
   ${tile(4)}
   ${tile(1)}
 
@@ -93,7 +126,7 @@ const SOURCE = `
   ;; Takes shares until none waits. The job is read only with a share in hand, so it cannot change meanwhile.
   (func $work (export "work") (local $waiting i32) (local $share i32) (local $panel i32)
     (loop $next
-      (local.set $waiting (i32.atomic.load ${address("sharesWaiting")}))
+      (local.set $waiting ${SHARES_WAITING})
       (if (i32.le_s ${get("waiting")} (i32.const 0)) (then (return)))
       (local.set $share (i32.sub ${get("waiting")} (i32.const 1)))
       (br_if $next (i32.ne ${get("waiting")}
@@ -113,11 +146,14 @@ const SOURCE = `
       (local.set $spins (i32.const ${SPINS}))
       (loop $spin
         ${advance("spins", -1)}
-        (br_if $spin (select ${get("spins")} (i32.const 0) (i32.eqz (i32.atomic.load ${
-  address("sharesWaiting")
-})))))
+        (br_if $spin (select ${get("spins")} (i32.const 0) (i32.eqz ${SHARES_WAITING}))))
       (drop (memory.atomic.wait32 ${address("sharesWaiting")} (i32.const 0) (i64.const -1)))
-      (br_if $next (i32.ne (i32.atomic.load ${address("sharesWaiting")}) (i32.const ${STOP}))))))`;
+      (br_if $next (i32.ne ${SHARES_WAITING} (i32.const ${STOP}))))))`;
+
+export interface Kernel {
+  work(): void;
+  roundToken(from: number, end: number, token: number, limit: number): void;
+}
 
 export async function compileKernel(): Promise<WebAssembly.Module> {
   const { default: assemble } = await import("watr/compile");

@@ -3,7 +3,7 @@ import { startHelper } from "../../host/threads.ts";
 import { lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import type { Tensor } from "../session.ts";
-import { compileKernel, JOB, PAIRS_AT_ONCE, PANEL_ROWS, SHARE_PANELS, STOP } from "./kernel.ts";
+import { compileKernel, JOB, type Kernel, PAIRS_AT_ONCE, PANEL_ROWS, SHARE_PANELS, STOP } from "./kernel.ts";
 import { INT8_LIMIT, round } from "./round.ts";
 
 const PAGE = 2 ** 16;
@@ -25,20 +25,20 @@ export async function openMatrices(threads: number): Promise<Matrices> {
   const memory = new WebAssembly.Memory({ initial: 1, maximum: PAGE, shared: true });
   const { exports } = await WebAssembly.instantiate(module, { env: { memory } });
   for (let helper = 1; helper < threads; helper++) startHelper(module, memory);
-  return new Matrices(memory, exports.work as () => void);
+  return new Matrices(memory, exports as unknown as Kernel);
 }
 
 export class Matrices {
   readonly #memory: WebAssembly.Memory;
   readonly #job: Int32Array;
-  readonly #work: () => void;
+  readonly #kernel: Kernel;
   /** Where the matrices end. Tokens and results come after. The first page is the job's. */
   #end = PAGE;
 
-  constructor(memory: WebAssembly.Memory, work: () => void) {
+  constructor(memory: WebAssembly.Memory, kernel: Kernel) {
     this.#memory = memory;
     this.#job = new Int32Array(memory.buffer, 0, Object.keys(JOB).length);
-    this.#work = work;
+    this.#kernel = kernel;
   }
 
   /** Reads and rounds a matrix. Fresh memory holds zeros, which fill up its last pairs and its last share. */
@@ -53,7 +53,7 @@ export class Matrices {
     for (const values of tensor.eachRow()) {
       const panel = address + Math.floor(row / PANEL_ROWS) * panelBytes(width);
       const lane = row++ % PANEL_ROWS;
-      new Float32Array(buffer, panel, PANEL_ROWS)[lane] = round(values, integers, INT8_LIMIT);
+      new Float32Array(buffer, panel, PANEL_ROWS)[lane] = round(values, integers);
       const weights = new Int16Array(buffer, panel + 4 * PANEL_ROWS, PANEL_ROWS * pairs.length);
       for (let pair = 0; pair < pairs.length; pair++) weights[pair * PANEL_ROWS + lane] = pairs[pair];
     }
@@ -66,7 +66,7 @@ export class Matrices {
     const count = lengthOf(x) / width;
     // Copying from shared memory is seven times slower unless the address is a multiple of 8.
     let result = Math.ceil((this.#end + count * tokenBytes(width)) / 8) * 8;
-    this.#writeTokens(x.data as Float32Array, count, width);
+    this.#writeTokens(x.data as Float32Array, count, width, result);
     return matrices.map(({ address, height }) => {
       const shares = sharesIn(height);
       const paddedHeight = shares * SHARE_ROWS;
@@ -85,7 +85,7 @@ export class Matrices {
       job[JOB.resultRowBytes] = 4 * paddedHeight;
       job[JOB.sharesDone] = 0;
       this.#announce(shares);
-      this.#work();
+      this.#kernel.work();
       while (Atomics.load(job, JOB.sharesDone) < shares) { /* A helper is finishing its last share. */ }
 
       result += padded.byteLength;
@@ -102,15 +102,16 @@ export class Matrices {
   }
 
   /** Rounds each token by a scale of its own, as finely as a row's sum can bear without passing 32 bits. */
-  #writeTokens(values: Float32Array, count: number, width: number): void {
+  #writeTokens(values: Float32Array, count: number, width: number, scratch: number): void {
     const limit = Math.min(2 ** 15 - 1, Math.floor((2 ** 31 - 1) / (INT8_LIMIT * width)));
-    const buffer = this.#reach(this.#end + count * tokenBytes(width));
+    const length = 2 * pairsIn(width);
+    const floats = new Float32Array(this.#reach(scratch + 4 * length), scratch, length).fill(0, width);
     for (let token = 0; token < count; token++) {
-      const address = this.#end + token * tokenBytes(width);
-      const vector = values.subarray(token * width, (token + 1) * width);
-      new Float32Array(buffer, address, 1)[0] = round(
-        vector,
-        new Int16Array(buffer, address + 4, width),
+      floats.set(values.subarray(token * width, (token + 1) * width));
+      this.#kernel.roundToken(
+        scratch,
+        scratch + floats.byteLength,
+        this.#end + token * tokenBytes(width),
         limit,
       );
     }

@@ -3,13 +3,12 @@
 export const INT8_LIMIT = 127;
 
 /**
- * Fills `into` from `start` to `end` with whole numbers from −limit to limit, and gives the scale that takes
- * them back to `values`. With a limit of 127, [0.5, −1.27, 0.004] becomes [50, −127, 0] and 0.01.
+ * Fills `into` from `start` to `end` with whole numbers from −127 to 127, and gives the scale that takes
+ * them back to `values`. So [0.5, −1.27, 0.004] becomes [50, −127, 0] and 0.01.
  */
 export function round(
   values: Float32Array,
-  into: Int8Array | Int16Array,
-  limit: number,
+  into: Int8Array,
   start = 0,
   end = values.length,
 ): number {
@@ -21,9 +20,9 @@ export function round(
     if (!Number.isFinite(size)) return NaN;
     peak = size;
   }
-  const steps = peak && limit / peak;
-  const lift = limit + 0.5;
+  const steps = peak && INT8_LIMIT / peak;
+  const lift = INT8_LIMIT + 0.5;
   // Cutting off the fraction of a positive number is several times faster than Math.round.
-  for (let i = start; i < end; i++) into[i] = (values[i] * steps + lift | 0) - limit;
-  return peak / limit;
+  for (let i = start; i < end; i++) into[i] = (values[i] * steps + lift | 0) - INT8_LIMIT;
+  return peak / INT8_LIMIT;
 }
