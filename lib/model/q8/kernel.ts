@@ -4,22 +4,23 @@
  *
  * In memory:
  * - a panel is 8 rows of a matrix: their float32 scales, then weights 0 and 1 of each row, then 2 and 3, …
- * - a token is its float32 scale, then its 16-bit numbers
+ * - a group is 4 tokens: their float32 scales, then the 16-bit numbers 0 and 1 of each token, then 2 and 3, …
  * - the result is float32, a row for each token
  */
 
 export const PANEL_ROWS = 8;
 /** A thread takes this many panels at a time. */
 export const SHARE_PANELS = 8;
-/** The inner loop takes this many pairs of weights at a time. */
+export const GROUP_TOKENS = 4;
+/** A row's length is rounded up to a multiple of this many pairs. */
 export const PAIRS_AT_ONCE = 4;
 
 /** The memory begins with these 32-bit words, by which a product is asked for and shared out. */
 export const JOB = {
   panels: 0,
   panelBytes: 1,
-  tokens: 2,
-  tokenBytes: 3,
+  groups: 2,
+  groupBytes: 3,
   tokenCount: 4,
   result: 5,
   resultRowBytes: 6,
@@ -42,36 +43,46 @@ const repeat = (count: number, write: (index: number) => string) =>
 
 const SHARES_WAITING = `(i32.atomic.load ${address("sharesWaiting")})`;
 
-/** One panel times `count` tokens. Each token has running sums for the upper and the lower 4 rows, in registers. */
-function tile(count: number): string {
+const GROUP = `(i32.const ${GROUP_TOKENS})`;
+const FIRST_TOKEN = `(call $token ${get("first")})`;
+
+/**
+ * One panel times `count` tokens of a group. Each token has running sums for the upper and the lower 4 rows, in
+ * registers. With four tokens, a longer loop makes V8 run out of those.
+ */
+function tile(count: number, pairsAtOnce: number): string {
   const eachToken = (write: (t: number) => string) => repeat(count, write);
   const index = (t: number) => `(i32.add ${get("first")} (i32.const ${t}))`;
-  const token = (t: number) => nth(job("tokens"), index(t), job("tokenBytes"));
-  const loadPair = (p: number, t: number) =>
-    `(local.set $pair (v128.load32_splat offset=${4 + 4 * p} ${get(`at${t}`)}))`;
+  const everywhere = (t: number) => repeat(16, (byte) => String(4 * t + byte % 4));
+  const pick = (t: number) =>
+    `(local.set $pair (i8x16.shuffle ${everywhere(t)} ${get("pairs")} ${get("pairs")}))`;
   const accumulate = (half: string, t: number) =>
     `(local.set $${half}${t} (i32x4.add ${get(half + t)} (i32x4.dot_i16x8_s ${get(half)} ${get("pair")})))`;
   const pair = (p: number) => `
     (local.set $upper (v128.load8x8_s offset=${16 * p} ${get("weights")}))
     (local.set $lower (v128.load8x8_s offset=${16 * p + 8} ${get("weights")}))
-    ${eachToken((t) => loadPair(p, t) + accumulate("upper", t) + accumulate("lower", t))}`;
+    (local.set $pairs (v128.load offset=${16 + 16 * p} ${get("at")}))
+    ${eachToken((t) => pick(t) + accumulate("upper", t) + accumulate("lower", t))}`;
   const store = (half: string, t: number, offset: number) => `
     (v128.store offset=${offset}
       (i32.add ${get("column")} ${nth(job("result"), index(t), job("resultRowBytes"))})
       (f32x4.mul
         (f32x4.convert_i32x4_s ${get(half + t)})
-        (f32x4.mul (v128.load offset=${offset} ${get("panel")}) (v128.load32_splat ${token(t)}))))`;
+        (f32x4.mul (v128.load offset=${offset} ${get("panel")}) (v128.load32_splat offset=${
+    4 * t
+  } ${FIRST_TOKEN}))))`;
   return `
   (func $tile${count} (param $panel i32) (param $first i32) (param $column i32)
-    (local $weights i32) (local $end i32) (local $upper v128) (local $lower v128) (local $pair v128)
-    ${eachToken((t) => `(local $at${t} i32) (local $upper${t} v128) (local $lower${t} v128)`)}
-    ${eachToken((t) => `(local.set $at${t} ${token(t)})`)}
+    (local $weights i32) (local $end i32) (local $at i32)
+    (local $upper v128) (local $lower v128) (local $pairs v128) (local $pair v128)
+    ${eachToken((t) => `(local $upper${t} v128) (local $lower${t} v128)`)}
+    (local.set $at ${FIRST_TOKEN})
     (local.set $weights (i32.add ${get("panel")} (i32.const 32)))
     (local.set $end (i32.add ${get("panel")} ${job("panelBytes")}))
     (loop $nextPairs
-      ${repeat(PAIRS_AT_ONCE, pair)}
-      ${advance("weights", 16 * PAIRS_AT_ONCE)}
-      ${eachToken((t) => advance(`at${t}`, 4 * PAIRS_AT_ONCE))}
+      ${repeat(pairsAtOnce, pair)}
+      ${advance("weights", 16 * pairsAtOnce)}
+      ${advance("at", 16 * pairsAtOnce)}
       (br_if $nextPairs (i32.lt_u ${get("weights")} ${get("end")})))
     ${eachToken((t) => store("upper", t, 0) + store("lower", t, 16))})`;
 }
@@ -85,11 +96,14 @@ function rounding(): string {
     `(i32x4.trunc_sat_f32x4_s (f32x4.nearest (f32x4.mul (v128.load offset=${offset} ${get("from")}) ${
       get("steps")
     })))`;
+  const storePair = (p: number) =>
+    `(i32.store offset=${16 + 16 * p} ${get("token")} (i32x4.extract_lane ${p} ${get("pairs")}))`;
   const foldPeak = (lanes: string) =>
     `(local.set $peak (i32x4.max_s ${get("peak")} (i8x16.shuffle ${lanes} ${get("peak")} ${get("peak")})))`;
   return `
-  (func (export "roundToken") (param $from i32) (param $end i32) (param $token i32) (param $limit f32)
-    (local $at i32) (local $peak v128) (local $steps v128)
+  (func (export "roundToken") (param $from i32) (param $end i32) (param $index i32) (param $limit f32)
+    (local $at i32) (local $token i32) (local $peak v128) (local $steps v128) (local $pairs v128)
+    (local.set $token (call $token ${get("index")}))
     (local.set $at ${get("from")})
     (loop $next
       (local.set $peak (i32x4.max_s ${get("peak")} (f32x4.abs (v128.load ${get("at")}))))
@@ -100,8 +114,9 @@ function rounding(): string {
     (f32.store ${get("token")} (f32.div (f32x4.extract_lane 0 ${get("peak")}) ${get("limit")}))
     (local.set $steps (f32x4.div (f32x4.splat ${get("limit")}) ${get("peak")}))
     (loop $next
-      (v128.store offset=4 ${get("token")} (i16x8.narrow_i32x4_s ${whole(0)} ${whole(16)}))
-      ${advance("token", 16)}
+      (local.set $pairs (i16x8.narrow_i32x4_s ${whole(0)} ${whole(16)}))
+      ${repeat(4, storePair)}
+      ${advance("token", 64)}
       ${advance("from", 32)}
       (br_if $next (i32.lt_u ${get("from")} ${get("end")}))))`;
 }
@@ -110,15 +125,21 @@ const SOURCE = `
 (module
   (import "env" "memory" (memory 1 65536 shared))
   ${rounding()}
-  ${tile(4)}
-  ${tile(1)}
+  ${tile(GROUP_TOKENS, 1)}
+  ${tile(1, PAIRS_AT_ONCE)}
+
+  ;; Where a token's scale is. Each of its pairs follows 16 bytes further on.
+  (func $token (param $index i32) (result i32)
+    (i32.add
+      ${nth(job("groups"), `(i32.div_u ${get("index")} ${GROUP})`, job("groupBytes"))}
+      (i32.mul (i32.rem_u ${get("index")} ${GROUP}) (i32.const 4))))
 
   ;; One panel times every token: four at a time, then the rest.
   (func $multiplyPanel (param $index i32) (local $panel i32) (local $column i32) (local $token i32)
     (local.set $panel ${nth(job("panels"), get("index"), job("panelBytes"))})
     (local.set $column (i32.mul ${get("index")} (i32.const ${4 * PANEL_ROWS})))
     (loop $next
-      (if (i32.ge_u (i32.sub ${job("tokenCount")} ${get("token")}) (i32.const 4))
+      (if (i32.ge_u (i32.sub ${job("tokenCount")} ${get("token")}) ${GROUP})
         (then (call $tile4 ${get("panel")} ${get("token")} ${get("column")}) ${advance("token", 4)})
         (else (call $tile1 ${get("panel")} ${get("token")} ${get("column")}) ${advance("token", 1)}))
       (br_if $next (i32.lt_u ${get("token")} ${job("tokenCount")}))))
@@ -152,7 +173,7 @@ const SOURCE = `
 
 export interface Kernel {
   work(): void;
-  roundToken(from: number, end: number, token: number, limit: number): void;
+  roundToken(from: number, end: number, index: number, limit: number): void;
 }
 
 export async function compileKernel(): Promise<WebAssembly.Module> {

@@ -3,7 +3,16 @@ import { startHelper } from "../../host/threads.ts";
 import { lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import type { Tensor } from "../session.ts";
-import { compileKernel, JOB, type Kernel, PAIRS_AT_ONCE, PANEL_ROWS, SHARE_PANELS, STOP } from "./kernel.ts";
+import {
+  compileKernel,
+  GROUP_TOKENS,
+  JOB,
+  type Kernel,
+  PAIRS_AT_ONCE,
+  PANEL_ROWS,
+  SHARE_PANELS,
+  STOP,
+} from "./kernel.ts";
 import { INT8_LIMIT, round } from "./round.ts";
 
 const PAGE = 2 ** 16;
@@ -18,7 +27,7 @@ export interface Matrix {
 const pairsIn = (width: number) => Math.ceil(width / 2 / PAIRS_AT_ONCE) * PAIRS_AT_ONCE;
 const sharesIn = (height: number) => Math.ceil(height / SHARE_ROWS);
 const panelBytes = (width: number) => PANEL_ROWS * (4 + 2 * pairsIn(width));
-const tokenBytes = (width: number) => 4 + 4 * pairsIn(width);
+const groupBytes = (width: number) => GROUP_TOKENS * (4 + 4 * pairsIn(width));
 
 export async function openMatrices(threads: number): Promise<Matrices> {
   const module = await compileKernel();
@@ -64,8 +73,11 @@ export class Matrices {
   multiply(x: Tensor, matrices: Matrix[]): Tensor[] {
     const { width } = matrices[0];
     const count = lengthOf(x) / width;
-    // Copying from shared memory is seven times slower unless the address is a multiple of 8.
-    let result = Math.ceil((this.#end + count * tokenBytes(width)) / 8) * 8;
+    const job = this.#job;
+    job[JOB.groups] = this.#end;
+    job[JOB.groupBytes] = groupBytes(width);
+    job[JOB.tokenCount] = count;
+    let result = this.#end + Math.ceil(count / GROUP_TOKENS) * groupBytes(width);
     this.#writeTokens(x.data as Float32Array, count, width, result);
     return matrices.map(({ address, height }) => {
       const shares = sharesIn(height);
@@ -75,12 +87,8 @@ export class Matrices {
         result,
         count * paddedHeight,
       );
-      const job = this.#job;
       job[JOB.panels] = address;
       job[JOB.panelBytes] = panelBytes(width);
-      job[JOB.tokens] = this.#end;
-      job[JOB.tokenBytes] = tokenBytes(width);
-      job[JOB.tokenCount] = count;
       job[JOB.result] = result;
       job[JOB.resultRowBytes] = 4 * paddedHeight;
       job[JOB.sharesDone] = 0;
@@ -111,7 +119,7 @@ export class Matrices {
       this.#kernel.roundToken(
         scratch,
         scratch + floats.byteLength,
-        this.#end + token * tokenBytes(width),
+        token,
         limit,
       );
     }
