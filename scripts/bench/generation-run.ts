@@ -19,6 +19,7 @@ async function timed(input_ids: number[], max_new_tokens: number): Promise<{ id:
   return tokens;
 }
 
+if (job.warm_up) await timed(job.long, job.new_tokens);
 const tokens = await timed(job.short, job.new_tokens);
 const started = Date.now();
 const [afterLong] = await timed(job.long, 1);

@@ -16,20 +16,22 @@ const KL_TOKENS = 2000;
 type Rates = Record<"Decode" | "Prefill", number>;
 
 export async function run(bench: Bench): Promise<void> {
-  const ours = (folder: string, device: string, dtype: string) =>
+  const ours = (folder: string, device: string, dtype: string, warm_up = false) =>
     measure<Report>(commandFor("generation-run.ts", bench), {
       ...JOB,
       folder,
       device,
       dtype,
       threads: THREADS,
+      warm_up,
     });
 
   if (bench.wants("SmolLM2-135M speed")) {
     const folder = await smollm2Folder();
     const gguf = await smollm2Gguf(bench.python, "Q8_0");
     const rates = (device: string, dtype: string) => async (): Promise<Rates> => {
-      const report = await ours(folder, device, dtype);
+      // llama-bench warms up too.
+      const report = await ours(folder, device, dtype, true);
       return { Decode: decodeRate(report), Prefill: prefillRate(report) };
     };
     const contenders = [

@@ -9,8 +9,6 @@
  */
 
 export const PANEL_ROWS = 8;
-/** A thread takes this many panels at a time. */
-export const SHARE_PANELS = 8;
 export const GROUP_TOKENS = 4;
 /** A row's length is rounded up to a multiple of this many pairs. */
 export const PAIRS_AT_ONCE = 4;
@@ -19,13 +17,15 @@ export const PAIRS_AT_ONCE = 4;
 export const JOB = {
   panels: 0,
   panelBytes: 1,
-  groups: 2,
-  groupBytes: 3,
-  tokenCount: 4,
-  result: 5,
-  resultRowBytes: 6,
-  sharesWaiting: 7,
-  sharesDone: 8,
+  panelCount: 2,
+  groups: 3,
+  groupBytes: 4,
+  tokenCount: 5,
+  result: 6,
+  resultRowBytes: 7,
+  shares: 8,
+  sharesWaiting: 9,
+  sharesDone: 10,
 };
 /** As `sharesWaiting`, this ends the helper threads. */
 export const STOP = -1;
@@ -121,6 +121,9 @@ function rounding(): string {
       (br_if $next (i32.lt_u ${get("from")} ${get("end")}))))`;
 }
 
+const firstPanel = (share: string) => `(i32.div_u (i32.mul ${share} ${job("panelCount")}) ${job("shares")})`;
+const NEXT_SHARE = `(i32.add ${get("share")} (i32.const 1))`;
+
 const SOURCE = `
 (module
   (import "env" "memory" (memory 1 65536 shared))
@@ -145,18 +148,21 @@ const SOURCE = `
       (br_if $next (i32.lt_u ${get("token")} ${job("tokenCount")}))))
 
   ;; Takes shares until none waits. The job is read only with a share in hand, so it cannot change meanwhile.
+  ;; They go in the order of their addresses: backwards, the processor fetches memory half as fast.
   (func $work (export "work") (local $waiting i32) (local $share i32) (local $panel i32)
     (loop $next
       (local.set $waiting ${SHARES_WAITING})
       (if (i32.le_s ${get("waiting")} (i32.const 0)) (then (return)))
-      (local.set $share (i32.sub ${get("waiting")} (i32.const 1)))
       (br_if $next (i32.ne ${get("waiting")}
-        (i32.atomic.rmw.cmpxchg ${address("sharesWaiting")} ${get("waiting")} ${get("share")})))
-      (local.set $panel (i32.mul ${get("share")} (i32.const ${SHARE_PANELS})))
+        (i32.atomic.rmw.cmpxchg ${address("sharesWaiting")} ${get("waiting")} (i32.sub ${
+  get("waiting")
+} (i32.const 1)))))
+      (local.set $share (i32.sub ${job("shares")} ${get("waiting")}))
+      (local.set $panel ${firstPanel(get("share"))})
       (loop $nextPanel
         (call $multiplyPanel ${get("panel")})
         ${advance("panel", 1)}
-        (br_if $nextPanel (i32.rem_u ${get("panel")} (i32.const ${SHARE_PANELS}))))
+        (br_if $nextPanel (i32.lt_u ${get("panel")} ${firstPanel(NEXT_SHARE)})))
       (drop (i32.atomic.rmw.add ${address("sharesDone")} (i32.const 1)))
       (br $next)))
 

@@ -3,20 +3,12 @@ import { startHelper } from "../../host/threads.ts";
 import { lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import type { Tensor } from "../session.ts";
-import {
-  compileKernel,
-  GROUP_TOKENS,
-  JOB,
-  type Kernel,
-  PAIRS_AT_ONCE,
-  PANEL_ROWS,
-  SHARE_PANELS,
-  STOP,
-} from "./kernel.ts";
+import { compileKernel, GROUP_TOKENS, JOB, type Kernel, PAIRS_AT_ONCE, PANEL_ROWS, STOP } from "./kernel.ts";
 import { INT8_LIMIT, round } from "./round.ts";
 
 const PAGE = 2 ** 16;
-const SHARE_ROWS = SHARE_PANELS * PANEL_ROWS;
+/** With fewer, a slow thread holds the others up. With more, memory is read in short runs, which is slower. */
+const SHARES_A_THREAD = 4;
 
 export interface Matrix {
   address: number;
@@ -25,7 +17,7 @@ export interface Matrix {
 }
 
 const pairsIn = (width: number) => Math.ceil(width / 2 / PAIRS_AT_ONCE) * PAIRS_AT_ONCE;
-const sharesIn = (height: number) => Math.ceil(height / SHARE_ROWS);
+const panelsIn = (height: number) => Math.ceil(height / PANEL_ROWS);
 const panelBytes = (width: number) => PANEL_ROWS * (4 + 2 * pairsIn(width));
 const groupBytes = (width: number) => GROUP_TOKENS * (4 + 4 * pairsIn(width));
 
@@ -34,27 +26,29 @@ export async function openMatrices(threads: number): Promise<Matrices> {
   const memory = new WebAssembly.Memory({ initial: 1, maximum: PAGE, shared: true });
   const { exports } = await WebAssembly.instantiate(module, { env: { memory } });
   for (let helper = 1; helper < threads; helper++) startHelper(module, memory);
-  return new Matrices(memory, exports as unknown as Kernel);
+  return new Matrices(memory, exports as unknown as Kernel, threads);
 }
 
 export class Matrices {
   readonly #memory: WebAssembly.Memory;
   readonly #job: Int32Array;
   readonly #kernel: Kernel;
+  readonly #threads: number;
   /** Where the matrices end. Tokens and results come after. The first page is the job's. */
   #end = PAGE;
 
-  constructor(memory: WebAssembly.Memory, kernel: Kernel) {
+  constructor(memory: WebAssembly.Memory, kernel: Kernel, threads: number) {
     this.#memory = memory;
     this.#job = new Int32Array(memory.buffer, 0, Object.keys(JOB).length);
     this.#kernel = kernel;
+    this.#threads = threads;
   }
 
-  /** Reads and rounds a matrix. Fresh memory holds zeros, which fill up its last pairs and its last share. */
+  /** Reads and rounds a matrix. Fresh memory holds zeros, which fill up its last pairs and its last panel. */
   add(tensor: StoredTensor): Matrix {
     const [height, width] = tensor.dims;
     const address = this.#end;
-    this.#end += sharesIn(height) * SHARE_PANELS * panelBytes(width);
+    this.#end += panelsIn(height) * panelBytes(width);
     const buffer = this.#reach(this.#end);
     const pairs = new Int16Array(pairsIn(width));
     const integers = new Int8Array(pairs.buffer);
@@ -80,8 +74,9 @@ export class Matrices {
     let result = this.#end + Math.ceil(count / GROUP_TOKENS) * groupBytes(width);
     this.#writeTokens(x.data as Float32Array, count, width, result);
     return matrices.map(({ address, height }) => {
-      const shares = sharesIn(height);
-      const paddedHeight = shares * SHARE_ROWS;
+      const panels = panelsIn(height);
+      const shares = Math.min(panels, this.#threads * SHARES_A_THREAD);
+      const paddedHeight = panels * PANEL_ROWS;
       const padded = new Float32Array(
         this.#reach(result + 4 * count * paddedHeight),
         result,
@@ -89,8 +84,10 @@ export class Matrices {
       );
       job[JOB.panels] = address;
       job[JOB.panelBytes] = panelBytes(width);
+      job[JOB.panelCount] = panels;
       job[JOB.result] = result;
       job[JOB.resultRowBytes] = 4 * paddedHeight;
+      job[JOB.shares] = shares;
       job[JOB.sharesDone] = 0;
       this.#announce(shares);
       this.#kernel.work();
