@@ -1,10 +1,12 @@
 """Makes ONNX exports for the tests, laid out as onnx-community publishes them, and PyTorch's answers.
 
     EXPORTER  onnx_exports.py export FOLDER    needs .ci/requirements-onnx.txt
+    REFERENCE onnx_exports.py build FOLDER     adds one from onnxruntime-genai's model builder
     REFERENCE onnx_exports.py answer FOLDER    writes FOLDER/answers.json
 """
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -124,10 +126,25 @@ def export(root):
     quantize_dynamic(root / "phi3/onnx/model.onnx", root / "other-dtypes/onnx/model_quantized.onnx")
 
 
+def build(root):
+    """The builder fuses attention and rotation into GroupQueryAttention, and leaves the head size unstated."""
+    source = source_of(root, "mistral")
+    torch.manual_seed(0)
+    config = AutoConfig.for_model("mistral", **TINY, head_dim=16, sliding_window=None)
+    AutoModelForCausalLM.from_config(config).save_pretrained(source)
+    # It wants some tokenizer beside the weights.
+    shutil.copytree(Path(__file__).parents[2] / "data/samples/tiny-bert", source, dirs_exist_ok=True)
+    flags = ["-i", source, "-o", root / "mistral", "-c", root / "builder-cache", "-p", "fp32", "-e", "cpu"]
+    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
+    subprocess.run([*builder, *flags, "--extra_options", "hf_token=false"], check=True)
+    for name in ["config.json", "generation_config.json"]:
+        shutil.copy(Path(source) / name, root / "mistral")
+
+
 @torch.no_grad()
 def answer(root):
     answers = {}
-    for name in [*FAMILIES, "distilgpt2"]:
+    for name in [*FAMILIES, "distilgpt2", "mistral"]:
         model = AutoModelForCausalLM.from_pretrained(source_of(root, name), dtype=torch.float32)
         cases = {}
         for case, inputs in INPUTS.items():
@@ -140,4 +157,4 @@ def answer(root):
     (root / "answers.json").write_text(json.dumps(answers))
 
 
-{"export": export, "answer": answer}[sys.argv[1]](Path(sys.argv[2]))
+{"export": export, "build": build, "answer": answer}[sys.argv[1]](Path(sys.argv[2]))

@@ -26,8 +26,10 @@ export function exported(...path) {
     mkdirSync(CACHE, { recursive: true });
     const draft = mkdtempSync(join(CACHE, "draft-"));
     try {
-      execFileSync(EXPORTER, [SCRIPT, "export", draft], { stdio: "pipe" });
-      execFileSync(PYTHON, [SCRIPT, "answer", draft], { stdio: "pipe" });
+      const options = { stdio: "pipe", env: { ...process.env, ORT_DISABLE_TELEMETRY: "1" } };
+      execFileSync(EXPORTER, [SCRIPT, "export", draft], options);
+      execFileSync(PYTHON, [SCRIPT, "build", draft], options);
+      execFileSync(PYTHON, [SCRIPT, "answer", draft], options);
       if (!existsSync(EXPORTS)) renameSync(draft, EXPORTS);
     } finally {
       rmSync(draft, { recursive: true, force: true });

@@ -38,15 +38,15 @@ async function lossError(model, name) {
   return Math.max(...losses.map((loss, index) => Math.abs(loss - ours[index])));
 }
 
-for (const name of ["distilgpt2", "gemma3_text", "phi3", "llama"]) {
+for (const name of ["distilgpt2", "gemma3_text", "phi3", "llama", "mistral"]) {
   test(
     `an export of ${name} gives PyTorch's IDs and losses`,
     needsExporter,
     () =>
       withModel(exported(name), async (model) => {
         assert.deepEqual([model.device, model.dtype], ["cpu", "fp32"]);
-        // optimum's Gemma takes no position_ids.
-        await assertGenerates(model, name, name === "gemma3_text" ? HOLE : undefined);
+        // optimum's Gemma takes no position_ids, nor does the model builder's Mistral.
+        await assertGenerates(model, name, ["gemma3_text", "mistral"].includes(name) ? HOLE : undefined);
         assert.ok(await lossError(model, name) < 1e-3);
       }),
   );

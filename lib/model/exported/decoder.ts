@@ -30,7 +30,7 @@ export async function openExportDecoder(
   device: Device,
   threads: number,
 ): Promise<Decoder> {
-  const network = await openNetwork(exported, device, threads);
+  const network = await openNetwork(exported, config, device, threads);
   const window = Number(config.max_position_embeddings ?? config.n_positions ?? Infinity);
   const decoder = new ExportDecoder(network, exported.operators, place, window);
   try {

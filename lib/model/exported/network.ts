@@ -24,7 +24,23 @@ export interface Network {
 const KNOWN = ["input_ids", "attention_mask", "position_ids", "num_logits_to_keep"];
 const isPast = (name: string) => name.startsWith("past_");
 
-export async function openNetwork(exported: Export, device: Device, threads: number): Promise<Network> {
+/** What a size that the graph only names comes to, in the cache of one row that has read nothing. */
+function emptySize(name: string, config: Record<string, unknown>): number {
+  const heads = Number(config.num_attention_heads ?? config.n_head);
+  if (/batch.*heads/.test(name)) return heads;
+  if (/batch/.test(name)) return 1;
+  if (/kv_cache_dim|head_(dim|size)/.test(name)) {
+    return Number(config.head_dim ?? Number(config.hidden_size) / heads);
+  }
+  return 0;
+}
+
+export async function openNetwork(
+  exported: Export,
+  config: Record<string, unknown>,
+  device: Device,
+  threads: number,
+): Promise<Network> {
   const { name } = exported.graph;
   const start = device === "cpu" ? startNative : startWeb;
   const session = await start(exported, threads).catch((cause) => {
@@ -45,7 +61,8 @@ export async function openNetwork(exported: Export, device: Device, threads: num
     inputNames: session.inputNames,
     inputMetadata: session.inputMetadata,
     // If it saw the failure, transformers.js would print every input, the whole cache included.
-    run: (feeds: never) => session.run(feeds).catch(({ message }) => ({ failure: message })),
+    run: (feeds: never) =>
+      session.run(feeds, { logSeverityLevel: 4 }).catch(({ message }) => ({ failure: message })),
   };
   // The architecture is all in the graph. This class has only the `forward` that every text decoder shares.
   const model = new LlamaForCausalLM(new PretrainedConfig({}), { model: quiet }, {});
@@ -57,11 +74,7 @@ export async function openNetwork(exported: Export, device: Device, threads: num
       const past: Tensors = {};
       for (const input of session.inputMetadata) {
         if (!input.isTensor || !isPast(input.name)) continue;
-        // A size that has a name is the number of rows if it comes first, and otherwise that of tokens.
-        const dims = input.shape.map((size, axis) => {
-          if (typeof size === "number") return size;
-          return axis === 0 ? 1 : 0;
-        });
+        const dims = input.shape.map((size) => typeof size === "number" ? size : emptySize(size, config));
         const Zeros = input.type === "float16" ? Uint16Array : Float32Array;
         past[input.name] = new Tensor(input.type, new Zeros(dims.reduce((a, b) => a * b, 1)), dims);
       }
