@@ -15,6 +15,7 @@ import { type Call, probeCall } from "./writer.ts";
 export interface ObjectCall {
   style: "object";
   paths: { name: string[]; arguments: string[]; id?: string[] };
+  fields: string[];
 }
 
 /** The name stands in the framing, and the arguments are one object. */
@@ -67,9 +68,10 @@ function pathTo(value: unknown, accepts: (value: unknown) => boolean): string[] 
   }
 }
 
+/** An object that also holds the name is not the arguments: those are then read as pairs. */
 function isArguments(given: unknown): boolean {
   const { value } = unwrapJson(given);
-  return isRecord(value) && value[KEY] === VALUE;
+  return isRecord(value) && value[KEY] === VALUE && !Object.values(value).includes(NAME);
 }
 
 /** The innermost value around the probe's argument that `accepts` takes. */
@@ -111,7 +113,7 @@ export function learnCalls(write: Write): CallFormat | undefined {
       id: pathTo(whole.value, (value) => value === ID),
     };
     return {
-      call: { style: "object", paths },
+      call: { style: "object", paths, fields: Object.keys(whole.value as object) },
       core,
       nexts: longestFirst(nexts),
       closes: longestFirst(closes),
@@ -133,6 +135,11 @@ export function learnCalls(write: Write): CallFormat | undefined {
       : undefined;
   });
   return call && { call, ...list, breaksJson: false };
+}
+
+/** Whether nothing closes a call, as in YAML or a command line. It then runs up to the next, or to the reply's end. */
+export function isOpenEnded({ call, closes }: CallFormat): boolean {
+  return call.style === "pairs" && closes.includes("") && squeeze(call.head).startsWith(squeeze(call.empty));
 }
 
 function gapsAfter(core: string, text = ""): string[] {

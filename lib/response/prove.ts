@@ -1,7 +1,7 @@
 /** Checks a reading: the template has to write the same reply again, and no call may be left behind as content. */
 import { isRecord } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
-import { escapeRegex, markersIn, PROBE, squeeze } from "./framing.ts";
+import { escapeRegex, markersIn, patternOf, PROBE, search, squeeze } from "./framing.ts";
 import type { Format } from "./learn.ts";
 import { typed } from "./message.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
@@ -20,12 +20,13 @@ function summary({ reasoning, content, calls }: Parts): string {
   return stringifyJson([reasoning, content.trim(), calls.map((call) => [call.name, sorted(call.arguments)])]);
 }
 
-/** A tool's name where a call would have it: in quotes as a field, in a tag, or before arguments. */
-function looksLikeCall(content: string, schemas: Schemas): boolean {
-  return [...schemas.keys()].map(escapeRegex).some((name) =>
-    new RegExp(`[:=]\\s*["']${name}["']|=(\\w+\\.)?${name}\\b|\\b${name}["']?:?\\s*(\\{|\\(\\w+=)`).test(
-      content,
-    )
+/** Where a call would have a tool's name: in quotes as a field, in a tag, or before arguments. */
+const IN_FRAMING = `[:=]\\s*["']${PROBE.name}["']|=(\\w+\\.)?${PROBE.name}\\b`;
+const IN_ANY_CALL = `${IN_FRAMING}|\\b${PROBE.name}["']?:?\\s*(\\{|\\(\\w+=)`;
+
+function namesTool(pattern: string, content: string, schemas: Schemas): boolean {
+  return [...schemas.keys()].some((name) =>
+    search(pattern.replaceAll(PROBE.name, () => escapeRegex(name)), content)
   );
 }
 
@@ -43,8 +44,12 @@ export function prove(format: Format, text: string, reading: Reading, schemas: S
   if (!format.calls) {
     const isMarked = format.callMarkers.some((marker) => content.includes(marker)) ||
       markersIn(content).some((marker) => /tool|function/i.test(marker) && /[{=]/.test(content));
-    if (isMarked || looksLikeCall(content, schemas)) return [problem("unknown_format", content)];
-  } else if (!calls.length && looksLikeCall(content, schemas)) return [problem("bad_call", content)];
+    const places = format.aroundName ? `${IN_ANY_CALL}|${patternOf(format.aroundName)}` : IN_ANY_CALL;
+    if (isMarked || namesTool(places, content, schemas)) return [problem("unknown_format", content)];
+  } else if (namesTool(calls.length ? IN_FRAMING : IN_ANY_CALL, content, schemas)) {
+    // Prose beside a call may announce it, but has none of its framing.
+    return [problem("bad_call", content)];
+  }
 
   // In JSON a string is a string. Elsewhere it may be a value in a notation that was not understood.
   const style = format.calls?.call;

@@ -14,7 +14,14 @@ import {
   search,
   squeeze,
 } from "./framing.ts";
-import type { CallFormat, NamedCall, ObjectCall, Pair, PairsCall } from "./learn-calls.ts";
+import {
+  type CallFormat,
+  isOpenEnded,
+  type NamedCall,
+  type ObjectCall,
+  type Pair,
+  type PairsCall,
+} from "./learn-calls.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { argumentTypes, propertiesOf, type Schemas, typeText, valueAt } from "./schema.ts";
 import { closingQuote, readValue, unescape } from "./values.ts";
@@ -54,16 +61,28 @@ export function readCall(
   const nexts = format.nexts.map((next) =>
     next.includes("<") || call.head.includes("<") ? next : next + sharedStart(call.head, call.empty)
   );
-  return readPairs(call, `(?:${anyOf([...nexts, ...format.closes], holesFor())}|$)`, text, at, schemas);
+  const followers = isOpenEnded(format) ? nexts : [...nexts, ...format.closes];
+  return readPairs(call, `(?:${anyOf(followers, holesFor())}|$)`, text, at, schemas);
 }
 
-function readObject({ paths }: ObjectCall, text: string, at: number, schemas: Schemas): ReadCall | undefined {
+/** Fields of OpenAI's calls, which a model may add to any format. */
+const HARMLESS_FIELDS = ["type", "id", "index"];
+
+function readObject(
+  { paths, fields }: ObjectCall,
+  text: string,
+  at: number,
+  schemas: Schemas,
+): ReadCall | undefined {
   const read = readValue(text, at);
   if (!read || !isRecord(read.value)) return undefined;
   const name = valueAt(read.value, paths.name);
   const id = paths.id && valueAt(read.value, paths.id);
-  if (typeof name !== "string") return undefined;
-  // A tool without parameters is often called by its name alone. Any other field may be misplaced arguments.
+  if (typeof name !== "string" || !name) return undefined;
+  // Any other field may be a misplaced argument.
+  const known = [...fields, ...HARMLESS_FIELDS];
+  if (Object.keys(read.value).some((field) => !known.includes(field))) return undefined;
+  // A tool without parameters is often called by its name alone.
   const isBare = Object.keys(read.value).length === 1 && paths.name.length === 1 && schemas.has(name);
   const { value } = unwrapJson(isBare ? {} : valueAt(read.value, paths.arguments));
   if (!isRecord(value)) return undefined;
@@ -100,6 +119,22 @@ function readNamed(format: NamedCall, text: string, at: number, schemas: Schemas
   };
 }
 
+/** Framing of whitespace alone is found at its end, so that a value keeps any whitespace of its own. */
+function closerOf(framing: string, holes: Holes): string {
+  return /^\s+$/.test(framing) ? "(?!\\s)" : patternOf(framing, holes);
+}
+
+/** How a further argument starts. A value that holds this has probably lost its own closer. */
+function argumentStart({ pairs }: PairsCall, keys: string): string {
+  const starts = pairs.filter(({ kind }) => kind === "raw").map(({ more }) => {
+    const opener = more.includes("<") ? more.slice(more.lastIndexOf("<")) : /^["']/.exec(more)?.[0];
+    return opener
+      ? `${patternOf(opener)}\\W{0,3}(?:${keys})\\s*${anyOf(pairs.map((pair) => pair.before))}`
+      : "(?!)";
+  });
+  return starts.join("|");
+}
+
 function readPairs(
   format: PairsCall,
   follower: string,
@@ -117,6 +152,7 @@ function readPairs(
   const anyKey = inTags ? `[^\\s<>"][^\\n<>"]{0,200}?` : WORD;
   const keys = oneOf(known, anyKey);
   const keyPattern = `(?<key>${keys})(?=\\s*${anyOf(format.pairs.map(({ before }) => before))})`;
+  const swallowed = argumentStart(format, known.length ? known.map(escapeRegex).join("|") : anyKey);
 
   const entries = new Map<string, unknown>();
   const problems: ResponseProblem[] = [];
@@ -127,7 +163,7 @@ function readPairs(
     if (!found || key === undefined || entries.has(key)) return undefined;
     const holes = { ...holesFor(name), [PROBE.key]: escapeRegex(key) };
     const endOf = ({ more, last }: Pair) =>
-      `(?<last>${patternOf(last, holes)})(?=\\s*${follower})|${patternOf(more, holes)}(?=\\s*${keyPattern})`;
+      `(?<last>${closerOf(last, holes)})(?=\\s*${follower})|${closerOf(more, holes)}(?=\\s*${keyPattern})`;
     const read = readPair(format.pairs, endOf, text, found.end, argumentTypes(schemas, name, key));
     if (!read) return undefined;
     // Where strings are not escaped, an argument that the tool does not have may be a piece of the one before.
@@ -135,6 +171,7 @@ function readPairs(
     if (read.guessed || mayBePiece) {
       problems.push(problem("ambiguous_argument", text.slice(found.start, read.end).trim()));
     }
+    if (read.raw && search(swallowed, read.raw)) problems.push(problem("stray_marker", read.raw));
     entries.set(key, read.value);
     ({ end, isLast } = read);
   }
@@ -157,8 +194,8 @@ const ENTITIES: Record<string, string> = {
 function readPair(pairs: Pair[], endOf: (pair: Pair) => string, text: string, at: number, types: string[]) {
   const pair = pairs.find(({ before }) => matchAt(patternOf(before), text, at))!;
   const start = matchAt(patternOf(pair.before), text, at)!.end;
-  const result = (value: unknown, closer: ReturnType<typeof search>, guessed = false) =>
-    closer && { value, guessed, end: closer.end, isLast: closer.groups.last !== undefined };
+  const result = (value: unknown, closer: ReturnType<typeof search>, guessed = false, raw = "") =>
+    closer && { value, guessed, raw, end: closer.end, isLast: closer.groups.last !== undefined };
 
   const isAmbiguous = pairs.some((other) =>
     other.kind === "literal" && squeeze(other.before) === squeeze(pair.before)
@@ -180,9 +217,10 @@ function readPair(pairs: Pair[], endOf: (pair: Pair) => string, text: string, at
   let value = unpad(text.slice(start, closer.start), pair, closer.groups.last !== undefined);
   if (pair.kind === "backslashes") value = unescape(value);
   if (pair.kind === "entities") value = value.replace(/&(#?\w+);/g, (all, name) => ENTITIES[name] ?? all);
-  if (!isAmbiguous) return result(value, closer);
+  const raw = pair.kind === "raw" ? value : "";
+  if (!isAmbiguous) return result(value, closer, false, raw);
   const typed = typeText(value, types);
-  return result(typed.value, closer, typed.guessed);
+  return result(typed.value, closer, typed.guessed, raw);
 }
 
 /** Whitespace beyond the template's own belongs to the value, unless the model pads values in another way. */

@@ -1,6 +1,6 @@
 /** Finds the tool calls in a reply, and tells a call that failed from prose that only speaks of one. */
 import { anyOf, escapeRegex, isStartOf, markersIn, matchAt, patternOf, PROBE, search } from "./framing.ts";
-import type { ObjectCall } from "./learn-calls.ts";
+import { isOpenEnded, type ObjectCall } from "./learn-calls.ts";
 import type { Format } from "./learn.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { readCall } from "./read-call.ts";
@@ -97,7 +97,9 @@ function readList(format: Calls, reply: Reply, start: number, first: number, sch
     const [marker] = markersIn(format.closes[0]);
     const isWhole = format.call.style !== "object" || next || close || !marker ||
       !format.nexts.some((one) => one.startsWith(marker));
-    if (!isWhole) break;
+    // Where nothing closes a call, only the stop token shows that the last one is whole.
+    const mayBeCut = isOpenEnded(format) && !next && !reply.stopped;
+    if (!isWhole || mayBeCut) break;
     list.calls.push(read.call);
     list.problems.push(...read.problems);
     list.end = close?.end ?? read.end;

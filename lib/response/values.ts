@@ -9,7 +9,7 @@ export interface Value {
   isJson: boolean;
 }
 
-const TOKEN = /\s*(?:([{}[\],:])|(["'])|([^\s{}[\],:"'()<]+))/y;
+const TOKEN = /\s*(?:([{}[\],:])|(["'])|([\w.+-]+|[^\s{}[\],:"'()<]+))/y;
 const PYTHON_WORDS = new Map([["True", "true"], ["False", "false"], ["None", "null"]]);
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" };
 
@@ -34,6 +34,7 @@ export function closingQuote(text: string, start: number, quote: string): number
 /** Rewrites the value as JSON, token by token, and leaves the grammar to `parseJson`. */
 export function readValue(text: string, start: number, quoteMarker?: string): Value | undefined {
   const tokens: string[] = [];
+  const keys: Set<string | undefined>[] = [];
   let [at, depth] = [start, 0];
   do {
     while (/\s/.test(text[at] ?? "")) at++;
@@ -56,6 +57,13 @@ export function readValue(text: string, start: number, quoteMarker?: string): Va
     } else if (bracket) {
       if ("{[".includes(bracket)) depth++;
       if ("}]".includes(bracket)) depth--;
+      if (bracket === "{") keys.push(new Set());
+      if (bracket === "}") keys.pop();
+      if (bracket === ":") {
+        // Of a key that comes twice, one value would be lost.
+        if (keys.at(-1)?.has(tokens.at(-1))) return undefined;
+        keys.at(-1)?.add(tokens.at(-1));
+      }
       tokens.push(bracket);
     } else {
       const bareKey = quoteMarker && /^[{,]$/.test(tokens.at(-1) ?? "") &&

@@ -144,6 +144,59 @@ test("a refused format is told from a template that writes broken JSON, and from
   ]);
 });
 
+test("nothing that a model wrote is lost or swallowed without a problem", () => {
+  const tagged = (json) => `<tool_call>${json}</tool_call>`;
+  for (
+    const [template, text, kind] of [
+      [JSON_TAGS, tagged('{"name": "tide", "arguments": {"port": "Oban"}, "days": 2}'), "bad_call"],
+      [JSON_TAGS, tagged('{"name": "tide", "arguments": {"port": "Oban", "port": "Brest"}}'), "bad_call"],
+      [JSON_TAGS, tagged('{"name": "", "arguments": {}}'), "bad_call"],
+      [JSON_TAGS, CALL + CALL.replace("<tool_call>", ""), "bad_call"],
+      [XML, "<call=tide><arg=port>Oban<arg=days>2</arg></call>", "stray_marker"],
+      [XML, "<call=tide><arg=port>Oban</arg><call=tide><arg=port>Brest</arg></call>", "stray_marker"],
+    ]
+  ) assert.deepEqual(read(template, `${text}<|im_end|>`)[2], [kind], text);
+  const siblings = tagged(
+    '{"type": "function", "name": "tide", "arguments": {"boat": {"a": {"b": 1}, "b": 2}}}',
+  );
+  assert.deepEqual(read(JSON_TAGS, siblings), ["", [{ boat: { a: { b: 1 }, b: 2 } }], []]);
+});
+
+/** A template that writes each call so, with `f` for its function. */
+const formatWith = (call) =>
+  "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}{% for c in m.tool_calls %}" +
+  `{% set f = c.function %}${call}{% endfor %}<|im_end|>{% endfor %}` +
+  "{{ '<|im_start|>assistant\\n' if add_generation_prompt }}";
+const eachPair = (pair) => `{% for k, v in f.arguments.items() %}${pair}{% endfor %}`;
+
+test("calls with no closer, with attributes, or with the name among the arguments are read", () => {
+  const shell = formatWith(`$ {{ f.name }}${eachPair(" --{{ k }}={{ v | tojson }}")}`);
+  for (
+    const [template, text] of [
+      [shell, '$ tide --port="Oban" --days=2'],
+      [
+        formatWith(`TOOL {{ f.name }}\n${eachPair("{{ k }}: {{ v }}\n")}`),
+        "TOOL tide\nport: Oban\ndays: 2\n",
+      ],
+      [
+        formatWith(`<c f="{{ f.name }}"${eachPair(" {{ k }}={{ v | tojson }}")}/>`),
+        '<c f="tide" port="Oban" days=2/>',
+      ],
+      [
+        formatWith(`<c>{"do": "{{ f.name }}"${eachPair(', "{{ k }}": {{ v | tojson }}')}}</c>`),
+        '<c>{"do": "tide", "port": "Oban", "days": 2}</c>',
+      ],
+    ]
+  ) assert.deepEqual(read(template, `${text}<|im_end|>`), OBAN, text);
+  assert.deepEqual(read(shell, "$ tide --days=2"), ["$ tide --days=2", [], ["cut_call"]]);
+});
+
+test("a call in a format that was not learnt is named, though it has no marker", () => {
+  const positional = formatWith("CALL {{ f.name }}({{ f.arguments.values() | join(', ') }})");
+  assert.deepEqual(read(positional, "CALL tide(Oban, 2)<|im_end|>")[2], ["unknown_format"]);
+  assert.deepEqual(read(positional, "The tide (in Oban) is high.<|im_end|>")[2], []);
+});
+
 test("real models' calls are read, where their templates write them otherwise", needsShared, () => {
   const given = '{"port":"Oban","days":2}';
   for (
