@@ -2,29 +2,36 @@
 import type { RenderOptions } from "../chat/options.ts";
 import { TemplateError } from "../template/render.ts";
 import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
-import { checkCalls, checkToolInput } from "./soundness/calls.ts";
-import { checkBlocks, checkMessages, checkRoles, checkVerbatim } from "./soundness/input.ts";
-import { checkEscapes, checkNames, checkWhitespace } from "./soundness/leaks.ts";
-import { checkBos, checkMarkers, checkStops } from "./soundness/markers.ts";
+import { checkCalls, checkToolInput, checkToolList } from "./soundness/calls.ts";
+import { checkFailures } from "./soundness/failures.ts";
+import { checkBlocks, checkLongTalk, checkMessages, checkRoles, checkVerbatim } from "./soundness/input.ts";
+import { checkEscapes, checkFields, checkNames, checkWhitespace } from "./soundness/leaks.ts";
+import { checkBos, checkMarkers, checkPairs, checkStops, checkStopTwice } from "./soundness/markers.ts";
 import { checkEnding, checkGenerationPrompt, checkHistory } from "./soundness/openings.ts";
 import { openTrial, type TemplateFinding, type Trial } from "./soundness/trial.ts";
 
 export type { TemplateFinding };
 
 const CHECKS: ((trial: Trial) => TemplateFinding[])[] = [
+  checkFailures,
   checkNames,
+  checkFields,
   checkMarkers,
+  checkPairs,
   checkStops,
+  checkStopTwice,
   checkBos,
   checkGenerationPrompt,
   checkEnding,
   checkWhitespace,
   checkEscapes,
   checkMessages,
+  checkLongTalk,
   checkVerbatim,
   checkRoles,
   checkBlocks,
   checkToolInput,
+  checkToolList,
   checkCalls,
   checkHistory,
 ];

@@ -52,6 +52,19 @@ const FAULTS = [
   ["input-altered", 3, "m.content", "m.content[:2000]"],
   ["input-altered", 3, "m.content", "m.content | replace('\\n', ' ')"],
   ["input-altered", 3, "m.content", "m.content * 2"],
+  ["template-error", 7, "assistant\\n'", "' + assistant"],
+  ["stop-twice", 4, "<|im_end|>", "<|im_end|><|im_end|>"],
+  ["generation-prompt-differs", 4, "if add_generation_prompt", "if not add_generation_prompt"],
+  ["generation-prompt-differs", 8, "{%- endif %}", "{%- endif %}{{ eos_token }}"],
+  [
+    "generation-prompt-missing",
+    2,
+    "if add_generation_prompt",
+    "if add_generation_prompt and not messages[1]",
+  ],
+  ["leaked-escape", 4, "<|im_end|>\\n", "<|im_end|>/n"],
+  ["leaked-whitespace", 2, "{{- '<|im_start|>' +", "<|im_start|>{{"],
+  ["input-dropped", 1, "in messages", "in messages[-10:]"],
   ["roles-alike", 1, "m.role", "'assistant'"],
   ["generation-block-wrong", 3, "{{- m.content }}", inBlock("{{- m.content }}")],
   [
@@ -70,6 +83,30 @@ test("a sound template has no findings, and each fault is an error with its line
     return found.includes(`${rule}:${line}`) ? [] : `${to} gives ${found}`;
   });
   assert.deepEqual(missed, []);
+});
+
+test("a fault in the branches for tools or reasoning is an error too", () => {
+  for (
+    const [rule, from, to] of [
+      ["undefined-name", "tool_call.name", "tool_call.nmae"],
+      ["undefined-name", "message.reasoning_content", "message.reasoning_contnet"],
+      ["undefined-name", "enable_thinking is false", "enable_thinkng is false"],
+      ["template-error", "tool_call.name", "tool_call.name + 1"],
+      ["generation-prompt-missing", "if add_generation_prompt", "if add_generation_prompt and not tools"],
+      ["generation-prompt-differs", 'loop.last or (messages[loop.index0 + 1].role != "tool")', "loop.last"],
+      ["marker-split", "<think>\\n\\n</think>", "<think>\\n\\n</thnik>"],
+      ["marker-unclosed", "\\n</tool_response>", ""],
+      ["no-stop-token", "{%- endif %}\n        {{- '<|im_end|>\\n' }}", "{%- else %}<|im_end|>{%- endif %}"],
+      ["input-dropped", "{{- messages[0].content + '\\n\\n' }}", ""],
+      ["input-dropped", "tool in tools", "tool in tools[:1]"],
+      ["input-altered", "tool | tojson", "tool"],
+      ["call-unreadable", "'}\\n</tool_call>'", "'\\n</tool_call>'"],
+      ["call-unreadable", "arguments | tojson", "arguments | tojson | e"],
+    ]
+  ) {
+    const errors = errorsOf(stopping, { chat_template: qwen.chat_template.replace(from, to) });
+    assert.ok(errors.some((error) => error.rule === rule), `${from} as ${to}`);
+  }
 });
 
 test("the broken templates that users reported are errors, and the sound ones are not", needsShared, () => {
@@ -93,7 +130,7 @@ test("a tool call has to be readable from what the template writes", () => {
   };
   assert.deepEqual(severitiesOf("{{ c.function | tojson }}"), []);
   assert.deepEqual(severitiesOf("{{ c.function }}"), ["error"]);
-  assert.deepEqual(severitiesOf("{{ c.function.arguments | tojson }}"), ["warning"]);
+  assert.deepEqual(severitiesOf("{{ c.function.arguments | tojson }}"), ["error"]);
   assert.deepEqual(severitiesOf("{{ c.function.name }}{{ c.function.arguments.values() | join }}"), [
     "warning",
   ]);

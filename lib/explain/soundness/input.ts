@@ -56,6 +56,24 @@ export function checkMessages({ template, talk, attempt, oddity }: Trial): Templ
   return [];
 }
 
+/** A window on the last few messages shows only in a longer talk. */
+export function checkLongTalk({ template, talk, attempt, oddity }: Trial): TemplateFinding[] {
+  const messages = Array.from(
+    { length: 42 },
+    (_, i) => ({ ...i % 2 ? ANSWER : QUESTION, content: `Turn ${i}.` }),
+  );
+  const text = attempt(messages)?.text;
+  const lost = messages.filter(({ content }) => text?.includes(content) === false);
+  if (!lost.length || !talk.messages.every((message) => talk.text.includes(textOf(message)))) return [];
+  return [{
+    rule: "input-dropped",
+    severity: oddity,
+    line: loopLine(template),
+    message: `Of ${messages.length} messages, ${lost.length} are left out of the prompt, with no error.`,
+    remedy: "Write every message, and shorten a conversation before it is rendered.",
+  }];
+}
+
 export function checkVerbatim({ attempt, oddity }: Trial): TemplateFinding[] {
   const messages = [SYSTEM, QUESTION, ANSWER];
   for (const [index, { role }] of messages.entries()) {

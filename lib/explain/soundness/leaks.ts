@@ -5,7 +5,7 @@ import { overlapping } from "../../chat/ranges.ts";
 import { nearMiss, quote } from "../../options.ts";
 import { describeTemplate } from "../../template/render.ts";
 import { TOKEN_ROLES } from "../../tokens/tokenizer.ts";
-import { isStandard, lineAt, lineOf, QUESTION, type TemplateFinding, type Trial } from "./trial.ts";
+import { isStandard, lineAt, lineOf, type TemplateFinding, type Trial } from "./trial.ts";
 
 const STANDARD_NAMES = ["messages", "tools", "documents", "add_generation_prompt", ...TOKEN_ROLES];
 const PROBE = "PROBE-VALUE";
@@ -36,7 +36,8 @@ export function checkNames({ template, talk, toolRound, attempt, oddity, needed 
     const finding = { rule: "undefined-name", line: lineOf(template, new RegExp(`(?<![.\\w'"])${name}\\b`)) };
     const isToken = STANDARD_NAMES.includes(name);
     const known = isOptional(template, name) ? STANDARD_NAMES : [...STANDARD_NAMES, ...assigned];
-    const meant = !isToken && !assigned.includes(name) && nearMiss(name, known);
+    const others = [...known, "enable_thinking"].filter((one) => one !== name);
+    const meant = !isToken && !assigned.includes(name) && nearMiss(name, others);
     if (meant && !/^[a-z]+_token$/.test(name)) {
       return {
         ...finding,
@@ -68,19 +69,53 @@ export function checkNames({ template, talk, toolRound, attempt, oddity, needed 
   });
 }
 
-/** The whitespace of an origin that only lays the template out: indentation before a tag, or a line's end after one. */
+const FIELDS = [
+  "role",
+  "content",
+  "reasoning_content",
+  "tool_calls",
+  "tool_call_id",
+  "function",
+  "name",
+  "arguments",
+];
+
+/** A misspelt field is undefined, which prints as nothing and counts as false. */
+export function checkFields({ template, oddity }: Trial): TemplateFinding[] {
+  const tags = template.match(/\{[{%][^]*?[}%]\}/g)?.join("") ?? "";
+  const code = tags.replace(
+    /\[["'](\w+)["']\]|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"/g,
+    (_, key) => key ? `.${key}` : "",
+  );
+  const read = new Set(code.match(/(?<=\w\.)\w+\b(?!\()/g));
+  return [...read].flatMap((field) => {
+    const meant = nearMiss(field, FIELDS);
+    const isOwn = new RegExp(`(?<!set\\s+)\\b${field}(\\s*=(?!=)|["']\\s*:)`).test(template);
+    if (!meant || meant === field || isOwn) return [];
+    return {
+      rule: "undefined-name",
+      severity: oddity,
+      line: lineOf(template, new RegExp(`[.'"]${field}\\b`)),
+      message: `No message or tool call has a field ${field}.`,
+      remedy: `Did you mean ${meant}?`,
+    };
+  });
+}
+
+/** The whitespace of an origin that only lays the template out: indentation before a tag or a marker, or a line's end after one. */
 function layoutOf(origin: Origin, { template, text }: Prompt): "indentation" | "newline" | undefined {
   const { path, start, from, to } = origin;
   if (path !== null || from === to || !/^\{[{%#]/.test(template.slice(to, to + 2))) return undefined;
   const source = template.slice(from, to);
+  if (/\n[ \t]+<[|｜]/.test(template.slice(Math.max(0, from - 1), to))) return "indentation";
   if (source.trim()) return undefined;
   if (/(^|\n)[ \t]+$/.test(template.slice(Math.max(0, from - 1), to))) return "indentation";
   const followsNewline = text[start - 1] === "\n" && /\\n['"]\s*\}\}$/.test(template.slice(0, from));
   return followsNewline && source.startsWith("\n") ? "newline" : undefined;
 }
 
-export function checkWhitespace({ talk, toolRound, attempt, oddity }: Trial): TemplateFinding[] {
-  for (const prompt of [talk, attempt([QUESTION], { add_generation_prompt: true }), toolRound]) {
+export function checkWhitespace({ talk, toolRound, served, oddity }: Trial): TemplateFinding[] {
+  for (const prompt of [talk, ...served, toolRound]) {
     const origin = prompt?.origins.find((origin) => layoutOf(origin, prompt));
     if (!prompt || !origin) continue;
     const layout = layoutOf(origin, prompt);
@@ -98,19 +133,20 @@ export function checkWhitespace({ talk, toolRound, attempt, oddity }: Trial): Te
   return [];
 }
 
-/** An escape that was escaped once more, or a tag inside a string. */
-const UNRENDERED = /\\[nrt"']|\\u[0-9a-f]{4}|&(lt|gt|amp|quot|#\d+);|\{\{.*?\}\}|\{%.*?%\}/g;
+/** An escape that was escaped once more or has the wrong slash, or a tag inside a string. */
+const UNRENDERED =
+  /(?<!\b\w)\/n(?![a-z_])|\\[nrt"']|\\u[0-9a-f]{4}|&(lt|gt|amp|quot|#\d+);|\{\{.*?\}\}|\{%.*?%\}/g;
 
-export function checkEscapes({ talk, attempt, oddity, options }: Trial): TemplateFinding[] {
+export function checkEscapes({ talk, served, oddity, options }: Trial): TemplateFinding[] {
   // Instructions on tool use show escapes on purpose.
   if (options.tools) return [];
-  for (const prompt of [talk, attempt([QUESTION], { add_generation_prompt: true })]) {
-    for (const { 0: escape, index } of prompt?.text.matchAll(UNRENDERED) ?? []) {
-      if (overlapping(prompt!.origins, index!, index! + 1).some(isContent)) continue;
+  for (const prompt of [talk, ...served]) {
+    for (const { 0: escape, index } of prompt.text.matchAll(UNRENDERED)) {
+      if (overlapping(prompt.origins, index!, index! + 1).some(isContent)) continue;
       return [{
         rule: "leaked-escape",
         severity: oddity,
-        line: lineAt(prompt!, index!),
+        line: lineAt(prompt, index!),
         message: `The prompt has the very characters ${escape.slice(0, 60)}, and not what they stand for.`,
         remedy:
           "An escape works only inside a quoted string, with one backslash, and a tag only outside one.",

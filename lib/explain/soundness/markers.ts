@@ -42,10 +42,11 @@ function* splitMarkers(
   }
 }
 
-export function checkMarkers({ tokenizer, talk, toolRound, attempt, oddity }: Trial): TemplateFinding[] {
-  const serving = attempt([QUESTION], { add_generation_prompt: true });
+export function checkMarkers(
+  { tokenizer, talk, toolRound, served, reasoned, oddity }: Trial,
+): TemplateFinding[] {
   const findings = new Map<string, TemplateFinding>();
-  for (const prompt of [talk, serving, toolRound]) {
+  for (const prompt of [talk, ...served, ...reasoned, toolRound]) {
     if (!prompt) continue;
     const isToolRound = prompt === toolRound;
     for (const shape of [CONTROL_SHAPE, MARKER]) {
@@ -69,6 +70,37 @@ export function checkMarkers({ tokenizer, talk, toolRound, attempt, oddity }: Tr
     }
   }
   return [...findings.values()];
+}
+
+/** Where the tokenizer has both `<a>` and `</a>`, the turns have as many of each. A served prompt may end inside one. */
+export function checkPairs(
+  { tokenizer, talk, toolRound, served, reasoned, oddity }: Trial,
+): TemplateFinding[] {
+  const tokens = tokenizer.added_tokens.map(({ content }) => content);
+  const pairs = tokens.filter((token) => token.startsWith("</")).map((
+    close,
+  ) => [close.replace("/", ""), close])
+    .filter(([open]) => tokens.includes(open) && open !== tokenizer.bos_token);
+  for (const prompt of [talk, ...reasoned, ...served, toolRound]) {
+    // Instructions before the first question may speak of one marker alone.
+    const start = prompt?.text.indexOf(QUESTION.content) ?? -1;
+    if (!prompt || start < 0) continue;
+    for (const [open, close] of pairs) {
+      const [opens, closes] = [open, close].map((marker) =>
+        prompt.text.slice(start).split(marker).length - 1
+      );
+      if (opens <= closes + Number(served.includes(prompt))) continue;
+      return [{
+        rule: "marker-unclosed",
+        severity: oddity,
+        line: lineAt(prompt, prompt.text.lastIndexOf(open)),
+        message: `${quote(open)} is opened, and no ${quote(close)} closes it.`,
+        remedy: `Write ${close} at the end of that part.`,
+        ...prompt === toolRound && { only_with: "tools" },
+      }];
+    }
+  }
+  return [];
 }
 
 const endingOf = ({ text }: Prompt, { start, end }: Reply): string => text.slice(start, end).trimEnd();
@@ -95,15 +127,46 @@ function checkListed({ tokenizer }: Trial, prompt: Prompt, reply: Reply, what: s
   }];
 }
 
+/** A call that ends with no control token at all, where other replies do, leaves the model to invent its result. */
+function checkCallStop(trial: Trial, stop: string): TemplateFinding[] {
+  const { tokenizer, toolRound, oddity } = trial;
+  const call = toolRound?.replies.find(({ message }) => message === 1);
+  if (!toolRound || !call || call.start === call.end) return [];
+  const own = stopOf(tokenizer, toolRound, call);
+  if (own?.content === stop) return [];
+  if (own?.special || call.marked) return checkListed(trial, toolRound, call, "A tool call");
+  return [{
+    rule: "no-stop-token",
+    severity: oddity,
+    line: lineAt(toolRound, call.end - 1),
+    message:
+      "A tool call ends with no stop token, so a model that is trained on it goes on to write the result.",
+    remedy: `End it as other replies end, with ${stop}.`,
+  }];
+}
+
+export function checkStopTwice({ tokenizer, talk, oddity }: Trial): TemplateFinding[] {
+  const stop = talk.replies.length ? stopOf(tokenizer, talk, talk.replies[0])?.content : undefined;
+  const at = stop ? talk.text.indexOf(stop + stop) : -1;
+  if (at < 0) return [];
+  const message = `A turn ends with ${quote(stop)} twice.`;
+  return [{
+    rule: "stop-twice",
+    severity: oddity,
+    line: lineAt(talk, at),
+    message,
+    remedy: "Write it once.",
+  }];
+}
+
 export function checkStops(trial: Trial): TemplateFinding[] {
-  const { tokenizer, talk, toolRound } = trial;
+  const { tokenizer, talk } = trial;
   const [earlier, last] = [talk.replies[0], talk.replies.at(-1)];
+  const lastStop = last && stopOf(tokenizer, talk, last);
   // A generation block may be what is wrong, and has a rule of its own.
-  if (!last || (last.marked && !stopOf(tokenizer, talk, last))) return [];
-  if (stopOf(tokenizer, talk, last)) {
-    const call = toolRound?.replies.find(({ message }) => message === 1);
-    const isOther = call && stopOf(tokenizer, toolRound!, call) !== stopOf(tokenizer, talk, last);
-    const ofCall = isOther ? checkListed(trial, toolRound!, call, "A tool call") : [];
+  if (!last || (last.marked && !lastStop)) return [];
+  if (lastStop) {
+    const ofCall = checkCallStop(trial, lastStop.content);
     return [
       ...checkListed(trial, talk, last, "A reply"),
       ...ofCall.map((one) => ({ ...one, only_with: "tools" as const })),

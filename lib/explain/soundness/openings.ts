@@ -1,24 +1,61 @@
 /** A model is served after the generation prompt, so that has to be how the replies that it learnt begin. */
 import { MARKER, sharedStart } from "../../chat/conventions.ts";
 import type { Message } from "../../chat/messages.ts";
+import type { RenderOptions } from "../../chat/options.ts";
+import { profileOf } from "../../chat/profile.ts";
 import { quote } from "../../options.ts";
-import { ANSWER, FOLLOW_UP, lineAt, QUESTION, type TemplateFinding, type Trial } from "./trial.ts";
+import {
+  ANSWER,
+  FOLLOW_UP,
+  LAST_ANSWER,
+  lineAt,
+  QUESTION,
+  REASONED,
+  RESULT,
+  SYSTEM,
+  type TemplateFinding,
+  TOOLS,
+  type Trial,
+} from "./trial.ts";
 
 const SERVING = { add_generation_prompt: true };
-const THOUGHT = "Something simple.";
-
-/** The answer with reasoning, in each way that a template may take it. */
-const REASONED: Message[] = [
-  { ...ANSWER, content: [{ type: "thinking", thinking: THOUGHT }, { type: "text", text: ANSWER.content }] },
-  { ...ANSWER, content: `<think>\n${THOUGHT}\n</think>\n\n${ANSWER.content}` },
-];
 
 const startsWithMarker = (text: string): boolean => text.search(MARKER) === 0;
 
-export function checkGenerationPrompt({ attempt, exchange, oddity }: Trial): TemplateFinding[] {
-  const [served, closed] = [attempt([QUESTION], SERVING), attempt([QUESTION])];
-  const answerAt = exchange.text.lastIndexOf(ANSWER.content);
-  if (!served || !closed || answerAt < 0) return [];
+/** It is tried after a first question, after a later one, and with tools. The first fault is reported. */
+export function checkGenerationPrompt(trial: Trial): TemplateFinding[] {
+  const [first] = checkOpening(trial, [QUESTION]);
+  if (first) return [first];
+  const { talk, toolRound } = trial;
+  const others: [string, Message[], TemplateFinding["only_with"]?][] = [
+    ["in a later turn", [QUESTION, LAST_ANSWER, FOLLOW_UP]],
+    ["with tools", [QUESTION], "tools"],
+  ];
+  // A system message that is dropped has a rule of its own.
+  if (talk.text.includes(SYSTEM.content)) {
+    others.push(["after a system message", [SYSTEM, QUESTION], "system"]);
+  }
+  if (toolRound?.text.includes(RESULT.content)) {
+    others.push(["after a tool's result", toolRound.messages.slice(0, -1), "tools"]);
+  }
+  for (const [where, history, only_with] of others) {
+    const [found] = checkOpening(trial, history, only_with === "tools" ? { tools: TOOLS } : {});
+    if (found) {
+      return [{ ...found, message: `${found.message} This is so ${where}.`, ...only_with && { only_with } }];
+    }
+  }
+  return [];
+}
+
+function checkOpening(
+  { attempt, oddity, talk }: Trial,
+  history: Message[],
+  options: RenderOptions = {},
+): TemplateFinding[] {
+  const [served, closed] = [attempt(history, { ...options, ...SERVING }), attempt(history, options)];
+  const exchange = attempt([...history, ANSWER], options);
+  const answerAt = exchange?.text.lastIndexOf(ANSWER.content) ?? -1;
+  if (!served || !closed || !exchange || answerAt < 0) return [];
   const shared = sharedStart(served.text, exchange.text).length;
   // What each has from where the two part, up to where the model's own words begin.
   const [servedRest, trainedRest] = [served.text.slice(shared), exchange.text.slice(shared, answerAt)];
@@ -36,13 +73,15 @@ export function checkGenerationPrompt({ attempt, exchange, oddity }: Trial): Tem
   }
   // A model writes by itself a space before its first word, and what opens its reasoning or its answer.
   const isHeaderRest = /^(\s*(assistant|model)\b|:|\n\s*$)/i.test(trainedRest);
-  if (!servedRest && !isHeaderRest) return [];
-  if (servedRest && REASONED.some((reply) => attempt([QUESTION, reply])?.text.startsWith(served.text))) {
-    return [];
-  }
+  const isInverted = closed.text.length > served.text.length && exchange.text.startsWith(closed.text);
+  if (!servedRest && !isHeaderRest && !isInverted) return [];
+  const isReasoned = (reply: Message) => attempt([...history, reply], options)?.text.startsWith(served.text);
+  if (servedRest && REASONED.some(isReasoned)) return [];
 
   // Text after a whole header, such as `<think>`, starts the reply off. A stored reply may hold that by itself.
-  const startsReply = servedRest.trim() &&
+  const { stop } = profileOf(talk);
+  const endsTurn = stop && (servedRest.startsWith(stop) || servedRest.trimEnd().endsWith(stop));
+  const startsReply = servedRest.trim() && !endsTurn &&
     (!trainedRest || [servedRest, trainedRest].every(startsWithMarker));
   return [{
     rule: "generation-prompt-differs",

@@ -29,6 +29,14 @@ export const LAST_ANSWER = { role: "assistant", content: "Strong enough." };
 export const RESULT = { role: "tool", name: "tide", tool_call_id: "call00001", content: "High at noon." };
 export const ARGUMENTS = { port: "Oban", days: 2 };
 
+const THOUGHT = "Something simple.";
+
+/** The answer with reasoning, in each way that a template may take it. */
+export const REASONED: Message[] = [
+  { ...ANSWER, content: [{ type: "thinking", thinking: THOUGHT }, { type: "text", text: ANSWER.content }] },
+  { ...ANSWER, content: `<think>\n${THOUGHT}\n</think>\n\n${ANSWER.content}` },
+];
+
 export const TOOLS = [{
   type: "function",
   function: {
@@ -68,12 +76,18 @@ export interface Trial {
   needed: string[];
   /** Undefined if the template refuses. */
   attempt(messages: Message[], options?: RenderOptions): Prompt | undefined;
+  /** Why it refuses, if it does. */
+  failure(messages: Message[], options?: RenderOptions): TemplateError | undefined;
   /** A question and its answer. */
   exchange: Prompt;
   /** Two of those, after a system message if the template takes one. */
   talk: Prompt;
   /** A question, a call, its result and the answer, if the template takes them. */
   toolRound?: Prompt;
+  /** A question with the generation prompt, and with thinking on and off if the template has that switch. */
+  served: Prompt[];
+  /** A question, and an answer with reasoning in each way that a template may take it. */
+  reasoned: Prompt[];
 }
 
 /** Whether `render` itself supplies, or reads, a name. */
@@ -91,14 +105,15 @@ export function openTrial(tokenizer: Tokenizer, given: RenderOptions): Trial {
   };
   const run = (messages: Message[], more?: RenderOptions) =>
     render(tokenizer, readConversation(messages), { ...options, ...more });
-  const attempt: Trial["attempt"] = (messages, more) => {
+  function outcome(messages: Message[], more?: RenderOptions): { prompt?: Prompt; error?: TemplateError } {
     try {
-      const prompt = run(messages, more);
-      return { ...prompt };
+      return { prompt: { ...run(messages, more) } };
     } catch (error) {
       if (!(error instanceof TemplateError) || isRunaway(error)) throw error;
+      return { error };
     }
-  };
+  }
+  const attempt: Trial["attempt"] = (messages, more) => outcome(messages, more).prompt;
   // A template that is meant for tool use may refuse a conversation without tools.
   if (!attempt([QUESTION, ANSWER]) && attempt([QUESTION, ANSWER], { tools: TOOLS })) options.tools = TOOLS;
   // So may one that needs variables of its own. The rule on undefined names reports those.
@@ -119,6 +134,11 @@ export function openTrial(tokenizer: Tokenizer, given: RenderOptions): Trial {
   const talk = attempt([SYSTEM, ...turns]) ?? run(turns);
   const roundWith = (value: unknown) => attempt([QUESTION, calling(value), RESULT, ANSWER], { tools: TOOLS });
   const toolRound = roundWith(ARGUMENTS) ?? roundWith(JSON.stringify(ARGUMENTS));
+  const switches = template.includes("enable_thinking") ? [true, false] : [];
+  const served = [{}, ...switches.map((enable_thinking) => ({ enable_thinking }))].flatMap((more) =>
+    attempt([QUESTION], { ...more, add_generation_prompt: true }) ?? []
+  );
+  const reasoned = REASONED.flatMap((reply) => attempt([QUESTION, reply]) ?? []);
 
   const own = tokenizer.chat_template;
   const isOwn = typeof own === "string" ? own === template : Object.values(own ?? {}).includes(template);
@@ -129,9 +149,12 @@ export function openTrial(tokenizer: Tokenizer, given: RenderOptions): Trial {
     oddity: isOwn ? "warning" : "error",
     needed,
     attempt,
+    failure: (messages, more) => outcome(messages, more).error,
     exchange,
     talk,
     toolRound,
+    served,
+    reasoned,
   };
 }
 
