@@ -1,10 +1,11 @@
 // The playground in Chromium, and what a person does there.
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { chromium } from "playwright-core";
 import { PINNED } from "../../lib/files/pinned.ts";
+import { writeAtomic } from "../../lib/host/disk.ts";
 import { loadTokenizer } from "../../lib/mod.ts";
 import { toFragment } from "../../scripts/web/playground/link.ts";
 import { INITIAL } from "../../scripts/web/playground/state.ts";
@@ -72,6 +73,17 @@ export async function openPlayground() {
         return transfer;
       }, files);
       await editor("template").dispatchEvent("drop", { dataTransfer });
+    },
+    /** Writes files, and drags what is at their top onto the page, as from a file manager. */
+    async dropFromDisk(files) {
+      const root = mkdtempSync(join(folder, "dropped-"));
+      for (const [path, data] of Object.entries(files)) writeAtomic(join(root, path), data);
+      const paths = readdirSync(root).map((name) => join(root, name));
+      const session = await context.newCDPSession(page);
+      for (const type of ["dragEnter", "dragOver", "drop"]) {
+        const data = { items: [], files: paths, dragOperationsMask: 1 };
+        await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+      }
     },
     async assertNoMarkup() {
       assert.equal(await page.locator("[onerror], #injected").count(), 0);

@@ -7,6 +7,9 @@ import { update } from "./state.ts";
 
 const OF_TOKENIZER =
   /^((tokenizer|tokenizer_config|special_tokens_map|added_tokens|vocab|config|generation_config)\.json|merges\.txt)$/;
+const DEFAULT_TEMPLATE = "chat_template.jinja";
+const TEMPLATE_FOLDER = "additional_chat_templates";
+const OWN_TEMPLATE = /^(chat_template|additional_chat_templates\/.+)\.jinja$/;
 const TEMPLATE = /\.(jinja2?|j2)$/i;
 const UNREADABLE = /\.(gguf|safetensors|bin|onnx|model)$/i;
 const MOST_TEMPLATE_BYTES = 1_000_000;
@@ -14,49 +17,85 @@ const MOST_TEMPLATE_BYTES = 1_000_000;
 /** A browser saves a second download as "tokenizer (1).json". */
 const underOwnName = (file: File) => new File([file], file.name.replace(/ ?\(\d+\)(?=\.\w+$)/, ""));
 
-async function openFiles(given: File[], mayBeDataset: boolean): Promise<void> {
-  const files = given.map(underOwnName);
-  const tokenizer = files.filter(({ name }) => OF_TOKENIZER.test(name));
-  const template = files.find(({ name }) => TEMPLATE.test(name));
-  if (tokenizer.length) {
-    return await addDroppedModel(
-      template ? [...tokenizer, new File([template], "chat_template.jinja")] : tokenizer,
-    );
-  }
-  if (template) {
-    if (template.size > MOST_TEMPLATE_BYTES) {
-      throw new RangeError(`${template.name} is over 1 MB, which no template is.`);
-    }
-    const source = decodeText(new Uint8Array(await template.arrayBuffer()), template.name);
-    update({ template: source.replace(/\r\n?/g, "\n") });
-    return notify(`${template.name} is now the template. Undo in the editor brings back the one before.`);
-  }
-  const remedy = "Give a model's tokenizer.json and tokenizer_config.json, or a .jinja file.";
-  if (!given.length) throw new Error(`That folder has no files. ${remedy}`);
-  const [{ name }] = given;
-  if (UNREADABLE.test(name)) throw new Error(`${name} cannot be read in a browser. ${remedy}`);
-  if (!mayBeDataset) throw new Error(`${name} is not one of a tokenizer's files. ${remedy}`);
-  if (given.length > 1) throw new Error("Drop one dataset at a time. tokenwalk audit takes several.");
-  await openDataset(given[0]);
+/** How the files came. A folder is read as Python reads it, so only its own template files count. */
+type Way = "chosen" | "dropped" | "folder";
+
+function onlyOne(templates: File[]): File {
+  if (templates.length === 1) return templates[0];
+  throw new Error(`${templates[0].name} and ${templates[1].name} are both templates. Give one at a time.`);
 }
 
-/** Of a folder, the files at its top. */
-async function filesOf(item: DataTransferItem): Promise<File[]> {
-  const folder = item.webkitGetAsEntry();
-  if (!folder?.isDirectory) return [item.getAsFile()!];
+async function openTokenizer(files: File[], way: Way): Promise<void> {
+  const own = files.filter(({ name }) => OF_TOKENIZER.test(name) || OWN_TEMPLATE.test(name));
+  const twin = own.find(({ name }, i) => own.findIndex((other) => other.name === name) < i);
+  if (twin) throw new Error(`Two of these files are a ${twin.name}. Give one model's files at a time.`);
+  const others = files.filter((file) => !own.includes(file));
+  const templates = others.filter(({ name }) => TEMPLATE.test(name));
+  // What comes in a folder, or with a vocabulary that cannot be read, is another model's.
+  const mayJoin = way !== "folder" && others.length === templates.length;
+  if (!templates.length) return await addDroppedModel(own, mayJoin);
+  if (way === "folder" || own.some(({ name }) => name === DEFAULT_TEMPLATE)) {
+    await addDroppedModel(own, mayJoin);
+    const names = templates.map(({ name }) => name).join(", ");
+    return notify(`Left out, as Python would: ${names}. Drop a template alone to use it.`);
+  }
+  const template = onlyOne(templates);
+  await addDroppedModel([...own, new File([template], DEFAULT_TEMPLATE)], mayJoin);
+  notify(`${template.name} is this model's template.`);
+}
+
+async function openTemplate(template: File): Promise<void> {
+  if (template.size > MOST_TEMPLATE_BYTES) {
+    throw new RangeError(`${template.name} is over 1 MB, which no template is.`);
+  }
+  const source = decodeText(new Uint8Array(await template.arrayBuffer()), template.name);
+  update({ template: source.replace(/\r\n?/g, "\n") });
+  notify(`${template.name} is now the template. Undo in the editor brings back the one before.`);
+}
+
+async function openFiles(given: File[], way: Way): Promise<void> {
+  const files = given.map(underOwnName);
+  if (files.some(({ name }) => OF_TOKENIZER.test(name))) return await openTokenizer(files, way);
+  const templates = given.filter(({ name }) => TEMPLATE.test(name));
+  if (templates.length) return await openTemplate(onlyOne(templates));
+  const remedy = "Give a model's tokenizer.json and tokenizer_config.json, or a .jinja file.";
+  if (!given.length) throw new Error(`That folder has no files at its top. ${remedy}`);
+  const [{ name }] = given;
+  if (UNREADABLE.test(name)) throw new Error(`${name} cannot be read in a browser. ${remedy}`);
+  if (way === "chosen") throw new Error(`${name} is not one of a tokenizer's files. ${remedy}`);
+  if (given.length === 1) return await openDataset(given[0]);
+  const advice = "Drop one dataset at a time. tokenwalk audit takes several.";
+  throw new Error(way === "folder" ? `That folder has no tokenizer.json at its top. ${advice}` : advice);
+}
+
+/** The files at a folder's top that are not hidden, and its named templates under their paths. */
+async function filesIn(folder: FileSystemEntry): Promise<File[]> {
   const reader = (folder as FileSystemDirectoryEntry).createReader();
-  const entries: FileSystemEntry[] = [];
+  const prefix = folder.name === TEMPLATE_FOLDER ? `${TEMPLATE_FOLDER}/` : "";
+  const files: File[] = [];
   while (true) {
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) =>
       reader.readEntries(resolve, reject)
     );
-    if (!batch.length) break;
-    entries.push(...batch);
+    if (!batch.length) return files;
+    for (const entry of batch.filter(({ name }) => !name.startsWith("."))) {
+      if (entry.isFile) {
+        const file = await new Promise<File>((resolve, reject) =>
+          (entry as FileSystemFileEntry).file(resolve, reject)
+        );
+        files.push(new File([file], prefix + entry.name));
+      } else if (entry.name === TEMPLATE_FOLDER) files.push(...await filesIn(entry));
+    }
   }
-  const files = entries.filter(({ isFile }) => isFile) as FileSystemFileEntry[];
-  return await Promise.all(
-    files.map((entry) => new Promise<File>((resolve, reject) => entry.file(resolve, reject))),
+}
+
+/** The items can be read only until the first `await`. */
+async function openDropped(items: DataTransferItem[]): Promise<void> {
+  const entries = items.map((item) => item.webkitGetAsEntry());
+  const files = await Promise.all(
+    entries.map((entry, i) => entry?.isDirectory ? filesIn(entry) : [items[i].getAsFile()!]),
   );
+  await openFiles(files.flat(), entries.every((entry) => entry?.isDirectory) ? "folder" : "dropped");
 }
 
 function onChosen(buttonId: string, inputId: string, open: (files: File[]) => Promise<void>): void {
@@ -69,7 +108,7 @@ function onChosen(buttonId: string, inputId: string, open: (files: File[]) => Pr
 }
 
 export function startDropping(): void {
-  onChosen("choose-files", "model-files", (files) => openFiles(files, false));
+  onChosen("choose-files", "model-files", (files) => openFiles(files, "chosen"));
   onChosen("choose-dataset", "dataset-file", ([file]) => openDataset(file));
 
   function onDrag(event: DragEvent): void {
@@ -80,8 +119,7 @@ export function startDropping(): void {
     document.body.classList.toggle("dropping", event.type === "dragover");
     if (event.type !== "drop") return;
     byId<HTMLDialogElement>("model-dialog").close();
-    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    Promise.all(items.map(filesOf)).then((files) => openFiles(files.flat(), true)).catch(notify);
+    openDropped([...event.dataTransfer.items].filter(({ kind }) => kind === "file")).catch(notify);
   }
   for (const type of ["dragover", "dragleave", "drop"] as const) {
     document.addEventListener(type, onDrag, true);

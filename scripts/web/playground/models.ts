@@ -51,10 +51,10 @@ async function addModel(model: ModelSource): Promise<void> {
   update({ model: model.source });
 }
 
-/** A config that comes after its tokenizer.json joins it. */
-export function addDroppedModel(dropped: File[]): Promise<void> {
+/** With `mayJoin`, a config that comes after its tokenizer.json joins it. */
+export function addDroppedModel(dropped: File[], mayJoin: boolean): Promise<void> {
   const isWhole = dropped.some(({ name }) => name === "tokenizer.json" || name === "merges.txt");
-  const files = [...isWhole ? [] : modelOf(state.model).files ?? [], ...dropped];
+  const files = [...isWhole || !mayJoin ? [] : modelOf(state.model).files ?? [], ...dropped];
   const count = [...models.values()].filter((model) => model.files).length;
   const source = DROPPED + Math.random().toString(36).slice(2);
   return addModel({ source, name: `Dropped files ${count + 1}`, files, mayDownload: false });
