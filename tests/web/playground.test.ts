@@ -253,6 +253,9 @@ test("the playground", needsChromium, async (t) => {
       for (const key of ["ArrowDown", "ArrowDown", "ArrowRight"]) await page.keyboard.press(key);
       assert.equal(await text("#messages .lit-text"), " teach");
       assert.match(await text("#detail"), /messages\[0\]\.content \[3:9\]/);
+      await page.keyboard.press("End");
+      const selected = await page.locator("#tokens [aria-selected]").boundingBox();
+      assert.ok(selected.y + selected.height <= (await page.locator("#detail").boundingBox()).y + 1);
       await page.getByRole("radio", { name: "Tokens" }).focus();
       for (const view of ["compare", "generate", "dataset", "tokens"]) {
         await page.keyboard.press("ArrowRight");
@@ -290,6 +293,16 @@ test("the playground", needsChromium, async (t) => {
       }
       await type("messages", ask("Another"));
       assert.equal(await page.locator("#reply .chip").count(), 0);
+    });
+
+    await t.test("lets kept weights be loaded in 8 bits, and names what of a body it does not use", async () => {
+      const body = { messages: ask("Hello."), temperature: 1.5, stop: ["!"], max_tokens: 2 };
+      await open({ messages: JSON.stringify(body), view: "generate" });
+      await click("One token");
+      await page.getByRole("button", { name: /8-bit: already downloaded/ }).click();
+      await sees("#candidates", "with 8-bit weights");
+      assert.equal((await texts("#candidates .chosen td"))[2], String(HELLO[0]));
+      assert.match(await text("#unused"), /the body's temperature, stop\./);
     });
 
     assert.deepEqual(playground.errors, []);

@@ -17,8 +17,14 @@ export async function keepChunks(chunks: Chunks): Promise<Ranges> {
 
 export async function* gunzip(chunks: Chunks): Chunks {
   const reader = toStream(chunks).pipeThrough(new DecompressionStream("gzip")).getReader();
-  // Safari's streams cannot be read with `for await`.
-  for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  try {
+    // Safari's streams cannot be read with `for await`.
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  } catch (cause) {
+    const advice =
+      "A browser also refuses gzip in several parts, as cat and bgzip make it: unpack that first";
+    throw new Error(`${(cause as Error).message.replace(/\.$/, "")}. ${advice}`, { cause });
+  }
 }
 
 /** `ReadableStream.from`, which Chromium lacks. */

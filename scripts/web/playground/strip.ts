@@ -114,6 +114,8 @@ export class Strip {
 
   #choose(index: number): void {
     this.light([], index);
+    // On a phone, the box itself may be partly off the screen.
+    this.#drawn()[index]?.scrollIntoView({ block: "nearest" });
     this.onSelect?.(index);
   }
 

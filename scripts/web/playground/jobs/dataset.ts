@@ -21,8 +21,9 @@ let reading: { batches: AsyncGenerator<RawRow[]>; rows: RawRow[]; first: number 
 
 export async function auditFile(model: ModelSource, state: State, file: File) {
   const tokenizer = await tokenizerOf(model);
-  const max_length = state.max_length ? Number(state.max_length) : null;
-  const options = { ...templateOptions(state), train_on: state.train_on as TrainOn, max_length };
+  const given = templateOptions(state) as AuditOptions;
+  const max_length = state.max_length ? Number(state.max_length) : given.max_length ?? null;
+  const options = { ...given, train_on: state.train_on as TrainOn, max_length };
   const report = await audit(tokenizer, file, options);
   audited = { tokenizer, file, options };
   reading = undefined;

@@ -4,10 +4,12 @@ import { stringifyJson } from "../../../../lib/template/json.ts";
 import { nameOf } from "../../../../lib/view/generation.ts";
 import { type Choice, loadChoice } from "../../page/models.ts";
 import type { State } from "../state.ts";
-import { readState } from "./prompt.ts";
+import { readEditor, readState } from "./prompt.ts";
 import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
 
 const NEW_TOKENS = 512;
+const OF_SAMPLING =
+  /^(temperature|seed|top_k|top_p|min_p|\w+_penalty|logit_bias|stop|stop_sequences|response_format|options)$/;
 
 let weights: Model;
 let reply: ReturnType<typeof write> | undefined;
@@ -52,9 +54,11 @@ async function* write(model: ModelSource, state: State) {
   }
 }
 
-export async function beginReply(model: ModelSource, state: State): Promise<void> {
+/** Gives the fields of the body that would change a server's reply, and do not change this one. */
+export async function beginReply(model: ModelSource, state: State): Promise<string[]> {
   await reply?.return();
   reply = write(model, state);
+  return Object.keys(readEditor<object>(state, "messages")!).filter((field) => OF_SAMPLING.test(field));
 }
 
 export async function nextToken() {

@@ -23,7 +23,7 @@ const EDITORS = {
   variables: { accepts: isRecord, remedy: 'an object such as { "enable_thinking": false }, or nothing' },
 };
 
-function readEditor<T>(state: State, editor: keyof typeof EDITORS): T | undefined {
+export function readEditor<T>(state: State, editor: keyof typeof EDITORS): T | undefined {
   if (editor !== "messages" && !state[editor].trim()) return undefined;
   try {
     const value = parseJson<T>(state[editor]);
@@ -38,10 +38,13 @@ function readEditor<T>(state: State, editor: keyof typeof EDITORS): T | undefine
 
 /** The template, if it was edited, and its variables. */
 export function templateOptions(state: State): RequestOptions {
-  return {
-    ...readEditor<object>(state, "variables"),
-    ...state.template !== null && { chat_template: state.template },
-  };
+  const variables = readEditor<object>(state, "variables") ?? {};
+  if ("train_on" in variables) {
+    throw new TypeError(
+      "In the variables: train_on is the Train setting of the Tokens view. Choose it there.",
+    );
+  }
+  return { ...variables, ...state.template !== null && { chat_template: state.template } };
 }
 
 export function readState(tokenizer: Tokenizer, state: State) {
@@ -53,6 +56,11 @@ export function readState(tokenizer: Tokenizer, state: State) {
   const tokenizer_kwargs = { ...Object(given.tokenizer_kwargs), ...QUIET.tokenizer_kwargs };
   const settings = { ...given, ...tools?.length && { tools }, as, tokenizer_kwargs };
   const request = readRequest(tokenizer, body, settings);
+  if (tools?.length && request.conversation.tools?.length) {
+    request.warnings.push(
+      "The body's own tools have no effect. Empty the Tools editor, which outweighs them.",
+    );
+  }
   if (withSupplies(request.conversation, request.options).padding) {
     throw new TypeError("padding is for a batch, and this page shows one conversation. Remove it.");
   }

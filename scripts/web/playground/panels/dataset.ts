@@ -86,8 +86,9 @@ export function startDataset(): void {
     turnTo(rows.find((row) => row > currentRow()) ?? rows[0]);
   };
   byId("edit-row").onclick = () => {
-    update({ messages: rowJson, input: "messages", view: "tokens" });
-    notify("The row is in the editor, and so in the link. Undo there brings back your messages.");
+    // Tools that were typed before would outweigh the row's.
+    update({ messages: rowJson, tools: "", input: "messages", view: "tokens" });
+    notify("The row is in the editor, and so in the link. Undo in an editor brings back what you had typed.");
   };
   watch(["model", "template", "variables", "train_on", "max_length"], () => {
     if (byId("rows").hidden) return;

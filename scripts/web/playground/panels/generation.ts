@@ -17,7 +17,7 @@ const strip = new Strip(byId("reply"));
 const status = byId("generation-status");
 
 /** The model whose weights the worker holds. */
-let loaded: string | undefined;
+let loaded: Choice | undefined;
 /** A new list for each reply, so that a token that comes late can tell that its reply is gone. */
 let tokens: NewToken[] = [];
 /** How many tokens the reply is to have before it pauses. */
@@ -33,7 +33,8 @@ function drawCandidates(index: number): void {
     const cells = [id === token.id ? "▶" : "", name, String(id), percent(probability), bar];
     return element("tr", id === token.id ? "chosen" : "", ...cells.map((cell) => element("td", "", cell)));
   });
-  const heading = `The candidates for token ${index + 1}, which took ${Math.round(token.ms)} ms`;
+  const weights = loaded?.dtype === "q8" ? " with 8-bit weights" : "";
+  const heading = `The candidates for token ${index + 1}, which took ${Math.round(token.ms)} ms${weights}`;
   byId("candidates").replaceChildren(element("h3", "", heading), element("table", "", ...rows));
 }
 
@@ -64,6 +65,11 @@ function drawReply(): void {
   );
 }
 
+function drawUnused(fields: string[]): void {
+  const text = `the body's ${fields.join(", ")}. This page samples with Temperature and Seed above.`;
+  byId("unused").replaceChildren(...fields.length ? [note("warning", "Not used:", text)] : []);
+}
+
 function drawButtons(): void {
   byId("run").textContent = isRunning && wanted === Infinity ? "Pause" : "Generate";
   byId<HTMLButtonElement>("restart").disabled = !tokens.length;
@@ -72,6 +78,7 @@ function drawButtons(): void {
 function restart(): void {
   [tokens, wanted] = [[], 0];
   if (!isRunning) status.replaceChildren(element("p", "empty", HINT));
+  drawUnused([]);
   drawReply();
   drawButtons();
 }
@@ -90,9 +97,9 @@ function drawOffer({ notes, choices }: Offer, count: number): void {
   );
 }
 
-/** Tells whether the weights are there. If they would be a download that nobody has agreed to, it asks. */
+/** Tells whether the weights are there. If not, it asks: kept files too can be loaded exact or in 8 bits. */
 async function haveWeights(choice?: Choice): Promise<boolean> {
-  if (worker.isStarted && loaded === state.model) return true;
+  if (worker.isStarted && loaded?.source === state.model) return true;
   if (modelOf(state.model).files) {
     throw new Error("Dropped files give only a tokenizer. Pick another model to generate.");
   }
@@ -101,15 +108,11 @@ async function haveWeights(choice?: Choice): Promise<boolean> {
   loaded = undefined;
   worker.onProgress!("Loading the model…");
   if (!choice) {
-    const offer = await worker.call("makeOffer", state.model, {});
-    [choice] = offer.choices;
-    if (choice.source !== state.model || choice.download !== 0) {
-      drawOffer(offer, wanted);
-      return false;
-    }
+    drawOffer(await worker.call("makeOffer", state.model, {}), wanted);
+    return false;
   }
   await worker.call("loadWeights", choice);
-  loaded = choice.source;
+  loaded = choice;
   return true;
 }
 
@@ -124,10 +127,11 @@ async function generate(count: number, choice?: Choice): Promise<void> {
       if (!await haveWeights(choice)) return;
       choice = undefined;
       const reply = tokens;
-      if (loaded !== state.model) continue;
+      if (loaded?.source !== state.model) continue;
       if (!reply.length) {
         worker.onProgress!("Reading the prompt…");
-        await worker.call("beginReply", modelOf(state.model), { ...state });
+        const unused = await worker.call("beginReply", modelOf(state.model), { ...state });
+        if (reply === tokens) drawUnused(unused);
       }
       reply.push(await worker.call("nextToken"));
       status.replaceChildren();
