@@ -7,6 +7,9 @@ export const KEY_VARIABLE = "TOKENWALK_API_KEY";
 const MOST_BYTES = 32 * 2 ** 20;
 /** A shorter key is a stand-in such as "none", and may well be a word of the prompt too. */
 const SHORTEST_SECRET = 8;
+/** An address is often copied with one of these at its end. */
+const ENDPOINT =
+  /\/((chat\/)?completions?|api\/(chat|generate)|apply-template|tokenize|(?<=\/v1\/)(models|messages|responses))$/;
 
 /** The server was reached, and its answer is of no use. */
 export class ReplyError extends Error {
@@ -46,19 +49,18 @@ async function readText({ body }: Response): Promise<string | undefined> {
   await reader!.cancel();
 }
 
-function adviceFor(status: number, hasKey: boolean): string {
+function adviceFor(status: number, hasKey: boolean, root: string): string {
   if (status === 401 || status === 403) return ` ${hasKey ? "Check the" : "Put its"} key in ${KEY_VARIABLE}.`;
-  if (status === 404) return " Check the address, and the model's name.";
+  if (status === 404) {
+    return ` Check the address${root && ` (is ${root} a part of it?)`}, and the model's name.`;
+  }
   return status === 429 || status === 503 ? " Try again when it is ready." : "";
 }
 
 /** No redirect is followed, so neither the request nor the key can reach another address. */
 export function connect(address: string, seconds: number): Connection {
   const url = readUrl(address);
-  const path = url.pathname.replace(/\/+$/, "").replace(
-    /\/(chat\/completions|api\/chat|apply-template|tokenize)$/,
-    "",
-  );
+  const path = url.pathname.replace(/\/+$/, "").replace(ENDPOINT, "");
   const root = path.replace(/\/v1$/, "");
   const name = url.origin + root;
   const key = variable(KEY_VARIABLE)?.trim();
@@ -111,7 +113,9 @@ export function connect(address: string, seconds: number): Connection {
         typeof one === "string"
       );
       throw fail(
-        `refused the request (HTTP ${status}): ${excerpt(said ?? text)}.${adviceFor(status, Boolean(key))}`,
+        `refused the request (HTTP ${status}): ${excerpt(said ?? text)}.${
+          adviceFor(status, Boolean(key), root)
+        }`,
       );
     }
     if (reply === null || typeof reply !== "object") {

@@ -106,3 +106,14 @@ test("inspect, and either side of diff, take other programs' files", () =>
     assert.match(tokens.output, /\b3 tokens/);
     assert.deepEqual(diffs.map(({ code }) => code), [1, 1]);
   }));
+
+test("a printed tensor is IDs whatever its device, and a shortened one is refused", () =>
+  withFolder(async (cwd) => {
+    const inspect = (text) => {
+      writeFileSync(join(cwd, "ids.txt"), text);
+      return tokenwalk(["inspect", "ids.txt", "--model", "smollm2"], { cwd });
+    };
+    const { output } = await inspect("tensor([[   1, 4093]], device='cuda:0', dtype=torch.int32)\n");
+    assert.match(output, /^2 tokens/m);
+    assert.match((await inspect("tensor([[1, 4093,  ..., 198]])")).output, /shortened.*tolist/);
+  }));

@@ -41,6 +41,14 @@ test("vLLM's IDs are compared, and it is said to be untried", () =>
     assert.deepEqual(causesOf(await ask(url, { ...BODY, add_special_tokens: true })), ["bos-twice"]);
   }));
 
+test("an endpoint at the end of an address is left off, and another path is named", () =>
+  withMock(vllm, async (url) => {
+    for (const path of ["/v1/completions", "/v1/models", "/completion"]) {
+      assert.equal((await openServer(url + path)).url, url);
+    }
+    await assert.rejects(ask(`${url}/health`), /is \/health a part of it/);
+  }));
+
 const counting = (more) => (path, body) =>
   path === "/v1/chat/completions" ? { usage: { prompt_tokens: idsOf(body).length + more } } : undefined;
 

@@ -17,8 +17,9 @@ const DATASET_NAME = /\.(jsonl?|ndjson|[ct]sv|parquet|gz|zst|zip|xlsx?|arrow)$/i
 /** `[INST]` starts a prompt, and `[{` a list of messages. */
 const JSON_START = /^\s*(\{|\[\s*([[{"'\]\d-]|$)|$)/;
 const TABLE_HEADER = /^"?\w+"?([,;\t]"?\w+"?)+\r?\n/;
-/** Also as Python prints them: `[1, 2]`, `tensor([[1, 2]])` or `1 2`. */
-const ONLY_IDS = /^\s*(?:(?:tensor|array)\()?\[{0,2}(\s*-?\d[-.\d,\s]*)\]{0,2}\)?\s*$/;
+/** Also as Python prints them: `[1, 2]`, `tensor([[1, 2]], device='cuda:0')` or `1 2`. */
+const ONLY_IDS = /^\s*(?:(?:tensor|array)\()?\[{0,2}(\s*-?\d[-.\d,\s]*)\]{0,2}(?:,\s*\w+=[\w.:']+)*\)?\s*$/;
+const PRINTED_TENSOR = /^\s*(tensor|array)\(\[[[\s]*\d/;
 
 /** Rendered text and bare IDs are no rows, so the start of a file is read first, to tell which it holds. */
 export async function readInput(file: string | undefined, row?: string, columns?: string[]): Promise<Body> {
@@ -39,7 +40,12 @@ export async function readInput(file: string | undefined, row?: string, columns?
   const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
   const text = new TextDecoder(isUtf16 ? "utf-16le" : "utf-8").decode(bytes);
   const ids = isWhole ? ONLY_IDS.exec(text)?.[1].match(/[^,\s]+/g) : undefined;
-  if (ids) return { place, fields: { tokens: ids.map(Number) }, isDatasetRow: false };
+  if (ids && !ids.includes("...")) return { place, fields: { tokens: ids.map(Number) }, isDatasetRow: false };
+  if (ids || PRINTED_TENSOR.test(text)) {
+    throw new Error(
+      `${place} holds a tensor that is shortened, or has several rows. Print its .tolist() instead.`,
+    );
+  }
   const isData = DATASET_NAME.test(place) || JSON_START.test(text) || TABLE_HEADER.test(text) ||
     text.includes("\0");
   if (isWhole && !isData) {
