@@ -91,7 +91,11 @@ function openFolder(folder: string): Store {
     find: (name) => Promise.resolve(lacks(name) ? undefined : fileAt(join(folder, name))),
     get(name) {
       if (!lacks(name)) return Promise.resolve(fileAt(join(folder, name)));
-      return Promise.reject(new Error(`${folder} has no ${name}. Copy it there, or give another folder.`));
+      const gguf = name === "tokenizer.json" && listFolder(folder).find((file) => /\.gguf$/i.test(file));
+      const remedy = gguf
+        ? `Give the GGUF file itself: ${join(folder, gguf)}`
+        : "Copy it there, or give another folder.";
+      return Promise.reject(new Error(`${folder} has no ${name}. ${remedy}`));
     },
     list: (name) => Promise.resolve(listFolder(join(folder, name))),
   };

@@ -203,6 +203,15 @@ test("a GGUF that cannot be read is refused with its cause", () =>
     ) await assert.rejects(loadTokenizer(writeGguf(file, pairsOf(["Hi"], "qwen2", change))), cause);
   }));
 
+test("a folder that holds only a GGUF points to that file", () =>
+  withFolder(async (folder) => {
+    writeGguf(join(folder, "tuned.gguf"), pairsOf(["Hi"], "qwen2"));
+    await assert.rejects(
+      loadTokenizer(folder),
+      /no tokenizer.json. Give the GGUF file itself: .*tuned\.gguf$/,
+    );
+  }));
+
 test("an adapter with no tokenizer follows its base model, and keeps its own template", () =>
   withFolder(async (parent) => {
     const folder = join(parent, "lora");
