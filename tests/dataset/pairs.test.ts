@@ -57,7 +57,7 @@ test("each side gets every check, and the finding names the side", async () => {
   assert.deepEqual(findings.map(({ rule, side, message }) => [rule, side, message.split(":")[0]]), [
     ["control-token", "rejected", "rejected"],
     ["control-token", "chosen", "chosen"],
-    ["control-token", "chosen", "chosen and rejected"],
+    ["control-token", "chosen", "Both sides"],
   ]);
 });
 

@@ -180,7 +180,14 @@ const CASES = {
   "stop-is-not-eos": {
     fires: [HEALTHY, { tokenizer: { ...qwen, eos_token: BOS, pad_token: null, stops: null } }],
     marks: "<|im_end|>",
-    quiet: [HEALTHY, { tokenizer: { ...qwen, eos_token: BOS, pad_token: null } }],
+    quiet: [HEALTHY, {
+      tokenizer: {
+        ...qwen,
+        eos_token: BOS,
+        pad_token: null,
+        stops: { ids: [151645], file: "generation_config.json" },
+      },
+    }],
   },
   "pad-is-eos": {
     fires: [HEALTHY, { tokenizer: { ...qwen, pad_token: "<|im_end|>" } }],

@@ -43,7 +43,12 @@ test("a character that spans tokens is shown once and whole", async () => {
 test("a traced strip shows source and mask, with the template's line on hover", async () => {
   const view = tokenStrip(trace(qwen, [user("Q"), assistant("A")]));
   assert.match(String(view), /A +false +messages\[1\]\.content +true +reply/);
-  assert.match(await view.toHTML(), /title="[^"]*template line 32: \{\{- &#39;&#60;\|im_start\|/);
+  const line =
+    qwen.chat_template.split("\n").findIndex((text) => text.includes("'<|im_start|>' + message.role")) + 1;
+  assert.match(
+    await view.toHTML(),
+    RegExp(`title="[^"]*template line ${line}: \\{\\{- &#39;&#60;\\|im_start\\|`),
+  );
 });
 
 test("a batch map has a cell for each position, from lists or tensors", async () => {
