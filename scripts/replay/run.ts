@@ -91,6 +91,7 @@ export async function replayAll(
       TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
     });
     kernels = await openKernels(settings, { source, weights, skipGeneration, signal });
+    signal.throwIfAborted(); // A browser takes seconds to start, and hears no signal until then.
 
     for (const [i, notebook] of notebooks.entries()) {
       const report = progress(`      ${notebook.name}`);
