@@ -98,6 +98,8 @@ async function gatherModels({ model = [], kit, "skip-generation": skip }: SiteFl
 async function build(flags: SiteFlags, site: string, notebooks: Notebook[]): Promise<boolean> {
   const twin = notebooks.find(({ name }, i) => notebooks.findIndex((other) => other.name === name) < i);
   if (twin) throw new Error(`Two notebooks are called ${twin.name}. Rename one.`);
+  const odd = notebooks.find(({ name }) => /[#?%:]/.test(name));
+  if (odd) throw new Error(`JupyterLite cannot open ${odd.name}. Rename it, with none of # ? % and :.`);
   const models = await gatherModels(flags);
   plainJupyterLite(); // If it cannot be had, that is better known before the replay.
 

@@ -58,7 +58,10 @@ test(
         cpSync(tiny, held, { recursive: true });
         cpSync(join(ROOT, "data/samples/tiny-bert"), held, { recursive: true });
         const site = join(folder, "site");
-        const models = await findModels([{ source: held, weights: true }]);
+        const bare = join(folder, "bare");
+        cpSync(join(ROOT, "data/samples/tiny-bert/tokenizer.json"), join(bare, "tokenizer.json"));
+        writeFileSync(join(bare, "tokenizer_config.json"), "{}");
+        const models = await findModels([held, bare].map((source) => ({ source, weights: true })));
         await withEnv({ HF_ENDPOINT: hub.url }, () => writePlayground(site, models));
         await runEsbuild({
           stdin: { contents: WORKER, resolveDir: ROOT },
@@ -107,6 +110,11 @@ test(
             assert.deepEqual(offer.choices.map(({ dtype }) => dtype), ["q8"]);
             assert.match(offer.notes[0], /^Too large for the .* of memory .* exact/);
             assert.match((await attempt("mock/huge")).error, /^Too large .* Choose a smaller model\.$/);
+          });
+
+          await t.test("a tokenizer alone is said to have no weights", async () => {
+            const { offer, error } = await attempt("bare");
+            assert.match(error ?? offer.notes[0], /This site's copy of bare has no weights/);
           });
 
           await t.test("a file that was damaged on the site is refused", async () => {

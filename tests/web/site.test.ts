@@ -1,12 +1,19 @@
 // One site, built by the command, and used as a class would: under a path, over plain HTTP, with no headers.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
-import { commandLine, start as startCommand, tokenwalk } from "../scripts/support.ts";
+import {
+  commandLine,
+  readJson,
+  start as startCommand,
+  tokenwalk,
+  until,
+  writeNotebook,
+} from "../scripts/support.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../support/inputs.ts";
 import { chooseInMenu, lastCell, ON_SHOW, PATIENCE, runCell, start, type } from "./notebook-page.ts";
 import { untilKernelIsIdle, untilSaved } from "./notebook-page.ts";
@@ -255,12 +262,14 @@ test("a site", { skip: needsChromium.skip || needsRealQwen3.skip }, (t) =>
 test("site refuses a folder whose own files it would replace, and flags that make no sense", () =>
   withFolder(async (folder) => {
     mkdirSync(join(folder, "app"));
+    const odd = writeNotebook(join(folder, "Week #1.ipynb"), ["1"]);
     for (
       const [args, message] of [
         [[folder], /has its own app, which the site would replace/],
         [[join(folder, "new"), "--host", "localhost"], /need --serve/],
         [[join(folder, "new"), "--serve", "--port", "http"], /--port is "http"/],
         [[join(folder, "new"), "--kit", folder], /has no kit.json/],
+        [[join(folder, "new"), odd], /JupyterLite cannot open Week #1\.ipynb\. Rename it/],
       ]
     ) {
       const { code, output } = await tokenwalk(["site", ...args]);
@@ -268,3 +277,22 @@ test("site refuses a folder whose own files it would replace, and flags that mak
       assert.equal(code, 2);
     }
   }));
+
+test(
+  "a signal while the browser starts runs no notebook, and leaves no files",
+  needsChromium,
+  () =>
+    withFolder(async (folder) => {
+      const TMPDIR = join(folder, "tmp");
+      mkdirSync(TMPDIR);
+      const ours = () => readdirSync(TMPDIR).filter((name) => name.startsWith("tokenwalk-browser-"));
+      const notebook = writeNotebook(join(folder, "a.ipynb"), ["1"]);
+      const args = ["verify", notebook, "--runtime", "browser", "--model", QWEN3];
+      const { child, done } = startCommand(commandLine(args), { cwd: folder, env: { TMPDIR } });
+      await until(() => ours().length > 0, "the site's folder");
+      process.kill(child.pid, "SIGINT");
+      assert.equal((await done).code, 1);
+      const { error, notebooks } = readJson(folder, "results.json");
+      assert.deepEqual([error, notebooks[0].status, ours()], ["Interrupted.", "not-run", []]);
+    }),
+);

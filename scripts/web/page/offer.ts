@@ -71,10 +71,14 @@ async function bytesToDownload(source: string, origin: ModelFiles): Promise<numb
 async function choicesFor(given: string, options: LoadOptions = {}): Promise<Choice[]> {
   const source = await fetchHeld(given, { weights: false });
   const origin = await openFiles(source, options);
+  const held = await findHeld(source);
+  if (held && origin.revision === null && !Object.keys(held.files).some(isWeights)) {
+    throw new Error(`This site's copy of ${held.name} has no weights.`);
+  }
   await origin.get("config.json");
   const architecture = readArchitecture((await origin.json("config.json"))!, `${origin.source}/config.json`);
   const download = await bytesToDownload(source, origin);
-  const name = (await findHeld(source))?.name ?? origin.source;
+  const name = held?.name ?? origin.source;
   let transfer = download === null ? "a download of unknown size" : `${amount(download)} to download`;
   if (download === 0) transfer = "already downloaded";
   return DTYPES.map((dtype) => {
