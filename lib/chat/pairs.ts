@@ -2,7 +2,7 @@
 import { dequal } from "dequal";
 import { isRecord } from "../options.ts";
 import { type Message, unwrapJson } from "./messages.ts";
-import { type Reading, readText, say } from "./parts.ts";
+import { type Reading, readText, refusePythonTurns, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readTurns } from "./turns.ts";
 
@@ -26,9 +26,6 @@ const isSide = (value: unknown) => value != null && typeof value !== "boolean";
 const isMark = (value: unknown) =>
   typeof value?.valueOf() !== "object" && /^(|true|false|0|1)$/i.test(String(value));
 
-/** What pandas writes into a CSV file for a list of messages. */
-const PYTHON_TURNS = /^\[?\{'(role|content|from|value)': ['"]/;
-
 const isTurn = (value: unknown) => isRecord(value) && ("role" in value || "from" in value);
 
 /** A table stores turns as a JSON string. Any other string is a reply, even if that reply is JSON. */
@@ -40,9 +37,7 @@ export function holdsTurns(stored: unknown): boolean {
 
 /** A text, one message, or a list of them. */
 export function readSide(row: Row, key: string, role: string, reading: Reading): Message[] {
-  if (typeof row[key] === "string" && PYTHON_TURNS.test(row[key])) {
-    throw wrongShape(key, row[key], "JSON, and not a list as Python prints it,");
-  }
+  refusePythonTurns(row[key], key);
   if (!holdsTurns(row[key])) return [say(role, reading.take(row, key), key)];
   return readTurns([unwrapJson(reading.take(row, key)).value].flat(), key, reading);
 }

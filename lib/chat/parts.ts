@@ -1,7 +1,14 @@
 /** One turn of a dataset row, as a message in the one form that we keep: a known role, text, reasoning and tool calls. */
 import { isRecord, nearMiss, quote } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
-import { type ContentPart, isMedia, type Message, type ToolCall, unwrapJson } from "./messages.ts";
+import {
+  type ContentPart,
+  isMedia,
+  type Message,
+  REASONING_FIELDS,
+  type ToolCall,
+  unwrapJson,
+} from "./messages.ts";
 import { type Remark, RowError, wrongShape } from "./row-error.ts";
 import { flagOf, readFlag, TRAIN_FLAGS } from "./trained.ts";
 
@@ -30,11 +37,19 @@ export interface Reading {
   take(row: Record<string, unknown>, key: string): unknown;
 }
 
-/** A spreadsheet stores the answer 42 as a number. */
+/** A spreadsheet stores the answer 42 as a number. NaN is no answer: pandas writes it for an empty cell. */
 export function readText(value: unknown, place: string): string {
   if (typeof value === "string") return value;
-  if (/^(number|bigint)$/.test(typeof value?.valueOf())) return stringifyJson(value);
+  if (/^(number|bigint)$/.test(typeof value?.valueOf()) && !Number.isNaN(value)) return stringifyJson(value);
   throw wrongShape(place, value, "text");
+}
+
+/** pandas has NaN where a value is missing, and `json.dump` writes that out. */
+export function nanAsNull(fields: Record<string, unknown>): Record<string, unknown> {
+  if (!Object.values(fields).some(Number.isNaN)) return fields;
+  return Object.fromEntries(
+    Object.entries(fields).map(([key, value]) => [key, Number.isNaN(value) ? null : value]),
+  );
 }
 
 export const say = (role: string, value: unknown, place: string): Message => ({
@@ -42,12 +57,24 @@ export const say = (role: string, value: unknown, place: string): Message => ({
   content: readText(value, place),
 });
 
+/** What pandas writes into a CSV file for a list of messages. */
+const PYTHON_TURNS = /^\[?\{'(role|content|from|value)': ['"]/;
+
+export function refusePythonTurns(stored: unknown, place: string): void {
+  if (typeof stored !== "string" || !PYTHON_TURNS.test(stored)) return;
+  throw wrongShape(place, stored, "JSON, and not a list as Python prints it,");
+}
+
 /** A list, which a table may have stored as a JSON string. */
 export function readList(stored: unknown, place: string, wanted: string): unknown[] {
   const { value } = unwrapJson(stored);
   if (Array.isArray(value)) return value;
+  refusePythonTurns(stored, place);
   throw wrongShape(place, stored, wanted);
 }
+
+/** Llama's name for a call's arguments, and LangChain's. */
+const ARGUMENT_NAMES = ["parameters", "args"];
 
 /** `{ name, arguments }` or OpenAI's wrapping of it: one or a list, as data or as JSON. */
 function readCalls(stored: unknown, place: string): ToolCall[] {
@@ -59,6 +86,11 @@ function readCalls(stored: unknown, place: string): ToolCall[] {
     }
     const { id, type: _, ...rest } = call;
     for (const name of TRAIN_FLAGS) delete rest[name];
+    const other = ARGUMENT_NAMES.find((name) => rest[name] != null);
+    if (other && rest.arguments == null) {
+      rest.arguments = rest[other];
+      delete rest[other];
+    }
     const train = flagOf(call);
     return { ...id != null && { id }, type: "function", function: rest, ...train !== undefined && { train } };
   }) as ToolCall[];
@@ -145,7 +177,7 @@ function addContent(message: Message, content: unknown, place: string): void {
     addParts(message, content, place);
   } else if (message.role === "tool" && (isRecord(content) || Array.isArray(content))) {
     Object.assign(message, { content }); // A result may be any JSON.
-  } else if (content == null && (message.tool_calls || message.reasoning_content)) {
+  } else if (content == null && (message.tool_calls || REASONING_FIELDS.some((name) => message[name]))) {
     message.content = content === null ? null : "";
   } else {
     message.content = readText(content, place);
@@ -171,8 +203,9 @@ function addCallTurn(message: Message, stored: unknown, place: string): void {
 
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
 export function readMessage(stored: unknown, place: string, reading: Reading): Message {
-  const turn = unwrapJson(stored).value;
-  if (!isRecord(turn)) throw wrongShape(place, turn, "a message");
+  const { value: fields } = unwrapJson(stored);
+  if (!isRecord(fields)) throw wrongShape(place, fields, "a message");
+  const turn = nanAsNull(fields);
   const roleKey = turn.role == null && turn.from != null ? "from" : "role";
   const textKey = turn.content == null && (roleKey === "from" || turn.value != null) ? "value" : "content";
   const given = turn[roleKey];

@@ -3,7 +3,7 @@ import { isRecord, quote } from "../options.ts";
 import { fromAnyTool, fromGemini, fromResponses, listOf } from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { holdsTurns, readPair, readSide } from "./pairs.ts";
-import { type Reading, readList, readMessage, readText, say } from "./parts.ts";
+import { nanAsNull, type Reading, readList, readMessage, readText, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readFlag } from "./trained.ts";
 import { readTurns } from "./turns.ts";
@@ -161,7 +161,7 @@ export function readColumns(value: unknown): Row {
   if (Array.isArray(value)) return { messages: value };
   if (!isRecord(value)) throw wrongShape("The row", value, "an object");
   // OpenAI's client library merges extra_body into the body.
-  const row = isRecord(value.extra_body) ? { ...value, ...value.extra_body } : value;
+  const row = nanAsNull(isRecord(value.extra_body) ? { ...value, ...value.extra_body } : value);
   if (Object.keys(row).every((key) => key === tidyName(key))) return row;
   return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidyName(key), item])), ...row };
 }
@@ -174,7 +174,19 @@ export interface Shaped {
   rejected?: Message[];
 }
 
+/** By default, pandas' `to_json` writes one object of columns, each with its cells by their index. */
+function refuseWholeTable(row: Row): void {
+  const isColumn = (cells: unknown) => isRecord(cells) && /^\d+$/.test(Object.keys(cells)[0]);
+  const columns = Object.values(row);
+  if (!columns.length || !columns.every(isColumn)) return;
+  throw new RowError(
+    "unknown-shape",
+    'The row is a whole table, column by column. In pandas, write it with to_json(orient="records", lines=True).',
+  );
+}
+
 function readSides(row: Row, reading: Reading): Shaped {
+  refuseWholeTable(row);
   const pair = readPair(row, reading, () => {
     const found = holdsTurns(row.prompt) ? PROMPT : findShape(row, PROMPT_SHAPES);
     return found ? found[2](row, found[1], reading).messages : [];

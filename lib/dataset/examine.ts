@@ -9,13 +9,13 @@ import { IGNORED } from "../steps/mask.ts";
 import { quote } from "../options.ts";
 import { stringifyJson } from "../template/json.ts";
 import { describeTemplate } from "../template/render.ts";
-import { checkReplies, checkTurns } from "./checks/content.ts";
+import { checkCharacters, checkReplies, checkTurns } from "./checks/content.ts";
 import { checkDropped } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
 import { checkPadding } from "./checks/model.ts";
 import { checkReadings } from "./checks/readings.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
-import { checkStored } from "./checks/stored.ts";
+import { checkColumns, checkStored } from "./checks/stored.ts";
 import { checkAnswered, checkCalls, checkToolResults } from "./checks/tools.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
 import { prepareRow } from "./columns.ts";
@@ -31,6 +31,7 @@ import type { RawRow } from "./raw-rows.ts";
 
 const CHECKS: ((sample: Sample, context: Context) => Flaw[])[] = [
   checkStored,
+  checkColumns,
   checkMarkers,
   checkAddedBos,
   checkTrained,
@@ -38,6 +39,7 @@ const CHECKS: ((sample: Sample, context: Context) => Flaw[])[] = [
   checkLength,
   checkDropped,
   checkReplies,
+  checkCharacters,
   checkTurns,
   checkCalls,
   checkAnswered,

@@ -11,8 +11,9 @@ export type DatasetSources = DatasetSource | readonly DatasetSource[];
 
 /** Arrow files and archives count, so that they are refused by name and not passed over. */
 const DATA = /\.(jsonl?|ndjson|parquet|csv|tsv|arrow|zip)(\.(gz|zst|zstd|bz2|xz))?$/i;
-/** What the hub, `save_to_disk` and `tokenwalk fix` keep beside the rows. */
-const NO_DATA = /^(dataset_(infos?|dict)\.json|state\.json|licen[cs]e.*|.*\.md|.*\.dropped\.jsonl)$/i;
+/** What the hub, `save_to_disk`, Spark and `tokenwalk fix` keep beside the rows. */
+const NO_DATA =
+  /^(dataset_(infos?|dict)\.json|state\.json|_SUCCESS|licen[cs]e.*|.*\.md|.*\.dropped\.jsonl)$/i;
 
 export function filesIn(folder: string, passedOver: string[] = []): string[] {
   const names = listFolder(folder).filter((name) => !name.startsWith(".") && !NO_DATA.test(name));

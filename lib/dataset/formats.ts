@@ -55,6 +55,7 @@ const REFUSALS: [RegExp, string][] = [
   [/^.{257}ustar[\0 ].{0,2}\0/s, `is a tar archive. ${UNPACK}`],
   [/^BZh\d1AY/, `is compressed with bzip2. ${UNPACK}`],
   [/^\xfd7zXZ/, `is compressed with xz. ${UNPACK}`],
+  [/^[^ -~]"M[^ -~]/, `is compressed with LZ4. ${UNPACK}`],
   [/^7z\xbc\xaf/, `is a 7-Zip archive. ${UNPACK}`],
   [/^(ARROW1|\xff{4})/, "is an Arrow file. Save the dataset with to_parquet() or to_json()."],
   [/^SQLite format/, "is an SQLite database. Export its table as CSV or JSON."],

@@ -99,11 +99,21 @@ function renameReasoning(message: Message, { reasoningField }: Target): void {
   message[reasoningField] = text;
 }
 
+/** For a template that reads reasoning only from a thinking part. */
+function reasoningAsPart(message: Message): void {
+  const field = REASONING_FIELDS.find((name) => typeof message[name] === "string" && message[name]);
+  if (!field) return;
+  const parts = message.content ? asParts(message).content as ContentPart[] : [];
+  message.content = [{ type: "thinking", thinking: message[field] }, ...parts];
+  delete message[field];
+}
+
 function plainMessage(given: Message, trained: Trained, target: Target): Message {
   const message = target.needsStringArguments ? { ...given } : { ...parseToolArguments([given])[0] };
   const { framing, content = [], tool_calls = [] } = typeof trained === "boolean"
     ? { framing: trained }
     : trained;
+  if (message.role === "developer" && !target.roles.includes("developer")) message.role = "system";
   if (message.role === "assistant") {
     setFlags(message, framing);
     renameReasoning(message, target);
@@ -118,6 +128,7 @@ function plainMessage(given: Message, trained: Trained, target: Target): Message
   } else if (Array.isArray(message.content)) {
     flatten(message, message.content.map((part, i) => flagged(part, content[i] ?? framing, framing)), target);
   }
+  if (message.role === "assistant" && target.reasoningField === "content") reasoningAsPart(message);
   message.content ??= "";
   return target.partsOnly ? asParts(message) : message;
 }

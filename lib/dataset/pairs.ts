@@ -93,9 +93,24 @@ function checkDifference({ chosen, rejected }: Pair): SidedFlaw[] {
   return [{ rule: "pair-difference-cut", message, side: "chosen", at: rangeOf(chosen, parting) }];
 }
 
+/** Both replies may well start with a prompt as short as "Hello". */
+const SHORTEST_REPEAT = 20;
+
+/** In a pair of strings, that is a whole text beside its own `prompt` column. */
+function repeatsQuestion(pair: Pair, promptLength: number): boolean {
+  if (!pair.chosen.conversation.remarks.some(({ rule }) => rule === "joined-without-template")) return false;
+  const question = String(pair.chosen.messages[promptLength - 1]?.content ?? "");
+  return question.length >= SHORTEST_REPEAT &&
+    SIDES.every((side) => String(pair[side].messages[promptLength]?.content).startsWith(question));
+}
+
 /** What follows the shared prompt should be a reply. */
 function checkPrompts(pair: Pair): SidedFlaw[] {
   const { messages, prompt_length = 0 } = pair.chosen.conversation;
+  if (repeatsQuestion(pair, prompt_length)) {
+    const message = "chosen and rejected start with the prompt again, so the model gets it twice.";
+    return [{ rule: "pair-prompts-differ", message, side: "chosen", at: pair.chosen.replies[0] }];
+  }
   for (const side of SIDES) {
     const first = pair[side].conversation.messages[prompt_length];
     if (!first || first.role === "assistant") continue;

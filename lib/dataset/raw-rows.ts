@@ -63,13 +63,20 @@ function byLine(newline: number): Splitter {
   };
 }
 
-/** How far past a `{` its first key is looked for. */
-const LOOK_AHEAD = 96;
+/** How far past a `{` its first keys are looked for. */
+const LOOK_AHEAD = 256;
 const DECODER = new TextDecoder();
 
+const textAt = (bytes: Uint8Array, at: number) => DECODER.decode(bytes.subarray(at, at + LOOK_AHEAD));
+
 function firstKeyAt(bytes: Uint8Array, at: number): string | undefined {
-  return /^\{\s*"([\w -]+)"\s*:/.exec(DECODER.decode(bytes.subarray(at, at + LOOK_AHEAD)))?.[1];
+  return /^\{\s*"([^"{}]+)"\s*:/.exec(textAt(bytes, at))?.[1];
 }
+
+/** An object with one of these among its first keys is no turn, part or call. */
+const ROW_START =
+  /^\{[^{}[\]]*(?<!\\)"(messages|conversations?|contents|instruction|prompt|chosen|system)"\s*:/;
+const TURN_KEY = /^\{[^{}[\]]*"(role|from|function)"\s*:/;
 
 /**
  * The items of a JSON array, or values that follow one another, by counting brackets. A row that was cut, or has a
@@ -89,6 +96,8 @@ function byBracket(newline: number, isArray: boolean): Splitter {
   /** The brackets that are open in the row, and the key that rows start with. */
   let open: number[] = [];
   let rowKey: string | undefined;
+  /** By depth, whether the open list starts with an object like a row, as a list of examples may. */
+  const listsRows: boolean[] = [];
   let inArray = false;
   let held = new Uint8Array();
 
@@ -96,15 +105,24 @@ function byBracket(newline: number, isArray: boolean): Splitter {
   function startsRow(bytes: Uint8Array, at: number): boolean {
     const { opensLine, indent, inString, last } = place;
     const hasRowKey = () => rowKey !== undefined && firstKeyAt(bytes, at) === rowKey;
-    if (inString) return bytes[at + 1] === QUOTE && hasRowKey();
+    // The first row may be cut before its first key ends.
+    const mayBeRow = () =>
+      rowKey ? hasRowKey() : open[0] === OPEN_OBJECT && firstKeyAt(bytes, at) !== undefined;
+    if (inString) return bytes[at + 1] === QUOTE && mayBeRow();
     const inList = open.at(-1) === OPEN_LIST && (last === COMMA || last === OPEN_LIST);
     const isSound = last === COLON || inList;
     const isAligned = opensLine && indent === row!.indent;
     if (isAligned && (row!.isBroken || (!isSound && (open.length === 1 || !row!.isFlat)))) return true;
+    if (!isSound) return mayBeRow();
+    if (inList && hasRowKey()) {
+      const text = textAt(bytes, at);
+      if (last === OPEN_LIST) listsRows[open.length] = ROW_START.test(text) || !TURN_KEY.test(text);
+      else if (ROW_START.test(text) && !listsRows[open.length]) return true;
+    }
     // Among a conversation's turns, no object starts as a row does.
     const isAmongTurns = !row!.isPastFirstKey && (rowKey === "messages" || rowKey === "conversations") &&
       (open.length <= 2 || isAligned);
-    return (!isSound || isAmongTurns || (isAligned && !row!.isFlat)) && hasRowKey();
+    return (isAmongTurns || (isAligned && !row!.isFlat)) && hasRowKey();
   }
 
   /** Reads `bytes` up to `end`. The rest is there to look ahead in. */
@@ -151,12 +169,15 @@ function byBracket(newline: number, isArray: boolean): Splitter {
         }
         if (byte === QUOTE) place.inString = true;
         if (row && (byte === OPEN_OBJECT || byte === OPEN_LIST)) open.push(byte);
+        if (byte === OPEN_LIST) listsRows[open.length] = false;
         if (row && (byte === CLOSE_OBJECT || byte === CLOSE_LIST)) {
           open.pop();
           if (!open.length) endRow(at + 1);
         }
         place.opensLine = false;
-        place.last = byte;
+        // Nothing sound follows a comma that no item stands before.
+        const isStray = byte === COMMA && (place.last === COMMA || place.last === OPEN_LIST);
+        place.last = isStray ? 0 : byte;
       }
     }
     if (row) pieces.add(bytes.subarray(from, end));

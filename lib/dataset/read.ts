@@ -24,9 +24,12 @@ export function readRows(source: DatasetSource): AsyncGenerator<RawRow[]> {
   return rowsOf(openDataset(source));
 }
 
-/** JSON starts with a bracket or, after a stray first line, has a line that does. So may a table's cell. */
+/**
+ * JSON starts with a bracket, in quotes if it was encoded twice, or has a line that does after a stray first one. So
+ * may a table's cell.
+ */
 function isTable(name: string, head: string): boolean {
-  if (/^\s*([[{]|$)/.test(head)) return false;
+  if (/^\s*([[{]|"\{\\"|$)/.test(head)) return false;
   return /\.[ct]sv(\.\w+)?$/i.test(name) || !/^[ \t]*(\[\s*)?\{\s*"\w+"\s*:/m.test(head);
 }
 

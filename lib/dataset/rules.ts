@@ -34,6 +34,7 @@ export const RULES = {
   "already-templated": error("Store the plain messages. The template adds the markers."),
   "double-bos": error("Let the template write the start token, once, and take it out of the data."),
   "control-token": error("Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize)."),
+  "half-character": error("Remove it, or restore the character. It is often an emoji that was cut in two."),
   "nothing-trained": error(ROW_REMEDIES["nothing-trained"]),
   "stop-not-trained": error(
     "Use the model's own template, with the stop token inside any {% generation %} block. " +
@@ -98,8 +99,8 @@ export const RULES = {
   "double-bos-risk": note("If your trainer tokenizes rendered text, give it add_special_tokens=False."),
   "stop-is-not-eos": note("See that eos_token_id in generation_config.json lists it."),
   "stored-for-own-trainer": note(
-    "The rows' flags are for a trainer that converts them itself, such as LLaMA-Factory or ms-swift. " +
-      "For any other, write them out with tokenwalk fix.",
+    "That suits a trainer that converts the rows itself, such as LLaMA-Factory or ms-swift. " +
+      "For TRL or any other, write them out with tokenwalk fix.",
   ),
   "pad-is-eos": note(
     "Mask padding by position, as the export and TRL do. A collator that masks by the pad ID, such as " +

@@ -14,15 +14,18 @@ const numbered = (count) =>
 const sum = (bins) => bins.reduce((total, { rows }) => total + rows, 0);
 
 test(
-  "real datasets have Python's counts, and no error but the one that crashes TRL",
+  "real datasets have Python's counts, and no error but their real ones",
   needsShared,
   async () => {
     for (const [name, { qwen3 }] of Object.entries(sharedJson("datasets/SOURCES.json"))) {
       const report = await audit(qwen, shared("datasets", name), { max_length: qwen3 ? 512 : null });
       const faults = report.summary.filter(({ rule, severity }) =>
         severity === "error" && rule !== "reply-lost" &&
-        !(rule === "stored-row-fails" && name.startsWith("reason"))
+        !(/^(stored-row-fails|think-doubled)$/.test(rule) && name.startsWith("reason"))
       );
+      // An answer in that set's row 6 ends with a second </think>.
+      const doubled = report.findings.filter(({ rule }) => rule === "think-doubled").map(({ row }) => row);
+      assert.deepEqual(doubled, name.startsWith("reason") ? [6] : []);
       assert.deepEqual([faults, report.usable_rows], [[], report.rows], name);
       if (!qwen3) continue;
       const { rows, tokens, lengths: { longest }, truncated_rows, histograms } = report;

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { argumentProblem } from "../../lib/dataset/checks/schema.ts";
 import { findIgnored, parseJson } from "../../lib/mod.ts";
 import { assistant, calling, qwen, system, tool, user } from "../support/chat.ts";
-import { auditRows } from "./support.ts";
+import { auditRows, fixRows } from "./support.ts";
 
 const ask = user("Name a knot.");
 const chatml = (body = "{{ m.content }}") =>
@@ -61,6 +61,15 @@ test("each form of a broken reply is found", async () => {
     ["think-unclosed", "[THINK]A loop"],
     ["think-doubled", "<think>a</think>\n<think>b</think>A hitch."],
     ["think-doubled", "<think>a</think></think>A hitch."],
+    ["think-doubled", "<think><think>a</think>A hitch."],
+    ["think-unclosed", "</think>A hitch.\n<think>A loop"],
+    ["think-unclosed", "<|begin_of_thought|>\nA loop"],
+    ["foreign-stop-token", "42<|eot_id|>And now"],
+    ["foreign-stop-token", "A hitch<|EOT|>"],
+    ["foreign-stop-token", "A hitch [EOS]"],
+    ["inline-call-broken", '{"name": "tide"}\n</tool_call>'],
+    ["inline-call-broken", '<tool_call>\n"name": "tide"}\n</tool_call>'],
+    ["inline-call-broken", "Let me look. <tool_call>"],
     ["reasoning-without-answer", "<think>\nA loop.\n</think>\n\n"],
     ["foreign-stop-token", "A hitch.<end_of_turn>\n"],
     ["foreign-stop-token", "It is <s>old</s>.</s>"],
@@ -87,6 +96,12 @@ test("text that only looks like a marker is no finding", async () => {
     "Llama ends a turn with <|eot_id|> and goes on.",
     "```\nprompt + </s>\n<think>\n<tool_call>\n```",
     "A call stands between <tool_call> and </tool_call> tags.",
+    "Use the <tool_call></tool_call> tags.",
+    "The opening tag is <tool_call>",
+    'I use `<tool_call>{...}</tool_call>`.\n<tool_call>\n{"name": "tide"}\n</tool_call>',
+    "<think>\nI write ``` to start code.\n</think>\n\n```py\nx\n```",
+    "<think>\nOn tags.\n</think>\n\nIt ends with </think> each time.",
+    "Like so: ```python\nprompt + </s>\n```",
     "Reason between <think> and </think> tags first.",
     "<tool_call>\n<function=tide>\n</function>\n</tool_call>",
   ];
@@ -105,6 +120,76 @@ test("parallel calls need a result each, if the results have IDs", async () => {
   for (const results of [[b, a], [tool("06:10, 18:30")], [user("<tool_response>\n6\n</tool_response>")]]) {
     assert.deepEqual(await rulesIn([ask, both, ...results, end]), []);
   }
+});
+
+test("results that have only a name answer a call each", async () => {
+  const turn = (role, ...parts) => ({ role, parts });
+  const [tide, moon] = ["tide", "moon"].map((name) => ({ functionResponse: { name, response: {} } }));
+  const calls = ["tide", "moon"].map((name) => ({ functionCall: { name, args: {} } }));
+  const row = (...results) => ({
+    contents: [
+      turn("user", { text: "Q" }),
+      turn("model", ...calls),
+      turn("user", ...results),
+      turn("model", { text: "A" }),
+    ],
+  });
+  assert.match((await faultsOf(row(tide)))[0].message, /"moon" .* has no result/);
+  assert.deepEqual(await rulesIn(row(moon, tide)), []);
+});
+
+test("a field of reasoning is checked for tags too, and so is the content beside it", async () => {
+  const cases = [
+    [["think-doubled"], "A hitch.", "Hm.\n</think>"],
+    [["think-doubled"], "A hitch.\n</think>", "Hm."],
+    [["foreign-stop-token"], "A hitch.", "Hm.</s>"],
+    [[], "It ends with </think>, always.", 'They ask about "</think>".'],
+  ];
+  for (const [rules, content, reasoning_content] of cases) {
+    assert.deepEqual(await rulesIn([ask, assistant(content, { reasoning_content })]), rules, content);
+  }
+});
+
+test("columns that TRL fails on or leaves out are told of, until fix has written them", async () => {
+  const [good, bad] = [assistant("A hitch."), assistant("A spoon.")];
+  const cases = [
+    [{ prompt: ask.content, messages: [ask, good] }, /prompt in place of messages/],
+    [
+      { prompt: ask.content, chosen: [ask, good], rejected: [ask, bad] },
+      /prompt is "Name a knot.", and TRL fails/,
+    ],
+    [{ prompt: [ask], chosen: good, rejected: bad }, /chosen is an object/],
+    [{ prompt: [ask], completion: good.content }, /completion is "A hitch."/],
+    [{ messages: JSON.stringify([ask, good]) }, /messages is "\[/],
+    [{ system: "Be brief.", messages: [ask, good] }, /column system .* TRL leaves it out/],
+  ];
+  for (const [row, says] of cases) {
+    const { findings } = await auditRows([row]);
+    assert.deepEqual(findings.map(({ rule }) => rule), ["stored-for-own-trainer"]);
+    assert.match(findings[0].message, says);
+    assert.deepEqual((await auditRows((await fixRows([row])).rows)).findings, []);
+  }
+});
+
+test("a pair of strings that both start with their prompt is found", async () => {
+  const pair = (prompt) => ({ prompt, chosen: `${prompt} A hitch.`, rejected: `${prompt} A spoon.` });
+  assert.deepEqual(await rulesIn(pair("Name a knot for a sail.")), ["pair-prompts-differ"]);
+  assert.deepEqual(await rulesIn(pair("Hello!")), []);
+});
+
+test("whitespace that the template writes before a reply is not the row's fault", async () => {
+  const chat_template = chatml("{{ '\\n' if m.role == 'assistant' }}{{ m.content }}");
+  assert.deepEqual(await rulesIn([ask, assistant("A hitch.")], { chat_template }), [
+    "generation-prompt-mismatch",
+  ]);
+});
+
+test("fix is not the remedy for an image that the template cannot take", async () => {
+  const [{ remedy }] = await faultsOf([
+    user([{ type: "image", url: "a.png" }, { type: "text", text: "Q" }]),
+    assistant("A"),
+  ]);
+  assert.match(remedy, /takes only text/);
 });
 
 test("lost reasoning gets the remedy for its cause", async () => {

@@ -169,3 +169,40 @@ test("the commands write their files, and never over an input", () =>
     assert.match(over.output, /would overwrite an input/);
     assert.match(misspelt.output, /Did you mean control-token\?/);
   }));
+
+test("pandas' NaN is a missing value, and never becomes text", async () => {
+  const { rows, droppedRows } = await fixSource(streamOf([
+    '{"instruction": "Q", "input": NaN, "output": "A"}',
+    '{"instruction": "Q", "output": NaN}',
+    '{"messages": [{"role": "user", "content": "Q"}, {"role": "assistant", "content": NaN}]}',
+  ].join("\n")));
+  assert.deepEqual(rows, [{ messages: [user("Q"), assistant("A")] }]);
+  assert.deepEqual(droppedRows.map(({ row, rule }) => [row, rule]), [[1, "unknown-shape"], [
+    2,
+    "unknown-shape",
+  ]]);
+});
+
+test("the role developer and a field of reasoning become what the template reads", async () => {
+  const messages = [{ role: "developer", content: "S" }, user("Q"), assistant("A", { reasoning: "Hm." })];
+  const chat_template = "{% for m in messages %}{% if m.content is string %}{{ m.content }}{% else %}" +
+    "{% for p in m.content %}{{ p.thinking }}{{ p.text }}{% endfor %}{% endif %}<|im_end|>{% endfor %}";
+  const { rows } = await fixRows([{ messages }], { render: { chat_template } });
+  const reply = assistant([{ type: "thinking", thinking: "Hm." }, text("A")]);
+  assert.deepEqual(rows, [{ messages: [system("S"), user("Q"), reply] }]);
+  const named = await fixRows([{ messages }], {
+    render: { chat_template: `{{ 'developer' }}${chat_template}` },
+  });
+  assert.equal(named.rows[0].messages[0].role, "developer");
+});
+
+test("a call's arguments are read under Llama's name and LangChain's", async () => {
+  for (const name of ["parameters", "args"]) {
+    const call = { name: "tide", [name]: { port: "Oban" } };
+    const { rows } = await fixRows([[user("Q"), assistant("", { tool_calls: [call] })]]);
+    assert.deepEqual(rows[0].messages[1].tool_calls[0].function, {
+      name: "tide",
+      arguments: { port: "Oban" },
+    });
+  }
+});

@@ -1,6 +1,7 @@
 // What a report shows: its verdict, every row of a finding, and tokens as the trainer gets them.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { shortPath } from "../../lib/view/audit/words.ts";
 import { runAudit } from "../../lib/dataset/audit.ts";
 import { auditView, trace } from "../../lib/mod.ts";
 import { auditPage } from "../../lib/view/audit/page.ts";
@@ -76,4 +77,9 @@ test("the page names the model, and not its folder's path", async () => {
   const { html } = await pageOf([chat("Q", "A")]);
   assert.match(html, /Model: [^<]*Qwen\/Qwen3-0\.6B/);
   assert.ok(!html.includes(qwen.name_or_path));
+});
+
+test("files that share no folder are named without theirs", () => {
+  const files = [{ name: "/home/ann/a.jsonl" }, { name: "/mnt/sets/b.jsonl" }];
+  assert.deepEqual(files.map(({ name }) => shortPath(name, { files })), ["a.jsonl", "b.jsonl"]);
 });

@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 import { MOST_ROW_BYTES, splitterFor } from "../../lib/dataset/raw-rows.ts";
 import { withFolder } from "../support/inputs.ts";
 import { seeded } from "../support/random.ts";
-import { assistant, user } from "../support/chat.ts";
+import { assistant, calling, user } from "../support/chat.ts";
 import { auditSource, auditText, fixture, jsonLines } from "./support.ts";
 
 const ROWS = ["Café?", 'A "quote", a ] and a }', "A backslash \\"].map((text) => ({
@@ -157,4 +157,47 @@ test("Parquet from pyarrow and from datasets gives Python's IDs for the original
     const { exported, findings } = await auditSource(source);
     assert.deepEqual([exported.map(({ input_ids }) => input_ids), findings], [expected, []], String(source));
   }
+});
+
+function split(file) {
+  const splitter = splitterFor(file);
+  return [...splitter.push(Buffer.from(file)), ...splitter.end()].map(({ bytes }) =>
+    new TextDecoder().decode(bytes)
+  );
+}
+
+test("in an array on one line, a cut row costs only itself, whatever key rows start with", () => {
+  const messages = [user('A "{"'), { id: 1, ...calling({ days: [1, 2] }) }];
+  const rows = [{ messages }, { id: 7, messages }, { 编号: 7, messages }, {
+    instruction: "Q",
+    history: [["a", "b"]],
+  }];
+  for (const text of rows.map((row) => JSON.stringify(row))) {
+    for (let cut = 1; cut < text.length; cut++) {
+      for (const place of [0, 1]) {
+        const texts = [text, text, text].toSpliced(place, 0, text.slice(0, cut));
+        const found = split(`[${texts.join(", ")}]`);
+        assert.deepEqual(found.toSpliced(place, 1), [text, text, text], texts[place]);
+      }
+    }
+  }
+});
+
+test("a row that lists examples like itself stays whole", () => {
+  const example = { instruction: "Q", output: "A" };
+  const text = JSON.stringify({ ...example, shots: [example, example], source: example });
+  assert.deepEqual(split(`[${text},${text}]`), [text, text]);
+  const shots = ["long ".repeat(99), "short"].map((note) => ({ id: 1, note, ...example }));
+  const noted = JSON.stringify({ id: 1, ...example, shots });
+  assert.deepEqual(split(`[${noted},${noted}]`), [noted, noted]);
+});
+
+test("what pandas and json.dumps write by mistake is named", async () => {
+  await assert.rejects(auditText('{"instruction":{"0":"Q"},"output":{"0":"A"}}'), /orient="records"/);
+  await assert.rejects(auditText(`messages\n"[{'role': 'user', 'content': 'Q'}]"\n`), /as Python prints it/);
+  await assert.rejects(
+    auditText(jsonLines(ROWS.map((row) => JSON.stringify(row)))),
+    /where an object should be/,
+  );
+  await assert.rejects(auditText(Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82])), /LZ4/);
 });

@@ -209,6 +209,11 @@ const CASES = {
     says: /content parts joined/,
     quiet: [chat(ask, { ...answer, loss_weight: 1 }), chatml()],
   },
+  "half-character": {
+    fires: [chat(ask, assistant("Row 🚣".slice(0, -1)))],
+    says: /"\\ud83d", half of a character/,
+    quiet: [chat(ask, assistant("Row 🚣"))],
+  },
   "call-without-result": {
     fires: [chat(ask, calling({}), answer)],
     says: /"tide" in messages\[1\] has no result/,

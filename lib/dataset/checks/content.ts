@@ -4,14 +4,19 @@ import { quote } from "../../options.ts";
 import type { Flaw } from "../rules.ts";
 import { placeOf, type Sample } from "../sample.ts";
 
-/** Text in backticks quotes a marker, and does not use it. */
-export const withoutCode = (text: string): string => text.replace(/```[^]*?```|`[^`\n]+`/g, "code");
+/** Text in backticks quotes a marker, and does not use it. A fence in the midst of a sentence opens no block. */
+const CODE = /(?:^[ \t]*```[^`\n]*|```\w*\r?)\n[^]*?```|```[^\n]*?```|`[^`\n]+`/gm;
+
+export const withoutCode = (text: string): string => text.replace(CODE, "code");
 
 const THINK = "(?:think|thinking|seed:think)";
 /** A tag in the midst of a sentence is only talked about. */
-const OPENS = new RegExp(`(?:^|[.!?。>\\]])[ \\t]*(<${THINK}>|\\[THINK\\])`, "gm");
-const CLOSES = new RegExp(`</${THINK}>|\\[/THINK\\]`, "g");
+const OPENS = new RegExp(`(?<=^|[.!?。>\\]])[ \\t]*(<${THINK}>|\\[THINK\\]|<\\|begin_of_thought\\|>)`, "gm");
+const CLOSES = new RegExp(`</${THINK}>|\\[/THINK\\]|<\\|end_of_thought\\|>`, "g");
+const IN_SENTENCE = new RegExp(`(?<=\\w )(?:${CLOSES.source})(?= [a-z]|[.,])|"(?:${CLOSES.source})"`, "g");
 const OPENS_TWICE = new RegExp(`<(${THINK})>\\s*(?:</\\1>\\s*)?<\\1>`);
+
+const closingTags = (text: string): string[] => text.replace(IN_SENTENCE, "").match(CLOSES) ?? [];
 
 export function reasoningOf(message: Message): string | undefined {
   const field = REASONING_FIELDS.find((name) => typeof message[name] === "string" && message[name].trim());
@@ -25,21 +30,23 @@ function thinkProblem(message: Message, written: string): [Flaw["rule"], string]
   const reasoning = reasoningOf(message);
   const given = String(message.content);
   const mayHaveTag = given.includes("<") || given.includes("[");
-  if (!reasoning && !(mayHaveTag && /think(ing)?>|THINK\]/.test(given))) return undefined;
+  if (!reasoning && !(mayHaveTag && /think(ing)?>|THINK\]|thought\|>/.test(given))) return undefined;
   const content = withoutCode(given);
   const opens = [...content.matchAll(OPENS)].map((match) => match[1]);
   const closes = content.match(CLOSES) ?? [];
-  if (opens.length && !closes.length) {
+  const staysOpen = content.split(CLOSES).at(-1)!.search(OPENS) >= 0;
+  if (staysOpen && (opens.length === 1 || !closes.length)) {
     return ["think-unclosed", `opens ${quote(opens[0])}, and never closes it`];
   }
   if (opens.length > 1) return ["think-doubled", `opens ${quote(opens[1])} ${opens.length} times`];
-  if (closes.length > 1) return ["think-doubled", `closes ${quote(closes[1])} ${closes.length} times`];
-  if (reasoning && opens.length) {
-    return [
-      "think-doubled",
-      `has reasoning in a field of its own, and ${quote(opens[0])} in its content too`,
-    ];
+  const meant = closingTags(content);
+  if (meant.length > 1) return ["think-doubled", `closes ${quote(meant[1])} ${meant.length} times`];
+  const tag = opens[0] ?? meant[0];
+  if (reasoning && tag) {
+    return ["think-doubled", `has reasoning in a field of its own, and ${quote(tag)} in its content too`];
   }
+  const [inField] = closingTags(withoutCode(reasoning ?? ""));
+  if (inField) return ["think-doubled", `has ${quote(inField)} inside its field of reasoning`];
   const twice = OPENS_TWICE.exec(written);
   if (twice) return ["think-doubled", `holds "<${twice[1]}>", which the template writes too`];
   if ((reasoning || closes.length) && !answerOf(message).trim() && !message.tool_calls) {
@@ -49,15 +56,15 @@ function thinkProblem(message: Message, written: string): [Flaw["rule"], string]
 
 /** How the common families end a reply. */
 const STOPS =
-  /<\/s>|<eos>|<end_of_turn>|<turn\|>|<\|(?:im_end|endoftext|eot_id|eom_id|eot|end_of_text|end_of_turn|end|eos|return|END_OF_TURN_TOKEN)\|>|<｜end▁of▁sentence｜>/g;
+  /<\/s>|<(?:eos|EOS|seed:eos)>|\[EOS\]|<end_of_turn>|<turn\|>|<\|(?:im_end|endoftext|eot_id|eom_id|eot|EOT|end_of_text|end_of_turn|end|eos|return|call|END_OF_TURN_TOKEN)\|>|<[｜|]end▁of▁sentence[｜|]>/g;
 
-/** One at the end of a line, or stuck to the end of a sentence, was left by a model. Others are quoted. */
+/** One at the end of a line, or stuck to the end of a word or a sentence, was left by a model. Others are quoted. */
 function foreignStop(given: string): string | undefined {
-  if (!given.includes("<") || given.search(STOPS) < 0) return undefined;
+  if (given.search(STOPS) < 0) return undefined;
   const content = withoutCode(given).replace(/<s(?: [^<>]*)?>[^<]*(?:<(?!\/?s>)[^<]*)*<\/s>/g, "struck");
   for (const { 0: stop, index = 0 } of content.matchAll(STOPS)) {
     const endsLine = /^[ \t\r]*(\n|$)/.test(content.slice(index + stop.length));
-    if (endsLine || /[.!?。]/.test(content[index - 1] ?? "")) return stop;
+    if (endsLine || /[.!?。\w]/.test(content[index - 1] ?? "")) return stop;
   }
 }
 
@@ -77,7 +84,7 @@ export function checkReplies(sample: Sample): Flaw[] {
     );
     if (problem) flaws.push({ rule: problem[0], message: `${name} ${problem[1]}.`, at: reply });
 
-    const stop = foreignStop(String(message.content));
+    const stop = foreignStop(String(message.content)) ?? foreignStop(reasoningOf(message) ?? "");
     // One of this model's own is a control token, which is found as such.
     if (!stop || pipeline.added.get(pipeline.id(stop)!)?.special) continue;
     const start = text.lastIndexOf(stop, reply.stop);
@@ -88,6 +95,16 @@ export function checkReplies(sample: Sample): Flaw[] {
     });
   }
   return flaws;
+}
+
+/** A text that was cut in the midst of an emoji, as JavaScript's `slice` may do, keeps half of it. */
+export function checkCharacters({ text }: Sample): Flaw[] {
+  if (text.isWellFormed()) return [];
+  const start = text.search(/\p{Surrogate}/u);
+  const message = `The text has ${
+    JSON.stringify(text[start])
+  }, half of a character, on which Python's tokenizers fail.`;
+  return [{ rule: "half-character", message, at: { start, end: start + 1 } }];
 }
 
 export function checkTurns(sample: Sample): Flaw[] {

@@ -47,7 +47,9 @@ function reasoningRemedy({ path }: Ignored, { prompt }: Sample): string | undefi
 function remedyFor(rule: RuleName, loss: Ignored, sample: Sample): string | undefined {
   if (rule === "reasoning-dropped") return reasoningRemedy(loss, sample);
   if (loss.kind === "misspelt") return "Give the field the name that the template reads.";
-  if (sample.messages[indexIn(loss.path)]?.role === "developer") return "Rename the role to system.";
+  if (sample.messages[indexIn(loss.path)]?.role === "developer") {
+    return "Rename the role to system. tokenwalk fix does that.";
+  }
 }
 
 export function checkDropped(sample: Sample): Flaw[] {

@@ -57,8 +57,12 @@ export function checkServing(sample: Sample): Flaw[] {
   const at = rangeOf(sample, token);
   if (at.start >= served.length) return [];
   const own = segment(tokenizer, text.slice(at.start, served.length)).ids.join(", ");
+  const isRowsSpace = /\s/.test(text[served.length]) &&
+    sample.prompt.origins.some((origin) =>
+      isContent(origin) && origin.start <= served.length && origin.end > served.length
+    );
   return [{
-    rule: /\s/.test(text[served.length]) ? "serving-mismatch" : "generation-prompt-mismatch",
+    rule: isRowsSpace ? "serving-mismatch" : "generation-prompt-mismatch",
     message: `The start of messages[${index}] merges with its header into the token ${
       quote(text.slice(at.start, at.end))
     } (${sample.ids[token]}), where the serving prompt ends with ${own}.`,

@@ -24,19 +24,25 @@ function syntaxProblem(json: string): string | undefined {
   }
 }
 
-/** A block that starts a line, or that data follows. Any other is only talked about. */
+/** A block that starts a line, or that data or nothing follows. Any other is only talked about. */
 const INLINE_CALL =
-  /(?:^[ \t]*<tool_call>|<tool_call>(?=\s*[{[<]))([^]*?)(<\/tool_call>|(?=<tool_call>)|$(?![^]))/gm;
+  /(?:^[ \t]*<tool_call>|(?<!`)<tool_call>(?=\s*(?:[{[]|<(?!\/))|(?<=[.!?:。] ?<tool_call>)\s*$(?![^])))([^]*?)(<\/tool_call>|(?=<tool_call>)|$(?![^]))/gm;
 
 /** The calls that a reply spells out in its text. Blocks in a notation other than JSON are not judged. */
 function readInline(message: Message): { calls: Call[]; problem?: string } {
   const calls: Call[] = [];
-  if (!String(message.content).includes("<tool_call>")) return { calls };
+  if (!String(message.content).includes("tool_call>")) return { calls };
   const answer = answerOf(message);
-  if (!withoutCode(answer).includes("<tool_call>")) return { calls };
+  const spoken = withoutCode(answer);
+  if (!spoken.includes("<tool_call>")) {
+    return {
+      calls,
+      problem: /[}\]]\s*<\/tool_call>/.test(spoken) ? "is closed, and never opened" : undefined,
+    };
+  }
   for (const [, body, closing] of answer.matchAll(INLINE_CALL)) {
     if (!closing) return { calls, problem: "is never closed" };
-    if (!/^\s*([{[]|$)/.test(body)) continue;
+    if (!/^\s*([{["']|```json|$)/.test(body)) continue;
     const syntax = syntaxProblem(body);
     if (syntax) return { calls, problem: `is not JSON: ${syntax}` };
     for (const call of [parseJson<unknown>(body)].flat()) {
@@ -154,7 +160,7 @@ function callsIn(message: Message, index: number): Waiting[] {
   return calls;
 }
 
-/** A row may end on a call. A result with no ID may answer several calls at once, as LLaMA-Factory's do. */
+/** A row may end on a call. A result with no ID and no name may answer several calls at once, as LLaMA-Factory's do. */
 export function checkAnswered(sample: Sample): Flaw[] {
   let waiting: Waiting[] = [];
   for (const [index, message] of sample.messages.entries()) {
@@ -162,7 +168,8 @@ export function checkAnswered(sample: Sample): Flaw[] {
     if (!waiting.length || (calls.length && sample.messages[index - 1].role === "assistant")) {
       waiting.push(...calls);
     } else if (isResult(message)) {
-      const answered = waiting.findIndex(({ id }) => id != null && id === message.tool_call_id);
+      const byId = waiting.findIndex(({ id }) => id != null && id === message.tool_call_id);
+      const answered = byId < 0 ? waiting.findIndex(({ name }) => name === message.name) : byId;
       waiting = answered < 0 ? [] : waiting.filter((_, i) => i !== answered);
     } else {
       const [call] = waiting;

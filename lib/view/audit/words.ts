@@ -21,7 +21,9 @@ export const baseName = (path: string): string => path.replace(/[\\/]+$/, "").re
 export function shortPath(file: string, { files = [] }: AuditReport): string {
   let folder = /^.*[\\/]/s.exec(file)?.[0] ?? "";
   while (!files.every(({ name }) => name.startsWith(folder))) folder = folder.replace(/[^\\/]*[\\/]$/, "");
-  return file.slice(folder.length);
+  // Files that share only the root would be named in full.
+  const hasOwnName = () => files.filter(({ name }) => baseName(name) === baseName(file)).length === 1;
+  return /^(\w:)?[\\/]$/.test(folder) && hasOwnName() ? baseName(file) : file.slice(folder.length);
 }
 
 /** The file is named if the report is of several. */
