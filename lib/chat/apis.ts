@@ -45,6 +45,13 @@ export function geminiField(holder: Fields, name: string): unknown {
   return holder[name] ?? holder[name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)];
 }
 
+/** Google's client library takes these in `config`, and sends them beside `contents`. */
+export function fromGeminiConfig(body: Fields): Fields {
+  if (body.contents == null || !isRecord(body.config)) return body;
+  const sent = Object.entries(body.config).filter(([name]) => /^(system_?instruction|tools)$/i.test(name));
+  return { ...Object.fromEntries(sent), ...body };
+}
+
 function mediaPart(data: Fields): Fields {
   const type = /^(image|audio|video)\//.exec(String(geminiField(data, "mimeType")))?.[1] ?? "file";
   return { type, ...data };

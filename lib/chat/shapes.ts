@@ -1,6 +1,6 @@
 /** The shapes in which datasets store a conversation. */
 import { isRecord, quote } from "../options.ts";
-import { fromAnyTool, fromGemini, fromResponses, listOf } from "./apis.ts";
+import { fromAnyTool, fromGemini, fromGeminiConfig, fromResponses, listOf } from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { holdsTurns, readPair, readSide } from "./pairs.ts";
 import { nanAsNull, type Reading, readList, readMessage, readText, say } from "./parts.ts";
@@ -161,7 +161,9 @@ export function readColumns(value: unknown): Row {
   if (Array.isArray(value)) return { messages: value };
   if (!isRecord(value)) throw wrongShape("The row", value, "an object");
   // OpenAI's client library merges extra_body into the body.
-  const row = nanAsNull(isRecord(value.extra_body) ? { ...value, ...value.extra_body } : value);
+  const row = nanAsNull(
+    isRecord(value.extra_body) ? { ...value, ...value.extra_body } : fromGeminiConfig(value),
+  );
   if (Object.keys(row).every((key) => key === tidyName(key))) return row;
   return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidyName(key), item])), ...row };
 }

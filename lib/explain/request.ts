@@ -1,4 +1,5 @@
 /** A request's body, or a dataset's row, as the arguments of the steps. */
+import { geminiField } from "../chat/apis.ts";
 import { type Messages, nextTurn } from "../chat/messages.ts";
 import type { Ignored } from "../chat/misplaced.ts";
 import type { RenderOptions } from "../chat/options.ts";
@@ -91,9 +92,12 @@ export function readRequest(
   const repair = !conversation.rejected && findRepair(tokenizer, row.messages, conversation, options);
   if (repair) warnings.push(repair.message);
 
-  // `valueOf` reads 100.0 as 100.
-  const { maxOutputTokens } = (row.generationconfig ?? {}) as Row;
+  const geminiConfig = row.generationconfig ?? row.generation_config ?? row.config;
+  const maxOutputTokens = row.contents && isRecord(geminiConfig)
+    ? geminiField(geminiConfig, "maxOutputTokens")
+    : undefined;
   const room = row.max_completion_tokens ?? row.max_tokens ?? row.max_output_tokens ?? maxOutputTokens;
+  // `valueOf` reads 100.0 as 100.
   const max_tokens = room?.valueOf() as number | undefined;
   if (max_tokens !== undefined) checkValue("max_tokens", max_tokens, integerFrom(0));
   const supplied = withSupplies(conversation, settings);

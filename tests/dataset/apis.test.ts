@@ -149,6 +149,18 @@ test("a call that joins a reply keeps its own flag", () => {
   assert.ok(trained.includes("Wait.") && !trained.includes("Oban"), trained);
 });
 
+test("Gemini's client library has the system message, the tools and the limit in config", () => {
+  const config = {
+    system_instruction: "S",
+    tools: [{ function_declarations: [schema] }],
+    max_output_tokens: 9,
+  };
+  const body = { model: "m", contents: "Q", config };
+  const conversation = readConversation(body);
+  assert.deepEqual([conversation.messages, conversation.tools], [[system("S"), user("Q")], tools]);
+  assert.equal(readRequest(qwen, body).max_tokens, 9);
+});
+
 test("placeholders are counted against images, as tags and as parts", async () => {
   const rules = async (content, columns) =>
     rulesOf(await auditRows([{ messages: [user(content), assistant("A")], ...columns }]))
