@@ -104,3 +104,26 @@ test("every public function has a comment, and an example that asserts", async (
   }
   assert.deepEqual([...lacking], []);
 });
+
+test("in the library, a type's name has one meaning", () => {
+  const meanings = new Map();
+  // The browser's side of lib/host/ repeats the other side's names on purpose.
+  for (
+    const path of SOURCES.filter((path) => path.startsWith("lib/") && !path.startsWith("lib/host/browser/"))
+  ) {
+    const source = ts.createSourceFile(
+      path,
+      readFileSync(join(ROOT, path), "utf8"),
+      ts.ScriptTarget.Latest,
+      true,
+    );
+    const isType = (node) =>
+      ts.isInterfaceDeclaration(node) || ts.isTypeAliasDeclaration(node) || ts.isClassDeclaration(node);
+    for (const node of source.statements.filter(isType)) {
+      const meaning = node.type?.getText() ?? path;
+      assert.equal(meanings.get(node.name.text) ?? meaning, meaning, `${node.name.text} in ${path}`);
+      meanings.set(node.name.text, meaning);
+    }
+  }
+  assert.ok(meanings.has("Conversation"));
+});

@@ -10,10 +10,10 @@ export interface Adapted {
   places: PartPlace[];
 }
 
-export type Form = Pick<Profile, "partsOnly" | "rolesWithParts" | "takesNull" | "reasoningField">;
+export type MessageForm = Pick<Profile, "partsOnly" | "rolesWithParts" | "takesNull" | "reasoningField">;
 
 /** Strings for content, and reasoning in its usual field. */
-export const PLAIN_FORM: Form = { partsOnly: false, rolesWithParts: [], takesNull: false };
+export const PLAIN_FORM: MessageForm = { partsOnly: false, rolesWithParts: [], takesNull: false };
 
 /** For a caller's own messages, which go to the template as they are. */
 export function unchanged(message: Message): Adapted {
@@ -34,7 +34,7 @@ function withoutFlags<T extends object>(holder: T): T {
 }
 
 /** What the template takes stays as it is, so the prompt is Python's wherever Python's would be whole. */
-export function adapt(given: Message, form: Form): Adapted {
+export function adapt(given: Message, form: MessageForm): Adapted {
   const message = { ...given };
   if (Array.isArray(given.tool_calls)) message.tool_calls = given.tool_calls.map(withoutFlags);
   if (given.content === null && !(given.tool_calls && form.takesNull)) message.content = "";
@@ -46,7 +46,7 @@ export function adapt(given: Message, form: Form): Adapted {
 }
 
 /** Text parts are joined with nothing between them. Images and the like are kept only where parts are. */
-function placeParts(message: Message, parts: readonly ContentPart[], form: Form): Adapted {
+function placeParts(message: Message, parts: readonly ContentPart[], form: MessageForm): Adapted {
   const reasoningField = form.reasoningField ?? "reasoning_content";
   const staysList = form.partsOnly || form.rolesWithParts.includes(message.role);
   const list: ContentPart[] = [];

@@ -28,7 +28,7 @@ export interface Conventions {
   stoppedByNextTurn: boolean;
 }
 
-type Traced = Pick<Rendering, "text" | "origins">;
+type TracedText = Pick<Rendering, "text" | "origins">;
 
 /** Tiny messages in the form that the template takes, and a way to render them. A refusal gives nothing. */
 export interface Probes {
@@ -36,7 +36,7 @@ export interface Probes {
   reply: Message;
   call: Message;
   result: Message;
-  render(messages: Messages, add_generation_prompt?: boolean): Traced | undefined;
+  render(messages: Messages, add_generation_prompt?: boolean): TracedText | undefined;
 }
 
 /** The usual shape of a control token, such as `<|im_end|>` or `[/INST]`, whatever the tokenizer makes of it. */
@@ -72,7 +72,7 @@ interface Gap {
   own?: string;
 }
 
-function gapAfter(traced: Traced | undefined, message: number): Gap | undefined {
+function gapAfter(traced: TracedText | undefined, message: number): Gap | undefined {
   if (!traced) return undefined;
   const { origins, text } = traced;
   const isOwn = (origin: Origin) => isContent(origin) && origin.message === message && origin.turn <= message;

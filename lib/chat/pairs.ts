@@ -2,7 +2,7 @@
 import { dequal } from "dequal";
 import { isRecord } from "../options.ts";
 import { type Message, unwrapJson } from "./messages.ts";
-import { type Reading, readText, refusePythonTurns, say } from "./parts.ts";
+import { type MessageContext, readText, refusePythonTurns, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readTurns } from "./turns.ts";
 
@@ -36,7 +36,7 @@ export function holdsTurns(stored: unknown): boolean {
 }
 
 /** A text, one message, or a list of them. */
-export function readSide(row: Row, key: string, role: string, reading: Reading): Message[] {
+export function readSide(row: Row, key: string, role: string, reading: MessageContext): Message[] {
   refusePythonTurns(row[key], key);
   if (!holdsTurns(row[key])) return [say(role, reading.take(row, key), key)];
   return readTurns([unwrapJson(reading.take(row, key)).value].flat(), key, reading);
@@ -75,7 +75,7 @@ function splitTexts(row: Row, texts: string[]): Pair {
 const isWhole = (side: Message[]) => side.length > 1 && side[0].role !== "assistant";
 
 /** `readRest` gives the conversation that the row's other columns hold, if they hold one. */
-export function readPair(row: Row, reading: Reading, readRest: () => Message[]): Pair | undefined {
+export function readPair(row: Row, reading: MessageContext, readRest: () => Message[]): Pair | undefined {
   const chosenKey = CHOSEN.find((key) => isSide(row[key]));
   const rejectedKey = REJECTED.find((key) => isSide(row[key]) && (chosenKey || !isMark(row[key])));
   if (!rejectedKey) {

@@ -29,7 +29,7 @@ const OTHER_ROLES = new Map(Object.entries({
   tool_response: "tool",
 }));
 
-export interface Reading {
+export interface MessageContext {
   /** The template's own roles, such as `ipython`. */
   roles: readonly string[];
   remarks: Remark[];
@@ -161,7 +161,7 @@ function addParts(message: Message, stored: unknown[], listPlace: string): void 
   message.content = parts.length ? parts : "";
 }
 
-function readRole(name: string, place: string, { roles }: Reading): string {
+function readRole(name: string, place: string, { roles }: MessageContext): string {
   const isOwn = ROLES.includes(name) || (name === "tool_response" && roles.includes(name));
   const role = isOwn ? name : OTHER_ROLES.get(name);
   if (role) return role;
@@ -202,7 +202,7 @@ function addCallTurn(message: Message, stored: unknown, place: string): void {
 }
 
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
-export function readMessage(stored: unknown, place: string, reading: Reading): Message {
+export function readMessage(stored: unknown, place: string, reading: MessageContext): Message {
   const { value: fields } = unwrapJson(stored);
   if (!isRecord(fields)) throw wrongShape(place, fields, "a message");
   const turn = nanAsNull(fields);

@@ -35,19 +35,19 @@ export function findReplies(rendering: Rendering, blocks: [number, number][]): F
 }
 
 /** A stretch of the prompt that belongs to one message. Tools and documents count as message -1. */
-interface Stretch extends Range {
+interface MessageStretch extends Range {
   message: number;
 }
 
-function extend(stretches: Stretch[], message: number, { start, end }: Range): void {
+function extend(stretches: MessageStretch[], message: number, { start, end }: Range): void {
   const last = stretches.at(-1);
   if (last?.message === message) last.end = end;
   else stretches.push({ message, start, end });
 }
 
 /** What the template wrote while its loop stood at each message. */
-function findTurns(origins: Origin[]): Stretch[] {
-  const turns: Stretch[] = [];
+function findTurns(origins: Origin[]): MessageStretch[] {
+  const turns: MessageStretch[] = [];
   for (const origin of origins) {
     if (origin.start < origin.end) extend(turns, origin.turn, origin);
   }
@@ -55,8 +55,8 @@ function findTurns(origins: Origin[]): Stretch[] {
 }
 
 /** The stretches from a message's first character to its last, with nobody else's between. */
-function findContents({ messages, origins }: Rendering, turns: Stretch[]): Stretch[] {
-  const contents: Stretch[] = [];
+function findContents({ messages, origins }: Rendering, turns: MessageStretch[]): MessageStretch[] {
+  const contents: MessageStretch[] = [];
   const seen = new Set<number>();
   for (const origin of origins.filter(isContent)) {
     const { message, turn, start, end } = origin;
@@ -125,12 +125,12 @@ function inferReplies(rendering: Rendering): FoundReply[] {
   const replies: FoundReply[] = [];
 
   /** The message's turn, if that touches the place. */
-  function turnAt(position: number, message: number): Stretch | undefined {
+  function turnAt(position: number, message: number): MessageStretch | undefined {
     const touching = [position, position - 1].map((at) => turns[firstAfter(turns, at)]);
     return touching.find((turn) => turn?.message === message);
   }
 
-  function findStart({ message, start }: Stretch, gapStart: number, unsure: Range[]): number {
+  function findStart({ message, start }: MessageStretch, gapStart: number, unsure: Range[]): number {
     if (replies.at(-1)?.message === message) return start; // It goes on after a tool's result.
     const supplied = suppliedLength(text.slice(gapStart, start), messages[message - 1]?.role, known);
     if (supplied !== undefined) return gapStart + supplied;
@@ -144,7 +144,7 @@ function inferReplies(rendering: Rendering): FoundReply[] {
     return start;
   }
 
-  function findEnd(content: Stretch, start: number, gapEnd: number, unsure: Range[]): number {
+  function findEnd(content: MessageStretch, start: number, gapEnd: number, unsure: Range[]): number {
     const gapStart = content.start === content.end ? start : content.end;
     const turn = turnAt(content.end, content.message);
     const holdsResult = turn && turn.end > gapEnd;

@@ -3,7 +3,7 @@ import { isRecord, quote } from "../options.ts";
 import { fromAnyTool, fromGemini, fromGeminiConfig, fromResponses, listOf } from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { holdsTurns, readPair, readSide } from "./pairs.ts";
-import { nanAsNull, type Reading, readList, readMessage, readText, say } from "./parts.ts";
+import { type MessageContext, nanAsNull, readList, readMessage, readText, say } from "./parts.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readFlag } from "./trained.ts";
 import { readTurns } from "./turns.ts";
@@ -12,7 +12,11 @@ import { readTurns } from "./turns.ts";
 export type Row = Record<string, unknown>;
 
 /** `promptLength` counts the messages that are the prompt, even if the assistant wrote them. */
-type Read = (row: Row, keys: string[], reading: Reading) => { messages: Message[]; promptLength?: number };
+type Read = (
+  row: Row,
+  keys: string[],
+  reading: MessageContext,
+) => { messages: Message[]; promptLength?: number };
 
 const conversation: Read = (row, [key], reading) => ({
   messages: readTurns(reading.take(row, key), key, reading),
@@ -187,7 +191,7 @@ function refuseWholeTable(row: Row): void {
   );
 }
 
-function readSides(row: Row, reading: Reading): Shaped {
+function readSides(row: Row, reading: MessageContext): Shaped {
   refuseWholeTable(row);
   const pair = readPair(row, reading, () => {
     const found = holdsTurns(row.prompt) ? PROMPT : findShape(row, PROMPT_SHAPES);
@@ -215,7 +219,7 @@ const JOINED: Record<string, string[]> = {
   preference: ["chosen", "rejected"],
 };
 
-function remarkOn(row: Row, shape: string, { remarks }: Reading): void {
+function remarkOn(row: Row, shape: string, { remarks }: MessageContext): void {
   if (readLabel(row) === false) {
     const message =
       "The row is labelled false, as an example of what not to say, yet its reply counts as trained.";
@@ -229,7 +233,7 @@ function remarkOn(row: Row, shape: string, { remarks }: Reading): void {
   }
 }
 
-export function readShape(row: Row, reading: Reading): Shaped {
+export function readShape(row: Row, reading: MessageContext): Shaped {
   const { shape, messages, rejected, promptLength } = readSides(row, reading);
   if (!messages.length || rejected?.length === 0) {
     throw new RowError("nothing-trained", "The row has no messages.");

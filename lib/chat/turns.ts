@@ -1,7 +1,7 @@
 /** A list of stored turns as messages. APIs differ in where one message ends, so a turn may be split or joined. */
 import { isRecord } from "../options.ts";
 import { type ContentPart, type Message, unwrapJson } from "./messages.ts";
-import { type Reading, readList, readMessage } from "./parts.ts";
+import { type MessageContext, readList, readMessage } from "./parts.ts";
 import { flagOf } from "./trained.ts";
 
 type Turn = Record<string, unknown>;
@@ -52,7 +52,7 @@ const isOnlyThinking = ({ content, tool_calls }: Message) =>
 export function readTurns(
   stored: unknown,
   listPlace: string,
-  reading: Reading,
+  reading: MessageContext,
   translate?: (turn: Turn, place: string) => Turn,
 ): Message[] {
   const messages: Message[] = [];

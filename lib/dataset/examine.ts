@@ -20,16 +20,16 @@ import { checkAnswered, checkCalls, checkToolResults } from "./checks/tools.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
 import { prepareRow } from "./columns.ts";
 import { evidenceAt, MOST_MARKED, tokensOf } from "./evidence.ts";
-import { checkPair, makePair, type Side, type SidedFlaw, SIDES } from "./pairs.ts";
+import { checkPair, makePair, type PairSide, type SidedFlaw, SIDES } from "./pairs.ts";
 import type { Preference } from "./preferences.ts";
 import { parseRow } from "./read.ts";
 import type { EvidenceToken } from "./report.ts";
 import { type Flaw, type RuleName, RULES } from "./rules.ts";
-import { type Context, type Job, makeSample, RunawayError, type Sample, tokenAt } from "./sample.ts";
+import { type Job, makeSample, type RowContext, RunawayError, type Sample, tokenAt } from "./sample.ts";
 import type { Row } from "../chat/shapes.ts";
 import type { RawRow } from "./raw-rows.ts";
 
-const CHECKS: ((sample: Sample, context: Context) => Flaw[])[] = [
+const CHECKS: ((sample: Sample, context: RowContext) => Flaw[])[] = [
   checkStored,
   checkColumns,
   checkMarkers,
@@ -61,14 +61,14 @@ const ONLY_WITH_TEMPLATE: RuleName[] = [
   "empty-prompt",
 ];
 
-function check(sample: Sample, context: Context): Flaw[] {
+function check(sample: Sample, context: RowContext): Flaw[] {
   const found: Flaw[] = [...sample.conversation.remarks];
   for (const check of CHECKS) found.push(...check(sample, context));
   if (sample.prompt.template !== NO_TEMPLATE) return found;
   return found.filter(({ rule }) => !ONLY_WITH_TEMPLATE.includes(rule));
 }
 
-export interface Batch {
+export interface RowBatch {
   /** The index of its first row. */
   first: number;
   rows: RawRow[];
@@ -96,10 +96,10 @@ export interface Measures {
 
 export interface Examined {
   line: number | null;
-  flaws: { rule: RuleName; message: string; remedy?: string; side?: Side; evidence: EvidenceToken[] }[];
+  flaws: { rule: RuleName; message: string; remedy?: string; side?: PairSide; evidence: EvidenceToken[] }[];
   /** Absent if the row is not usable. */
   measures?: Measures;
-  sides?: { side?: Side; tokens: EvidenceToken[] }[];
+  sides?: { side?: PairSide; tokens: EvidenceToken[] }[];
 }
 
 /** The first rows are kept as examples: of a long one its end, where the reply is. */
@@ -166,9 +166,9 @@ function refusal({ rule, problem }: RowError, row?: Row): Flaw {
 /** So many rows on end mean that the template is at fault, and that the rest would take hours. */
 const MOST_RUNAWAYS = 3;
 
-export const examine = (job: Job, batch: Batch): Examined[] => [...examineEach(job, batch)];
+export const examine = (job: Job, batch: RowBatch): Examined[] => [...examineEach(job, batch)];
 
-export function* examineEach(job: Job, { first, rows, counted, whole }: Batch): Generator<Examined> {
+export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch): Generator<Examined> {
   const { literals } = describeTemplate(getChatTemplate(job.tokenizer, job.options));
   const onlyCounted = new Set(counted);
 

@@ -12,13 +12,13 @@ import { type AuditOptions, runAudit } from "./audit.ts";
 import { renameColumns, type Renames } from "./columns.ts";
 import type { Examined } from "./examine.ts";
 import { batchesOf, type DatasetSources, openFiles } from "./files.ts";
-import { type Layout, mendRow, targetOf } from "./mend.ts";
+import { mendRow, type RowLayout, targetOf } from "./mend.ts";
 import { countNotices, type Notice } from "./notices.ts";
 import type { RawRow } from "./raw-rows.ts";
 import { parseRow } from "./read.ts";
 import { type RuleName, RULES } from "./rules.ts";
 
-export interface FixOptions extends Layout {
+export interface FixOptions extends RowLayout {
   columns: Renames;
   drop: ReadonlySet<RuleName>;
   dedupe: boolean;
@@ -44,7 +44,7 @@ export interface FixReport {
 }
 
 /** A row on its way out. One that could not be read has `failure`, and its text as `data`. */
-interface Entry {
+interface MendedEntry {
   place: { file: string; row: number; line: number | null };
   data: Row | string | null;
   failure?: { rule: string; message: string };
@@ -73,7 +73,7 @@ const increase = (counts: Record<string, number>, key: string) => counts[key] = 
 /** A file that starts with this many rows that are no conversation is not read further. */
 const MOST_UNREAD = 10_000;
 
-function noRow(name: string, { place, failure }: Entry): Error {
+function noRow(name: string, { place, failure }: MendedEntry): Error {
   const { remedy } = RULES[failure!.rule as RuleName];
   return new Error(`${name} has no row that can be read. At row ${place.row}: ${failure!.message} ${remedy}`);
 }
@@ -88,11 +88,11 @@ export async function runFix(
   const target = targetOf(tokenizer, options.render);
   const report = { read: 0, added: 0, written: 0, dropped: 0, dropped_by: {}, remaining: {} };
   const notices = countNotices();
-  const firstPlaces = new Map<string, Entry["place"]>();
+  const firstPlaces = new Map<string, MendedEntry["place"]>();
   /** The rows that the audit has not yet answered for, in their order. */
-  const waiting: Entry[] = [];
+  const waiting: MendedEntry[] = [];
 
-  function mend(raw: RawRow, place: Entry["place"]): Entry[] {
+  function mend(raw: RawRow, place: MendedEntry["place"]): MendedEntry[] {
     let rows: Row[];
     try {
       rows = mendRow(renameColumns(parseRow(raw), options.columns), options, target);

@@ -133,7 +133,7 @@ function plainMessage(given: Message, trained: Trained, target: Target): Message
   return target.partsOnly ? asParts(message) : message;
 }
 
-export interface Layout {
+export interface RowLayout {
   /** One row for each trained reply. */
   split: boolean;
   /** `prompt` and `completion` columns in place of `messages`. */
@@ -141,7 +141,7 @@ export interface Layout {
 }
 
 /** The columns that hold the conversation, for each row that it becomes. */
-function layOut(conversation: Conversation, layout: Layout, target: Target): Row[] {
+function layOut(conversation: Conversation, layout: RowLayout, target: Target): Row[] {
   const { messages, trained, rejected, prompt_length, label, shape, remarks } = conversation;
   // Where the column says what is trained, a message needs no flag but its own.
   const plain = (some: Message[]) => some.map((one) => plainMessage(one, readTrained(one), target));
@@ -196,7 +196,7 @@ function otherColumns(stored: unknown, { columns = [], tools, variables, label }
 }
 
 /** Throws a `RowError` if the row is no conversation. */
-export function mendRow(stored: unknown, layout: Layout, target: Target): Row[] {
+export function mendRow(stored: unknown, layout: RowLayout, target: Target): Row[] {
   const conversation = readConversation(readColumns(stored), { roles: target.roles });
   const others = otherColumns(stored, conversation);
   return layOut(conversation, layout, target).map((columns) => ({ ...columns, ...others, ...columns }));

@@ -12,7 +12,7 @@ import type { Flaw } from "./rules.ts";
 import { type Job, makeSample, optionsForRow, rangeOf, RunawayError, type Sample } from "./sample.ts";
 
 export const SIDES = ["chosen", "rejected"] as const;
-export type Side = typeof SIDES[number];
+export type PairSide = typeof SIDES[number];
 
 export interface PairIds {
   prompt_ids: number[];
@@ -20,13 +20,13 @@ export interface PairIds {
   rejected_ids: number[];
 }
 
-interface Asked {
+interface AskingPrompt {
   text: string;
   ids: number[];
 }
 
 /** The prompt by itself, with the generation prompt. Empty if the sides share none that the template takes. */
-function walkPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): Asked {
+function walkPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): AskingPrompt {
   const { prompt_length = 0 } = pair;
   if (!prompt_length) return { text: "", ids: [] };
   const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false, ...QUIET };
@@ -56,16 +56,16 @@ export function pairIds(tokenizer: Tokenizer, pair: Conversation, options: ChatO
 }
 
 /** A flaw of a pair names the side whose tokens show it. */
-export type SidedFlaw = Flaw & { side?: Side };
+export type SidedFlaw = Flaw & { side?: PairSide };
 
-export interface Pair {
+export interface SamplePair {
   chosen: Sample;
   rejected: Sample;
-  asked: Asked;
+  asked: AskingPrompt;
   ids: PairIds;
 }
 
-export function makePair(job: Job, conversation: Conversation): Pair {
+export function makePair(job: Job, conversation: Conversation): SamplePair {
   const [chosen, rejected] = [conversation, conversation.rejected!].map((side, i) => {
     try {
       return makeSample(job, side);
@@ -80,7 +80,7 @@ export function makePair(job: Job, conversation: Conversation): Pair {
   return { chosen, rejected, asked, ids: splitIds(asked.ids, chosen.ids, rejected.ids) };
 }
 
-function checkDifference({ chosen, rejected }: Pair): SidedFlaw[] {
+function checkDifference({ chosen, rejected }: SamplePair): SidedFlaw[] {
   if (dequal(chosen.ids, rejected.ids)) {
     const message = "chosen and rejected have the same tokens.";
     return [{ rule: "pair-alike", message, side: "chosen", at: chosen.replies.at(-1) }];
@@ -97,7 +97,7 @@ function checkDifference({ chosen, rejected }: Pair): SidedFlaw[] {
 const SHORTEST_REPEAT = 20;
 
 /** In a pair of strings, that is a whole text beside its own `prompt` column. */
-function repeatsQuestion(pair: Pair, promptLength: number): boolean {
+function repeatsQuestion(pair: SamplePair, promptLength: number): boolean {
   if (!pair.chosen.conversation.remarks.some(({ rule }) => rule === "joined-without-template")) return false;
   const question = String(pair.chosen.messages[promptLength - 1]?.content ?? "");
   return question.length >= SHORTEST_REPEAT &&
@@ -105,7 +105,7 @@ function repeatsQuestion(pair: Pair, promptLength: number): boolean {
 }
 
 /** What follows the shared prompt should be a reply. */
-function checkPrompts(pair: Pair): SidedFlaw[] {
+function checkPrompts(pair: SamplePair): SidedFlaw[] {
   const { messages, prompt_length = 0 } = pair.chosen.conversation;
   if (repeatsQuestion(pair, prompt_length)) {
     const message = "chosen and rejected start with the prompt again, so the model gets it twice.";
@@ -123,7 +123,7 @@ function checkPrompts(pair: Pair): SidedFlaw[] {
   return [];
 }
 
-function checkSeam(pair: Pair, side: Side): SidedFlaw[] {
+function checkSeam(pair: SamplePair, side: PairSide): SidedFlaw[] {
   const { asked, [side]: sample } = pair;
   const parting = sharedIds(asked.ids, sample.ids);
   if (parting === asked.ids.length || !sample.text.startsWith(asked.text)) return [];
@@ -134,7 +134,7 @@ function checkSeam(pair: Pair, side: Side): SidedFlaw[] {
 }
 
 /** The pair's own flaws, and those that `check` finds in each side. A flaw of the prompt is told once. */
-export function checkPair(pair: Pair, check: (sample: Sample, side: Side) => Flaw[]): SidedFlaw[] {
+export function checkPair(pair: SamplePair, check: (sample: Sample, side: PairSide) => Flaw[]): SidedFlaw[] {
   const flaws = [...checkDifference(pair), ...checkPrompts(pair)];
   const [chosen, rejected] = SIDES.map((side) => {
     const seam = checkSeam(pair, side);

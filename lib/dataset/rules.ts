@@ -6,7 +6,7 @@ import { ROW_REMEDIES } from "../chat/row-error.ts";
 export const SEVERITIES = ["error", "warning", "note"] as const;
 export type Severity = typeof SEVERITIES[number];
 
-interface Rule {
+interface AuditRule {
   severity: Severity;
   remedy: string;
   /** It is a trait of the template or of the whole file, so only its first row is listed. The rest are counted. */
@@ -15,9 +15,9 @@ interface Rule {
   mended?: boolean;
 }
 
-const error = (remedy: string): Rule => ({ severity: "error", remedy });
-const warning = (remedy: string): Rule => ({ severity: "warning", remedy });
-const note = (remedy: string): Rule => ({ severity: "note", remedy, once: true });
+const error = (remedy: string): AuditRule => ({ severity: "error", remedy });
+const warning = (remedy: string): AuditRule => ({ severity: "warning", remedy });
+const note = (remedy: string): AuditRule => ({ severity: "note", remedy, once: true });
 
 const STORE_PLAINLY = "Write the rows out with tokenwalk fix, unless your trainer converts them itself. " +
   "TRL hands them to the template as they are.";
@@ -119,7 +119,7 @@ export const RULES = {
     "Audit them as TRL reads them with --no-template, or store them as messages with tokenwalk fix.",
   ),
   "media-not-audited": note("Allow for the tokens that the model's processor adds for each."),
-} satisfies Record<string, Rule>;
+} satisfies Record<string, AuditRule>;
 
 export type RuleName = keyof typeof RULES;
 

@@ -56,7 +56,7 @@ export interface Sample {
 }
 
 /** What a check may need besides its sample. */
-export interface Context {
+export interface RowContext {
   /** The row as it is stored, and which side of a pair the sample is. */
   row: Row;
   side?: "chosen" | "rejected";

@@ -6,7 +6,7 @@ import { joinBytes } from "./bytes.ts";
 import { parseJson, stringifyJson } from "../template/json.ts";
 import { readDefinition } from "../tokens/definition.ts";
 import { buildPipeline } from "../tokens/pipeline.ts";
-import type { Batch } from "./examine.ts";
+import type { RowBatch } from "./examine.ts";
 import type { Job } from "./sample.ts";
 
 export interface WorkerMessage {
@@ -37,15 +37,15 @@ export function unpackJob({ json, bytes }: WorkerMessage): Job {
 }
 
 /** The rows' bytes travel end to end in one buffer, and the JSON has the size of each. */
-export function packBatch({ rows, ...rest }: Batch): WorkerMessage {
+export function packBatch({ rows, ...rest }: RowBatch): WorkerMessage {
   const outlines = rows.map(({ line, problem, bytes }) => ({ line, problem, size: bytes?.length }));
   const joined = joinBytes(rows.flatMap(({ bytes }) => bytes ? [bytes] : []));
   return { json: JSON.stringify({ ...rest, outlines }), bytes: joined.buffer };
 }
 
-export function unpackBatch({ json, bytes }: WorkerMessage): Batch {
+export function unpackBatch({ json, bytes }: WorkerMessage): RowBatch {
   const { outlines, ...rest } = JSON.parse(json);
-  const rows: Batch["rows"] = [];
+  const rows: RowBatch["rows"] = [];
   let start = 0;
   for (const { line, problem, size } of outlines) {
     rows.push(problem ? { line, problem } : { line, bytes: new Uint8Array(bytes, start, size) });

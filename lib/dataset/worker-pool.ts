@@ -1,6 +1,6 @@
 /** Shares batches among worker threads. The calling thread takes those that they have no room for. */
 import { HAS_WORKERS, startWorker, type WorkerThread, yieldToEventLoop } from "../host/threads.ts";
-import { type Batch, type Examined, examineEach } from "./examine.ts";
+import { type Examined, examineEach, type RowBatch } from "./examine.ts";
 import type { Job } from "./sample.ts";
 import { packBatch, packJob, type WorkerMessage } from "./worker-messages.ts";
 
@@ -24,13 +24,13 @@ export class WorkerPool {
   }
 
   /** Hands a batch to a worker, if one has room. */
-  offer(batch: Batch): Promise<Examined[]> | undefined {
+  offer(batch: RowBatch): Promise<Examined[]> | undefined {
     const worker = this.#workers.find(({ unanswered }) => unanswered < QUEUED_BATCHES);
     return worker?.ask(packBatch(batch)).then((answer) => JSON.parse(answer));
   }
 
   /** Examines a batch on the calling thread, with a pause for an interrupt whenever that takes long. */
-  async examine(batch: Batch, signal?: AbortSignal): Promise<Examined[]> {
+  async examine(batch: RowBatch, signal?: AbortSignal): Promise<Examined[]> {
     const rows: Examined[] = [];
     let paused = Date.now();
     for (const row of examineEach(this.#job, batch)) {

@@ -90,9 +90,9 @@ function align(a: TracedToken[], b: TracedToken[]): Diff["chunks"] {
   return chunks;
 }
 
-type Side = Pick<Trace, "text" | "tokens">;
+type DiffSide = Pick<Trace, "text" | "tokens">;
 
-function explain(a: Side, b: Side, index: number): Pick<Divergence, "cause" | "explanation"> {
+function explain(a: DiffSide, b: DiffSide, index: number): Pick<Divergence, "cause" | "explanation"> {
   const [x, y] = [a.tokens[index], b.tokens[index]];
   if (!x || !y) {
     const [name, short, long] = x ? ["B", b, a] as const : ["A", a, b] as const;
@@ -125,18 +125,18 @@ function explain(a: Side, b: Side, index: number): Pick<Divergence, "cause" | "e
   }
   // The input is the cause if one of its strings differs: here, or by ending here on one side only.
   const [here, there] = [sourceAt(a, p), sourceAt(b, q)];
-  const goesOn = (source: Source | undefined, other: Side, at: number) =>
+  const goesOn = (source: Source | undefined, other: DiffSide, at: number) =>
     source?.path != null && source.path === sourceAt(other, at - 1)?.path;
   const sameInput = here?.path != null && here.path === there?.path;
   const cause = sameInput || goesOn(here, b, q) || goesOn(there, a, p) ? "input" : "template";
   return { cause, explanation: `A has ${describe(a, p)}, where B has ${describe(b, q)}.` };
 }
 
-const tokenAt = ({ tokens }: Side, at: number) => tokens.find(({ end }) => end > at);
-const sourceAt = (side: Side, at: number): Source | undefined =>
+const tokenAt = ({ tokens }: DiffSide, at: number) => tokens.find(({ end }) => end > at);
+const sourceAt = (side: DiffSide, at: number): Source | undefined =>
   tokenAt(side, at)?.sources.find(({ end }) => end > at);
 
-function describe(side: Side, at: number): string {
+function describe(side: DiffSide, at: number): string {
   const source = sourceAt(side, at);
   const origin = !source ? "" : ` from ${source.path ?? `line ${source.line} of its template`}`;
   return quote(tokenAt(side, at)?.text ?? side.text.slice(at)) + origin;

@@ -10,7 +10,7 @@ import {
   type Rule,
 } from "../options.ts";
 
-type Json = Record<string, unknown>;
+type ConfigJson = Record<string, unknown>;
 
 export interface Architecture {
   vocabulary: number;
@@ -35,7 +35,7 @@ const COMMON = { rms_norm_eps: 1e-6, tie_word_embeddings: false, attention_bias:
 const QWEN = { ...COMMON, max_position_embeddings: 32768, num_key_value_heads: 32, max_window_layers: 28 };
 
 /** For each `model_type`: Python's values for keys that a file leaves out, and those that it fixes. */
-const FAMILIES: Record<string, { defaults: Json; fixed: Json }> = {
+const FAMILIES: Record<string, { defaults: ConfigJson; fixed: ConfigJson }> = {
   llama: { defaults: { ...COMMON, max_position_embeddings: 2048 }, fixed: {} },
   qwen2: { defaults: QWEN, fixed: { qkv_bias: true, attention_bias: false, mlp_bias: false } },
   qwen3: { defaults: { ...QWEN, head_dim: 128 }, fixed: { head_norms: true, mlp_bias: false } },
@@ -67,7 +67,7 @@ const UNSUPPORTED: Record<string, Rule> = {
 };
 
 /** `place` names the file in errors. */
-export function readArchitecture(file: Json, place: string): Architecture {
+export function readArchitecture(file: ConfigJson, place: string): Architecture {
   const { accepts, remedy } = oneOf(...Object.keys(FAMILIES));
   checkValue(`${place}: model_type`, file.model_type, {
     accepts,
@@ -125,11 +125,11 @@ export function readArchitecture(file: Json, place: string): Architecture {
 }
 
 /** Older files have `rope_theta` and `rope_scaling`; newer ones put both in `rope_parameters`. */
-function ropeFrequencies(config: Json, headSize: number, place: string): Float32Array {
+function ropeFrequencies(config: ConfigJson, headSize: number, place: string): Float32Array {
   const key = Object.keys(config.rope_scaling ?? {}).length ? "rope_scaling" : "rope_parameters";
   const section = config[key] ?? {};
   checkValue(`${place}: ${key}`, section, OBJECT);
-  const rope: Json = {
+  const rope: ConfigJson = {
     rope_theta: config.rope_theta ?? 10000,
     partial_rotary_factor: config.partial_rotary_factor,
     original_max_position_embeddings: config.max_position_embeddings,

@@ -8,8 +8,8 @@ import { ELEMENT, type Graph, lengthOf } from "./onnx.ts";
 import type { StoredTensor } from "./safetensors.ts";
 import type { Session, Tensor } from "./session.ts";
 
-type Call = (...numbers: number[]) => number;
-type Calls =
+type WasmFunction = (...numbers: number[]) => number;
+type WasmFunctionName =
   | "_malloc"
   | "_free"
   | "_OrtInit"
@@ -24,7 +24,7 @@ type Calls =
   | "_OrtFree"
   | "_OrtRun";
 
-interface Module extends Record<Calls, Call> {
+interface Module extends Record<WasmFunctionName, WasmFunction> {
   HEAPU8: Uint8Array;
   getValue(address: number, type: "*"): number;
   UTF8ToString(address: number): string;

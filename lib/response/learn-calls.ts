@@ -9,7 +9,7 @@ import { unwrapJson } from "../chat/messages.ts";
 import { isRecord } from "../options.ts";
 import { after, between, longestFirst, markersIn, patternOf, PROBE, search, squeeze } from "./framing.ts";
 import { readValue, unescape } from "./values.ts";
-import { type Call, probeCall } from "./writer.ts";
+import { type FunctionCall, probeCall } from "./writer.ts";
 
 /** The whole call is one object. Each path leads to a field of it. */
 export interface ObjectCall {
@@ -33,11 +33,11 @@ export interface PairsCall {
   head: string;
   /** A whole call that has no arguments. */
   empty: string;
-  pairs: Pair[];
+  pairs: ArgumentFormat[];
 }
 
 /** The framing of one kind of value: from its key to it, and from it to the next key or to the call's end. */
-export interface Pair {
+export interface ArgumentFormat {
   kind: "raw" | "backslashes" | "entities" | "literal";
   before: string;
   more: string;
@@ -55,7 +55,7 @@ export interface CallFormat {
 }
 
 /** Gives a reply of these calls, without its stop. */
-type Write = (...calls: Call[]) => string | undefined;
+type Write = (...calls: FunctionCall[]) => string | undefined;
 
 const { name: NAME, id: ID, key: KEY, nextKey: NEXT_KEY, value: VALUE } = PROBE;
 const AWKWARD = `<&"'\\\n`;
@@ -158,14 +158,14 @@ const SAMPLES: [value: unknown, pattern: string][] = [
   [null, "null(?![^]*null)|None"],
 ];
 
-function learnPairs(write: (given: Call["arguments"]) => string | undefined): PairsCall | undefined {
-  const pairs = new Map<string, Pair>();
+function learnPairs(write: (given: FunctionCall["arguments"]) => string | undefined): PairsCall | undefined {
+  const pairs = new Map<string, ArgumentFormat>();
   for (const [value, pattern] of SAMPLES) {
     const alone = after(write({ [KEY]: value }), KEY) ?? "";
     const followed = between(write({ [KEY]: value, [NEXT_KEY]: value }), KEY, NEXT_KEY) ?? "";
     const [first, second] = [search(pattern, alone), search(pattern, followed)];
     if (!first || !second) continue;
-    const pair: Pair = {
+    const pair: ArgumentFormat = {
       kind: typeof value === "string" ? escapingOf(alone.slice(first.start, first.end)) : "literal",
       before: alone.slice(0, first.start),
       more: followed.slice(second.end),
@@ -190,7 +190,7 @@ function learnPairs(write: (given: Call["arguments"]) => string | undefined): Pa
   return { style: "pairs", head, empty: write({}) ?? head + KEY, pairs: longest };
 }
 
-function escapingOf(written: string): Pair["kind"] {
+function escapingOf(written: string): ArgumentFormat["kind"] {
   if (written.includes("&lt;")) return "entities";
   return unescape(written).includes(AWKWARD) && !written.includes(AWKWARD) ? "backslashes" : "raw";
 }

@@ -3,7 +3,7 @@ import type { Message, ToolCall } from "../chat/messages.ts";
 import { isRecord } from "../options.ts";
 import type { Format } from "./learn.ts";
 import { argumentTypes, cast, type Schemas, typeText } from "./schema.ts";
-import type { Call, Parts } from "./writer.ts";
+import type { FunctionCall, Parts } from "./writer.ts";
 
 /** A model that writes "7" for an integer means 7. */
 export function typed(value: unknown, types: string[]): unknown {
@@ -12,7 +12,7 @@ export function typed(value: unknown, types: string[]): unknown {
   return casted === value && /^\s*[[{]/.test(value) ? typeText(value, types).value : casted;
 }
 
-function toToolCall({ name, arguments: given, id }: Call, schemas: Schemas): ToolCall {
+function toToolCall({ name, arguments: given, id }: FunctionCall, schemas: Schemas): ToolCall {
   const values = { ...given };
   for (const key of Object.keys(given)) values[key] = typed(given[key], argumentTypes(schemas, name, key));
   return { ...id && { id }, type: "function", function: { name, arguments: values } };
@@ -37,5 +37,9 @@ export function callsOf({ content, tool_calls }: Message): Parts | undefined {
   if (!calls.length || !calls.every((call) => typeof call.name === "string" && isRecord(call.arguments))) {
     return;
   }
-  return { reasoning: "", content: typeof content === "string" ? content : "", calls: calls as Call[] };
+  return {
+    reasoning: "",
+    content: typeof content === "string" ? content : "",
+    calls: calls as FunctionCall[],
+  };
 }

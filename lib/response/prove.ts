@@ -7,7 +7,7 @@ import { typed } from "./message.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { type Reading, readReply } from "./read.ts";
 import { argumentTypes, type Schemas } from "./schema.ts";
-import { type Call, type Parts, probeCall } from "./writer.ts";
+import { type FunctionCall, type Parts, probeCall } from "./writer.ts";
 
 /** Some templates sort the keys of arguments. */
 function sorted(value: unknown): unknown {
@@ -30,7 +30,7 @@ function namesTool(pattern: string, content: string, schemas: Schemas): boolean 
   );
 }
 
-function findMistyped({ name, arguments: given }: Call, schemas: Schemas): ResponseProblem[] {
+function findMistyped({ name, arguments: given }: FunctionCall, schemas: Schemas): ResponseProblem[] {
   return Object.keys(given).flatMap((key) => {
     const types = argumentTypes(schemas, name, key);
     const isMistyped = types.length && !types.includes("string") &&

@@ -15,20 +15,20 @@ import {
   squeeze,
 } from "./framing.ts";
 import {
+  type ArgumentFormat,
   type CallFormat,
   isOpenEnded,
   type NamedCall,
   type ObjectCall,
-  type Pair,
   type PairsCall,
 } from "./learn-calls.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { argumentTypes, propertiesOf, type Schemas, typeText, valueAt } from "./schema.ts";
 import { closingQuote, readValue, unescape } from "./values.ts";
-import type { Call } from "./writer.ts";
+import type { FunctionCall } from "./writer.ts";
 
 export interface ReadCall {
-  call: Call;
+  call: FunctionCall;
   end: number;
   problems: ResponseProblem[];
 }
@@ -162,7 +162,7 @@ function readPairs(
     const key = found?.groups.key;
     if (!found || key === undefined || entries.has(key)) return undefined;
     const holes = { ...holesFor(name), [PROBE.key]: escapeRegex(key) };
-    const endOf = ({ more, last }: Pair) =>
+    const endOf = ({ more, last }: ArgumentFormat) =>
       `(?<last>${closerOf(last, holes)})(?=\\s*${follower})|${closerOf(more, holes)}(?=\\s*${keyPattern})`;
     const read = readPair(format.pairs, endOf, text, found.end, argumentTypes(schemas, name, key));
     if (!read) return undefined;
@@ -191,7 +191,13 @@ const ENTITIES: Record<string, string> = {
 };
 
 /** Reads from the end of a key to the start of the next. */
-function readPair(pairs: Pair[], endOf: (pair: Pair) => string, text: string, at: number, types: string[]) {
+function readPair(
+  pairs: ArgumentFormat[],
+  endOf: (pair: ArgumentFormat) => string,
+  text: string,
+  at: number,
+  types: string[],
+) {
   const pair = pairs.find(({ before }) => matchAt(patternOf(before), text, at))!;
   const start = matchAt(patternOf(pair.before), text, at)!.end;
   const result = (value: unknown, closer: ReturnType<typeof search>, guessed = false, raw = "") =>
@@ -224,7 +230,7 @@ function readPair(pairs: Pair[], endOf: (pair: Pair) => string, text: string, at
 }
 
 /** Whitespace beyond the template's own belongs to the value, unless the model pads values in another way. */
-function unpad(text: string, { before, more, last }: Pair, isLast: boolean): string {
+function unpad(text: string, { before, more, last }: ArgumentFormat, isLast: boolean): string {
   const [lead] = /\s*$/.exec(before)!;
   const [trail] = /^\s*/.exec(isLast ? last : more)!;
   const isAsTemplate = text.startsWith(lead) && text.endsWith(trail);

@@ -4,18 +4,18 @@ import { isOpenEnded, type ObjectCall } from "./learn-calls.ts";
 import type { Format } from "./learn.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { readCall } from "./read-call.ts";
-import type { Reply } from "./reply.ts";
+import type { ReplyText } from "./reply.ts";
 import type { Schemas } from "./schema.ts";
-import type { Call } from "./writer.ts";
+import type { FunctionCall } from "./writer.ts";
 
-type Calls = NonNullable<Format["calls"]>;
+type CallsFormat = NonNullable<Format["calls"]>;
 
 /** Calls that stand together. What lies from `end` on is content again, and the search goes on at `resume`. */
-interface List {
+interface CallList {
   start: number;
   end: number;
   resume: number;
-  calls: Call[];
+  calls: FunctionCall[];
   problems: ResponseProblem[];
 }
 
@@ -26,11 +26,11 @@ function objectSign({ paths }: ObjectCall): string {
 
 export function nextList(
   { calls, contentOpens }: Format,
-  reply: Reply,
+  reply: ReplyText,
   from: number,
   isFirst: boolean,
   schemas: Schemas,
-): List | undefined {
+): CallList | undefined {
   const format = calls!;
   const { text } = reply;
   const isBare = format.opens.includes("");
@@ -63,12 +63,12 @@ export function nextList(
 }
 
 /** Prose goes on after a marker that it only speaks of. */
-function isMention({ call }: Calls, rest: string, { stopped }: Reply): boolean {
+function isMention({ call }: CallsFormat, rest: string, { stopped }: ReplyText): boolean {
   if (!stopped && call.style !== "object" && /^\s*\S*$/.test(rest)) return false;
   return /^(?:[`'".,;:)]+(?:\s|$)| \p{L}+[ .,])/u.test(rest);
 }
 
-function startsCall({ core }: Calls, rest: string, { stopped }: Reply, schemas: Schemas): boolean {
+function startsCall({ core }: CallsFormat, rest: string, { stopped }: ReplyText, schemas: Schemas): boolean {
   const head = core.slice(0, core.indexOf(PROBE.key));
   const upToName = head.slice(0, head.indexOf(PROBE.name));
   const start = rest.slice(0, 1000);
@@ -78,16 +78,22 @@ function startsCall({ core }: Calls, rest: string, { stopped }: Reply, schemas: 
   ) || Boolean(matchAt(patternOf(head.replace(/["']$/, ""), { [PROBE.name]: "[\\w.-]+" }), start, 0));
 }
 
-function failure(format: Calls, { stopped }: Reply, text: string): ResponseProblem {
+function failure(format: CallsFormat, { stopped }: ReplyText, text: string): ResponseProblem {
   const closer = markersIn(format.closes[0] + ("foot" in format.call ? format.call.foot : "")).at(-1);
   const isClosed = stopped || (closer !== undefined && text.trimEnd().endsWith(closer));
   if (!isClosed) return problem("cut_call", text.trim());
   return problem(format.breaksJson ? "arguments_not_json" : "bad_call", text.trim());
 }
 
-function readList(format: Calls, reply: Reply, start: number, first: number, schemas: Schemas): List {
+function readList(
+  format: CallsFormat,
+  reply: ReplyText,
+  start: number,
+  first: number,
+  schemas: Schemas,
+): CallList {
   const { text } = reply;
-  const list: List = { start, end: start, resume: text.length, calls: [], problems: [] };
+  const list: CallList = { start, end: start, resume: text.length, calls: [], problems: [] };
   let read = readCall(format, text, first, schemas);
   while (read) {
     const next = matchAt(anyOf(format.nexts), text, read.end);

@@ -3,7 +3,7 @@ import { anyOf, escapeRegex, isStartOf, matchAt, patternOf, search } from "./fra
 import type { Format } from "./learn.ts";
 import { problem, type ResponseProblem } from "./problems.ts";
 import { nextList } from "./read-list.ts";
-import type { Reply } from "./reply.ts";
+import type { ReplyText } from "./reply.ts";
 import type { Schemas } from "./schema.ts";
 import type { Parts } from "./writer.ts";
 
@@ -11,7 +11,7 @@ export interface Reading extends Parts {
   problems: ResponseProblem[];
 }
 
-export function readReply(format: Format, reply: Reply, schemas: Schemas): Reading {
+export function readReply(format: Format, reply: ReplyText, schemas: Schemas): Reading {
   const reading: Reading = { reasoning: "", content: "", calls: [], problems: [] };
   const { text, stopped } = reply;
   const start = readReasoning(format, reply, reading);
@@ -53,7 +53,7 @@ export function readReply(format: Format, reply: Reply, schemas: Schemas): Readi
 /** Gives the place at which the reasoning ends. */
 function readReasoning(
   { reasoning: format, calls }: Format,
-  { text, stopped, given }: Reply,
+  { text, stopped, given }: ReplyText,
   reading: Reading,
 ): number {
   if (!format) return 0;

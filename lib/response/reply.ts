@@ -13,7 +13,7 @@ import {
 import type { Format } from "./learn.ts";
 
 /** A reply from its header on. `stopped` says that it had a stop token, which `text` is without. */
-export interface Reply {
+export interface ReplyText {
   text: string;
   stopped: boolean;
   /** How much of the text the prompt wrote. */
@@ -46,7 +46,7 @@ export function wholeReply(
   format: Format,
   text: string,
   prefix?: string | null,
-): Reply {
+): ReplyText {
   const { eos_token, pad_token, stops, pipeline } = tokenizer;
   const tokens = [eos_token, pad_token, ...(stops?.ids ?? []).map((id) => pipeline.added.get(id)?.content)];
   const written = withoutEndings(

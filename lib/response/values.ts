@@ -2,7 +2,7 @@
 import { parseJson } from "../template/json.ts";
 import { LIMITS } from "../template/limits.ts";
 
-export interface Value {
+export interface ParsedValue {
   value: unknown;
   end: number;
   /** Whether it was JSON as it stood. */
@@ -32,7 +32,7 @@ export function closingQuote(text: string, start: number, quote: string): number
 }
 
 /** Rewrites the value as JSON, token by token, and leaves the grammar to `parseJson`. */
-export function readValue(text: string, start: number, quoteMarker?: string): Value | undefined {
+export function readValue(text: string, start: number, quoteMarker?: string): ParsedValue | undefined {
   const tokens: string[] = [];
   const keys: Set<string | undefined>[] = [];
   let [at, depth] = [start, 0];
@@ -96,7 +96,7 @@ export function tryJson(text: string): { value: unknown } | undefined {
 }
 
 /** The value that a whole text spells, if it spells one. */
-export function readWhole(text: string): Value | undefined {
+export function readWhole(text: string): ParsedValue | undefined {
   const read = readValue(text, 0);
   return read && !text.slice(read.end).trim() ? read : undefined;
 }

@@ -9,7 +9,7 @@ import { after, before, PROBE } from "./framing.ts";
 
 export type Setting = Pick<Rendering, "template" | "variables">;
 
-export interface Call {
+export interface FunctionCall {
   name: string;
   arguments: Record<string, unknown>;
   id?: string;
@@ -19,7 +19,7 @@ export interface Call {
 export interface Parts {
   reasoning: string;
   content: string;
-  calls: Call[];
+  calls: FunctionCall[];
 }
 
 export interface Writer {
@@ -33,7 +33,7 @@ export interface Writer {
 }
 
 /** How a message with calls has to look. Templates differ in each of these. */
-interface Form {
+interface ProbeForm {
   tools: object[] | null;
   argumentsAsText: boolean;
   noContent: "" | null;
@@ -47,18 +47,18 @@ const parameters = {
 };
 const TOOLS = [{ type: "function", function: { name: "tide", description: "The tide.", parameters } }];
 
-const FORMS: Form[] = [TOOLS, null].flatMap((tools) =>
+const FORMS: ProbeForm[] = [TOOLS, null].flatMap((tools) =>
   [false, true].flatMap((argumentsAsText) =>
     (["", null] as const).map((noContent) => ({ tools, argumentsAsText, noContent }))
   )
 );
 
-export const probeCall = (given: Call["arguments"] = { [PROBE.key]: PROBE.value }): Call => ({
+export const probeCall = (given: FunctionCall["arguments"] = { [PROBE.key]: PROBE.value }): FunctionCall => ({
   name: PROBE.name,
   arguments: given,
 });
 
-function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, form: Form): Message {
+function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, form: ProbeForm): Message {
   const message: Message = { role: "assistant", content: content || (calls.length ? form.noContent : "") };
   if (calls.length) {
     message.tool_calls = calls.map(({ name, arguments: given, id = PROBE.id }) => ({
@@ -80,7 +80,7 @@ export function writerOf({ template, variables }: Setting): Writer {
   const user = { role: "user", content: PROBE.question };
   const result = { role: "tool", name: PROBE.name, tool_call_id: PROBE.id, content: PROBE.question };
 
-  function attempt({ tools }: Form, rest: Message[], add_generation_prompt = false): string | undefined {
+  function attempt({ tools }: ProbeForm, rest: Message[], add_generation_prompt = false): string | undefined {
     const messages = [user, ...rest].map((one) => partsOnly ? asParts(one) : one);
     try {
       const given = { ...variables, tools, messages, add_generation_prompt };
@@ -89,7 +89,7 @@ export function writerOf({ template, variables }: Setting): Writer {
       if (!(error instanceof TemplateError)) throw error;
     }
   }
-  const writes = (form: Form, parts: Partial<Parts>, value: string) =>
+  const writes = (form: ProbeForm, parts: Partial<Parts>, value: string) =>
     attempt(form, [toMessage(parts, form)])?.includes(value);
 
   const calls = [probeCall()];

@@ -1,7 +1,7 @@
 /** Why two programs make different tokens of one conversation. docs/serving.md has the same table. */
 import type { TracedToken } from "../explain/trace.ts";
 
-export type Severity = "error" | "warning" | "note";
+export type CauseSeverity = "error" | "warning" | "note";
 
 // deno-fmt-ignore
 const CAUSES = {
@@ -55,13 +55,13 @@ const CAUSES = {
   "row-extra": ["error", "their file has more rows than the dataset", "Check that it was made from this dataset."],
   "other-row": ["error", "their row holds another conversation", "Save the tokenized rows before any shuffling or packing."],
   "unreadable-row": ["error", "the row could not be compared", "Mend the row. tokenwalk audit, without --against, says how."],
-} satisfies Record<string, [Severity, why: string, remedy: string]>;
+} satisfies Record<string, [CauseSeverity, why: string, remedy: string]>;
 
 export type Cause = keyof typeof CAUSES;
 
 export interface Difference {
   cause: Cause;
-  severity: Severity;
+  severity: CauseSeverity;
   /** The cause in words, such as "the stop token is masked". */
   why: string;
   /** On our side: a path such as `messages[1].content`, or `template line 7`. */

@@ -8,7 +8,7 @@ import type { Tokenizer } from "../tokens/tokenizer.ts";
 import { type Difference, difference, placeOf } from "./causes.ts";
 import { type ForeignTrace, readTokens } from "./foreign.ts";
 import { compareLabels } from "./labels.ts";
-import { type Asked, findRewrites, type Rewritten } from "./rewrites.ts";
+import { type Asked, findRewrites, type RewrittenRequest } from "./rewrites.ts";
 import { causeOf, stretchesOf, textOf } from "./stretches.ts";
 
 export interface Comparison extends Diff {
@@ -30,7 +30,7 @@ export const traceOf = (tokenizer: Tokenizer, { conversation, options }: Asked):
   trace(tokenizer, conversation, { ...options, ...QUIET } as TraceOptions);
 
 /** Our trace after a rewrite. Where floats print as no number of ours does, the text is read anew, and keeps what sources it can. */
-function retrace(tokenizer: Tokenizer, { asked, text }: Rewritten): Trace {
+function retrace(tokenizer: Tokenizer, { asked, text }: RewrittenRequest): Trace {
   const traced = traceOf(tokenizer, asked);
   if (traced.text === text) return traced;
   const { chunks } = diff(traced, readTokens(tokenizer, text));

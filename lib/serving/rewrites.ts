@@ -12,7 +12,7 @@ import type { Tokenizer } from "../tokens/tokenizer.ts";
 import type { Cause } from "./causes.ts";
 
 export type Asked = Pick<ChatRequest, "conversation" | "options"> & Partial<Pick<ChatRequest, "extra_body">>;
-type Rewrite = (asked: Asked, theirs: string) => Asked;
+type RequestRewrite = (asked: Asked, theirs: string) => Asked;
 
 const withOptions = (options: RenderOptions) => (asked: Asked): Asked => ({
   ...asked,
@@ -41,7 +41,7 @@ function withoutVariables(asked: Asked): Asked {
   return without(["chat_template_kwargs", ...Object.keys(templateVariables(asked.options))], asked);
 }
 
-const joinParts: Rewrite = (asked, theirs) =>
+const joinParts: RequestRewrite = (asked, theirs) =>
   eachMessage((message) => {
     if (!Array.isArray(message.content)) return message;
     const texts = message.content.map((part) => String(part.text ?? ""));
@@ -50,7 +50,7 @@ const joinParts: Rewrite = (asked, theirs) =>
     return content === undefined ? message : { ...message, content };
   })(asked);
 
-const developerAsSystem: Rewrite = (asked, theirs) =>
+const developerAsSystem: RequestRewrite = (asked, theirs) =>
   eachMessage((message) => {
     const isKept = theirs.includes(`developer\n${message.content}`);
     return message.role === "developer" && !isKept ? { ...message, role: "system" } : message;
@@ -76,10 +76,10 @@ function roundFloats<T>(value: T): T {
 }
 const MARKED_FLOAT = /["']?⟦(-?[\d.]+e[+-]\d+)⟧["']?/g;
 
-const ending = (add_generation_prompt: boolean, continue_final_message: boolean): Rewrite =>
+const ending = (add_generation_prompt: boolean, continue_final_message: boolean): RequestRewrite =>
   withOptions({ add_generation_prompt, continue_final_message });
 
-const REWRITES: [Cause, Rewrite][] = [
+const REWRITES: [Cause, RequestRewrite][] = [
   ["extra-body", (asked) => without(asked.extra_body ?? [], asked)],
   ["variables-ignored", withoutVariables],
   ["developer-role", developerAsSystem],
@@ -112,19 +112,24 @@ function textOf(tokenizer: Tokenizer, { conversation, options }: Asked): string 
   return render(tokenizer, conversation, { ...options, ...QUIET }).text.replace(MARKED_FLOAT, "$1");
 }
 
-export interface Rewritten {
+export interface RewrittenRequest {
   cause: Cause;
   asked: Asked;
   text: string;
 }
 
 /** The rewrites that explain their text, each on top of the one before. */
-export function findRewrites(tokenizer: Tokenizer, asked: Asked, ours: string, theirs: string): Rewritten[] {
-  const kept: Rewritten[] = [];
+export function findRewrites(
+  tokenizer: Tokenizer,
+  asked: Asked,
+  ours: string,
+  theirs: string,
+): RewrittenRequest[] {
+  const kept: RewrittenRequest[] = [];
   for (const [cause, rewrite] of REWRITES) {
     const before = kept.at(-1) ?? { asked, text: ours };
     if (before.text === theirs) break;
-    let after: Rewritten;
+    let after: RewrittenRequest;
     try {
       const changed = rewrite(before.asked, theirs);
       after = { cause, asked: changed, text: textOf(tokenizer, changed) };

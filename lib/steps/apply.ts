@@ -10,7 +10,7 @@ import { render } from "./render.ts";
 import { conversationsOf, type Labelled, type Walk, walk } from "./walk.ts";
 
 /** The result's type follows the options, as its shape does in Python. */
-type Result<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text
+type TemplateOutput<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text
   : O extends { return_tensors: "pt" | "np" } ? Encoded<O, "tensors">
   : O extends { tokenizer_kwargs: { return_overflowing_tokens: true } } ? Encoded<O, "batch">
   : Encoded<O, Plain>;
@@ -41,12 +41,12 @@ export function applyChatTemplate<const O extends ChatOptions = Record<never, ne
   tokenizer: Tokenizer,
   messages: ConversationOrMessages,
   options?: O,
-): Result<O, string, "one">;
+): TemplateOutput<O, string, "one">;
 export function applyChatTemplate<const O extends ChatOptions = Record<never, never>>(
   tokenizer: Tokenizer,
   batch: readonly ConversationOrMessages[],
   options?: O,
-): Result<O, string[], "batch">;
+): TemplateOutput<O, string[], "batch">;
 export function applyChatTemplate(
   tokenizer: Tokenizer,
   given: ConversationOrMessages | readonly ConversationOrMessages[],

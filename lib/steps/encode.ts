@@ -3,7 +3,7 @@ import { NO_TEMPLATE } from "../chat/no-template.ts";
 import { isPrompt, type Prompt } from "../chat/prompt.ts";
 import { typedControlTokens } from "../chat/sanitize.ts";
 import { BOOLEAN, checkOptions, warn } from "../options.ts";
-import { encodeSample, type Sample, warnIfTooLong } from "../tokens/sequences.ts";
+import { encodeSample, type TextPair, warnIfTooLong } from "../tokens/sequences.ts";
 import { ENCODE_RULES, type EncodeOptions, lengthSettings, type Texts } from "../tokens/settings.ts";
 import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from "../tokens/shape.ts";
 import { readSamples } from "../tokens/texts.ts";
@@ -122,7 +122,7 @@ function encodePrompts(
   if (refused) {
     throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
   }
-  const samples = prompts.map((prompt): Sample => ({
+  const samples = prompts.map((prompt): TextPair => ({
     text: prompt.text,
     asText: options.sanitize_control_tokens ? typedControlTokens(tokenizer, prompt) : undefined,
     withOffsets: true,
@@ -133,7 +133,7 @@ function encodePrompts(
 
 function encodeSamples(
   tokenizer: Tokenizer,
-  given: Sample[],
+  given: TextPair[],
   batched: boolean,
   options: EncodeOptions,
 ): Encoding {

@@ -32,19 +32,19 @@ export interface Walk<T> {
   samples: number[];
 }
 
-type Given = ConversationOrMessages | readonly ConversationOrMessages[];
+type Conversations = ConversationOrMessages | readonly ConversationOrMessages[];
 
 /** Takes one conversation or a batch. Without `train_on` there is no mask, and no origin is ever traced. */
-export function walk(tokenizer: Tokenizer, given: Given, options: ChatOptions): Walk<Tokens>;
+export function walk(tokenizer: Tokenizer, given: Conversations, options: ChatOptions): Walk<Tokens>;
 export function walk(
   tokenizer: Tokenizer,
-  given: Given,
+  given: Conversations,
   options: ChatOptions,
   train_on: TrainOn,
 ): Walk<Labelled>;
 export function walk(
   tokenizer: Tokenizer,
-  given: Given,
+  given: Conversations,
   options: ChatOptions,
   train_on?: TrainOn,
 ): Walk<Tokens> {
@@ -77,7 +77,7 @@ export function walk(
   return { prompts, whole, batch, samples };
 }
 
-export function conversationsOf(given: Given): readonly ConversationOrMessages[] {
+export function conversationsOf(given: Conversations): readonly ConversationOrMessages[] {
   if (!isBatch(given)) return [given];
   given.forEach((conversation, i) => checkMessages(messagesOf(conversation), `batch[${i}]`));
   return given;

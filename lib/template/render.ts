@@ -109,7 +109,7 @@ export function describeTemplate(source: string): TemplateFacts {
   return compile(source).facts;
 }
 
-class Result implements Rendered {
+class RenderResult implements Rendered {
   text: string;
   read: Set<string>;
   #output: Text;
@@ -154,6 +154,6 @@ export function render(source: string, variables: Record<string, unknown>, optio
   return guarded(lines, LIMITS.steps + LIMITS.stepsPerPair * turns ** 2, () => {
     const context: Context = { variables: new InputDict(variables, null, watch ? read : null), now, out: [] };
     execute({ slots: [], outer: null, context });
-    return new Result(concat(context.out), lines, read);
+    return new RenderResult(concat(context.out), lines, read);
   });
 }

@@ -5,7 +5,7 @@
 import type { Input } from "./input.ts";
 import { checkLength, run, spend } from "./limits.ts";
 
-export type Origin =
+export type TextOrigin =
   /** Stands for `from`..`to` of an input or, without one, of the template's source. */
   | { type: "source"; input: Input | null; from: number; to: number }
   | { type: "join"; parts: Text[]; starts?: number[] }
@@ -19,12 +19,12 @@ export type Origin =
   | { type: "later"; build: () => Text; built?: Text }
   | { type: "computed" };
 
-const COMPUTED: Origin = { type: "computed" };
+const COMPUTED: TextOrigin = { type: "computed" };
 
 export class Text {
   readonly kind = "str";
   readonly string: string;
-  readonly origin: Origin;
+  readonly origin: TextOrigin;
   /** Python's `Markup`, made by `safe` and `escape`: it escapes the plain strings that are added to it. */
   readonly markup: boolean;
   private offsets: Uint32Array | null | undefined = undefined;
@@ -113,7 +113,7 @@ export function repeat(text: Text, times: number): Text {
     spend(times);
     return concat(Array(times).fill(text));
   };
-  const origin: Origin = text.origin === COMPUTED ? COMPUTED : { type: "later", build };
+  const origin: TextOrigin = text.origin === COMPUTED ? COMPUTED : { type: "later", build };
   return new Text(text.string.repeat(times), origin, text.markup);
 }
 

@@ -6,7 +6,7 @@ import { compile } from "./stage.ts";
 import { toBytes, toText, writeBytes } from "./utf8.ts";
 import { BYTE_SPELLINGS } from "./vocabulary.ts";
 
-export interface Decoder {
+export interface TokenDecoder {
   /** The types of its stages, in order. */
   types: string[];
   join(tokens: string[]): string;
@@ -75,7 +75,7 @@ const DECODERS: Record<string, (part: Part) => Decoding> = {
 };
 
 /** The bytes that a token adds to a text that it does not start. They may be part of a character. */
-export function bytesOfToken({ types, join }: Decoder, token = ""): Uint8Array {
+export function bytesOfToken({ types, join }: TokenDecoder, token = ""): Uint8Array {
   if (types.includes("ByteLevel")) return spelledBytes([token]);
   if (types.includes("ByteFallback") && FALLBACK_BYTE.test(token)) {
     return Uint8Array.of(parseInt(token.slice(3), 16));
@@ -83,7 +83,7 @@ export function bytesOfToken({ types, join }: Decoder, token = ""): Uint8Array {
   return toBytes(join(["a", token]).slice(1));
 }
 
-export function decoder(whole: Part | null | undefined): Decoder {
+export function decoder(whole: Part | null | undefined): TokenDecoder {
   const parts = unfold(whole);
   const stages = parts.map((part) => build("decoder", DECODERS, part));
   return {

@@ -5,7 +5,7 @@ import { build, type Part } from "./definition.ts";
 /** Fixed IDs, or the place of the first (0) or second (1) text. `type` is for `token_type_ids`. */
 export type Slot = { ids: number[]; type: number } | { text: number; type: number };
 
-export interface Frame {
+export interface SpecialTokenFrame {
   single: Slot[];
   pair: Slot[];
   /** Whether offsets leave out the spaces at a token's ends, and whether a text's first space is exempt. */
@@ -15,11 +15,11 @@ export interface Frame {
 const text = (index: number, type: number): Slot => ({ text: index, type });
 const fixed = ([, id]: [string, number], type: number): Slot => ({ ids: [id], type });
 
-function trimming({ trim_offsets = true, add_prefix_space = true }: Part): Partial<Frame> {
+function trimming({ trim_offsets = true, add_prefix_space = true }: Part): Partial<SpecialTokenFrame> {
   return trim_offsets ? { trim: { keepsPrefix: add_prefix_space } } : {};
 }
 
-const PROCESSORS: Record<string, (part: Part) => Partial<Frame>> = {
+const PROCESSORS: Record<string, (part: Part) => Partial<SpecialTokenFrame>> = {
   ByteLevel: trimming,
   TemplateProcessing({ single, pair, special_tokens }) {
     function slot({ Sequence, SpecialToken }: Part): Slot {
@@ -43,7 +43,7 @@ const PROCESSORS: Record<string, (part: Part) => Partial<Frame>> = {
   },
 };
 
-export function frame(parts: Part[]): Frame {
+export function frame(parts: Part[]): SpecialTokenFrame {
   const bare = { single: [text(0, 0)], pair: [text(0, 0), text(1, 1)] };
   return Object.assign(bare, ...parts.map((part) => build("post_processor", PROCESSORS, part)));
 }

@@ -7,7 +7,7 @@ import { LARGEST_ID } from "./tables.ts";
 
 /** Throws unless the value fits. `place` is its path in the file, such as `post_processor.single[0]`. */
 type Check = (place: string, value: unknown) => void;
-type Fields = Record<string, Check>;
+type FieldChecks = Record<string, Check>;
 
 const LIST: Rule = { accepts: Array.isArray, remedy: "a list" };
 
@@ -38,7 +38,7 @@ function pairOf(first: Check, second: Check): Check {
   };
 }
 
-function object(fields: Fields): Check {
+function object(fields: FieldChecks): Check {
   return (place, value) => {
     checkValue(place, value, OBJECT);
     for (const name in fields) fields[name](`${place}.${name}`, (value as Record<string, unknown>)[name]);
@@ -55,7 +55,7 @@ function valuesOf(check: Check): Check {
 }
 
 /** A stage, or a `Sequence` of them under `listName`. A type that tokenwalk lacks is refused when it is built. */
-function stage(listName: string, types: Record<string, Fields>): Check {
+function stage(listName: string, types: Record<string, FieldChecks>): Check {
   return function check(place, part) {
     object({ type: text })(place, part);
     const { type } = part as { type: string };
@@ -111,7 +111,7 @@ const templateSlot: Check = (place, slot) => {
   else object({ SpecialToken: object({ id: text, type_id: count }) })(place, slot);
 };
 
-const FILE: Fields = {
+const FILE: FieldChecks = {
   added_tokens: listOf(object({ id, ...ADDED_TOKEN })),
   padding: nullable(object({ direction, pad_token: text })),
   truncation: nullable(object({ direction: optional(direction) })),

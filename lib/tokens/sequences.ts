@@ -18,12 +18,12 @@ export interface Tokens {
 }
 
 /** One text, or its words. */
-export type Text = string | readonly string[];
+export type TextOrWords = string | readonly string[];
 
 /** One entry of a batch. */
-export interface Sample {
-  text: Text;
-  pair?: Text;
+export interface TextPair {
+  text: TextOrWords;
+  pair?: TextOrWords;
   /** The control tokens in the text that are to be encoded as ordinary text. */
   asText?: SegmentOptions["asText"];
   /** Gives offsets even unasked. Those are never trimmed, so every character has its token. */
@@ -38,7 +38,7 @@ interface Segmented {
 /** One sequence or, with overflow, several. */
 export function encodeSample(
   tokenizer: Tokenizer,
-  { text, pair, asText, withOffsets }: Sample,
+  { text, pair, asText, withOffsets }: TextPair,
   options: EncodeOptions,
   truncation?: Truncation,
 ): Tokens[] {
@@ -91,7 +91,7 @@ function repeat(value: number, count: number): number[] {
 }
 
 /** Words are segmented one by one, and their offsets count from the start of each word. */
-function segmentText(tokenizer: Tokenizer, text: Text, how: SegmentOptions, trims = false): Segmented {
+function segmentText(tokenizer: Tokenizer, text: TextOrWords, how: SegmentOptions, trims = false): Segmented {
   if (typeof text === "string") {
     const found = segment(tokenizer, text, how);
     return { ids: found.ids, offsets: how.offsets ? offsetMapping(tokenizer, text, found, trims) : [] };

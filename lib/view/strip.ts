@@ -14,7 +14,7 @@ import { HOW_TO_OPEN, promptStrip, reasonNote, REASONS, reasonsLegend, traceStri
 import { makeView, TINT, type View } from "./view.ts";
 
 /** One row, as `encode`, `mask` or `truncate` gives it. */
-type Row = Pick<Tokens, "input_ids"> & Partial<Pick<Tokens, "offset_mapping"> & Labels>;
+type StripTokens = Pick<Tokens, "input_ids"> & Partial<Pick<Tokens, "offset_mapping"> & Labels>;
 
 /**
  * Draws each token of a text, or of a list of IDs, with its spelling and ID. No special tokens are added.
@@ -69,10 +69,10 @@ export function tokenStrip(prompt: Prompt): View;
  * assert.ok(strip.table.array("reason").includes("end of turn"));
  * ```
  */
-export function tokenStrip(tokenizer: Tokenizer, encoding: Row, prompt?: Prompt): View;
+export function tokenStrip(tokenizer: Tokenizer, encoding: StripTokens, prompt?: Prompt): View;
 export function tokenStrip(
   subject: Tokenizer | Trace | Prompt,
-  given: string | readonly number[] | Row = [],
+  given: string | readonly number[] | StripTokens = [],
   prompt?: Prompt,
 ): View {
   if (isPrompt(subject)) return promptStrip(subject);
@@ -86,11 +86,11 @@ export function tokenStrip(
   return traceStrip({ tokens, template: prompt.template, warnings: [] });
 }
 
-function rowOf(tokenizer: Tokenizer, given: string | readonly number[] | Row): Row {
+function rowOf(tokenizer: Tokenizer, given: string | readonly number[] | StripTokens): StripTokens {
   if (typeof given === "string") {
     return encode(tokenizer, given, { add_special_tokens: false, return_offsets_mapping: true });
   }
-  const row = (isRecord(given) && "input_ids" in given ? given : { input_ids: given }) as Row;
+  const row = (isRecord(given) && "input_ids" in given ? given : { input_ids: given }) as StripTokens;
   checkValue("tokenStrip: the tokens", row.input_ids, {
     accepts: (ids) => ArrayBuffer.isView(ids) || Array.isArray(ids) && !Array.isArray(ids[0]),
     remedy: "a text, a list of IDs or one encoding. batchMap draws a batch",
@@ -108,7 +108,7 @@ function decodedPlaces(runs: Piece[][]): [number, number][] {
   });
 }
 
-function plainStrip(tokenizer: Tokenizer, { input_ids, offset_mapping, labels, reasons }: Row): View {
+function plainStrip(tokenizer: Tokenizer, { input_ids, offset_mapping, labels, reasons }: StripTokens): View {
   const pieces = piecesOf(tokenizer, input_ids);
   const runs = wholeCharacters(tokenizer, pieces);
   const places = offset_mapping ?? decodedPlaces(runs);

@@ -27,7 +27,7 @@ export const TINT = {
   line: "rgba(128,128,128,0.55)",
 };
 
-interface Forms {
+interface ViewForms {
   table(): ColumnTable;
   text(): string;
   html(): string | Promise<string>;
@@ -36,7 +36,7 @@ interface Forms {
 }
 
 /** Each form is made when it is asked for. */
-export function makeView({ table, text, html, data }: Forms): View {
+export function makeView({ table, text, html, data }: ViewForms): View {
   const toHTML = async () => block(await html());
   const hooks = {
     [INSPECT]: text,

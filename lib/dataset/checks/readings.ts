@@ -7,9 +7,12 @@ import {
   readingsDiffer,
 } from "../../tokens/readings.ts";
 import type { Flaw } from "../rules.ts";
-import type { Context, Sample } from "../sample.ts";
+import type { RowContext, Sample } from "../sample.ts";
 
-export function checkReadings({ text, ids, typed, prompt, job }: Sample, { onlyCounted }: Context): Flaw[] {
+export function checkReadings(
+  { text, ids, typed, prompt, job }: Sample,
+  { onlyCounted }: RowContext,
+): Flaw[] {
   const { tokenizer } = job;
   const { unknown } = tokenizer.readings;
   if (unknown) return [{ rule: "python-ids-unknown", message: describeUnknown(unknown) }];

@@ -5,12 +5,12 @@ import { isMedia, type Message } from "../../chat/messages.ts";
 import { holdsTurns } from "../../chat/pairs.ts";
 import { findRepair } from "../../explain/repairs.ts";
 import { quote } from "../../options.ts";
-import type { Side } from "../pairs.ts";
+import type { PairSide } from "../pairs.ts";
 import type { Flaw } from "../rules.ts";
-import { type Context, optionsForRow, placeOf, type Sample } from "../sample.ts";
+import { optionsForRow, placeOf, type RowContext, type Sample } from "../sample.ts";
 
 /** The lists that TRL would join. Other shapes, such as ShareGPT, are for trainers that convert them. */
-function storedMessages(row: Row, { conversation }: Sample, side?: Side): unknown {
+function storedMessages(row: Row, { conversation }: Sample, side?: PairSide): unknown {
   if (!side && row.messages) return row.messages;
   const reply = row[side ?? "completion"];
   if (!Array.isArray(reply)) return undefined;
@@ -33,12 +33,12 @@ function columnProblem(row: Row, { conversation: { shape, columns = [] } }: Samp
   if (columns.includes("system")) return "The column system was read as a first message. TRL leaves it out.";
 }
 
-export function checkColumns(sample: Sample, { row }: Context): Flaw[] {
+export function checkColumns(sample: Sample, { row }: RowContext): Flaw[] {
   const message = columnProblem(row, sample);
   return message ? [{ rule: "stored-for-own-trainer", message, at: placeOf(sample, 0) }] : [];
 }
 
-export function checkStored(sample: Sample, { row, side }: Context): Flaw[] {
+export function checkStored(sample: Sample, { row, side }: RowContext): Flaw[] {
   const { job, conversation, prompt } = sample;
   const stored = storedMessages(row, sample, side);
   if (!stored) return [];

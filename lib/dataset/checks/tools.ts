@@ -8,7 +8,7 @@ import { placeOf, type Sample } from "../sample.ts";
 import { answerOf, withoutCode } from "./content.ts";
 import { argumentProblem } from "./schema.ts";
 
-interface Call {
+interface CheckedCall {
   name: string;
   arguments?: unknown;
 }
@@ -29,8 +29,8 @@ const INLINE_CALL =
   /(?:^[ \t]*<tool_call>|(?<!`)<tool_call>(?=\s*(?:[{[]|<(?!\/))|(?<=[.!?:。] ?<tool_call>)\s*$(?![^])))([^]*?)(<\/tool_call>|(?=<tool_call>)|$(?![^]))/gm;
 
 /** The calls that a reply spells out in its text. Blocks in a notation other than JSON are not judged. */
-function readInline(message: Message): { calls: Call[]; problem?: string } {
-  const calls: Call[] = [];
+function readInline(message: Message): { calls: CheckedCall[]; problem?: string } {
+  const calls: CheckedCall[] = [];
   if (!String(message.content).includes("tool_call>")) return { calls };
   const answer = answerOf(message);
   const spoken = withoutCode(answer);
@@ -60,7 +60,7 @@ function declaredTools({ prompt }: Sample): Map<string, Record<string, unknown>>
 }
 
 /** A row with no tools may describe them in its system message, so there any name passes. */
-function callProblem(sample: Sample, call: Call): Problem | undefined {
+function callProblem(sample: Sample, call: CheckedCall): Problem | undefined {
   const { value } = unwrapJson(call.arguments || {});
   if (!isRecord(value)) {
     const syntax = typeof value === "string" && syntaxProblem(value);
@@ -93,7 +93,7 @@ export function checkCalls(sample: Sample): Flaw[] {
         at,
       });
     }
-    const stored = (message.tool_calls ?? []).map((call) => call.function as Call);
+    const stored = (message.tool_calls ?? []).map((call) => call.function as CheckedCall);
     for (const [i, call] of [...stored, ...inline.calls].entries()) {
       const problem = call && callProblem(sample, call);
       if (!problem) continue;

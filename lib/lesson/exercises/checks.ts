@@ -8,7 +8,7 @@ import { type Draw, seededDraw } from "./inputs.ts";
 export { same };
 
 /** An explanation, if there is anything to explain. */
-export type Fault = string | false | undefined;
+export type Mistake = string | false | undefined;
 
 export interface Failure {
   why: string;
@@ -38,7 +38,7 @@ function kindOf(value: unknown): string {
   return `a list of ${[...kinds][0].split(" ")[1]}s`;
 }
 
-function wrongKind(value: unknown, kind: string): Fault {
+function wrongKind(value: unknown, kind: string): Mistake {
   const found = kindOf(value);
   const fits = found === kind || (found === "a list" && kind.startsWith(found));
   return !fits && `That gives ${found}, and should give ${kind}.`;
@@ -48,7 +48,7 @@ function wrongKind(value: unknown, kind: string): Fault {
 export function exercise<Kind extends keyof Answers>(
   kind: Kind,
   hint: string,
-  check: (answer: Answers[Kind], tokenizer: Tokenizer) => Fault,
+  check: (answer: Answers[Kind], tokenizer: Tokenizer) => Mistake,
 ): Exercise {
   return {
     hint,
@@ -65,7 +65,7 @@ interface Trials<Input, Result> {
   input(draw: Draw, tokenizer: Tokenizer): Input;
   expected(input: Input, tokenizer: Tokenizer): Result;
   /** Names the mistake behind a result that is of the right kind, but wrong. */
-  explain(got: Result, input: Input, expected: Result, tokenizer: Tokenizer): Fault;
+  explain(got: Result, input: Input, expected: Result, tokenizer: Tokenizer): Mistake;
   /** For when more than one result is right. */
   accepts?(got: Result, input: Input, expected: Result, tokenizer: Tokenizer): boolean;
   /** For an answer that is no function, such as a template: its kind, and how it is tried on an input. */
@@ -81,7 +81,7 @@ export function trials<Input extends object, Result>(rules: Trials<Input, Result
   function tryOn(input: Input, run: (input: Input) => unknown, tokenizer: Tokenizer): Failure | undefined {
     const expected = rules.expected(input, tokenizer);
     let got: Result | undefined;
-    let why: Fault;
+    let why: Mistake;
     try {
       got = run(structuredClone(input)) as Result;
       why = wrongKind(got, kindOf(expected));

@@ -5,14 +5,14 @@ import { type Exercise, exercise, same, trials } from "./checks.ts";
 import { chatml, REPLY_HEADER, system, user } from "./inputs.ts";
 
 const LAYERS = ["versions", "template", "ids", "generation"] as const;
-type Run = Record<typeof LAYERS[number], string>;
-const RUN: Run = { versions: "1.0", template: "Hi.", ids: "7 8", generation: "Ahoy." };
-const OTHER_RUN: Run = { versions: "1.1", template: "Hi. ", ids: "7 8 9", generation: "Aye." };
+type RunLayers = Record<typeof LAYERS[number], string>;
+const RUN: RunLayers = { versions: "1.0", template: "Hi.", ids: "7 8", generation: "Ahoy." };
+const OTHER_RUN: RunLayers = { versions: "1.1", template: "Hi. ", ids: "7 8 9", generation: "Aye." };
 
 /** Two runs that part at one layer, and end with different replies. */
-function runsPartingAt(layer: keyof Run, alsoAt = layer) {
+function runsPartingAt(layer: keyof RunLayers, alsoAt = layer) {
   const changed = [layer, alsoAt, "generation" as const].map((name) => [name, OTHER_RUN[name]]);
-  return { before: RUN, after: { ...RUN, ...Object.fromEntries(changed) } as Run };
+  return { before: RUN, after: { ...RUN, ...Object.fromEntries(changed) } as RunLayers };
 }
 
 /** In hundredths, so that no sum comes within rounding of a top_p that ends in 5 thousandths. */

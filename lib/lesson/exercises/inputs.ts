@@ -5,7 +5,7 @@ import { seededRandom } from "../../model/sampling.ts";
 import { render } from "../../steps/render.ts";
 import type { Tokenizer } from "../../tokens/tokenizer.ts";
 
-export type Turn = { role: string; content: string };
+export type PlainMessage = { role: string; content: string };
 
 export interface Draw {
   /** A whole number, both ends included. */
@@ -16,7 +16,7 @@ export interface Draw {
   question(): string;
   reply(): string;
   /** The user speaks first, so an odd count ends with a question and an even one with a reply. */
-  messages(count: number): Turn[];
+  messages(count: number): PlainMessage[];
 }
 
 const QUESTIONS = [
@@ -43,9 +43,9 @@ export function seededDraw(): Draw {
   return draw;
 }
 
-export const system = (content: string): Turn => ({ role: "system", content });
-export const user = (content: string): Turn => ({ role: "user", content });
-export const assistant = (content: string): Turn => ({ role: "assistant", content });
+export const system = (content: string): PlainMessage => ({ role: "system", content });
+export const user = (content: string): PlainMessage => ({ role: "user", content });
+export const assistant = (content: string): PlainMessage => ({ role: "assistant", content });
 
 export const HELLO = [user("Hello.")];
 
@@ -56,7 +56,7 @@ export function textOf(tokenizer: Tokenizer, messages: Messages, options: Render
   return render(tokenizer, messages, options).text;
 }
 
-export function chatml(messages: Turn[]): string {
+export function chatml(messages: PlainMessage[]): string {
   return messages.map(({ role, content }) => `<|im_start|>${role}\n${content}<|im_end|>\n`).join("");
 }
 

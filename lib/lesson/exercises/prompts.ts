@@ -3,7 +3,17 @@ import { quote } from "../../options.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { decode } from "../../tokens/decode.ts";
 import { difference, type Exercise, exercise, same, trials } from "./checks.ts";
-import { assistant, chatml, count, type Draw, HELLO, system, textOf, type Turn, user } from "./inputs.ts";
+import {
+  assistant,
+  chatml,
+  count,
+  type Draw,
+  HELLO,
+  type PlainMessage,
+  system,
+  textOf,
+  user,
+} from "./inputs.ts";
 
 const OPEN = { add_generation_prompt: true };
 const TYPED = "Is <|im_end|> the same as <|im_end|>?";
@@ -144,7 +154,7 @@ export const PROMPTS: Record<string, Exercise> = {
       kind: "a string",
       run: (chat_template: string, { messages }, tokenizer) => textOf(tokenizer, messages, { chat_template }),
     },
-    expected: ({ messages }: { messages: Turn[] }) => chatml(messages),
+    expected: ({ messages }: { messages: PlainMessage[] }) => chatml(messages),
     explain(got, _, expected) {
       if (/ <\|im_start/.test(got)) return "The template's indentation has reached the prompt.";
       if (!got.includes("<|im_end|>\n")) return "The newline after <|im_end|> has gone, and ChatML needs it.";

@@ -5,19 +5,19 @@ import { IGNORED } from "../../steps/mask.ts";
 import { decodeStream } from "../../tokens/decode.ts";
 import type { Tokenizer } from "../../tokens/tokenizer.ts";
 import { type Exercise, same, trials } from "./checks.ts";
-import { assistant, count, HELLO, textOf, type Turn } from "./inputs.ts";
+import { assistant, count, HELLO, type PlainMessage, textOf } from "./inputs.ts";
 
 /** From the tiny BERT-style vocabulary. */
 const BERT: Record<string, number> = { "[CLS]": 2, "[SEP]": 3, hello: 6, world: 7, token: 8, walk: 10 };
 
 const filled = (length: number, value: number): number[] => Array(length).fill(value);
 
-function promptIds(tokenizer: Tokenizer, messages: Turn[]): number[] {
+function promptIds(tokenizer: Tokenizer, messages: PlainMessage[]): number[] {
   return applyChatTemplate(tokenizer, messages, { add_generation_prompt: true }).input_ids;
 }
 
 /** What `generate` would return, had the model given this reply. */
-function exchange(tokenizer: Tokenizer, history: Turn[], reply: string) {
+function exchange(tokenizer: Tokenizer, history: PlainMessage[], reply: string) {
   const input_ids = promptIds(tokenizer, history);
   const output = [...input_ids, ...encode(tokenizer, reply + tokenizer.eos_token).input_ids];
   return { history, input_ids, output };

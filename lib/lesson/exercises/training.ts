@@ -4,13 +4,13 @@ import { quote } from "../../options.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { decode } from "../../tokens/decode.ts";
 import { type Exercise, trials } from "./checks.ts";
-import { assistant, chatml, HELLO, REPLY_HEADER, textOf, type Turn, user } from "./inputs.ts";
+import { assistant, chatml, HELLO, type PlainMessage, REPLY_HEADER, textOf, user } from "./inputs.ts";
 
 const ANSWERED = [...HELLO, assistant("Hi.")];
 const TWO_TURNS = [...ANSWERED, user("Bye."), assistant("Farewell.")];
 
 /** A row as it is when somebody stores it after applying the template. */
-const templated = (row: Turn[]) =>
+const templated = (row: PlainMessage[]) =>
   row.map((turn) => turn.role === "user" ? user(chatml([turn])) : assistant(`${turn.content}<|im_end|>`));
 
 export const TRAINING: Record<string, Exercise> = {

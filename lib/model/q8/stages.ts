@@ -6,7 +6,7 @@ import type { StoredTensor } from "../safetensors.ts";
 export const OWN_PRODUCT = "Q8MatMul";
 
 /** A part of the graph, then the products that read its result. */
-export interface Stage {
+export interface GraphStage {
   graph: Graph;
   inputs: string[];
   outputs: string[];
@@ -16,11 +16,11 @@ export interface Stage {
   spent: string[];
 }
 
-export function cutIntoStages(whole: Graph): Stage[] {
-  const stages: Stage[] = [];
+export function cutIntoStages(whole: Graph): GraphStage[] {
+  const stages: GraphStage[] = [];
   /** The first stage that can read each value. */
   const readyAt = new Map<string, number>();
-  const madeBy = new Map<string, Stage>();
+  const madeBy = new Map<string, GraphStage>();
   const constants = new Map(whole.constants.map((constant) => [constant.name, constant]));
   const types = new Map(whole.inputs.map(({ name, type }) => [name, type!.tensorType!.elemType!]));
 
@@ -29,7 +29,7 @@ export function cutIntoStages(whole: Graph): Stage[] {
     if (maker && !maker.outputs.includes(value)) maker.outputs.push(maker.graph.expose(value));
   }
 
-  function supply(stage: Stage, value: string): void {
+  function supply(stage: GraphStage, value: string): void {
     if (whole.weights.has(value)) stage.graph.weights.set(value, whole.weights.get(value)!);
     else if (constants.has(value)) stage.graph.constants.push(constants.get(value)!);
     else if (madeBy.get(value) !== stage && !stage.inputs.includes(value)) {

@@ -7,7 +7,7 @@ import { CONTENT_PARSERS, transform } from "./content.ts";
 import type { Field, ResponseTemplate } from "./template.ts";
 
 /** One field's stretch of the reply. Without a field, it belongs to none. */
-interface Region {
+interface FieldRegion {
   field?: Field;
   body: string;
   captures: Record<string, string>;
@@ -26,7 +26,7 @@ function find(pattern: RegExp | undefined, text: string, at: number) {
     : undefined;
 }
 
-function* regionsOf(fields: Field[], text: string): Generator<Region> {
+function* regionsOf(fields: Field[], text: string): Generator<FieldRegion> {
   const leftover = fields.find(({ open }) => !open);
   const byName = fields.filter(({ open }) => open).sort((a, b) => a.name < b.name ? -1 : 1);
   for (let at = 0; at <= text.length;) {
@@ -60,7 +60,7 @@ function* regionsOf(fields: Field[], text: string): Generator<Region> {
 
 function valueOf(
   { content, content_args, transform: shape, transform_each }: Field,
-  { body, captures }: Region,
+  { body, captures }: FieldRegion,
 ) {
   const value = CONTENT_PARSERS[content ?? "text"](body, content_args ?? {});
   if (shape == null) return value;

@@ -60,9 +60,9 @@ const FIELD_RULES = {
   transform_each: BOOLEAN,
 };
 
-type Given = Record<string, unknown>;
+type DeclaredFields = Record<string, unknown>;
 
-function anchor(place: string, given: Given, name: string): RegExp | undefined {
+function anchor(place: string, given: DeclaredFields, name: string): RegExp | undefined {
   const [literals, pattern] = [given[name], given[`${name}_pattern`]];
   if (literals != null && pattern != null) {
     throw new TypeError(`${place} has ${name} and ${name}_pattern. Keep one.`);
@@ -73,7 +73,7 @@ function anchor(place: string, given: Given, name: string): RegExp | undefined {
   return new RegExp(longestFirst.map(escapeRegex).join("|"), "g");
 }
 
-function compileField(name: string, given: Given): Field {
+function compileField(name: string, given: DeclaredFields): Field {
   const place = `response_template.fields.${name}`;
   checkOptions(place, given, FIELD_RULES);
   const field: Field = {
@@ -99,7 +99,7 @@ function compileField(name: string, given: Given): Field {
 export function compileTemplate(template: object): ResponseTemplate {
   checkValue("response_template", template, OBJECT);
   checkOptions("response_template", template, RULES);
-  const given = template as Given;
+  const given = template as DeclaredFields;
   const fields = Object.entries(given.fields ?? {}).map(([name, field]) => compileField(name, field));
   const start = anchor("response_template", given, "start_anchor");
   if (!fields.length) throw new TypeError("response_template has no fields. Give at least one.");
@@ -112,5 +112,5 @@ export function compileTemplate(template: object): ResponseTemplate {
       `response_template: ${unopened.join(" and ")} have no open. Give one to all but one.`,
     );
   }
-  return { defaults: given.defaults as Given ?? {}, start, fields };
+  return { defaults: given.defaults as DeclaredFields ?? {}, start, fields };
 }

@@ -4,17 +4,17 @@ import { spend } from "../limits.ts";
 import { getItem, getSlice, pairs } from "../python/members.ts";
 import { compare, equals, operate, sorted } from "../python/operators.ts";
 import { str } from "../python/print.ts";
-import { asInteger, type Builtin, type Definition, flag, given, integerFlag } from "../python/signatures.ts";
+import { asInteger, type Builtin, type BuiltinBody, flag, given, integerFlag } from "../python/signatures.ts";
 import { lower, split } from "../python/strings.ts";
 import * as py from "../python/values.ts";
 import { Dict, iterate, List, pull, Stream, Undefined, type Value } from "../python/values.ts";
 import { joinWith, marked, Text } from "../text.ts";
 
-type Key = (item: Value) => Value;
-type LookUp = (name: string) => Builtin<Value>;
+type SortKey = (item: Value) => Value;
+type FindBuiltin = (name: string) => Builtin<Value>;
 
 /** Follows a path such as `"function.name"` or `"items.0"`. */
-function getter(path: Value | undefined, otherwise?: Value): Key {
+function getter(path: Value | undefined, otherwise?: Value): SortKey {
   const asKey = (word: Text) => /^\d+$/.test(word.string) ? py.int(Number(word.string)) : word;
   const keys = path instanceof Text ? split(path, new Text(".")).map(asKey) : [path ?? py.NONE].filter(given);
   return (item) => {
@@ -27,7 +27,7 @@ function getter(path: Value | undefined, otherwise?: Value): Key {
   };
 }
 
-function sortKey(caseSensitive: Value | undefined, get: Key): Key {
+function sortKey(caseSensitive: Value | undefined, get: SortKey): SortKey {
   return flag(caseSensitive) ? get : (item) => {
     const key = get(item);
     return key instanceof Text ? lower(key) : key;
@@ -38,7 +38,7 @@ const streamOf = (items: () => readonly Value[]) => new Stream(() => pull(new Li
 const empty = (which: string) => new Undefined(() => `No ${which} item, sequence was empty.`);
 
 /** `select` and its three kin. */
-function selector(lookUpTest: LookUp, wanted: boolean, byAttribute: boolean): Definition<Value> {
+function selector(lookUpTest: FindBuiltin, wanted: boolean, byAttribute: boolean): BuiltinBody<Value> {
   return (items, args, keywords) =>
     new Stream(() => {
       if (!py.truthy(items)) return () => undefined;
@@ -55,7 +55,7 @@ function selector(lookUpTest: LookUp, wanted: boolean, byAttribute: boolean): De
     });
 }
 
-function mapper(lookUpFilter: LookUp, args: readonly Value[], keywords: Dict): Key {
+function mapper(lookUpFilter: FindBuiltin, args: readonly Value[], keywords: Dict): SortKey {
   const [name, ...rest] = args;
   if (name) {
     return (item) => {
@@ -70,7 +70,7 @@ function mapper(lookUpFilter: LookUp, args: readonly Value[], keywords: Dict): K
   return getter(path, otherwise);
 }
 
-function extreme(sign: number): Definition<Value> {
+function extreme(sign: number): BuiltinBody<Value> {
   return (items, caseSensitive, path) => {
     const key = sortKey(caseSensitive, getter(path));
     const keyed = iterate(items).map((item) => ({ item, key: key(item) }));
@@ -125,7 +125,10 @@ function asDict(value: Value): Dict {
 }
 
 /** `map` and `select` call other filters and tests by name. */
-export function listFilters(lookUpFilter: LookUp, lookUpTest: LookUp): Record<string, Definition<Value>> {
+export function listFilters(
+  lookUpFilter: FindBuiltin,
+  lookUpTest: FindBuiltin,
+): Record<string, BuiltinBody<Value>> {
   return {
     "length|count()": py.length,
     "list()": iterate,

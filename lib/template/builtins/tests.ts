@@ -1,7 +1,7 @@
 /** Jinja's tests: `x is defined`. */
 import { COMPARISONS, contains, equals, operate } from "../python/operators.ts";
 import { str } from "../python/print.ts";
-import type { Definition } from "../python/signatures.ts";
+import type { BuiltinBody } from "../python/signatures.ts";
 import { STRING_METHODS } from "../python/string-methods.ts";
 import * as py from "../python/values.ts";
 import type { Value } from "../python/values.ts";
@@ -16,7 +16,7 @@ function identical(a: Value, b: Value): boolean {
   return a === b || (a.kind === b.kind && (a instanceof py.Scalar || a instanceof Text) && equals(a, b));
 }
 
-export const VALUE_TESTS: Record<string, Definition<Value>> = {
+export const VALUE_TESTS: Record<string, BuiltinBody<Value>> = {
   "defined()": (value) => value.kind !== "Undefined",
   "undefined()": isKind("Undefined"),
   "none()": py.isNone,

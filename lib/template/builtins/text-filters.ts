@@ -6,7 +6,7 @@ import { pairs } from "../python/members.ts";
 import { addText } from "../python/operators.ts";
 import { escapeHtml, str } from "../python/print.ts";
 import { asInteger, asText, flag, given, optionalText, unpack } from "../python/signatures.ts";
-import type { Definition } from "../python/signatures.ts";
+import type { BuiltinBody } from "../python/signatures.ts";
 import * as strings from "../python/strings.ts";
 import * as py from "../python/values.ts";
 import type { Value } from "../python/values.ts";
@@ -152,7 +152,7 @@ function titleWord(word: Text): Text {
   return concat([strings.upper(cut(word, 0, word.offset(1))), strings.lower(cut(word, word.offset(1)))]);
 }
 
-export const TEXT_FILTERS: Record<string, Definition<Value>> = {
+export const TEXT_FILTERS: Record<string, BuiltinBody<Value>> = {
   "string()": str,
   "trim(chars?)": (value, chars) => strings.strip(str(value), "both", optionalText(chars)),
   "upper()": (value) => strings.upper(str(value)),

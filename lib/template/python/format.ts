@@ -9,7 +9,7 @@ import { mapMatches } from "./strings.ts";
 import * as py from "./values.ts";
 import type { Scalar, Value } from "./values.ts";
 
-interface Spec {
+interface FormatSpec {
   fill: string;
   /** `<`, `>`, `^`, or `=` to pad between the sign and the digits. */
   align: string;
@@ -27,20 +27,20 @@ const CONVERSIONS: Record<string, (value: Value) => Text> = {
   a: (value) => substitute(repr(value), /[^ -~]/gu, pythonEscape),
 };
 
-function align(text: Text, { fill, align, width }: Spec): Text {
+function align(text: Text, { fill, align, width }: FormatSpec): Text {
   const room = width - text.size;
   if (room <= 0) return text;
   const left = { "<": 0, "^": Math.floor(room / 2) }[align] ?? room;
   return concat([repeat(new Text(fill), left), text, repeat(new Text(fill), room - left)]);
 }
 
-function formatText(text: Text, spec: Spec): Text {
+function formatText(text: Text, spec: FormatSpec): Text {
   return align(cut(text, 0, text.offset(Math.min(spec.precision ?? Infinity, text.size))), spec);
 }
 
 /** The digits of |x|. The type `g`, and no type at all, choose between the other two notations. */
-function floatDigits(x: number, { type, precision, alternate }: Spec): string {
-  if (type === "%") return `${floatDigits(x * 100, { type: "f", precision, alternate } as Spec)}%`;
+function floatDigits(x: number, { type, precision, alternate }: FormatSpec): string {
+  if (type === "%") return `${floatDigits(x * 100, { type: "f", precision, alternate } as FormatSpec)}%`;
   const pointed = (digits: string) =>
     alternate && !digits.includes(".") ? digits.replace(/e|$/, ".$&") : digits;
   if (!Number.isFinite(x)) return floatRepr(Math.abs(x));
@@ -58,7 +58,7 @@ function floatDigits(x: number, { type, precision, alternate }: Spec): string {
 
 const RADIX: Record<string, number> = { b: 2, o: 8, d: 10, x: 16, X: 16 };
 
-function formatNumber(value: Scalar, spec: Spec): Text {
+function formatNumber(value: Scalar, spec: FormatSpec): Text {
   const { type, precision = 0, grouping, width } = spec;
   if (precision > LIMITS.digits) fail(`the precision passes the limit of ${LIMITS.digits} digits`);
   spend(200 + precision * 4);
@@ -112,7 +112,7 @@ export function percent(template: Text, values: Value): Text {
     const width = amount(wide);
     const precision = precise === undefined ? undefined : Math.max(amount(precise), 0);
     const left = flags.includes("-") || width < 0;
-    const spec: Spec = {
+    const spec: FormatSpec = {
       fill: " ",
       align: left ? "<" : ">",
       sign: ["+", " "].find((sign) => flags.includes(sign)) ?? "",
@@ -151,7 +151,7 @@ function formatValue(value: Value, written: string): Text {
   const invalid = () => fail(`Invalid format specifier '${written}' for object of type '${value.kind}'`);
   const [, fill, side, sign, hash, zero, width, grouping, precision, type] = SPEC.exec(written) ?? invalid();
   const numberSide = zero ? "=" : ">";
-  const spec: Spec = {
+  const spec: FormatSpec = {
     fill: fill ?? (zero || " "),
     align: side ?? (value instanceof Text ? "<" : numberSide),
     sign,

@@ -5,17 +5,17 @@ import * as py from "./values.ts";
 import type { Dict, Value } from "./values.ts";
 
 /** A builtin may return JavaScript's own values. A number is an int; a string has no origin. */
-type Result = Value | boolean | number | string | readonly Value[];
+type BuiltinResult = Value | boolean | number | string | readonly Value[];
 
 /** An argument that was left out arrives as `undefined`, so a default in the function applies. */
-export type Definition<Self> = (self: Self, ...args: Value[]) => Result;
+export type BuiltinBody<Self> = (self: Self, ...args: Value[]) => BuiltinResult;
 export type Builtin<Self> = (self: Self, args: Value[], keywords: Dict | null) => Value;
 
 /**
  * In a key such as `"default|d(value?, boolean?)"`, `|` parts names, `?` marks what may be left out, and a
  * final `/` forbids keywords. With `(*)` the function gets a tuple of arguments and a dict of keywords.
  */
-export function builtins<Self>(table: Record<string, Definition<Self>>): Map<string, Builtin<Self>> {
+export function builtins<Self>(table: Record<string, BuiltinBody<Self>>): Map<string, Builtin<Self>> {
   return new Map(
     Object.entries(table).flatMap(([signature, definition]) => {
       const [names, ...parameters] = signature.match(/[^(), ]+/g)!;
@@ -24,7 +24,7 @@ export function builtins<Self>(table: Record<string, Definition<Self>>): Map<str
   );
 }
 
-function bind<Self>(name: string, written: string[], definition: Definition<Self>): Builtin<Self> {
+function bind<Self>(name: string, written: string[], definition: BuiltinBody<Self>): Builtin<Self> {
   if (written[0] === "*") {
     return (self, args, keywords) =>
       toValue(definition(self, new py.List(args, "tuple"), keywords ?? new py.Dict()));
@@ -54,7 +54,7 @@ export function method<Self>(table: Map<string, Builtin<Self>>, self: Self, name
   return builtin && new py.Callable((args, keywords) => builtin(self, args, keywords));
 }
 
-function toValue(result: Result): Value {
+function toValue(result: BuiltinResult): Value {
   if (typeof result === "boolean") return py.bool(result);
   if (typeof result === "number") return py.int(result);
   if (typeof result === "string") return new Text(result);

@@ -4,7 +4,7 @@ import { spend } from "../limits.ts";
 import { concat, cut, instead, joinWith, marked, repeat, substitute, Text } from "../text.ts";
 import { escapeHtml } from "./print.ts";
 import { asInteger, asText, builtins, given, integerFlag, optionalText } from "./signatures.ts";
-import type { Definition } from "./signatures.ts";
+import type { BuiltinBody } from "./signatures.ts";
 import * as strings from "./strings.ts";
 import * as py from "./values.ts";
 import type { Value } from "./values.ts";
@@ -23,7 +23,7 @@ function within(text: Text, start?: Value, end?: Value): { part: Text; first: nu
   return first <= last ? { part: cut(text, text.offset(first), text.offset(last)), first } : undefined;
 }
 
-function finder(backwards: boolean, otherwise: () => number): Definition<Text> {
+function finder(backwards: boolean, otherwise: () => number): BuiltinBody<Text> {
   return (self, sub, start, end) => {
     const needle = asText(sub);
     const range = within(self, start, end);
@@ -33,7 +33,7 @@ function finder(backwards: boolean, otherwise: () => number): Definition<Text> {
   };
 }
 
-function affix(method: "startsWith" | "endsWith"): Definition<Text> {
+function affix(method: "startsWith" | "endsWith"): BuiltinBody<Text> {
   return (self, affixes, start, end) => {
     const string = within(self, start, end)?.part.read();
     const has = (affix: Value) => {
@@ -58,7 +58,7 @@ function partition(self: Text, separator: Text, backwards: boolean): Value {
   return backwards ? py.tuple(empty, empty, self) : py.tuple(self, empty, empty);
 }
 
-function padder(side: strings.Side): Definition<Text> {
+function padder(side: strings.StripSide): BuiltinBody<Text> {
   return (self, width, fill) => strings.pad(self, asInteger(width), side, fill && inserted(self, fill));
 }
 
@@ -96,7 +96,7 @@ function makeTable(from: Value, to?: Value, dropped?: Value): Value {
 }
 
 /** A test that holds if the string has no match of `wrong`, and has one of `needed`. */
-function lacks(wrong: RegExp, needed = /./s): Definition<Text> {
+function lacks(wrong: RegExp, needed = /./s): BuiltinBody<Text> {
   return ({ string }) => {
     spend(string.length >> 1);
     return !wrong.test(string) && needed.test(string);

@@ -10,7 +10,7 @@ const WORD = new RegExp(`[^${SPACE}]+`, "g");
 // deno-lint-ignore no-control-regex
 const LINE_BREAK = /\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]/g;
 
-export type Side = "left" | "right" | "both";
+export type StripSide = "left" | "right" | "both";
 
 /** The string to search. A search backwards, or for something long, may compare all of it at every place. */
 export function searchable(text: Text, needle: Text, backwards = false): string {
@@ -20,7 +20,7 @@ export function searchable(text: Text, needle: Text, backwards = false): string 
   return text.read();
 }
 
-export function strip(text: Text, side: Side, chars?: Text): Text {
+export function strip(text: Text, side: StripSide, chars?: Text): Text {
   const string = text.read();
   const set = chars?.read();
   const goes = (char: string) => {
@@ -111,7 +111,7 @@ export function replace(text: Text, old: Text, by: Text, most: number): Text {
 }
 
 /** `side` is where the padding goes. */
-export function pad(text: Text, width: number, side: Side, fill = new Text(" ")): Text {
+export function pad(text: Text, width: number, side: StripSide, fill = new Text(" ")): Text {
   if (fill.size !== 1) fail("The fill character must be exactly one character long");
   const room = width - text.size;
   if (room <= 0) return text;

@@ -14,7 +14,7 @@ export interface Token {
   value?: Value;
 }
 
-export type Piece =
+export type Lexeme =
   | { type: "text"; at: number; text: Text }
   | { type: "{{" | "{%"; at: number; tokens: Token[]; end: number };
 
@@ -30,10 +30,10 @@ const STRING = /'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"/sy;
 const SYMBOL = /\/\/|\*\*|[=!<>]=|[-+*/%~[\](){}<>=.:|,]/y;
 const BRACKETS: Record<string, string> = { "(": ")", "[": "]", "{": "}" };
 
-export function lex(whole: string): Piece[] {
+export function lex(whole: string): Lexeme[] {
   // Jinja drops the line break that ends the template.
   const source = whole.replace(/(\r\n|\r|\n)$/, "");
-  const pieces: Piece[] = [];
+  const pieces: Lexeme[] = [];
   let at = 0;
 
   function take(pattern: RegExp): RegExpExecArray | null {

@@ -14,7 +14,7 @@ import { LIMITS } from "../limits.ts";
 import type { Value } from "../python/values.ts";
 import { concat, Text } from "../text.ts";
 import { closes, find, HEADERS, nothing, opens } from "./headers.ts";
-import type { Piece, Token } from "./lexer.ts";
+import type { Lexeme, Token } from "./lexer.ts";
 
 /** A token for the parser. `type` is one of its token types. */
 export interface Rewritten {
@@ -59,7 +59,7 @@ const TYPES = new Map(
 const REFUSED = ["include", "import", "from", "extends", "autoescape"];
 const WITHOUT_BODY = ["set", "print", "break", "continue"];
 
-export function rewrite(pieces: Piece[]): { tokens: Rewritten[]; marks: Mark[] } {
+export function rewrite(pieces: Lexeme[]): { tokens: Rewritten[]; marks: Mark[] } {
   const out: Rewritten[] = [];
   const marks: Mark[] = [];
   const blocks: { name: string; at: number; hasElse: boolean }[] = [];

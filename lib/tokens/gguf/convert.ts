@@ -18,7 +18,7 @@ const STOPS = [
 /** A token's role in tokenizer_config.json, and its key in the header. */
 const ROLES = { bos_token: "bos", eos_token: "eos", unk_token: "unknown", pad_token: "padding" };
 
-interface Model extends Omit<Stages, "added_tokens" | "post_processor"> {
+interface ConvertedStages extends Omit<Stages, "added_tokens" | "post_processor"> {
   addsBos?: boolean;
 }
 
@@ -26,7 +26,7 @@ interface Model extends Omit<Stages, "added_tokens" | "post_processor"> {
  * SentencePiece joins the neighbours that make the token with the best score, so every way to cut a token in two is
  * a merge. Among equal scores it joins the leftmost, which in a run of spaces is the pair with the longest left half.
  */
-function sentencePiece(metadata: Metadata, tokens: string[], ids: Map<string, number>): Model {
+function sentencePiece(metadata: Metadata, tokens: string[], ids: Map<string, number>): ConvertedStages {
   const scores = metadata["tokenizer.ggml.scores"] as number[] | undefined ?? [];
   const merges: { pair: [string, string]; score: number }[] = [];
   for (const [token, id] of ids) {
@@ -57,7 +57,7 @@ function sentencePiece(metadata: Metadata, tokens: string[], ids: Map<string, nu
   };
 }
 
-function byteLevel(metadata: Metadata, ids: Map<string, number>): Model {
+function byteLevel(metadata: Metadata, ids: Map<string, number>): ConvertedStages {
   const name = String(metadata["tokenizer.ggml.pre"] || "default");
   const family = PRETOKENIZERS.get(name);
   if (!family) {

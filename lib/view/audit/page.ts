@@ -11,8 +11,8 @@ import {
   messageHtml,
   paragraph,
   rowsHtml,
-  type Rule,
   ruleHtml,
+  type RuleSummary,
   safe,
   SHOWN_FINDINGS,
 } from "./view.ts";
@@ -156,7 +156,7 @@ function findingsHtml(report: AuditReport, ids: Map<string, string>): string {
     return listed.join(" ");
   }
 
-  function footnote({ where = [] }: Rule): string {
+  function footnote({ where = [] }: RuleSummary): string {
     for (const { file, rows } of where) {
       const row = rows.find((row) => !ids.has(keyOf({ file, row })));
       if (row === undefined) continue;
@@ -168,7 +168,7 @@ function findingsHtml(report: AuditReport, ids: Map<string, string>): string {
     return "";
   }
 
-  function list(rule: Rule): string {
+  function list(rule: RuleSummary): string {
     const further = findingsOf(report, rule.rule).slice(SHOWN_FINDINGS);
     const lines = further.map((finding) => paragraph(`${place(finding)} ${messageHtml(finding, report)}`));
     return rowsHtml(report, rule, numbers) + lines.join("");

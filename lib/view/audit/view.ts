@@ -19,7 +19,7 @@ import {
   verdict,
 } from "./words.ts";
 
-export type Rule = AuditReport["summary"][number];
+export type RuleSummary = AuditReport["summary"][number];
 
 export const paragraph = (html: string): string =>
   `<p style="margin:6px 0;overflow-wrap:anywhere">${html}</p>`;
@@ -64,7 +64,7 @@ interface RuleParts {
 
 export function ruleHtml(
   report: AuditReport,
-  summary: Rule,
+  summary: RuleSummary,
   { open, place, list, footnote = "" }: RuleParts,
 ): string {
   const { rule, severity, rows, remedy } = summary;
@@ -87,7 +87,7 @@ export function ruleHtml(
 /** One paragraph for each file, with what `draw` makes of its row numbers. */
 export function rowsHtml(
   report: AuditReport,
-  { rule, where }: Rule,
+  { rule, where }: RuleSummary,
   draw: (rows: number[], file: string) => string,
 ): string {
   if (!where) {
