@@ -156,8 +156,10 @@ test("Gemini's client library has the system message, the tools and the limit in
     max_output_tokens: 9,
   };
   const body = { model: "m", contents: "Q", config };
-  const conversation = readConversation(body);
-  assert.deepEqual([conversation.messages, conversation.tools], [[system("S"), user("Q")], tools]);
+  assert.equal(
+    trace(qwen, readConversation(body)).text,
+    trace(qwen, [system("S"), user("Q")], { tools }).text,
+  );
   assert.equal(readRequest(qwen, body).max_tokens, 9);
 });
 
