@@ -6,10 +6,14 @@ import { createRequire, register } from "node:module";
 // Node loads this file a second time, on the thread where its hooks run.
 if (!import.meta.url.endsWith("?hooks")) register(`${import.meta.url}?hooks`);
 
+const ROOT = new URL("../", import.meta.url);
+const { imports } = JSON.parse(readFileSync(new URL("deno.json", ROOT), "utf8"));
+
 export function resolve(specifier, context, next) {
-  const door = /^tokenwalk(\/\w+)?$/.exec(specifier);
-  if (!door) return next(specifier, context);
-  return next(new URL(`../lib${door[1] ?? ""}/mod.ts`, import.meta.url).href, context);
+  return next(
+    Object.hasOwn(imports, specifier) ? new URL(imports[specifier], ROOT).href : specifier,
+    context,
+  );
 }
 
 const require = createRequire(import.meta.url);

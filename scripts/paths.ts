@@ -1,26 +1,32 @@
 /** Where the package's own files are. */
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, dirname, join, sep } from "node:path";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** Whether this is the JavaScript copy in dist/, which an installed package runs. */
 export const COMPILED: boolean = import.meta.url.endsWith(".js");
 
 export const ROOT: string = fileURLToPath(new URL(COMPILED ? "../../" : "../", import.meta.url));
-export const LIBRARY: string = fileURLToPath(new URL("../lib/mod.ts", import.meta.url));
 export const LESSONS: string = join(ROOT, "notebooks");
 export const INSTALLED: boolean = ROOT.split(sep).includes("node_modules");
 
-/** The file behind `tokenwalk`, or behind a door such as `tokenwalk/lesson`: the mod.ts in that folder of lib/. */
-export function findDoor(specifier: string): string | undefined {
-  const [name, folder = ""] = specifier.split(/\/(.*)/);
-  const path = join(dirname(LIBRARY), folder, basename(LIBRARY));
-  return name === "tokenwalk" && existsSync(path) ? path : undefined;
+/** The four import names, each with its source file, as the `exports` of package.json list them. */
+export const ENTRY_SOURCES: ReadonlyMap<string, string> = new Map(
+  Object.entries(readPackage().exports).flatMap(([path, { bun }]) =>
+    bun ? [[`tokenwalk${path.slice(1)}`, bun]] : []
+  ),
+);
+
+/** The file that runs for an import name such as `tokenwalk/lesson`: its source, or the compiled copy of that. */
+export function findEntryPoint(specifier: string): string | undefined {
+  const source = ENTRY_SOURCES.get(specifier);
+  if (!source) return undefined;
+  return COMPILED ? join(ROOT, "dist", source.replace(/ts$/, "js")) : join(ROOT, source);
 }
 
 export function readPackage(
   folder: string = ROOT,
-): { version: string; dependencies: Record<string, string> } {
+): { version: string; dependencies: Record<string, string>; exports: Record<string, { bun?: string }> } {
   return JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 }
 

@@ -1,9 +1,9 @@
 /** The `tokenwalk` command, which the tasks call too. */
 import { relative } from "node:path";
 import process from "node:process";
-import { nearMiss, quote } from "../lib/options.ts";
-import { type Command, exitWith, runCommand } from "./commands/common/command.ts";
-import { print } from "./commands/common/streams.ts";
+import { nearMiss, quote } from "../lib/core/host/options.ts";
+import { type Command, exitWith, runCommand } from "./cli/common/command.ts";
+import { print } from "./cli/common/streams.ts";
 import { readPackage, ROOT } from "./paths.ts";
 
 interface Entry {
@@ -20,67 +20,67 @@ const COMMANDS: Record<string, Entry> = {
   inspect: {
     group: PROMPTS,
     summary: "Show a conversation's tokens, with their sources and mask",
-    load: () => import("./commands/inspect.ts"),
+    load: () => import("./cli/inspect.ts"),
   },
   diff: {
     group: PROMPTS,
     summary: "Show where two prompts part, and why",
-    load: () => import("./commands/diff.ts"),
+    load: () => import("./cli/diff.ts"),
   },
   fit: {
     group: PROMPTS,
     summary: "Drop a conversation's oldest turns until it fits a budget",
-    load: () => import("./commands/fit.ts"),
+    load: () => import("./cli/fit.ts"),
   },
   check: {
     group: PROMPTS,
     summary: "Say whether a chat template is sound, and what it supports",
-    load: () => import("./commands/check.ts"),
+    load: () => import("./cli/check.ts"),
   },
   audit: {
     group: PROMPTS,
     summary: "Check every row of a fine-tuning set against the model's template",
-    load: () => import("./commands/audit.ts"),
+    load: () => import("./cli/audit.ts"),
   },
   fix: {
     group: PROMPTS,
     summary: "Write a fine-tuning set again as plain conversations, without its bad rows",
-    load: () => import("./commands/fix.ts"),
+    load: () => import("./cli/fix.ts"),
   },
   verify: {
     group: WORKSHOP,
     summary: "Replay the lessons, check their claims, and write results.json",
-    load: () => import("./commands/verify.ts"),
+    load: () => import("./cli/verify.ts"),
   },
   lab: {
     group: WORKSHOP,
     summary: "Open the lessons in JupyterLab",
-    load: () => import("./commands/lab.ts"),
+    load: () => import("./cli/lab.ts"),
   },
   kernel: {
     group: WORKSHOP,
     summary: "Register the kernel for your own Jupyter or VS Code",
-    load: () => import("./commands/kernel.ts"),
+    load: () => import("./cli/kernel.ts"),
   },
   init: {
     group: WORKSHOP,
     summary: "Make your own copy of the lessons",
-    load: () => import("./commands/init.ts"),
+    load: () => import("./cli/init.ts"),
   },
   kit: {
     group: WORKSHOP,
     summary: "Gather the models into a folder, for a class without network",
-    load: () => import("./commands/kit.ts"),
+    load: () => import("./cli/kit.ts"),
   },
   site: {
     group: WORKSHOP,
     summary: "Write the workshop as a static site that runs in a browser, or serve it",
-    load: () => import("./commands/site.ts"),
+    load: () => import("./cli/site.ts"),
   },
   doctor: {
     group: WORKSHOP,
     summary: "Check the runtime, the kernel, the cache and the memory",
-    load: () => import("./commands/doctor.ts"),
+    load: () => import("./cli/doctor.ts"),
   },
 };
 

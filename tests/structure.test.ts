@@ -5,37 +5,40 @@ import { createRequire } from "node:module";
 import { join, posix } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { readDoors } from "../scripts/entries.ts";
-import { listFiles } from "../scripts/paths.ts";
+import { ENTRY_SOURCES, listFiles } from "../scripts/paths.ts";
 import { ROOT } from "./support/inputs.ts";
 
 const ts = createRequire(import.meta.url)("@tslab/typescript-for-tslab");
 
-/** From the bottom up. A part imports only itself and the layers beneath, so neighbours know nothing of each other. */
+/** From the bottom up. A file imports only from its own layer and from those beneath it. */
 const LAYERS = [
-  ["base"],
-  ["files"],
-  ["template", "tokens", "model"],
-  ["chat"],
-  ["response"],
-  ["steps"],
-  ["explain"],
-  ["dataset", "serving"],
-  ["view"],
-  ["lesson"],
-  ["door"],
-  ["scripts"],
+  ["lib/core/host/"],
+  ["lib/core/hub/"],
+  ["lib/core/jinja/"],
+  ["lib/core/tokenizer/"],
+  ["lib/core/model/"],
+  ["lib/core/messages/"],
+  ["lib/core/format/"],
+  ["lib/steps/"],
+  ["lib/explain/"],
+  ["lib/view/"],
+  ["lib/lesson/"],
+  ["lib/tools/read/"],
+  ["lib/tools/check/"],
+  ["lib/tools/compare/"],
+  ["lib/tools/audit/"],
+  ["lib/tools/fix/"],
+  ["lib/tools/dataset.ts", "lib/tools/serving.ts", "lib/mod.ts"],
+  ["scripts/paths.ts", "scripts/build.js", "scripts/node-hooks.js"],
+  ["scripts/kernel/"],
+  ["scripts/web/"],
+  ["scripts/verify/"],
+  ["scripts/cli/"],
+  ["scripts/tokenwalk.ts", "scripts/bin.js", "scripts/entries/"],
+  ["scripts/dev/"],
 ];
 
-/** The base is lib/host/ and the small helpers that lie in lib/ itself. */
-function partOf(path) {
-  const [top, folder, file] = path.split("/");
-  if (top !== "lib") return top;
-  if (folder === "mod.ts") return "door";
-  return file === undefined || folder === "host" ? "base" : folder;
-}
-
-const layerOf = (path) => LAYERS.findIndex((parts) => parts.includes(partOf(path)));
+const layerOf = (path) => LAYERS.findIndex((parts) => parts.some((part) => path.startsWith(part)));
 
 /** Imports of types and `import()` count too: a reader has to follow them all the same. */
 function importsOf(path) {
@@ -72,7 +75,7 @@ test("no file imports itself by way of others", () => {
 
 test("imports lead only downward", () => {
   assert.deepEqual(SOURCES.filter((path) => layerOf(path) < 0), [], "Give the folder a place in LAYERS.");
-  const isUpward = (from, to) => partOf(from) !== partOf(to) && layerOf(to) >= layerOf(from);
+  const isUpward = (from, to) => layerOf(to) > layerOf(from);
   const upward = SOURCES.flatMap((from) =>
     IMPORTS.get(from).filter((to) => isUpward(from, to)).map((to) => `${from} → ${to}`)
   );
@@ -89,12 +92,12 @@ test("every public function has a comment, and an example that asserts", async (
   });
   const checker = program.getTypeChecker();
   const lacking = new Set();
-  for (const [, source] of readDoors()) {
+  for (const [, source] of ENTRY_SOURCES) {
     const path = join(ROOT, source);
-    const door = checker.getSymbolAtLocation(program.getSourceFile(path));
+    const entryPoint = checker.getSymbolAtLocation(program.getSourceFile(path));
     for (const [name, value] of Object.entries(await import(pathToFileURL(path).href))) {
       if (typeof value !== "function" || String(value).startsWith("class")) continue;
-      const symbol = checker.getAliasedSymbol(checker.tryGetMemberInModuleExports(name, door));
+      const symbol = checker.getAliasedSymbol(checker.tryGetMemberInModuleExports(name, entryPoint));
       const examples = symbol.getJsDocTags(checker).filter((tag) => tag.name === "example")
         .map(({ text }) => ts.displayPartsToString(text));
       // `deno test --doc` runs only a fenced block, and not one that is marked `ignore`.
@@ -107,9 +110,11 @@ test("every public function has a comment, and an example that asserts", async (
 
 test("in the library, a type's name has one meaning", () => {
   const meanings = new Map();
-  // The browser's side of lib/host/ repeats the other side's names on purpose.
+  // The browser's side of lib/core/host/ repeats the other side's names on purpose.
   for (
-    const path of SOURCES.filter((path) => path.startsWith("lib/") && !path.startsWith("lib/host/browser/"))
+    const path of SOURCES.filter((path) =>
+      path.startsWith("lib/") && !path.startsWith("lib/core/host/browser/")
+    )
   ) {
     const source = ts.createSourceFile(
       path,

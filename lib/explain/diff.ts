@@ -1,6 +1,6 @@
 /** Two prompts, aligned token by token, with the cause of their first difference. */
 import { diffArrays } from "diff";
-import { checkValue, isRecord, quote } from "../options.ts";
+import { checkValue, isRecord, quote } from "../core/host/options.ts";
 import type { Source, Trace, TracedToken } from "./trace.ts";
 
 export interface Divergence {

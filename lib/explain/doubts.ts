@@ -1,9 +1,9 @@
 /** Where the training mask is not sure, in words. */
-import type { Prompt } from "../chat/prompt.ts";
-import { readTrained } from "../chat/trained.ts";
+import type { Prompt } from "../core/format/prompt.ts";
+import { readTrained } from "../core/messages/trained.ts";
 import { type ConversationOrMessages, isConversation } from "../steps/conversation.ts";
 import { trainedReplies, type TrainOn } from "../steps/mask.ts";
-import { describeTemplate } from "../template/render.ts";
+import { describeTemplate } from "../core/jinja/render.ts";
 
 export function maskDoubts(
   conversation: ConversationOrMessages,

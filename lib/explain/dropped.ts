@@ -1,10 +1,10 @@
 /** The parts of the messages, tools and documents that a prompt does not hold as they were given. */
-import { isMedia, unwrapJson } from "../chat/messages.ts";
-import { type Ignored, isGiven } from "../chat/misplaced.ts";
-import type { Key, Origin, Rendering } from "../chat/prompt.ts";
-import { TRAIN_FLAGS } from "../chat/trained.ts";
-import { isRecord, nearMiss, quote } from "../options.ts";
-import { describeTemplate, render, TemplateError } from "../template/render.ts";
+import { isMedia, unwrapJson } from "../core/messages/messages.ts";
+import { type Ignored, isGiven } from "../core/format/misplaced.ts";
+import type { Key, Origin, Rendering } from "../core/format/prompt.ts";
+import { TRAIN_FLAGS } from "../core/messages/trained.ts";
+import { isRecord, nearMiss, quote } from "../core/host/options.ts";
+import { describeTemplate, render, TemplateError } from "../core/jinja/render.ts";
 
 /** The input, as far as the prompt holds some of it. */
 interface Written {

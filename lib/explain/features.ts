@@ -1,11 +1,11 @@
 /** What a template supports, found by trying it. */
-import { asParts, type Message } from "../chat/messages.ts";
-import { CHAT_RULES, QUIET, type RenderOptions } from "../chat/options.ts";
-import { profileOf } from "../chat/profile.ts";
-import type { Prompt } from "../chat/prompt.ts";
+import { asParts, type Message } from "../core/messages/messages.ts";
+import { CHAT_RULES, QUIET, type RenderOptions } from "../core/format/options.ts";
+import { profileOf } from "../core/format/profile.ts";
+import type { Prompt } from "../core/format/prompt.ts";
 import { getChatTemplate, render } from "../steps/render.ts";
-import { describeTemplate, TemplateError } from "../template/render.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { describeTemplate, TemplateError } from "../core/jinja/render.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { droppedInput, lookupsOf } from "./dropped.ts";
 
 export interface Feature {

@@ -1,10 +1,10 @@
 /** Shortens a conversation by whole turns, where truncation would cut it at any token. */
-import { type Message, type Messages, nextTurn } from "../chat/messages.ts";
-import type { RenderOptions } from "../chat/options.ts";
-import { BOOLEAN, checkValue, integerFrom } from "../options.ts";
+import { type Message, type Messages, nextTurn } from "../core/messages/messages.ts";
+import type { RenderOptions } from "../core/format/options.ts";
+import { BOOLEAN, checkValue, integerFrom } from "../core/host/options.ts";
 import { type ConversationOrMessages, keepMessages, messagesOf } from "../steps/conversation.ts";
-import { walk } from "../steps/walk.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { walk } from "../steps/pipeline.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 
 export interface FitOptions extends RenderOptions {
   /** The budget for the prompt and the reply together. */

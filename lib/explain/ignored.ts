@@ -1,10 +1,10 @@
 /** "Did that do anything?" */
-import { type Ignored, isGiven, misplacedOptions, PASSED_ON } from "../chat/misplaced.ts";
-import { type ChatOptions, QUIET, templateVariables } from "../chat/options.ts";
+import { type Ignored, isGiven, misplacedOptions, PASSED_ON } from "../core/format/misplaced.ts";
+import { type ChatOptions, QUIET, templateVariables } from "../core/format/options.ts";
 import type { ConversationOrMessages } from "../steps/conversation.ts";
 import { render, withSupplies } from "../steps/render.ts";
-import { TemplateError } from "../template/render.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { TemplateError } from "../core/jinja/render.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { droppedInput, lookupsOf } from "./dropped.ts";
 
 /**

@@ -1,13 +1,13 @@
 /** Reading a row mends it where need be. A trainer or a server that hands it to the template as stored does not. */
 import { dequal } from "dequal";
-import type { Message, Messages } from "../chat/messages.ts";
-import { QUIET, type RenderOptions, renderOptions } from "../chat/options.ts";
-import type { Rendering } from "../chat/prompt.ts";
-import { isRecord, quote } from "../options.ts";
+import type { Message, Messages } from "../core/messages/messages.ts";
+import { QUIET, type RenderOptions, renderOptions } from "../core/format/options.ts";
+import type { Rendering } from "../core/format/prompt.ts";
+import { isRecord, quote } from "../core/host/options.ts";
 import type { Conversation, ConversationOrMessages } from "../steps/conversation.ts";
 import { render, withSupplies } from "../steps/render.ts";
-import { TemplateError } from "../template/render.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { TemplateError } from "../core/jinja/render.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 
 export interface Repair {
   message: string;

@@ -1,16 +1,16 @@
 /** A request's body, or a dataset's row, as the arguments of the steps. */
-import { geminiField } from "../chat/apis.ts";
-import { type Messages, nextTurn } from "../chat/messages.ts";
-import type { Ignored } from "../chat/misplaced.ts";
-import type { RenderOptions } from "../chat/options.ts";
-import { RowError } from "../chat/row-error.ts";
-import { readColumns, readSupplies, type Row } from "../chat/shapes.ts";
-import { readTrained } from "../chat/trained.ts";
-import { checkValue, integerFrom, isRecord, oneOf } from "../options.ts";
+import { geminiField } from "../core/messages/apis.ts";
+import { type Messages, nextTurn } from "../core/messages/messages.ts";
+import type { Ignored } from "../core/format/misplaced.ts";
+import type { RenderOptions } from "../core/format/options.ts";
+import { RowError } from "../core/messages/row-error.ts";
+import { readColumns, readSupplies, type Row } from "../core/messages/shapes.ts";
+import { readTrained } from "../core/messages/trained.ts";
+import { checkValue, integerFrom, isRecord, oneOf } from "../core/host/options.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
 import { getChatTemplate, withSupplies } from "../steps/render.ts";
-import { describeTemplate } from "../template/render.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { describeTemplate } from "../core/jinja/render.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { findRepair } from "./repairs.ts";
 
 export interface ChatRequest {

@@ -1,14 +1,14 @@
 /** Every token of a prompt, with where it came from and whether it is trained. */
-import type { ChatOptions } from "../chat/options.ts";
-import type { Origin, Prompt } from "../chat/prompt.ts";
-import { overlapping, type Range } from "../chat/ranges.ts";
-import { checkValue, OBJECT } from "../options.ts";
+import type { ChatOptions } from "../core/format/options.ts";
+import type { Origin, Prompt } from "../core/format/prompt.ts";
+import { overlapping, type Range } from "../core/format/ranges.ts";
+import { checkValue, OBJECT } from "../core/host/options.ts";
 import { type ConversationOrMessages, isBatch } from "../steps/conversation.ts";
 import { isTrained, type Reason, TRAIN_ON, type TrainOn } from "../steps/mask.ts";
-import { walk } from "../steps/walk.ts";
-import { convertIdsToTokens } from "../tokens/lookup.ts";
-import type { Tokens } from "../tokens/sequences.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { walk } from "../steps/pipeline.ts";
+import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
+import type { Tokens } from "../core/tokenizer/sequences.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { maskDoubts } from "./doubts.ts";
 
 /** Where some of a token's characters came from. */

@@ -1,11 +1,11 @@
 /** Which model a lesson runs on, and the hashes of its files. */
-import { basename } from "../host/disk.ts";
-import { type Fallback, loadOrFallBack } from "../files/default-model.ts";
-import { sha256, sha256File } from "../files/hash.ts";
-import { openFiles } from "../files/open.ts";
-import { PINNED } from "../files/pinned.ts";
-import { fetchModel } from "../model/load.ts";
-import { loadTokenizer } from "../tokens/load.ts";
+import { basename } from "../core/host/disk.ts";
+import { type Fallback, loadOrFallBack } from "../core/hub/default-model.ts";
+import { sha256, sha256File } from "../core/hub/hash.ts";
+import { openFiles } from "../core/hub/open.ts";
+import { PINNED } from "../core/hub/pinned.ts";
+import { fetchModel } from "../core/model/load.ts";
+import { loadTokenizer } from "../core/tokenizer/load.ts";
 import { recognise } from "./recognise.ts";
 
 export interface ChosenModel {

@@ -1,6 +1,6 @@
 /** Checks a learner's answer. The truth is worked out on the model at hand, so an exercise holds on any model. */
-import { muteWarnings, quote } from "../options.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { muteWarnings, quote } from "../core/host/options.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { literal, table } from "../view/table.ts";
 import { escapeHtml, oneLine, shorten } from "../view/text.ts";
 import { makeView, TINT, type View } from "../view/view.ts";

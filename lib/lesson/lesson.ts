@@ -1,10 +1,10 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
-import { readText } from "../files/text.ts";
-import { withTemporaryFolder } from "../host/disk.ts";
-import { runtime, variable } from "../host/environment.ts";
-import { defaultDtype, type Model } from "../model/load.ts";
-import { checkValue, oneOf } from "../options.ts";
-import { loadTokenizer } from "../tokens/load.ts";
+import { readText } from "../core/hub/text.ts";
+import { withTemporaryFolder } from "../core/host/disk.ts";
+import { runtime, variable } from "../core/host/environment.ts";
+import { defaultDtype, type Model } from "../core/model/load.ts";
+import { checkValue, oneOf } from "../core/host/options.ts";
+import { loadTokenizer } from "../core/tokenizer/load.ts";
 import { caption } from "../view/chips.ts";
 import { table } from "../view/table.ts";
 import { makeView, show, type View } from "../view/view.ts";

@@ -1,5 +1,5 @@
 /** Tells the pinned models by their hashes, under whatever name or folder they come. */
-import { PINNED, type PinnedModel } from "../files/pinned.ts";
+import { PINNED, type PinnedModel } from "../core/hub/pinned.ts";
 
 type Hashes = Record<string, string>;
 

@@ -1,8 +1,8 @@
 /** The stock JavaScript packages, for a lesson to compare with. */
 import { Template } from "@huggingface/jinja";
-import { readText } from "../files/text.ts";
-import { loadStockTokenizer, type StockTokenizer } from "../host/packages.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { readText } from "../core/hub/text.ts";
+import { loadStockTokenizer, type StockTokenizer } from "../core/host/packages.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 
 export interface Stock {
   /** From @huggingface/jinja. */

@@ -1,13 +1,13 @@
 /** Python's `apply_chat_template`: the walk, with its result in the shape that Python gives. */
-import { type ChatOptions, encoderOptions, templateVariables } from "../chat/options.ts";
-import { warn } from "../options.ts";
-import { describeTemplate } from "../template/render.ts";
-import { type Encoding, type EncodingWith, type Form, shapeBatch } from "../tokens/shape.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { type ChatOptions, encoderOptions, templateVariables } from "../core/format/options.ts";
+import { warn } from "../core/host/options.ts";
+import { describeTemplate } from "../core/jinja/render.ts";
+import { type Encoding, type EncodingWith, type Form, shapeBatch } from "../core/tokenizer/shape.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, isBatch } from "./conversation.ts";
 import { isTrained, type Region, tokenReasons } from "./mask.ts";
 import { render } from "./render.ts";
-import { conversationsOf, type Labelled, type Walk, walk } from "./walk.ts";
+import { conversationsOf, type Labelled, type Walk, walk } from "./pipeline.ts";
 
 /** The result's type follows the options, as its shape does in Python. */
 type TemplateOutput<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text

@@ -1,14 +1,20 @@
 /** The whole walk in one call: messages → template → IDs → generation → text → message. */
-import { generateSteps, type Step } from "../model/generate.ts";
-import type { Model } from "../model/load.ts";
-import { GENERATE_RULES, type GenerateOptions } from "../model/settings.ts";
-import { warn } from "../options.ts";
-import { decodeStream } from "../tokens/decode.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
-import { checkMessages, type Message, type Messages, nextTurn, REASONING_FIELDS } from "../chat/messages.ts";
-import type { RenderOptions } from "../chat/options.ts";
+import { generateSteps, type Step } from "./generate.ts";
+import type { Model } from "../core/model/load.ts";
+import { GENERATE_RULES, type GenerateOptions } from "../core/model/settings.ts";
+import { warn } from "../core/host/options.ts";
+import { decodeStream } from "./decode.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import {
+  checkMessages,
+  type Message,
+  type Messages,
+  nextTurn,
+  REASONING_FIELDS,
+} from "../core/messages/messages.ts";
+import type { RenderOptions } from "../core/format/options.ts";
 import { type ParsedResponse, type ParseOptions, parseResponse } from "./parse.ts";
-import { walk } from "./walk.ts";
+import { walk } from "./pipeline.ts";
 
 export interface ReplyOptions
   extends RenderOptions, Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {

@@ -1,10 +1,17 @@
 /** Step 1. A dataset's row, or a request's body, becomes a conversation. */
-import { mediaOf, mediaRemarks } from "../chat/media.ts";
-import type { Message, Messages } from "../chat/messages.ts";
-import type { Remark } from "../chat/row-error.ts";
-import { readColumns, readLabel, readShape, readSupplies, type Row, type Supplies } from "../chat/shapes.ts";
-import { readTrained, type Trained } from "../chat/trained.ts";
-import { checkOptions, isRecord } from "../options.ts";
+import { mediaOf, mediaRemarks } from "../core/messages/media.ts";
+import type { Message, Messages } from "../core/messages/messages.ts";
+import type { Remark } from "../core/messages/row-error.ts";
+import {
+  readColumns,
+  readLabel,
+  readShape,
+  readSupplies,
+  type Row,
+  type Supplies,
+} from "../core/messages/shapes.ts";
+import { readTrained, type Trained } from "../core/messages/trained.ts";
+import { checkOptions, isRecord } from "../core/host/options.ts";
 
 export interface Conversation extends Supplies {
   messages: Message[];

@@ -1,13 +1,13 @@
 /** Step 3. The tokenizer cuts text into tokens, and gives their IDs. This is Python's `tokenizer(...)`. */
-import { NO_TEMPLATE } from "../chat/no-template.ts";
-import { isPrompt, type Prompt } from "../chat/prompt.ts";
-import { typedControlTokens } from "../chat/sanitize.ts";
-import { BOOLEAN, checkOptions, warn } from "../options.ts";
-import { encodeSample, type TextPair, warnIfTooLong } from "../tokens/sequences.ts";
-import { ENCODE_RULES, type EncodeOptions, lengthSettings, type Texts } from "../tokens/settings.ts";
-import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from "../tokens/shape.ts";
-import { readSamples } from "../tokens/texts.ts";
-import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import { NO_TEMPLATE } from "../core/format/no-template.ts";
+import { isPrompt, type Prompt } from "../core/format/prompt.ts";
+import { typedControlTokens } from "../core/format/sanitize.ts";
+import { BOOLEAN, checkOptions, warn } from "../core/host/options.ts";
+import { encodeSample, type TextPair, warnIfTooLong } from "../core/tokenizer/sequences.ts";
+import { ENCODE_RULES, type EncodeOptions, lengthSettings, type Texts } from "../core/tokenizer/settings.ts";
+import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from "../core/tokenizer/shape.ts";
+import { readSamples } from "../core/tokenizer/texts.ts";
+import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { pad } from "./pad.ts";
 
 export interface PromptOptions extends EncodeOptions {

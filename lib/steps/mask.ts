@@ -1,8 +1,8 @@
 /** Step 4. The training mask: which tokens count toward the loss, and why. */
-import { isContent, isPrompt, type Prompt, type Reply } from "../chat/prompt.ts";
-import { firstAfter, overlapping, type Range } from "../chat/ranges.ts";
-import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../options.ts";
-import type { Tokens } from "../tokens/sequences.ts";
+import { isContent, isPrompt, type Prompt, type Reply } from "../core/format/prompt.ts";
+import { firstAfter, overlapping, type Range } from "../core/format/ranges.ts";
+import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../core/host/options.ts";
+import type { Tokens } from "../core/tokenizer/sequences.ts";
 
 /** Every reply, or only the last. */
 export type TrainOn = "all" | "last";

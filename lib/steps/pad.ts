@@ -1,10 +1,10 @@
 /** Step 6. Rows of different lengths become one rectangular batch. */
-import { checkOptions, checkValue, integerFrom } from "../options.ts";
-import { checkColumns, type HasIds, mapColumns } from "../tokens/columns.ts";
-import type { Tokens } from "../tokens/sequences.ts";
-import type { PadOptions } from "../tokens/settings.ts";
-import { type Batch, toBatch } from "../tokens/shape.ts";
-import { SIDE } from "../tokens/tokenizer.ts";
+import { checkOptions, checkValue, integerFrom } from "../core/host/options.ts";
+import { checkColumns, type HasIds, mapColumns } from "../core/tokenizer/columns.ts";
+import type { Tokens } from "../core/tokenizer/sequences.ts";
+import type { PadOptions } from "../core/tokenizer/settings.ts";
+import { type Batch, toBatch } from "../core/tokenizer/shape.ts";
+import { SIDE } from "../core/tokenizer/tokenizer.ts";
 import { IGNORED } from "./mask.ts";
 
 const RULES = {

@@ -1,17 +1,17 @@
 /** The last step. The text that the model wrote becomes a message again, which the next prompt can hold. */
-import type { Message } from "../chat/messages.ts";
-import { type RenderOptions, templateVariables } from "../chat/options.ts";
-import { checkValue, TEXT } from "../options.ts";
-import { readDeclared } from "../response/declared/read.ts";
-import { compileTemplate } from "../response/declared/template.ts";
-import { formatOf } from "../response/learn.ts";
-import { callsOf, toMessage } from "../response/message.ts";
-import type { ResponseProblem } from "../response/problems.ts";
-import { prove, roundTrip } from "../response/prove.ts";
-import { readReply } from "../response/read.ts";
-import { wholeReply } from "../response/reply.ts";
-import { schemasOf } from "../response/schema.ts";
-import { checkTokenizer, specialTokens, type Tokenizer } from "../tokens/tokenizer.ts";
+import type { Message } from "../core/messages/messages.ts";
+import { type RenderOptions, templateVariables } from "../core/format/options.ts";
+import { checkValue, TEXT } from "../core/host/options.ts";
+import { readDeclared } from "../core/format/response/declared/read.ts";
+import { compileTemplate } from "../core/format/response/declared/template.ts";
+import { formatOf } from "../core/format/response/learn.ts";
+import { callsOf, toMessage } from "../core/format/response/message.ts";
+import type { ResponseProblem } from "../core/format/response/problems.ts";
+import { prove, roundTrip } from "../core/format/response/prove.ts";
+import { readReply } from "../core/format/response/read.ts";
+import { wholeReply } from "../core/format/response/reply.ts";
+import { schemasOf } from "../core/format/response/schema.ts";
+import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { getChatTemplate } from "./render.ts";
 
 export interface ParseOptions extends RenderOptions {

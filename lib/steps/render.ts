@@ -1,16 +1,17 @@
 /** Step 2. The model's chat template turns a conversation into one text, the prompt. */
-import { adapt, unchanged } from "../chat/adapt.ts";
-import { checkMessages, type Messages } from "../chat/messages.ts";
-import { warnOfMisplaced } from "../chat/misplaced.ts";
-import { type RenderOptions, templateVariables } from "../chat/options.ts";
-import { renderPrefill } from "../chat/prefill.ts";
-import { profileOf } from "../chat/profile.ts";
-import { lazyPrompt, type Prompt, type Reply, toOrigins } from "../chat/prompt.ts";
-import { findReplies } from "../chat/replies.ts";
-import { findLeftOut, readTrained } from "../chat/trained.ts";
-import { checkValue, OBJECT, quote } from "../options.ts";
-import { render as renderTemplate } from "../template/render.ts";
-import { checkTokenizer, specialTokens, type Tokenizer } from "../tokens/tokenizer.ts";
+import { adapt, unchanged } from "../core/format/adapt.ts";
+import { checkMessages, type Messages } from "../core/messages/messages.ts";
+import { warnOfMisplaced } from "../core/format/misplaced.ts";
+import { type RenderOptions, templateVariables } from "../core/format/options.ts";
+import { renderPrefill } from "../core/format/prefill.ts";
+import { profileOf } from "../core/format/profile.ts";
+import { lazyPrompt, type Prompt, type Reply, toOrigins } from "../core/format/prompt.ts";
+import { findReplies } from "../core/format/replies.ts";
+import { findLeftOut } from "../core/format/untrained.ts";
+import { readTrained } from "../core/messages/trained.ts";
+import { checkValue, OBJECT, quote } from "../core/host/options.ts";
+import { render as renderTemplate } from "../core/jinja/render.ts";
+import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, isConversation, messagesOf } from "./conversation.ts";
 
 /**

@@ -1,9 +1,9 @@
 /** Step 5. Truncation counts tokens and nothing else: it knows no messages, sentences or characters. */
-import { checkOptions, checkValue, integerFrom } from "../options.ts";
-import { checkColumns, type HasIds, mapColumns } from "../tokens/columns.ts";
-import type { Truncation } from "../tokens/settings.ts";
-import { SIDE, type Side } from "../tokens/tokenizer.ts";
-import { keptWindows } from "../tokens/truncate.ts";
+import { checkOptions, checkValue, integerFrom } from "../core/host/options.ts";
+import { checkColumns, type HasIds, mapColumns } from "../core/tokenizer/columns.ts";
+import type { Truncation } from "../core/tokenizer/settings.ts";
+import { SIDE, type Side } from "../core/tokenizer/tokenizer.ts";
+import { keptWindows } from "../core/tokenizer/truncate.ts";
 
 export interface TruncateOptions {
   max_length: number;

@@ -1,8 +1,8 @@
 /** A padded batch: the shape of each row, and then its tokens, position by position. */
-import { checkValue, isRecord } from "../options.ts";
+import { checkValue, isRecord } from "../core/host/options.ts";
 import { IGNORED } from "../steps/mask.ts";
-import { untensor } from "../tokens/lookup.ts";
-import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import { untensor } from "../core/tokenizer/lookup.ts";
+import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { caption, runsOf, stripBlock } from "./chips.ts";
 import { COLOUR } from "./image.ts";
 import { namesOf, piecesOf } from "./pieces.ts";

@@ -1,6 +1,6 @@
 /** Charts of a user's own rows. */
 import type { ColumnTable } from "arquero";
-import { checkValue, OBJECT, TEXT } from "../options.ts";
+import { checkValue, OBJECT, TEXT } from "../core/host/options.ts";
 import { caption } from "./chips.ts";
 import { imageHtml, labelWidth } from "./image.ts";
 import { checkSpec, type Spec } from "./spec.ts";

@@ -1,7 +1,7 @@
 /** Two prompts, one above the other, around the places where they differ. */
 import { type Diff, templatesOf } from "../explain/diff.ts";
 import type { TracedToken } from "../explain/trace.ts";
-import { checkOptions, TEXT } from "../options.ts";
+import { checkOptions, TEXT } from "../core/host/options.ts";
 import { caption, chipsHtml, heading } from "./chips.ts";
 import { table } from "./table.ts";
 import { oneLine, visible } from "./text.ts";

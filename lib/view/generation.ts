@@ -1,9 +1,9 @@
 /** Pictures of generation: what the model considered, how sampling narrows it, and what a step costs. */
-import type { Step } from "../model/generate.ts";
-import { likeliest, probabilities, type SamplingOptions } from "../model/sampling.ts";
-import { decode } from "../tokens/decode.ts";
-import { convertIdsToTokens } from "../tokens/lookup.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import type { Step } from "../steps/generate.ts";
+import { likeliest, probabilities, type SamplingOptions } from "../core/model/sampling.ts";
+import { decode } from "../steps/decode.ts";
+import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { ownChart } from "./chart.ts";
 import { caption, heading } from "./chips.ts";
 import { COLOUR, imageHtml, labelWidth } from "./image.ts";

@@ -1,5 +1,5 @@
 /** Vega-Lite → SVG → `<img>`: the one form of chart that every notebook viewer keeps. */
-import { isRecord } from "../options.ts";
+import { isRecord } from "../core/host/options.ts";
 import { escapeHtml, lettersIn, readable, wrapLabel } from "./text.ts";
 
 /** Told apart with any kind of colour vision. */

@@ -1,8 +1,8 @@
 /** Pictures of length handling: what truncation cut, and what `fit` kept. */
 import { diffArrays } from "diff";
 import type { Fit } from "../explain/fit.ts";
-import type { Messages } from "../chat/messages.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import type { Messages } from "../core/messages/messages.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { caption, type Chip, chipsHtml, heading, runsOf } from "./chips.ts";
 import { piecesOf, textOf, wholeCharacters } from "./pieces.ts";
 import { cellText, MOST_ROWS, remainder, table, tableText } from "./table.ts";

@@ -1,7 +1,7 @@
 /** IDs with no prompt behind them, read back into text one token at a time. */
-import { decode, decodeStream } from "../tokens/decode.ts";
-import { convertIdsToTokens } from "../tokens/lookup.ts";
-import type { Tokenizer } from "../tokens/tokenizer.ts";
+import { decode, decodeStream } from "../steps/decode.ts";
+import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
+import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { runsOf } from "./chips.ts";
 
 export interface Piece {

@@ -1,7 +1,7 @@
 /** Vega-Lite passes over what it does not know, and draws nothing. These checks name it instead. */
 import type { TopLevelSpec } from "vega-lite";
-import { loadChartSchema } from "../host/packages.ts";
-import { isRecord, nearMiss, quote } from "../options.ts";
+import { loadChartSchema } from "../core/host/packages.ts";
+import { isRecord, nearMiss, quote } from "../core/host/options.ts";
 import { checkColumn } from "./table.ts";
 
 type WithoutData<T> = T extends unknown ? Omit<T, "data"> : never;

@@ -1,11 +1,11 @@
 /** The token strip: of plain text or IDs, of what a step gives, or of a trace. */
-import { isPrompt, type Prompt } from "../chat/prompt.ts";
+import { isPrompt, type Prompt } from "../core/format/prompt.ts";
 import { type Trace, traceTokens } from "../explain/trace.ts";
-import { checkValue, isRecord } from "../options.ts";
+import { checkValue, isRecord } from "../core/host/options.ts";
 import { encode } from "../steps/encode.ts";
 import { IGNORED, type Labels, mask } from "../steps/mask.ts";
-import type { Tokens } from "../tokens/sequences.ts";
-import { checkTokenizer, type Tokenizer } from "../tokens/tokenizer.ts";
+import type { Tokens } from "../core/tokenizer/sequences.ts";
+import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { caption, type Chip, chipsHtml } from "./chips.ts";
 import { type Piece, piecesOf, textOf, wholeCharacters } from "./pieces.ts";
 import { table, tableText } from "./table.ts";

@@ -1,7 +1,7 @@
 /** Arquero tables that display themselves, as do all that are derived from them. */
 import type { ColumnTable } from "arquero";
-import { loadArquero } from "../host/packages.ts";
-import { checkValue, isRecord, nearMiss, quote } from "../options.ts";
+import { loadArquero } from "../core/host/packages.ts";
+import { checkValue, isRecord, nearMiss, quote } from "../core/host/options.ts";
 import { columns, escapeHtml, markEdges, numberText, readable, shorten } from "./text.ts";
 import { block, DISPLAY, INSPECT } from "./view.ts";
 

@@ -1,6 +1,6 @@
 /** Making text visible, and keeping it text. */
-import { loadStringWidth } from "../host/packages.ts";
-import { printable } from "../options.ts";
+import { loadStringWidth } from "../core/host/packages.ts";
+import { printable } from "../core/host/options.ts";
 
 const SIGNS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "⇥", "\r": "␍" };
 

@@ -1,7 +1,7 @@
 /** Strips that know their sources: of a prompt's stretches, and of its tokens with their mask. */
-import { isContent, type Prompt } from "../chat/prompt.ts";
+import { isContent, type Prompt } from "../core/format/prompt.ts";
 import type { Source, Trace, TracedToken } from "../explain/trace.ts";
-import { printable } from "../options.ts";
+import { printable } from "../core/host/options.ts";
 import { isTrained, type Reason } from "../steps/mask.ts";
 import { caption, type Chip, chipsHtml, runsOf } from "./chips.ts";
 import { table, tableText } from "./table.ts";

@@ -1,6 +1,6 @@
 /** What a cell shows. Every view has HTML for notebooks, plain text for terminals, and its data as a table. */
 import type { ColumnTable } from "arquero";
-import { type Bundle, kernelDisplay } from "../host/display.ts";
+import { type Bundle, kernelDisplay } from "../core/host/display.ts";
 
 export const DISPLAY = Symbol.for("Jupyter.display");
 export const INSPECT = Symbol.for("nodejs.util.inspect.custom");

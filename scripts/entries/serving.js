@@ -1,4 +1,4 @@
-// Written by `deno task entries` from lib/serving/mod.ts. Do not edit.
+// Written by `deno task entries` from lib/tools/serving.ts. Do not edit.
 import { build } from "../build.js";
 
 build();
@@ -8,4 +8,4 @@ export const {
   compareWithServer,
   openServer,
   readTokens,
-} = await import(new URL("../../dist/lib/serving/mod.js", import.meta.url).href);
+} = await import(new URL("../../dist/lib/tools/serving.js", import.meta.url).href);

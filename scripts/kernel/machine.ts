@@ -1,12 +1,11 @@
 /** The host of cells on Deno, Bun and Node: the disk, real modules, and a script that Ctrl-C can break. */
-import { readdirSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { runInThisContext } from "node:vm";
-import { interrupt } from "../../lib/interrupt.ts";
-import { findDoor, LIBRARY, readPackage, ROOT } from "../paths.ts";
+import { interrupt } from "../../lib/core/host/interrupt.ts";
+import { ENTRY_SOURCES, findEntryPoint, readPackage, ROOT } from "../paths.ts";
 import type { Host, TypeScript } from "./cells/host.ts";
 
 const ownRequire = createRequire(import.meta.url);
@@ -15,10 +14,12 @@ const ts: TypeScript = ownRequire("@tslab/typescript-for-tslab");
 
 const withSlashes = (path: string) => path.replaceAll(sep, "/");
 
-function listDoors(): Record<string, string> {
-  const doors = ["tokenwalk", ...readdirSync(dirname(LIBRARY)).map((folder) => `tokenwalk/${folder}`)];
+/** For each import name, the file that has its types. */
+function listEntryPoints(): Record<string, string> {
   return Object.fromEntries(
-    doors.filter(findDoor).map((door) => [door, withSlashes(findDoor(door)!).replace(/\.js$/, ".d.ts")]),
+    [...ENTRY_SOURCES.keys()].map((
+      name,
+    ) => [name, withSlashes(findEntryPoint(name)!).replace(/\.js$/, ".d.ts")]),
   );
 }
 
@@ -28,10 +29,9 @@ function locate(specifier: string): string | undefined {
   const { resolvedModule } = ts.resolveModuleName(specifier, resolve("cell.ts"), options, ts.sys);
   if (!resolvedModule) return undefined;
   const path = resolve(resolvedModule.resolvedFileName);
-  // An installed package runs its compiled copy, and a notebook that names a door by its path must share that one.
-  const folder = relative(join(ROOT, "lib"), dirname(path));
-  const isDoor = basename(path).startsWith("mod.") && !folder.startsWith("..");
-  return isDoor ? findDoor(`tokenwalk/${folder}`) ?? path : path;
+  // An installed package runs its compiled copy. A notebook that imports an entry point by its path must share that.
+  const [name] = [...ENTRY_SOURCES].find(([, source]) => join(ROOT, source) === path) ?? [];
+  return name ? findEntryPoint(name) : path;
 }
 
 /** A CommonJS module's exports are its default export too. */
@@ -41,8 +41,8 @@ function asModule(exports: unknown): object {
 
 async function importModule(specifier: string): Promise<object> {
   const importFile = (path: string) => import(pathToFileURL(path).href);
-  const door = findDoor(specifier);
-  if (door) return await importFile(door);
+  const entryPoint = findEntryPoint(specifier);
+  if (entryPoint) return await importFile(entryPoint);
   if (isBuiltin(specifier)) return await import(specifier.replace(/^(node:)?/, "node:"));
   // A cell shares these with the library, wherever its notebook lies.
   if (Object.hasOwn(readPackage().dependencies, specifier.match(/^(@[^/]+\/)?[^/]*/)![0])) {
@@ -76,7 +76,7 @@ export const MACHINE: Host = {
   layout: {
     tslab: withSlashes(dirname(ownRequire.resolve("tslab/dist/converter.js"))),
     typeRoot: withSlashes(dirname(dirname(ownRequire.resolve("@types/node/package.json")))),
-    doors: listDoors(),
+    entryPoints: listEntryPoints(),
   },
   importModule,
   inspect: (value) => inspect(value, { depth: 4 }),

@@ -2,9 +2,9 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { DTYPES } from "../../lib/model/memory.ts";
-import { checkValue, oneOf } from "../../lib/options.ts";
-import { kitVariables } from "../commands/common/kit-manifest.ts";
+import { DTYPES } from "../../lib/core/model/memory.ts";
+import { checkValue, oneOf } from "../../lib/core/host/options.ts";
+import { kitVariables } from "./kit-manifest.ts";
 import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
 
 export const KERNEL_FLAGS = {

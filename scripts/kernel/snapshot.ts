@@ -3,7 +3,7 @@ import { createCompiler } from "./cells/compiler.ts";
 import type { Snapshot } from "./cells/host.ts";
 import { MACHINE } from "./machine.ts";
 
-/** With the types of every door, and of the `packages` that cells may import too. */
+/** With the types of every entry point, and of the `packages` that cells may import too. */
 export function takeSnapshot(packages: string[] = []): Snapshot {
   const { system, layout } = MACHINE;
   const files: Snapshot["files"] = {};
@@ -23,7 +23,7 @@ export function takeSnapshot(packages: string[] = []): Snapshot {
     // As in `systemOf`, every package is found from the library's folder.
     getCurrentDirectory: () => "/notebooks",
   };
-  const imports = [...Object.keys(layout.doors), ...packages].map((name, i) =>
+  const imports = [...Object.keys(layout.entryPoints), ...packages].map((name, i) =>
     `import * as m${i} from "${name}";`
   );
   const compiled = createCompiler({ ...MACHINE, system: recorder }).compile(imports.join("\n"));
@@ -42,7 +42,7 @@ export function takeSnapshot(packages: string[] = []): Snapshot {
     layout: {
       tslab: move(layout.tslab),
       typeRoot: move(layout.typeRoot),
-      doors: moveAll(layout.doors, String, move),
+      entryPoints: moveAll(layout.entryPoints, String, move),
     },
     files: moveAll(files, move, String),
     links: moveAll(links, move, move),

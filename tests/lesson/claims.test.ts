@@ -2,15 +2,15 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { PINNED, readData } from "../../lib/files/pinned.ts";
-import { interrupt } from "../../lib/interrupt.ts";
+import { PINNED, readData } from "../../lib/core/hub/pinned.ts";
+import { interrupt } from "../../lib/core/host/interrupt.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { judge } from "../../lib/lesson/claims/judge.ts";
 import { computeClaims } from "../../lib/lesson/claims/compute.ts";
 import { claimsView } from "../../lib/lesson/claims/view.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
 import { applyChatTemplate, attempt, loadModel, loadTokenizer, openLesson } from "../../lib/mod.ts";
-import { RECIPES, withModel } from "../model/tiny.ts";
+import { RECIPES, withModel } from "../core/model/tiny.ts";
 import { withEnv } from "../support/environment.ts";
 import { qwen } from "../support/chat.ts";
 import {
@@ -43,7 +43,7 @@ test("Qwen3's expected values are the article's, and every claim has a statement
 });
 
 test("the script that made SmolLM2's values gives the article's on Qwen3", needsPython, () => {
-  const script = [join(ROOT, "scripts/reference/claims.py"), "--model", QWEN3, "--skip-generation"];
+  const script = [join(ROOT, "scripts/dev/reference/claims.py"), "--model", QWEN3, "--skip-generation"];
   const values = JSON.parse(execFileSync(PYTHON, script, { encoding: "utf8", stdio: "pipe" }));
   const article = Object.entries(readData("expected/qwen3.json")).filter(([id]) =>
     !id.startsWith("generate.")

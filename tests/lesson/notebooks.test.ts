@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { readData } from "../../lib/files/pinned.ts";
-import { readText } from "../../lib/files/text.ts";
+import { readData } from "../../lib/core/hub/pinned.ts";
+import { readText } from "../../lib/core/hub/text.ts";
 import { loadStock } from "../../lib/lesson/stock.ts";
 import { applyChatTemplate, attempt, render } from "../../lib/mod.ts";
 import { LESSONS } from "../../scripts/paths.ts";
-import { codeCells, hasTag, listNotebooks, readNotebook, sourceOf } from "../../scripts/replay/notebook.ts";
+import { codeCells, hasTag, listNotebooks, readNotebook, sourceOf } from "../../scripts/verify/notebook.ts";
 import { qwen } from "../support/chat.ts";
 import { needsPython, PYTHON, ROOT } from "../support/inputs.ts";
 
@@ -74,7 +74,7 @@ test("lesson 10 is right about where the stock packages differ from Python, and 
 });
 
 test("the values that lesson 10 gives as Python's are Python's", needsPython, () => {
-  const printed = execFileSync(PYTHON, [join(ROOT, "scripts/reference/stock.py")], {
+  const printed = execFileSync(PYTHON, [join(ROOT, "scripts/dev/reference/stock.py")], {
     encoding: "utf8",
     stdio: "pipe",
   });

@@ -1,6 +1,6 @@
 // The reference corpus: real templates × conversations, with Python's results.
 import { readdirSync } from "node:fs";
-import { parseJson } from "../../lib/template/json.ts";
+import { parseJson } from "../../lib/core/jinja/json.ts";
 import { shared, sharedText } from "./inputs.ts";
 
 export const templateNames = () =>

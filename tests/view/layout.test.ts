@@ -95,7 +95,7 @@ test(
   needsChromium,
   () =>
     withPage(async (page) => {
-      const css = readFileSync(join(ROOT, "scripts/replay/site.css"), "utf8");
+      const css = readFileSync(join(ROOT, "scripts/verify/site.css"), "utf8");
       const body = (await views()).map(([name, html]) => `<div class="output" title="${name}">${html}</div>`);
       await page.setContent(`<!doctype html><style>${css}</style><main>${body.join("")}</main>`);
       const output = (name) => page.locator(`.output[title="${name}"]`);

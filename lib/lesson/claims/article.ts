@@ -1,13 +1,13 @@
 /**
  * The article's inputs. Claims are worked out from these, and never from a cell's variables, so that a learner may
- * change every cell. scripts/reference/claims.py makes the same calls in Python.
+ * change every cell. scripts/dev/reference/claims.py makes the same calls in Python.
  */
-import type { Messages } from "../../chat/messages.ts";
-import type { ChatOptions } from "../../chat/options.ts";
-import { dataPath } from "../../host/disk.ts";
-import type { Model } from "../../model/load.ts";
+import type { Messages } from "../../core/messages/messages.ts";
+import type { ChatOptions } from "../../core/format/options.ts";
+import { dataPath } from "../../core/host/disk.ts";
+import type { Model } from "../../core/model/load.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { attempt } from "../attempt.ts";
 
 /** For each claim, how its values are computed. Only those on generation get a model. */

@@ -1,8 +1,8 @@
 /** Works claims out, on the article's inputs. */
-import { interruptSignal } from "../../interrupt.ts";
-import type { Model } from "../../model/load.ts";
-import { checkValue, muteWarnings } from "../../options.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import { interruptSignal } from "../../core/host/interrupt.ts";
+import type { Model } from "../../core/model/load.ts";
+import { checkValue, muteWarnings } from "../../core/host/options.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Recipes } from "./article.ts";
 import { GENERATION } from "./generation.ts";
 import { statementOf } from "./judge.ts";

@@ -1,8 +1,8 @@
 /** The claims that need weights. */
-import type { Messages } from "../../chat/messages.ts";
-import { generate, type GenerateOptions } from "../../model/generate.ts";
-import type { Model } from "../../model/load.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import type { Messages } from "../../core/messages/messages.ts";
+import { generate, type GenerateOptions } from "../../steps/generate.ts";
+import type { Model } from "../../core/model/load.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { encoded, type Recipes, SERVING } from "./article.ts";
 
 const QUESTION = [{ role: "user", content: "What is the capital of France?" }];

@@ -1,7 +1,7 @@
 /** The article's claims: what was computed here, beside what Python gives on the same model. */
 import { dequal } from "dequal";
-import { readData } from "../../files/pinned.ts";
-import { checkValue, nearMiss, quote } from "../../options.ts";
+import { readData } from "../../core/hub/pinned.ts";
+import { checkValue, nearMiss, quote } from "../../core/host/options.ts";
 import { recognise } from "../recognise.ts";
 
 export interface Claim {

@@ -1,12 +1,12 @@
 /** The claims on loading, templates, options and saving. */
-import { nextTurn } from "../../chat/messages.ts";
-import { PINNED } from "../../files/pinned.ts";
-import { readText } from "../../files/text.ts";
-import { join, withTemporaryFolder } from "../../host/disk.ts";
+import { nextTurn } from "../../core/messages/messages.ts";
+import { PINNED } from "../../core/hub/pinned.ts";
+import { readText } from "../../core/hub/text.ts";
+import { join, withTemporaryFolder } from "../../core/host/disk.ts";
 import { getChatTemplate } from "../../steps/render.ts";
-import { loadTokenizer, type TokenizerOptions } from "../../tokens/load.ts";
-import { saveTokenizer } from "../../tokens/save.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import { loadTokenizer, type TokenizerOptions } from "../../core/tokenizer/load.ts";
+import { saveTokenizer } from "../../core/tokenizer/save.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { attempt } from "../attempt.ts";
 import {
   applied,

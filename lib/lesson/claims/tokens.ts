@@ -1,10 +1,10 @@
 /** The claims on IDs: encoding, decoding, batches, truncation, sanitising and masks. */
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { encode } from "../../steps/encode.ts";
-import { decode } from "../../tokens/decode.ts";
-import { loadTokenizer } from "../../tokens/load.ts";
-import { convertIdsToTokens, convertTokensToIds, tokenize } from "../../tokens/lookup.ts";
-import type { Side, Tokenizer } from "../../tokens/tokenizer.ts";
+import { decode } from "../../steps/decode.ts";
+import { loadTokenizer } from "../../core/tokenizer/load.ts";
+import { convertIdsToTokens, convertTokensToIds, tokenize } from "../../core/tokenizer/lookup.ts";
+import type { Side, Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { attempt } from "../attempt.ts";
 import {
   applied,

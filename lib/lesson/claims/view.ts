@@ -1,5 +1,5 @@
 /** Claims as a cell shows them: one line, which opens by itself only if one has failed. */
-import { isRecord } from "../../options.ts";
+import { isRecord } from "../../core/host/options.ts";
 import { literal, table } from "../../view/table.ts";
 import { escapeHtml, oneLine, shorten } from "../../view/text.ts";
 import { makeView, TINT, type View } from "../../view/view.ts";

@@ -1,8 +1,8 @@
 /** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
 import { dequal as same } from "dequal";
-import { sharedStart } from "../../chat/conventions.ts";
-import { isRecord, quote } from "../../options.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import { sharedStart } from "../../core/format/conventions.ts";
+import { isRecord, quote } from "../../core/host/options.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Draw, seededDraw } from "./inputs.ts";
 
 export { same };

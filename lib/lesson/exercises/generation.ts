@@ -1,6 +1,6 @@
 /** Exercises on generation. None needs weights. */
-import { probabilities } from "../../model/sampling.ts";
-import { quote } from "../../options.ts";
+import { probabilities } from "../../core/model/sampling.ts";
+import { quote } from "../../core/host/options.ts";
 import { type Exercise, exercise, same, trials } from "./checks.ts";
 import { chatml, REPLY_HEADER, system, user } from "./inputs.ts";
 

@@ -1,9 +1,9 @@
 /** What the checkers try an answer on, and the little that they all compute. */
-import type { Messages } from "../../chat/messages.ts";
-import type { RenderOptions } from "../../chat/options.ts";
-import { seededRandom } from "../../model/sampling.ts";
+import type { Messages } from "../../core/messages/messages.ts";
+import type { RenderOptions } from "../../core/format/options.ts";
+import { seededRandom } from "../../core/model/sampling.ts";
 import { render } from "../../steps/render.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 
 export type PlainMessage = { role: string; content: string };
 

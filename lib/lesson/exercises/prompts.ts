@@ -1,7 +1,7 @@
 /** Exercises on what goes into a prompt: loading, templates, options, sanitising. */
-import { quote } from "../../options.ts";
+import { quote } from "../../core/host/options.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
-import { decode } from "../../tokens/decode.ts";
+import { decode } from "../../steps/decode.ts";
 import { difference, type Exercise, exercise, same, trials } from "./checks.ts";
 import {
   assistant,

@@ -2,8 +2,8 @@
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { encode } from "../../steps/encode.ts";
 import { IGNORED } from "../../steps/mask.ts";
-import { decodeStream } from "../../tokens/decode.ts";
-import type { Tokenizer } from "../../tokens/tokenizer.ts";
+import { decodeStream } from "../../steps/decode.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Exercise, same, trials } from "./checks.ts";
 import { assistant, count, HELLO, type PlainMessage, textOf } from "./inputs.ts";
 

@@ -1,5 +1,5 @@
 /** Exercises on tool calls: answering them, and giving their arguments the right types. */
-import { quote } from "../../options.ts";
+import { quote } from "../../core/host/options.ts";
 import { type Exercise, trials } from "./checks.ts";
 
 const PORTS = ["Oban", "Brest", "Cork", "Bergen"];

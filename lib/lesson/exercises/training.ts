@@ -1,8 +1,8 @@
 /** Exercises on training data: masks, ChatML, and rows that an audit would flag. */
 import { trace } from "../../explain/trace.ts";
-import { quote } from "../../options.ts";
+import { quote } from "../../core/host/options.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
-import { decode } from "../../tokens/decode.ts";
+import { decode } from "../../steps/decode.ts";
 import { type Exercise, trials } from "./checks.ts";
 import { assistant, chatml, HELLO, type PlainMessage, REPLY_HEADER, textOf, user } from "./inputs.ts";
 

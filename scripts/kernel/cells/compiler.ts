@@ -148,15 +148,15 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
     return [...new Set(texts)].filter(Boolean).join("\n\n");
   }
 
-  /** The first door that exports a name. */
-  function doorOf(name: string): string | undefined {
+  /** The first entry point that exports a name. */
+  function entryPointOf(name: string): string | undefined {
     const isExport = (part: TS.Identifier) => ts.isExportSpecifier(part.parent) && isName(part);
-    return Object.entries(host.layout.doors)
+    return Object.entries(host.layout.entryPoints)
       .find(([, path]) => namesIn(ts, parse(host.system.readFile(path)!), isExport).includes(name))?.[0];
   }
 
   const complete = (source: string, cursor: number) => converter.complete(declarations, source, cursor);
-  return { compile, complete, describe, doorOf, isComplete: tslab.isCompleteCode };
+  return { compile, complete, describe, entryPointOf, isComplete: tslab.isCompleteCode };
 }
 
 const localsOf = (file: TS.SourceFile) => (file as TS.SourceFile & { locals: Map<string, TS.Symbol> }).locals;

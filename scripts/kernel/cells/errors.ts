@@ -48,7 +48,7 @@ export function describeThrown(thrown: unknown, inspect: (value: unknown) => str
 export function describeDiagnostics(
   source: string,
   diagnostics: Diagnostic[],
-  doorOf: (name: string) => string | undefined,
+  entryPointOf: (name: string) => string | undefined,
 ): CellError {
   const lines = linesOf(source);
   const traceback = diagnostics.flatMap(({ start, end, messageText, code }, i) => {
@@ -56,8 +56,8 @@ export function describeDiagnostics(
     // Further entries at one place explain the first.
     if (start.offset === diagnostics[i - 1]?.start.offset) return `  ${message}`;
     const name = source.slice(start.offset, end.offset);
-    const door = UNKNOWN_NAME.includes(code) && doorOf(name);
-    if (door) message = `Cannot find name '${name}'. Add: import { ${name} } from "${door}";`;
+    const entryPoint = UNKNOWN_NAME.includes(code) && entryPointOf(name);
+    if (entryPoint) message = `Cannot find name '${name}'. Add: import { ${name} } from "${entryPoint}";`;
     // tslab adds a line, on which a cell that breaks off is found out.
     if (start.line >= lines.length) return [`Line ${lines.length}: ${message}`, `  ${lines.at(-1)}`];
     const line = lines[start.line];

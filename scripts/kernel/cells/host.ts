@@ -9,8 +9,8 @@ export interface Layout {
   tslab: string;
   /** The folder that holds the `node` types. */
   typeRoot: string;
-  /** The types of each door, by its specifier, with "tokenwalk" first. */
-  doors: Record<string, string>;
+  /** The types of each entry point, by its specifier, with "tokenwalk" first. */
+  entryPoints: Record<string, string>;
 }
 
 export interface Host {

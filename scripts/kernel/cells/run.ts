@@ -1,5 +1,5 @@
 /** Runs compiled cells over one set of variables, and keeps track of where each cell has got to. */
-import { interruptSignal } from "../../../lib/interrupt.ts";
+import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
 import type { Bundle } from "../wire.ts";
 import type { CompiledCell } from "./compiler.ts";
 import type { Place } from "./errors.ts";

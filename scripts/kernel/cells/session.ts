@@ -5,13 +5,13 @@
  * - `ts`: the module @tslab/typescript-for-tslab.
  * - `system` and `layout`: the type files, and tslab's converter as text. Without a disk, take
  *   `takeSnapshot()` of ../snapshot.ts at build time, and pass `systemOf(snapshot)` and `snapshot.layout`.
- * - `importModule`: the module for a specifier. Its "tokenwalk" must share lib/interrupt.ts with these files.
+ * - `importModule`: the module for a specifier. Its "tokenwalk" must share lib/core/host/interrupt.ts with these files.
  * - `inspect`: a value as plain text.
  *
  * The host also runs one cell at a time, and captures `console` and the library's displays. Requests and
  * replies are the contents of Jupyter's messages, without `status`.
  */
-import { interrupt } from "../../../lib/interrupt.ts";
+import { interrupt } from "../../../lib/core/host/interrupt.ts";
 import type { Bundle, CellError } from "../wire.ts";
 import { createCompiler } from "./compiler.ts";
 import { describeDiagnostics, describeThrown, showPlaces } from "./errors.ts";
@@ -45,7 +45,9 @@ export function createSession(host: Host) {
   async function execute(source: string, count: number): Promise<{ result?: Bundle; error?: CellError }> {
     try {
       const compiled = compiler.compile(source);
-      if (Array.isArray(compiled)) return { error: describeDiagnostics(source, compiled, compiler.doorOf) };
+      if (Array.isArray(compiled)) {
+        return { error: describeDiagnostics(source, compiled, compiler.entryPointOf) };
+      }
       const cell = { ...compiled, source, count };
       const outcome = await runner.run(cell, present);
       if (!("thrown" in outcome)) return outcome;

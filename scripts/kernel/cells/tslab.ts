@@ -78,7 +78,9 @@ function resolveImports({ ts, system, layout }: Host, host: WatchHost): void {
     typeRoots: [layout.typeRoot],
     types: ["node"],
     sourceMap: true,
-    paths: Object.fromEntries(Object.entries(layout.doors).map(([door, path]) => [door, [path]])),
+    paths: Object.fromEntries(
+      Object.entries(layout.entryPoints).map(([entryPoint, path]) => [entryPoint, [path]]),
+    ),
     pathsBasePath: system.getCurrentDirectory(),
   });
   // Without this cache, every cell resolves every import of every module again, which takes seconds.
@@ -92,7 +94,7 @@ function resolveImports({ ts, system, layout }: Host, host: WatchHost): void {
       // A notebook's own file may be written after a cell first asked for it.
       const found = text.startsWith(".")
         ? resolve(from, cache) ?? resolve(from)
-        : resolve(from, cache) ?? resolve(layout.doors.tokenwalk, cache);
+        : resolve(from, cache) ?? resolve(layout.entryPoints.tokenwalk, cache);
       const isJson = found?.extension === ts.Extension.Json;
       return {
         resolvedModule: found &&

@@ -13,7 +13,7 @@ import {
 import { homedir } from "node:os";
 import { basename, dirname, join, posix } from "node:path";
 import process from "node:process";
-import { listFolder, writeAtomic } from "../../../lib/host/disk.ts";
+import { listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
 import { findPython, GET_PYTHON } from "../../kernel/jupyter.ts";
 import { runEsbuild, WEB } from "./bundle.ts";
 

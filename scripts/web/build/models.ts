@@ -3,11 +3,11 @@ import { constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync } fr
 import { join } from "node:path";
 import process from "node:process";
 import { gzipSync } from "node:zlib";
-import { sha256File } from "../../../lib/files/hash.ts";
-import { openFiles } from "../../../lib/files/open.ts";
-import { PINNED } from "../../../lib/files/pinned.ts";
-import { cacheFolder } from "../../../lib/files/variables.ts";
-import { fileAt, listFolder, writeAtomic } from "../../../lib/host/disk.ts";
+import { sha256File } from "../../../lib/core/hub/hash.ts";
+import { openFiles } from "../../../lib/core/hub/open.ts";
+import { PINNED } from "../../../lib/core/hub/pinned.ts";
+import { cacheFolder } from "../../../lib/core/hub/variables.ts";
+import { fileAt, listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
 import { chooseModel } from "../../../lib/lesson/choose.ts";
 import { listFiles } from "../../paths.ts";
 import { CACHE, FOLDERS, type HeldModel, heldPath, isWeights, type SiteManifest } from "../manifest.ts";

@@ -1,6 +1,6 @@
 /** Sends what a cell prints and displays to the page, in order. */
 import { formatWithOptions } from "node-inspect-extracted";
-import { sendProgressTo } from "../../../lib/progress.ts";
+import { sendProgressTo } from "../../../lib/core/host/progress.ts";
 import type { Content, FromWorker } from "./messages.ts";
 
 /** A loop that prints would drown the page in messages, so text is gathered for this many milliseconds. */

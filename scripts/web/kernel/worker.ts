@@ -1,7 +1,7 @@
 /** The kernel's worker: the same cell compiler and runner as on a machine, over a snapshot of the types. */
 import { inspect } from "node-inspect-extracted";
-import { blobOf, files, place, watchers } from "../../../lib/host/browser/files.ts";
-import { interrupt, interruptSignal } from "../../../lib/interrupt.ts";
+import { blobOf, files, place, watchers } from "../../../lib/core/host/browser/files.ts";
+import { interrupt, interruptSignal } from "../../../lib/core/host/interrupt.ts";
 import { type Snapshot, systemOf, type TypeScript } from "../../kernel/cells/host.ts";
 import { createSession, type Session } from "../../kernel/cells/session.ts";
 import { KERNEL_FILES } from "../manifest.ts";
@@ -48,7 +48,7 @@ async function start(folder: string, given: Record<string, string> = {}): Promis
     ts,
     system: systemOf(snapshot),
     layout: snapshot.layout,
-    importModule: (specifier) => importModule(specifier, Object.keys(snapshot.layout.doors), loaders),
+    importModule: (specifier) => importModule(specifier, Object.keys(snapshot.layout.entryPoints), loaders),
     inspect: (value) => inspect(value, { depth: 4 }),
     variables: POLL_VARIABLES,
     transformer: pollInLoops(ts),

@@ -1,14 +1,14 @@
 /** What a download of weights would cost, and what else could be had: the question that comes before it. */
-import { head } from "../../../lib/files/hub.ts";
-import { type LoadOptions, type ModelFiles, openFiles } from "../../../lib/files/open.ts";
-import { PINNED } from "../../../lib/files/pinned.ts";
-import { readText } from "../../../lib/files/text.ts";
-import { hubEndpoint } from "../../../lib/files/variables.ts";
-import { dirname, exists, join } from "../../../lib/host/disk.ts";
-import { machineMemory } from "../../../lib/host/onnxruntime.ts";
-import { interruptSignal } from "../../../lib/interrupt.ts";
-import { readArchitecture } from "../../../lib/model/config.ts";
-import { bytesFor, type Dtype, DTYPES } from "../../../lib/model/memory.ts";
+import { head } from "../../../lib/core/hub/hub.ts";
+import { type LoadOptions, type ModelFiles, openFiles } from "../../../lib/core/hub/open.ts";
+import { PINNED } from "../../../lib/core/hub/pinned.ts";
+import { readText } from "../../../lib/core/hub/text.ts";
+import { hubEndpoint } from "../../../lib/core/hub/variables.ts";
+import { dirname, exists, join } from "../../../lib/core/host/disk.ts";
+import { machineMemory } from "../../../lib/core/host/onnxruntime.ts";
+import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
+import { readArchitecture } from "../../../lib/core/model/config.ts";
+import { bytesFor, type Dtype, DTYPES } from "../../../lib/core/model/memory.ts";
 import { isWeights } from "../manifest.ts";
 import { fetchHeld, findHeld, isAtHand, listModels, variables } from "./site.ts";
 import { storageLeft } from "./storage.ts";

@@ -1,9 +1,9 @@
 /** The site as a worker sees it: its settings, and the models that it holds. */
-import { download } from "../../../lib/files/download.ts";
-import { explain } from "../../../lib/files/hub.ts";
-import { PINNED } from "../../../lib/files/pinned.ts";
-import { files, place } from "../../../lib/host/browser/files.ts";
-import { interruptSignal } from "../../../lib/interrupt.ts";
+import { download } from "../../../lib/core/hub/download.ts";
+import { explain } from "../../../lib/core/hub/hub.ts";
+import { PINNED } from "../../../lib/core/hub/pinned.ts";
+import { files, place } from "../../../lib/core/host/browser/files.ts";
+import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
 import {
   CACHE,
   GZIPPED,

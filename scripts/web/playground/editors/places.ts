@@ -1,7 +1,7 @@
 /** Where in the JSON editors each path of the input stands, such as `messages[2].content`. */
 import { jsonLanguage } from "@codemirror/lang-json";
 import type { Source } from "../../../../lib/mod.ts";
-import { type Input as Value, pathOf } from "../../../../lib/template/input.ts";
+import { type Input as Value, pathOf } from "../../../../lib/core/jinja/input.ts";
 import type { Span } from "./editor.ts";
 import type { Input } from "./editors.ts";
 

@@ -1,11 +1,11 @@
 /** A dropped dataset: its audit, and any one of its rows. The file is read as a stream, and never held whole. */
-import { QUIET } from "../../../../lib/chat/options.ts";
-import type { RawRow } from "../../../../lib/dataset/raw-rows.ts";
-import { parseRow, readRows } from "../../../../lib/dataset/read.ts";
-import { optionsForRow } from "../../../../lib/dataset/sample.ts";
+import { QUIET } from "../../../../lib/core/format/options.ts";
+import type { RawRow } from "../../../../lib/tools/read/raw-rows.ts";
+import { parseRow, readRows } from "../../../../lib/tools/read/read.ts";
+import { optionsForRow } from "../../../../lib/tools/audit/sample.ts";
 import { audit, type AuditOptions, auditView, type Conversation, readRequest } from "../../../../lib/mod.ts";
 import { type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
-import { stringifyJson } from "../../../../lib/template/json.ts";
+import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
 import { caption, chipsHtml, heading } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";

@@ -1,6 +1,6 @@
 /** A reply, one token for each call, so that the page sets the pace. */
 import { decodeStream, generateSteps, type Model, parseResponse, trace } from "../../../../lib/mod.ts";
-import { stringifyJson } from "../../../../lib/template/json.ts";
+import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
 import { nameOf } from "../../../../lib/view/generation.ts";
 import { type Choice, loadChoice } from "../../page/models.ts";
 import type { State } from "../state.ts";

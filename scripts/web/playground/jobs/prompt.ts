@@ -1,9 +1,9 @@
 /** From what was typed to the prompt, by the library's steps. */
-import { type ChatOptions, QUIET, templateVariables } from "../../../../lib/chat/options.ts";
+import { type ChatOptions, QUIET, templateVariables } from "../../../../lib/core/format/options.ts";
 import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
 import { render, type TemplateFinding, type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
-import { checkValue, isRecord } from "../../../../lib/options.ts";
+import { checkValue, isRecord } from "../../../../lib/core/host/options.ts";
 import { withSupplies } from "../../../../lib/steps/render.ts";
 import { caption } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";

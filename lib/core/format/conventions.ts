@@ -1,0 +1,120 @@
+/**
+ * How a template opens and closes a reply, learnt by rendering a few tiny conversations.
+ *
+ * Take a ChatML template that, with thinking off, serves the first line and trains on the second. Q and A are
+ * the messages' content, ↵ is a newline, and all else is framing.
+ *
+ *     …user↵Q<|im_end|>↵<|im_start|>assistant↵<think>↵↵</think>↵↵
+ *            └─────────────────── lead.whole ───────────────────┘
+ *                       └────────── generationPrompt ───────────┘
+ *
+ *     …user↵Q<|im_end|>↵<|im_start|>assistant↵A<|im_end|>↵
+ *            └────────── lead.shared ────────┘ └─ stop ─┘
+ *                       └────── header ──────┘
+ */
+import type { Message, Messages } from "../messages/messages.ts";
+import { isContent, type Origin, type Rendering } from "./prompt.ts";
+
+export interface Conventions {
+  /** What `add_generation_prompt` appends, and how much of that also stands before a finished reply. */
+  generationPrompt: string;
+  header: string;
+  /** By the role that spoke last: the framing that ends a serving prompt, and the start that training shares. */
+  leads: Map<string, { whole: string; shared: string }>;
+  /** The marker that closes a reply, and the one that closes a tool call. */
+  stop?: string;
+  callStop?: string;
+  /** A reply has no closing marker of its own: the next turn's first marker ends it. */
+  stoppedByNextTurn: boolean;
+}
+
+type TracedText = Pick<Rendering, "text" | "origins">;
+
+/** Tiny messages in the form that the template takes, and a way to render them. A refusal gives nothing. */
+export interface Probes {
+  user: Message;
+  reply: Message;
+  call: Message;
+  result: Message;
+  render(messages: Messages, add_generation_prompt?: boolean): TracedText | undefined;
+}
+
+/** The usual shape of a control token, such as `<|im_end|>` or `[/INST]`, whatever the tokenizer makes of it. */
+export const MARKER = /<[^<>\s]+>|\[[^[\]\s"{]+\]/g;
+const WORD = new RegExp(`${MARKER.source}|\\w+|[^]`, "g");
+
+export const lastMarker = (text: string): string | undefined => text.match(MARKER)?.at(-1);
+
+/** The start that two texts share, never ending inside a word or a marker: `<think>` and `<tool_call>` share none. */
+export function sharedStart(first: string, second: string): string {
+  let length = 0;
+  for (const word of first.match(WORD) ?? []) {
+    if (!second.startsWith(word, length)) break;
+    length += word.length;
+  }
+  return first.slice(0, length);
+}
+
+/** The longest start of `wanted` that stands anywhere in `text`. */
+function longestStartIn(text: string, wanted: string): string {
+  let found = "";
+  for (const word of wanted.match(WORD) ?? []) {
+    if (!text.includes(found + word)) break;
+    found += word;
+  }
+  return found;
+}
+
+interface Gap {
+  /** The framing from a message's last character to the next content. After Q above, that is `lead.shared`. */
+  whole: string;
+  /** The part written while the template's loop stood at that message, if it had a loop: `<|im_end|>↵`. */
+  own?: string;
+}
+
+function gapAfter(traced: TracedText | undefined, message: number): Gap | undefined {
+  if (!traced) return undefined;
+  const { origins, text } = traced;
+  const isOwn = (origin: Origin) => isContent(origin) && origin.message === message && origin.turn <= message;
+  const last = origins.filter(isOwn).at(-1);
+  if (!last) return undefined;
+  const rest = origins.slice(origins.indexOf(last) + 1);
+  const whole = text.slice(last.end, rest.find(isContent)?.start);
+  if (last.turn !== message) return { whole };
+  const turnEnd = rest.find((origin) => origin.turn !== message)?.start ?? text.length;
+  return { whole, own: whole.slice(0, turnEnd - last.end) };
+}
+
+export function learnConventions({ user, reply, call, result, render }: Probes): Conventions {
+  const leads: Conventions["leads"] = new Map();
+  for (const history of [[user], [user, call, result]]) {
+    const last = history.length - 1;
+    const served = gapAfter(render(history, true), last);
+    const trained = gapAfter(render([...history, reply]), last);
+    if (!served || !trained) continue;
+    leads.set(history[last].role, { whole: served.whole, shared: sharedStart(served.whole, trained.whole) });
+  }
+  const lead = leads.get("user")?.whole ?? "";
+  const userClosing = gapAfter(render([user]), 0)?.whole ?? "";
+  const generationPrompt = lead.slice(sharedStart(lead, userClosing).length);
+
+  // Some templates open the last reply in one way and an earlier one in another. The header is what both have.
+  const [asLast, asEarlier] = [render([user, reply]), render([user, reply, user])];
+  const [header] = [asLast, asEarlier]
+    .map((traced) => longestStartIn(gapAfter(traced, 0)?.whole ?? generationPrompt, generationPrompt))
+    .sort((a, b) => a.length - b.length);
+
+  const [final, followed] = [gapAfter(asLast, 1), gapAfter(asEarlier, 1)];
+  const stop = lastMarker(followed?.own ?? sharedStart(final?.whole ?? "", followed?.whole ?? ""));
+  const afterCall = gapAfter(render([user, call]), 1)?.whole.match(MARKER) ?? [];
+  const answered = render([user, call, result])?.text ?? "";
+  const callStop = afterCall.filter((marker) => marker !== stop && answered.includes(marker)).at(-1);
+  return {
+    generationPrompt,
+    header,
+    leads,
+    stop,
+    callStop,
+    stoppedByNextTurn: !stop && followed?.own === "",
+  };
+}

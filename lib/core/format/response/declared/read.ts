@@ -1,0 +1,141 @@
+/** Reads a reply by a response_template, as Python does. Where Python raises or drops text, that is a problem. */
+import { type Message, REASONING_FIELDS } from "../../../messages/messages.ts";
+import { isRecord } from "../../../host/options.ts";
+import { problem, type ResponseProblem } from "../problems.ts";
+import { cast, propertiesOf, type Schemas, typesOf } from "../schema.ts";
+import { CONTENT_PARSERS, transform } from "./content.ts";
+import type { Field, ResponseTemplate } from "./template.ts";
+
+/** One field's stretch of the reply. Without a field, it belongs to none. */
+interface FieldRegion {
+  field?: Field;
+  body: string;
+  captures: Record<string, string>;
+  /** With its delimiters. */
+  text: string;
+  isCut: boolean;
+}
+
+function find(pattern: RegExp | undefined, text: string, at: number) {
+  if (!pattern) return undefined;
+  pattern.lastIndex = at;
+  const match = pattern.exec(text);
+  const captures = Object.entries(match?.groups ?? {}).filter(([, value]) => value !== undefined);
+  return match
+    ? { start: match.index, end: pattern.lastIndex, captures: Object.fromEntries(captures) }
+    : undefined;
+}
+
+function* regionsOf(fields: Field[], text: string): Generator<FieldRegion> {
+  const leftover = fields.find(({ open }) => !open);
+  const byName = fields.filter(({ open }) => open).sort((a, b) => a.name < b.name ? -1 : 1);
+  for (let at = 0; at <= text.length;) {
+    // The earliest delimiter counts, then the longest, then an opener before the leftover's closer.
+    const [next] = [...byName, ...leftover ? [leftover] : []]
+      .flatMap((field) => {
+        const found = find(field.open ?? field.close, text, at);
+        return found ? [{ field, ...found }] : [];
+      })
+      .sort((a, b) => a.start - b.start || b.end - a.end);
+    const body = text.slice(at, next?.start);
+    if (body) yield { field: leftover, body, captures: {}, text: body, isCut: false };
+    if (!next) return;
+    const { field, start, end, captures } = next;
+    const close = field.open && find(field.close, text, end);
+    if (field.open) {
+      const isCut = Boolean(field.close && !close);
+      yield {
+        field,
+        body: text.slice(end, close?.start),
+        captures,
+        text: text.slice(start, close?.end),
+        isCut,
+      };
+      if (!close) return;
+    }
+    if ((close?.end ?? end) === at) return;
+    at = close?.end ?? end;
+  }
+}
+
+function valueOf(
+  { content, content_args, transform: shape, transform_each }: Field,
+  { body, captures }: FieldRegion,
+) {
+  const value = CONTENT_PARSERS[content ?? "text"](body, content_args ?? {});
+  if (shape == null) return value;
+  if (!transform_each) return transform(shape, { ...captures, content: value });
+  if (!Array.isArray(value) || !value.every(isRecord)) throw new SyntaxError("It is no list of objects.");
+  return value.map((item) => transform(shape, { ...captures, ...item }));
+}
+
+/** Casts the string arguments of any tool call, in place. */
+function castArguments(value: unknown, schemas: Schemas): void {
+  if (Array.isArray(value)) return value.forEach((item) => castArguments(item, schemas));
+  const call = isRecord(value) && value.function;
+  if (!isRecord(call) || !isRecord(call.arguments)) return;
+  for (const [key, given] of Object.entries(call.arguments)) {
+    const types = typesOf(propertiesOf(schemas, call.name as string)[key]);
+    const typed = (item: unknown) => typeof item === "string" ? cast(item, types) : item;
+    call.arguments[key] = Array.isArray(given) && !types.includes("array") ? given.map(typed) : typed(given);
+  }
+}
+
+const isEmpty = (value: unknown) =>
+  value === null || value === "" || ((Array.isArray(value) || isRecord(value)) && !Object.keys(value).length);
+
+function cutKind({ name }: Field): ResponseProblem["kind"] {
+  if (REASONING_FIELDS.includes(name)) return "cut_reasoning";
+  return name === "tool_calls" ? "cut_call" : "cut_field";
+}
+
+export function readDeclared(template: ResponseTemplate, text: string, prefix: string, schemas: Schemas) {
+  const anchor = [...prefix.matchAll(template.start)].at(-1);
+  const reply = prefix.slice(anchor ? anchor.index + anchor[0].length : 0) + text;
+  const values = new Map(Object.entries(template.defaults));
+  const sources = new Map<string, string>();
+  const problems: ResponseProblem[] = [];
+  const unread: string[] = [];
+
+  for (const region of regionsOf(template.fields, reply)) {
+    const { field } = region;
+    if (!field) {
+      // Between fields lies the framing of a template's turns. Words there are somebody's.
+      if (/\S+\s+\S/.test(region.text.replace(/<[^<>]*>/g, ""))) {
+        problems.push(problem("dropped_text", region.text));
+      }
+      continue;
+    }
+    // A reply that is decoded without its stop token is whole all the same.
+    if (region.isCut && field.name !== "content") problems.push(problem(cutKind(field), region.text));
+    try {
+      const value = valueOf(field, region);
+      castArguments(value, schemas);
+      const earlier = values.get(field.name);
+      if (field.join != null) {
+        if (typeof value !== "string") throw new SyntaxError("Only strings can be joined.");
+        values.set(field.name, earlier == null ? value : `${earlier}${field.join}${value}`);
+      } else if (field.repeats) {
+        values.set(field.name, [...earlier as unknown[] ?? [], value]);
+      } else {
+        if (sources.has(field.name) && !isEmpty(earlier)) {
+          problems.push(problem("dropped_text", sources.get(field.name)!));
+        }
+        values.set(field.name, value);
+        sources.set(field.name, region.text);
+      }
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      if (!region.isCut) {
+        problems.push(problem(field.name === "tool_calls" ? "bad_call" : "bad_field", region.text));
+      }
+      unread.push(region.text.trim());
+    }
+  }
+  for (const { name, optional } of template.fields) {
+    if (optional === false && !values.has(name)) problems.push(problem("missing_field", name));
+  }
+  if (unread.length) values.set("content", [values.get("content"), ...unread].filter(Boolean).join("\n"));
+  const kept = [...values].filter(([name, value]) => name in template.defaults || !isEmpty(value));
+  return { message: Object.fromEntries(kept) as Message, problems };
+}

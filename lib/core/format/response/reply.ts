@@ -1,0 +1,62 @@
+/** A reply may begin in the prompt, with an opened think block or a prefill, and ends with any number of stops. */
+import type { Tokenizer } from "../../tokenizer/tokenizer.ts";
+import {
+  anyOf,
+  before,
+  longestFirst,
+  markersIn,
+  matchAt,
+  patternOf,
+  search,
+  withoutEndings,
+} from "./framing.ts";
+import type { Format } from "./learn.ts";
+
+/** A reply from its header on. `stopped` says that it had a stop token, which `text` is without. */
+export interface ReplyText {
+  text: string;
+  stopped: boolean;
+  /** How much of the text the prompt wrote. */
+  given: number;
+}
+
+/** What the prompt has written of the reply: all that follows its last header. */
+function begunIn(prefix: string, { anchors, opened, endings, reasoning }: Format): string {
+  const ends = anchors.filter((one) => prefix.includes(one)).map((one) =>
+    prefix.lastIndexOf(one) + one.length
+  );
+  const begun = prefix.slice(Math.max(...ends, 0));
+  const isOpenTurn = ends.length && !endings.some((one) => markersIn(one).length && begun.includes(one));
+  if (isOpenTurn) return begun;
+  const known = [opened, reasoning?.open ?? ""].find((one) =>
+    one.trim() && prefix.trimEnd().endsWith(one.trim())
+  );
+  return known ?? "";
+}
+
+/** Without the prompt: a closer that comes before any opener or call shows that the prompt had opened a block. */
+function presumedStart(text: string, { opened, reasoning, calls }: Format): string {
+  const lead = reasoning && before(text, reasoning.close.trim());
+  if (!lead || search(anyOf([reasoning.open, ...calls?.signs ?? []].filter(Boolean)), lead)) return opened;
+  return reasoning.open;
+}
+
+export function wholeReply(
+  tokenizer: Tokenizer,
+  format: Format,
+  text: string,
+  prefix?: string | null,
+): ReplyText {
+  const { eos_token, pad_token, stops, pipeline } = tokenizer;
+  const tokens = [eos_token, pad_token, ...(stops?.ids ?? []).map((id) => pipeline.added.get(id)?.content)];
+  const written = withoutEndings(
+    text,
+    longestFirst([...format.endings, ...tokens.map((token) => token ?? "")]),
+  );
+  const stopped = written !== text;
+  // A text that has the header itself needs nothing from the prompt.
+  const header = markersIn(format.header).length ? matchAt(patternOf(format.header), written, 0) : undefined;
+  if (header) return { text: written.slice(header.end).replace(/^\n+/, ""), stopped, given: 0 };
+  const begun = prefix == null ? presumedStart(written, format) : begunIn(prefix, format);
+  return { text: begun + written, stopped, given: begun.length };
+}

@@ -1,0 +1,204 @@
+/** Requests to the model hub. A mirror needs to answer nothing but plain GETs. */
+import { REDIRECTS } from "../host/environment.ts";
+import { warn } from "../host/options.ts";
+import { secondsOfSilence } from "./variables.ts";
+
+export interface Hub {
+  /** The repository's ID. */
+  id: string;
+  endpoint: string;
+  token?: string;
+  fetch: typeof fetch;
+  signal: AbortSignal;
+}
+
+/**
+ * How many tries in a row each kind of failure is worth. None of them says anything about what the model has.
+ * `unreachable`: no answer. `cut`: half an answer. `busy`: asked to come back. `refused`: a plain no.
+ * `blocked`: a no from the storage host. `intercepted`: somebody else answered.
+ */
+const TRIES = { unreachable: 2, cut: 5, busy: 6, refused: 1, blocked: 1, intercepted: 1 };
+
+/** The hub's limit is on five minutes at a time. */
+const LONGEST_WAIT = 310;
+
+export const OR_FOLDER = "or give the path of a folder that holds the model's files.";
+
+export class HubError extends Error {
+  /** The seconds that the server asked us to wait. */
+  wait = 0;
+  /** Whether this try still added to the file. */
+  advanced = false;
+
+  constructor(readonly kind: keyof typeof TRIES, message: string) {
+    super(message);
+  }
+}
+
+export interface Answer {
+  status: number;
+  /** Who answered: the hub, or the storage host that it sent us to. */
+  origin: string;
+  /** What the hub says of the file, as far as it does. `hash` is a SHA-256, or git's SHA-1 of a small file. */
+  commit?: string;
+  hash?: string;
+  size?: number;
+  /** Differs once the file does. */
+  version?: string;
+  chunks: AsyncIterable<Uint8Array>;
+}
+
+/** Asks for `path`, from byte `from`, and hands the answer to `use`. A silent connection is given up. */
+export async function request<T>(
+  hub: Hub,
+  path: string,
+  use: (answer: Answer) => T | Promise<T>,
+  { method = "GET", from = 0 } = {},
+): Promise<T> {
+  const connection = new AbortController();
+  const signal = AbortSignal.any([hub.signal, connection.signal]);
+  let url = new URL(`${hub.endpoint}/${path}`);
+  const home = url.origin;
+
+  async function waitFor<R>(work: Promise<R>, kind: "unreachable" | "cut"): Promise<R> {
+    const seconds = secondsOfSilence();
+    const timer = setTimeout(() => connection.abort(new Error(`no answer for ${seconds} s`)), seconds * 1000);
+    try {
+      return await work;
+    } catch (error) {
+      hub.signal.throwIfAborted();
+      const { message, cause } = error as Error;
+      const reason = ((cause as Error)?.message || message).replace(url.search, "");
+      throw new HubError(
+        kind,
+        `${url.origin} ${kind === "cut" ? "broke off" : "cannot be reached"} (${reason})`,
+      );
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async function* chunksOf(response: Response): AsyncIterable<Uint8Array> {
+    const reader = response.body?.getReader();
+    while (reader) {
+      const { done, value } = await waitFor(reader.read(), "cut");
+      if (done) return;
+      yield value;
+    }
+  }
+
+  try {
+    // The hub describes a file in the redirect that leads to it.
+    let described: Headers | undefined;
+    for (let hops = 0; hops < 10; hops++) {
+      const sent: Record<string, string> = { "accept-encoding": "identity" };
+      if (from) sent.range = `bytes=${from}-`;
+      // Large files are redirected to a storage host, which must not see the token.
+      if (hub.token && url.origin === home) sent.authorization = `Bearer ${hub.token}`;
+      const asked = hub.fetch(url.href, { method, headers: sent, redirect: REDIRECTS, signal });
+      const response = await waitFor(asked, "unreachable");
+      const { status, headers } = response;
+      if (headers.has("x-repo-commit") || headers.has("x-linked-etag")) described ??= headers;
+      if (status >= 300 && status < 400 && headers.has("location")) {
+        url = new URL(headers.get("location")!, url);
+        continue;
+      }
+      if (response.redirected) url = new URL(response.url);
+      checkResponse(hub, response, url.origin);
+      return await use({
+        status,
+        origin: url.origin,
+        ...describe(response, described),
+        chunks: chunksOf(response),
+      });
+    }
+    throw new HubError("intercepted", `${hub.endpoint}/${path} redirects in a circle`);
+  } finally {
+    connection.abort();
+  }
+}
+
+/** Lets pass only a file, "no such file" (404) and "no such range" (416). */
+function checkResponse(hub: Hub, { status, ok, headers }: Response, origin: string): void {
+  if (ok && headers.get("content-type")?.startsWith("text/html")) throw webPage(origin);
+  if (ok || status === 416) return;
+  if ([408, 429, 500, 502, 503, 504].includes(status)) {
+    const reason = status === 429 ? "limits the requests from this address" : "is busy";
+    const error = new HubError("busy", `${origin} ${reason} (HTTP ${status})`);
+    // `"api";r=0;t=55`: no requests remain for 55 seconds, which are rounded.
+    const limit = headers.get("ratelimit")?.match(/\br\s*=\s*0\s*;\s*t\s*=\s*(\d+)/);
+    error.wait = limit ? Number(limit[1]) + 1 : Number(headers.get("retry-after")) || 0;
+    throw error;
+  }
+  const code = headers.get("x-error-code");
+  if (!code && origin !== new URL(hub.endpoint).origin) {
+    throw new HubError("blocked", `${origin}, to which the hub sent us, answered HTTP ${status}`);
+  }
+  if (status === 404 && (!code || code === "EntryNotFound")) return;
+  throw new HubError("refused", `${origin} refused ${hub.id} (HTTP ${status}${code ? `, ${code}` : ""})`);
+}
+
+export function webPage(origin: string): HubError {
+  return new HubError("intercepted", `${origin} answered with a web page, as networks do until you sign in`);
+}
+
+/** A plain ETag counts as a hash only in the hub's own headers: a storage host's looks like one, and is not. */
+function describe({ status, headers }: Response, described?: Headers): Partial<Answer> {
+  const etag = described?.get("x-linked-etag") ?? described?.get("etag");
+  const length = headers.has("content-encoding") ? null : headers.get("content-length");
+  const size = described?.get("x-linked-size") ??
+    (status === 206 ? headers.get("content-range")?.split("/")[1] : length);
+  return {
+    commit: described?.get("x-repo-commit")?.match(/^[0-9a-f]{40}$/)?.[0],
+    hash: etag?.match(/\b([0-9a-f]{64}|[0-9a-f]{40})\b/)?.[0],
+    size: Number(size) || undefined,
+    version: etag ?? headers.get("etag") ?? headers.get("last-modified") ?? undefined,
+  };
+}
+
+/** What a HEAD request tells of a file. Some mirrors tell more there than with a GET, and some have no HEAD. */
+export async function head(hub: Hub, path: string): Promise<Partial<Answer>> {
+  try {
+    const answer = await retrying(hub, () => request(hub, path, (answer) => answer, { method: "HEAD" }));
+    return answer.status === 200 ? answer : {};
+  } catch (error) {
+    if (error instanceof HubError && ["refused", "blocked"].includes(error.kind)) return {};
+    throw error;
+  }
+}
+
+/** Tries again, more slowly each time, for as long as the failure is worth it. */
+export async function retrying<T>(hub: Hub, attempt: () => Promise<T>): Promise<T> {
+  for (let failures = 1;; failures++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof HubError)) throw error;
+      if (error.advanced) failures = 0;
+      if (failures >= TRIES[error.kind] || error.wait > LONGEST_WAIT) throw error;
+      if (error.wait) warn(`${error.message}. Waiting ${error.wait} s, as it asks.`);
+      await sleep(error.wait || 0.1 * 2 ** failures, hub.signal);
+    }
+  }
+}
+
+async function sleep(seconds: number, signal: AbortSignal): Promise<void> {
+  const end = Date.now() + 1000 * seconds;
+  while (Date.now() < end) {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    signal.throwIfAborted();
+  }
+}
+
+/** The failure as the user reads it: what was wanted, which host failed, and what to do. */
+export function explain(error: unknown, wanted: string): unknown {
+  if (!(error instanceof HubError)) return error;
+  let remedy = "Check the network (`tokenwalk doctor` knows of proxies and certificates) and try again";
+  if (error.kind === "refused") {
+    remedy = "Check its name and revision, set HF_TOKEN if it is gated or private";
+  }
+  if (error.kind === "busy") {
+    remedy = `Try again ${error.wait ? `in ${error.wait} s` : "later"}, set HF_TOKEN`;
+  }
+  return new Error(`Cannot download ${wanted}: ${error.message}. ${remedy}, ${OR_FOLDER}`, { cause: error });
+}

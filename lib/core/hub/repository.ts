@@ -1,0 +1,175 @@
+/**
+ * A hub repository, seen through the local cache. The layout is the hub's own, so Python shares the files.
+ *
+ *     refs/main                      the commit that the branch stood at
+ *     snapshots/COMMIT/NAME          a file, whole and checked
+ *     .no_exist/COMMIT/NAME          the hub said that there is no such file
+ *     .listings/COMMIT/FOLDER.json   the names in a folder
+ *     .versions/main/NAME            the file's ETag, on a mirror that names no commit
+ *
+ * A file is absent only if the hub said so. One that could not be fetched is an error.
+ */
+import { absolutePath, exists, fileAt, join, listFolder, remove, writeAtomic } from "../host/disk.ts";
+import { interruptSignal } from "../host/interrupt.ts";
+import { warn } from "../host/options.ts";
+import { download } from "./download.ts";
+import type { LoadOptions, Store } from "./file.ts";
+import { type Answer, explain, head, type Hub, HubError, OR_FOLDER, request, retrying } from "./hub.ts";
+import { PINNED } from "./pinned.ts";
+import { readText } from "./text.ts";
+import { cacheFolder, hubEndpoint, hubToken, offlineVariable } from "./variables.ts";
+
+const COMMIT = /^[0-9a-f]{40}$/;
+
+export async function openRepository(id: string, revision: string, options: LoadOptions): Promise<Store> {
+  const hub: Hub = {
+    id,
+    endpoint: hubEndpoint(),
+    token: hubToken(),
+    // A browser's `fetch` refuses to be called as another object's method.
+    fetch: (options.fetch ?? fetch).bind(globalThis),
+    signal: interruptSignal(),
+  };
+  const cache = options.cache_dir ? absolutePath(options.cache_dir) : cacheFolder();
+  const root = join(cache, `models--${id.replace("/", "--")}`);
+  const atRevision = encodeURIComponent(revision);
+  const onHub = (name: string) =>
+    `${id}/resolve/${atRevision}/${name.split("/").map(encodeURIComponent).join("/")}`;
+
+  /** The setting that forbids requests, if one does. */
+  const offline = options.local_files_only ? "local_files_only" : !options.fetch && offlineVariable();
+
+  // A 404 may also mean that a mirror lacks the whole model, so these notes are kept once one file has arrived.
+  const notes = new Map<string, string>();
+  function keepNotes(): void {
+    if (!exists(snapshot)) return;
+    for (const [path, text] of notes) writeAtomic(path, text);
+    notes.clear();
+  }
+
+  let commit = revision;
+  /** On a mirror that names no commit, the branch's name stands in for one, and nothing cached is sure to be current. */
+  let changeable = false;
+  if (!COMMIT.test(revision)) {
+    const ref = join(root, "refs", revision);
+    const known = exists(ref) ? readText(ref).trim() : atRevision;
+    const said = offline
+      ? known
+      : await findCommit(hub, onHub("config.json"), exists(ref) ? known : undefined);
+    changeable = said === undefined;
+    commit = said ?? atRevision;
+    if (commit !== known || changeable) notes.set(ref, commit);
+  }
+  const snapshot = join(root, "snapshots", commit);
+  const absence = (name: string) => join(root, ".no_exist", commit, name);
+  const pinned = Object.values(PINNED).find((model) => model.id === id && model.revision === commit);
+  keepNotes();
+
+  /** The files that the hub was asked for since the repository was opened. */
+  const asked = new Set<string>();
+  const isSettled = (name: string) => !changeable || asked.has(name);
+  const lacks = (name: string) =>
+    isSettled(name) && !exists(join(snapshot, name)) && (notes.has(absence(name)) || exists(absence(name)));
+
+  /** Makes the cache's copy of a file what the hub's is. */
+  async function update(name: string): Promise<void> {
+    const [path, target] = [onHub(name), join(snapshot, name)];
+    const versionNote = join(root, ".versions", commit, name);
+    const version = changeable ? (await head(hub, path)).version ?? `unknown at ${Date.now()}` : undefined;
+    if (exists(target) && exists(versionNote) && readText(versionNote) === version) return;
+
+    const drafts = join(root, ".drafts");
+    const branchAt = COMMIT.test(revision) || changeable ? undefined : commit;
+    const job = { name, path, target, drafts, hash: pinned?.hashes[name], commit: branchAt, version };
+    if (await download(hub, job)) {
+      remove(absence(name));
+      if (version) notes.set(versionNote, version);
+    } else {
+      remove(target);
+      notes.set(absence(name), "");
+    }
+    keepNotes();
+  }
+
+  async function obtain(name: string) {
+    const target = join(snapshot, name);
+    if (!offline && !(exists(target) && isSettled(name))) {
+      await update(name).catch((error) => Promise.reject(explain(error, `${name} of ${id}`)));
+      asked.add(name);
+    }
+    return exists(target) ? fileAt(target) : undefined;
+  }
+
+  async function get(name: string) {
+    const file = await obtain(name);
+    if (file) return file;
+    throw new Error(
+      offline
+        ? `${name} of ${id} is not in the cache (${root}), and ${offline} is set. Load it once online, ${OR_FOLDER}`
+        : `${hub.endpoint} has no ${name} for ${id} at ${revision}. Check the name and the revision, ${OR_FOLDER}`,
+    );
+  }
+
+  return {
+    source: id,
+    revision: COMMIT.test(commit) ? commit : revision,
+    lacks,
+    async find(name) {
+      if (pinned?.hashes[name]) return await get(name); // It is known to be there.
+      if (lacks(name)) return undefined;
+      const file = await obtain(name);
+      // Python's downloads, which have `blobs`, may be whole without noting what the model lacks.
+      if (!file && offline && exists(snapshot) && !exists(join(root, "blobs"))) {
+        warn(
+          `${id} may have a ${name}, but it is not in the cache, and ${offline} is set. Going on without it.`,
+        );
+      }
+      return file;
+    },
+    get,
+    async list(folder) {
+      const listing = join(root, ".listings", commit, `${folder}.json`);
+      if (exists(listing) && !changeable) return JSON.parse(readText(listing));
+      if (offline) return listFolder(join(snapshot, folder));
+      try {
+        const path = `api/models/${id}/tree/${atRevision}/${folder}`;
+        const names = await retrying(hub, () => request(hub, path, readListing));
+        notes.set(listing, JSON.stringify(names));
+        keepNotes();
+        return names;
+      } catch (error) {
+        // A mirror may close the listing API. And Python keeps no listings, so its cache must serve without network.
+        const kind = error instanceof HubError && error.kind;
+        const cacheServes = kind === "refused" || (kind === "unreachable" && asked.size === 0);
+        if (!cacheServes) throw explain(error, `the listing of ${folder} of ${id}`);
+        warn(`${(error as Error).message}. Only the cached files in ${folder} are used.`);
+        return listFolder(join(snapshot, folder));
+      }
+    },
+  };
+}
+
+/** The commit that a branch or tag stands at, if the hub says. With a `cached` one, a busy hub is not waited for. */
+async function findCommit(hub: Hub, path: string, cached?: string): Promise<string | undefined> {
+  const ask = () => request(hub, path, (answer) => answer.commit);
+  try {
+    return await (cached ? ask() : retrying(hub, ask)) ?? (await head(hub, path)).commit;
+  } catch (error) {
+    if (!cached || !(error instanceof HubError)) throw explain(error, hub.id);
+    warn(`${error.message}. The cached revision of ${hub.id} is used.`);
+    return cached;
+  }
+}
+
+async function readListing({ status, origin, chunks }: Answer): Promise<string[]> {
+  if (status === 404) return [];
+  const parts = [];
+  for await (const chunk of chunks) parts.push(chunk);
+  try {
+    const entries: { type: string; path: string }[] = await new Response(new Blob(parts as BlobPart[]))
+      .json();
+    return entries.filter(({ type }) => type === "file").map(({ path }) => path.split("/").at(-1)!);
+  } catch {
+    throw new HubError("cut", `${origin} sent something else than a list of files`);
+  }
+}

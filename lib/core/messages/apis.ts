@@ -1,0 +1,115 @@
+/** The bodies of OpenAI's Responses API and of Gemini's, and each API's tools, in the words of chat templates. */
+import { isRecord, quote } from "../host/options.ts";
+import { render } from "../jinja/render.ts";
+import { unwrapJson } from "./messages.ts";
+import { RowError } from "./row-error.ts";
+
+type Fields = Record<string, unknown>;
+
+/** An API may take one item where it takes a list. */
+export const listOf = (value: unknown): unknown[] => value == null ? [] : [value].flat();
+
+/** A tool's result is text for a template, whatever JSON it was. */
+export const resultText = (result: unknown): string =>
+  typeof result === "string" ? result : render("{{ result | tojson }}", { result }).text;
+
+/** The items of the Responses API, by their `type`. Of reasoning, the API gives the text, a summary, or neither. */
+const ITEMS = new Map<unknown, (item: Fields) => Fields>([
+  ["message", ({ type: _, status: __, ...message }) => message],
+  ["function_call", ({ call_id, name, arguments: given, type: _, status: __, id: ___, ...flags }) => ({
+    ...flags,
+    role: "tool_call",
+    content: { id: call_id, name, arguments: unwrapJson(given).value },
+  })],
+  [
+    "function_call_output",
+    ({ call_id, output }) => ({ role: "tool", tool_call_id: call_id, content: output }),
+  ],
+  ["reasoning", ({ content, summary }) => {
+    const texts = listOf(listOf(content).length ? content : summary).map((part) => (part as Fields)?.text);
+    return { role: "assistant", content: [{ type: "thinking", thinking: texts.join("\n\n") }] };
+  }],
+]);
+
+export function fromResponses(item: Fields, place: string): Fields {
+  const translate = ITEMS.get(item.type ?? "message");
+  if (translate) return translate(item);
+  throw new RowError(
+    "unknown-part",
+    `${place} is an item of the type ${quote(item.type)}, which is no text.`,
+  );
+}
+
+/** Gemini's API takes each name in camel case and in snake case. */
+export function geminiField(holder: Fields, name: string): unknown {
+  return holder[name] ?? holder[name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)];
+}
+
+/** Google's client library takes these in `config`, and sends them beside `contents`. */
+export function fromGeminiConfig(body: Fields): Fields {
+  if (body.contents == null || !isRecord(body.config)) return body;
+  const sent = Object.entries(body.config).filter(([name]) => /^(system_?instruction|tools)$/i.test(name));
+  return { ...Object.fromEntries(sent), ...body };
+}
+
+function mediaPart(data: Fields): Fields {
+  const type = /^(image|audio|video)\//.exec(String(geminiField(data, "mimeType")))?.[1] ?? "file";
+  return { type, ...data };
+}
+
+/** Gemini's parts have no `type`, and are told by the one field that each has. */
+const GEMINI_PARTS: Record<string, (value: Fields) => Fields> = {
+  functionCall: ({ id, name, args }) => ({ type: "tool_use", id, name, input: args }),
+  functionResponse: ({ id, name, response }) => ({
+    type: "tool_result",
+    tool_use_id: id,
+    name,
+    content: resultText(response ?? ""),
+  }),
+  inlineData: mediaPart,
+  fileData: mediaPart,
+};
+
+function fromGeminiPart(part: unknown): unknown {
+  if (!isRecord(part)) return part;
+  for (const [name, translate] of Object.entries(GEMINI_PARTS)) {
+    const value = geminiField(part, name);
+    if (isRecord(value)) return translate(value);
+  }
+  return part.thought ? { ...part, type: "thinking" } : part;
+}
+
+export function fromGemini({ role, parts, ...rest }: Fields): Fields {
+  const content = parts == null ? rest.content : listOf(parts).map(fromGeminiPart);
+  return { ...rest, role: role === "model" ? "assistant" : role ?? "user", content };
+}
+
+/** Gemini writes a schema's types in capitals. */
+function withPlainTypes(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(withPlainTypes);
+  if (!isRecord(schema)) return schema;
+  return Object.fromEntries(
+    Object.entries(schema).map(([key, value]) => [
+      key,
+      key === "type" && typeof value === "string" ? value.toLowerCase() : withPlainTypes(value),
+    ]),
+  );
+}
+
+const wrap = (schema: Fields) => ({ type: "function", function: schema });
+
+/** The tools that one stored item declares. With `keepsBare`, a schema with no wrapping stays as it is. */
+export function fromAnyTool(tool: Fields, keepsBare: boolean): object[] {
+  const declared = geminiField(tool, "functionDeclarations");
+  if (declared) {
+    return listOf(declared).filter(isRecord).map((one) => {
+      const parameters = geminiField(one, "parametersJsonSchema") ?? withPlainTypes(one.parameters);
+      return wrap({ name: one.name, description: one.description, parameters });
+    });
+  }
+  const { name, description, input_schema } = tool;
+  if (input_schema) return [wrap({ name, description, parameters: input_schema })];
+  if (name === undefined || keepsBare) return [tool];
+  const { type, ...schema } = tool;
+  return [wrap(type === "function" ? schema : tool)];
+}

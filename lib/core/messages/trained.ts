@@ -1,0 +1,38 @@
+/** The flags with which a dataset says what is trained. */
+import { isRecord } from "../host/options.ts";
+import type { Message } from "./messages.ts";
+
+/** OpenAI, axolotl, ms-swift, verl and LLaMA-Factory each have their own name for it. */
+export const TRAIN_FLAGS = ["weight", "train", "loss", "loss_mask", "loss_weight"];
+
+/** Whether a message is trained or, where its parts differ in that, each of them. `framing` is all the rest. */
+export type Trained = boolean | { framing: boolean; content: boolean[]; tool_calls: boolean[] };
+
+/** A flag's meaning, also as a table stores it: `0.0` or `"False"`. Undefined if it has none. */
+export function readFlag(value: unknown): boolean | undefined {
+  const text = typeof value?.valueOf() === "object" ? "" : String(value).trim().toLowerCase();
+  if (text === "true" || text === "false") return text === "true";
+  return text && Number(text) >= 0 ? Number(text) > 0 : undefined;
+}
+
+/** What the flags on a message or a part say. One that is off outweighs the others. */
+export function flagOf(holder: unknown): boolean | undefined {
+  if (!isRecord(holder)) return undefined;
+  let found: boolean | undefined;
+  for (const name of TRAIN_FLAGS) {
+    if (holder[name] != null && found !== false) found = readFlag(holder[name]) ?? found;
+  }
+  return found;
+}
+
+/** Only replies are trained. A part's own flag outweighs its message's. */
+export function readTrained(message: Message): Trained {
+  if (message.role !== "assistant") return false;
+  const framing = flagOf(message) ?? true;
+  const each = (parts: unknown) => Array.isArray(parts) ? parts.map((part) => flagOf(part) ?? framing) : [];
+  const [content, tool_calls] = [each(message.content), each(message.tool_calls)];
+  const all = [...content, ...tool_calls];
+  if (message.content && typeof message.content === "string") all.push(framing);
+  if (all.every((trained) => trained === all[0])) return all[0] ?? framing;
+  return { framing, content, tool_calls };
+}

@@ -1,0 +1,72 @@
+/** A list of stored turns as messages. APIs differ in where one message ends, so a turn may be split or joined. */
+import { isRecord } from "../host/options.ts";
+import { type ContentPart, type Message, unwrapJson } from "./messages.ts";
+import { type MessageContext, readList, readMessage } from "./parts.ts";
+import { flagOf } from "./trained.ts";
+
+type Turn = Record<string, unknown>;
+
+const isResult = (part: unknown): part is ContentPart => isRecord(part) && part.type === "tool_result";
+
+/** Anthropic's and Gemini's APIs give a tool's result as a part of the user's turn. Each becomes a message. */
+function splitResults(turn: unknown): unknown[] {
+  if (!isRecord(turn) || !Array.isArray(turn.content) || !turn.content.some(isResult)) return [turn];
+  const turns: Turn[] = [];
+  let parts: unknown[] | undefined;
+  for (const part of turn.content) {
+    if (isResult(part)) {
+      const { tool_use_id: tool_call_id, name, content, is_error } = part;
+      turns.push({ role: "tool", tool_call_id, name, content: content ?? "", is_error: is_error || null });
+      parts = undefined;
+    } else if (parts) {
+      parts.push(part);
+    } else {
+      parts = [part];
+      turns.push({ ...turn, content: parts });
+    }
+  }
+  return turns;
+}
+
+function partsOf({ content }: Message): readonly ContentPart[] {
+  if (typeof content !== "string") return content ?? [];
+  return content ? [{ type: "text", text: content }] : [];
+}
+
+/** Adds to a reply what was stored as a turn of its own. That keeps its own flag. */
+function extend(reply: Message, more: Message): void {
+  const train = flagOf(more) ?? true;
+  const flagged = <T extends object>(part: T) =>
+    train === (flagOf(reply) ?? true) ? part : { train, ...part };
+  if (partsOf(more).length) reply.content = [...partsOf(reply), ...partsOf(more).map(flagged)];
+  if (more.tool_calls) reply.tool_calls = [...reply.tool_calls ?? [], ...more.tool_calls.map(flagged)];
+}
+
+const isOnlyThinking = ({ content, tool_calls }: Message) =>
+  !tool_calls && Array.isArray(content) && content.every((part) => part?.type === "thinking");
+
+/**
+ * `translate` turns an API's own item into `{ role, content }`. A turn with the role `tool_call` belongs to the reply
+ * before it, as in ms-swift, and so does what follows a reasoning item of OpenAI's.
+ */
+export function readTurns(
+  stored: unknown,
+  listPlace: string,
+  reading: MessageContext,
+  translate?: (turn: Turn, place: string) => Turn,
+): Message[] {
+  const messages: Message[] = [];
+  for (const [i, item] of readList(stored, listPlace, "a list of messages").entries()) {
+    const place = `${listPlace}[${i}]`;
+    const { value } = unwrapJson(item);
+    for (const turn of splitResults(translate && isRecord(value) ? translate(value, place) : value)) {
+      const message = readMessage(turn, place, reading);
+      const last = messages.at(-1);
+      const goesOn = last?.role === "assistant" && message.role === "assistant" &&
+        ((turn as Turn).role === "tool_call" || (translate && isOnlyThinking(last)));
+      if (goesOn) extend(last, message);
+      else messages.push(message);
+    }
+  }
+  return messages;
+}

@@ -1,0 +1,102 @@
+/** Checks what a model is given, and works out each token's mask and position as Python does. */
+import { checkValue, isRecord, nearMiss, quote, type Rule, warn } from "../host/options.ts";
+import type { Sequence } from "./decoder.ts";
+
+/** One row, several rows of one length, or a transformers.js tensor of either. */
+export type InputMatrix =
+  | readonly number[]
+  | readonly (readonly number[])[]
+  | { readonly dims: readonly number[]; tolist(): unknown };
+
+/** What a model reads. An encoding is one. */
+export interface ModelInputs {
+  input_ids: InputMatrix;
+  /** 1 for text and 0 for padding. */
+  attention_mask?: InputMatrix | null;
+}
+
+const FIELDS = ["input_ids", "attention_mask"];
+const BIT: Rule = { accepts: (value) => value === 0 || value === 1, remedy: "1 for text or 0 for padding" };
+
+export function tokenIdRule(vocabulary: number): Rule {
+  return {
+    accepts: (id) => Number.isInteger(id) && Number(id) >= 0 && Number(id) < vocabulary,
+    remedy: `a token ID from 0 to ${vocabulary - 1}, made by this model's own tokenizer`,
+  };
+}
+
+/** A checked copy of a row that is not empty. */
+export function readList(place: string, row: unknown, rule: Rule): number[] {
+  const isRow = (list: unknown) =>
+    (Array.isArray(list) || ArrayBuffer.isView(list)) && (list as unknown[]).length > 0;
+  checkValue(place, row, { accepts: isRow, remedy: "a list of at least one number" });
+  return Array.from(row as unknown[], (item, index) => {
+    const value = typeof item === "bigint" ? Number(item) : item;
+    if (!rule.accepts(value)) checkValue(`${place}[${index}]`, value, rule);
+    return value as number;
+  });
+}
+
+function readMatrix(place: string, given: unknown, rule: Rule): number[][] {
+  const list = isRecord(given) && typeof given.tolist === "function" ? given.tolist() : given;
+  if (!Array.isArray(list) || !list[0] || typeof list[0] !== "object") return [readList(place, list, rule)];
+  const rows = Array.from(list, (row, index) => readList(`${place}[${index}]`, row, rule));
+  const odd = rows.findIndex((row) => row.length !== rows[0].length);
+  if (odd < 0) return rows;
+  throw new RangeError(
+    `${place}[${odd}] has ${rows[odd].length} tokens, but the first row has ${rows[0].length}. ` +
+      'Encode the batch with padding: true and padding_side: "left".',
+  );
+}
+
+export function readInputs(
+  caller: string,
+  inputs: ModelInputs,
+  vocabulary: number,
+): { ids: number[][]; mask?: number[][] } {
+  checkValue(`${caller}: inputs`, inputs, {
+    accepts: (value) => isRecord(value) && !("dims" in value) && !ArrayBuffer.isView(value),
+    remedy: "{ input_ids, attention_mask }, as encode returns them",
+  });
+  const given = Object.entries(inputs).filter(([, value]) => value != null).map(([name]) => name);
+  // A prompt's encoding always has offsets, which say nothing to a model.
+  const extra = given.find((name) => !FIELDS.includes(name) && name !== "offset_mapping");
+  if (extra !== undefined) {
+    const meant = nearMiss(extra, FIELDS);
+    const remedy = meant ? `Did you mean ${meant}?` : "Pass it only input_ids and attention_mask.";
+    throw new TypeError(`${caller}: the model has no input ${quote(extra)}. ${remedy}`);
+  }
+  const ids = readMatrix(`${caller}: input_ids`, inputs.input_ids, tokenIdRule(vocabulary));
+  if (inputs.attention_mask == null) return { ids };
+  const mask = readMatrix(`${caller}: attention_mask`, inputs.attention_mask, BIT);
+  const [idShape, maskShape] = [ids, mask].map((rows) => `${rows.length} × ${rows[0].length}`);
+  if (maskShape === idShape) return { ids, mask };
+  throw new RangeError(
+    `${caller}: attention_mask is ${maskShape}, but input_ids is ${idShape}. Take both from one encoding.`,
+  );
+}
+
+/** Without a mask, the padding token is hidden, unless it is also a stop token: then there is no telling. */
+export function toSequences(
+  caller: string,
+  { ids, mask }: { ids: number[][]; mask?: number[][] },
+  { pad, eos }: { pad?: number; eos: number[] },
+): Sequence[] {
+  const ambiguous = pad !== undefined && eos.includes(pad);
+  if (!mask && ambiguous && ids.length > 1) {
+    warn(`${caller}: token ${pad} both pads and stops, so padding is read as text. Pass attention_mask.`);
+  }
+  mask ??= ids.map((row) => row.map((id) => id === pad && !ambiguous ? 0 : 1));
+  const blank = mask.findIndex((row) => !row.includes(1));
+  if (blank >= 0) throw new RangeError(`${caller}: row ${blank} is all padding. Give it at least one token.`);
+  if (mask.some((row) => row.at(-1) === 0)) {
+    warn(
+      `${caller}: right-padding was detected, so the model will continue the padding, not the text. ` +
+        'Encode with padding_side: "left".',
+    );
+  }
+  return mask.map((bits, row) => {
+    let position = 0;
+    return { ids: ids[row], mask: bits, positions: bits.map((bit) => bit ? position++ : 0) };
+  });
+}

@@ -1,0 +1,232 @@
+/** The options of `generate`: the caller's first, then generation_config.json's, then Python's defaults. */
+import {
+  BOOLEAN,
+  checkValue,
+  integerFrom,
+  isRecord,
+  POSITIVE,
+  quote,
+  type Rule,
+  warn,
+} from "../host/options.ts";
+import type { Decoder } from "./decoder.ts";
+import { tokenIdRule } from "./inputs.ts";
+import type { LogitsProcessor, Processing, Speller } from "./processors.ts";
+import { SAMPLING_RULES, type SamplingOptions } from "./sampling.ts";
+
+export interface GenerateOptions extends SamplingOptions {
+  /** The most tokens to add. */
+  max_new_tokens?: number | null;
+  /** The most tokens in all, the prompt and its padding included. `max_new_tokens` wins over it. */
+  max_length?: number | null;
+  /** Forbids the stop tokens until this many were added. */
+  min_new_tokens?: number | null;
+  /** Draws each token by its probability, where `false` takes the likeliest. */
+  do_sample?: boolean | null;
+  /** Makes sampling repeatable. The draws are not PyTorch's. */
+  seed?: number | null;
+  /** Above 1, makes the tokens that a row already has less likely. */
+  repetition_penalty?: number | null;
+  /** No run of this many tokens comes twice in a row, its prompt included. */
+  no_repeat_ngram_size?: number | null;
+  /** The IDs that are never chosen. */
+  suppress_tokens?: readonly number[] | null;
+  /** Your own changes to the scores. They come after the options above, and before the sampling filters. */
+  logits_processor?: LogitsProcessor | readonly LogitsProcessor[] | null;
+  /** A row ends with the token that completes one of these. It needs `tokenizer`, to know the tokens' text. */
+  stop_strings?: string | readonly string[] | null;
+  tokenizer?: Speller | null;
+  /** A row ends at any of these. With `[]` it runs to the length limit. */
+  eos_token_id?: number | number[] | null;
+  /** Fills the rows that end early. */
+  pad_token_id?: number | null;
+  /** `false` reads the whole text again for every new token. */
+  use_cache?: boolean | null;
+  return_dict_in_generate?: boolean | null;
+  output_scores?: boolean | null;
+  /** Stops generation between steps, by throwing the signal's reason. */
+  signal?: AbortSignal | null;
+}
+
+const isId = integerFrom(0).accepts;
+
+export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
+  max_new_tokens: integerFrom(1),
+  max_length: integerFrom(1),
+  min_new_tokens: integerFrom(0),
+  do_sample: BOOLEAN,
+  ...SAMPLING_RULES,
+  // Python lets 0 pass as long as nothing is sampled.
+  temperature: {
+    accepts: (value) => value === 0 || SAMPLING_RULES.temperature.accepts(value),
+    remedy: SAMPLING_RULES.temperature.remedy,
+  },
+  seed: integerFrom(0),
+  repetition_penalty: POSITIVE,
+  no_repeat_ngram_size: integerFrom(0),
+  suppress_tokens: { accepts: (ids) => Array.isArray(ids) && ids.every(isId), remedy: "a list of token IDs" },
+  logits_processor: {
+    accepts: (given) => [given].flat().every((one) => typeof one === "function"),
+    remedy: "a function (input_ids, scores) => scores, or a list of them",
+  },
+  stop_strings: {
+    accepts: (given) => [given].flat().every((one) => typeof one === "string" && one !== ""),
+    remedy: "a string that is not empty, or a list of them",
+  },
+  tokenizer: {
+    accepts: (value) => isRecord(value) && "pipeline" in value,
+    remedy: "what loadTokenizer gives",
+  },
+  eos_token_id: { accepts: (ids) => [ids].flat().every(isId), remedy: "a token ID or a list of them" },
+  pad_token_id: { accepts: isId, remedy: "a token ID" },
+  use_cache: BOOLEAN,
+  return_dict_in_generate: BOOLEAN,
+  output_scores: BOOLEAN,
+  signal: { accepts: (value) => value instanceof AbortSignal, remedy: "an AbortSignal" },
+};
+
+const DEFAULT_NEW_TOKENS = 20;
+
+/** Python's settings that change the result and that we lack, each with the value at which it does nothing. */
+const LACKING: Record<string, unknown> = {
+  num_beams: 1,
+  num_return_sequences: 1,
+  min_length: 0,
+  max_time: null,
+  encoder_no_repeat_ngram_size: 0,
+  encoder_repetition_penalty: 1,
+  bad_words_ids: null,
+  force_words_ids: null,
+  constraints: null,
+  sequence_bias: null,
+  begin_suppress_tokens: null,
+  forced_bos_token_id: null,
+  forced_eos_token_id: null,
+  exponential_decay_length_penalty: null,
+  renormalize_logits: false,
+  remove_invalid_values: false,
+  token_healing: false,
+  guidance_scale: 1,
+  penalty_alpha: 0,
+  dola_layers: null,
+  watermarking_config: null,
+};
+const LACKING_IN_SAMPLING = { top_h: null, typical_p: 1, epsilon_cutoff: 0, eta_cutoff: 0 };
+
+/** The keys that Python takes from config.json when a model has no generation_config.json. */
+export const GENERATION_KEYS: readonly string[] = [
+  "bos_token_id",
+  ...[GENERATE_RULES, LACKING, LACKING_IN_SAMPLING].flatMap(Object.keys),
+];
+
+export interface GenerationSettings {
+  /** The length at which every row stops, and the option that set it. */
+  length: number;
+  limit: "max_new_tokens" | "max_length";
+  /** Absent when the likeliest token is taken. */
+  sampling?: SamplingOptions;
+  processing: Processing;
+  stopStrings?: { strings: string[]; tokenizer: Speller };
+  eos: number[];
+  pad?: number;
+  cached: boolean;
+  asObject: boolean;
+  withScores: boolean;
+}
+
+/** `options` have passed GENERATE_RULES. `width` is the prompt's length. */
+export function resolveSettings(
+  caller: string,
+  options: GenerateOptions,
+  stored: Readonly<Record<string, unknown>>,
+  { vocabulary, window }: Decoder,
+  width: number,
+): GenerationSettings {
+  const placeOf = (name: keyof GenerateOptions) =>
+    `${options[name] == null ? "generation_config.json" : caller}: ${name}`;
+  function read<Name extends keyof GenerateOptions>(name: Name, rule = GENERATE_RULES[name]) {
+    const value = options[name] ?? stored[name] ?? undefined;
+    if (value !== undefined) checkValue(placeOf(name), value, rule);
+    return value as NonNullable<GenerateOptions[Name]> | undefined;
+  }
+  const warnUnused = (name: keyof GenerateOptions, reason: string) => {
+    if (options[name] != null) warn(`${caller}: ${name} has no effect ${reason}.`);
+  };
+
+  const sampling = read("do_sample")
+    ? {
+      temperature: read("temperature", SAMPLING_RULES.temperature),
+      top_k: read("top_k") ?? 50,
+      top_p: read("top_p"),
+      min_p: read("min_p"),
+    }
+    : undefined;
+  for (const name of ["temperature", "top_k", "top_p", "min_p", "seed"] as const) {
+    if (!sampling) warnUnused(name, "while the likeliest token is taken. Pass do_sample: true to use it");
+  }
+  const lacking = sampling ? { ...LACKING, ...LACKING_IN_SAMPLING } : LACKING;
+  for (const [name, neutral] of Object.entries(lacking)) {
+    const isEmptyList = String(stored[name]) === "";
+    if ((stored[name] ?? neutral) === neutral || isEmptyList) continue;
+    warn(
+      `generation_config.json sets ${name} to ${quote(stored[name])}, which tokenwalk does not apply. ` +
+        "The result may differ from Python's.",
+    );
+  }
+
+  const asObject = read("return_dict_in_generate") ?? false;
+  if (options.output_scores && !asObject) {
+    warnUnused("output_scores", "without return_dict_in_generate: true");
+  }
+
+  const added = read("max_new_tokens");
+  if (added) warnUnused("max_length", `because ${placeOf("max_new_tokens")} is ${added}, which comes first`);
+  const total = added ? width + added : read("max_length");
+  const length = total ?? Math.min(width + DEFAULT_NEW_TOKENS, window);
+  if (length <= width) {
+    const limit = total ? placeOf("max_length") : "config.json: max_position_embeddings";
+    throw new RangeError(
+      `${limit} is ${length}, and the prompt alone has ${width} tokens. Pass max_new_tokens, or shorten it.`,
+    );
+  }
+  if (!total) {
+    warn(`${caller} adds at most ${length - width} tokens by default. Pass max_new_tokens to choose.`);
+  }
+
+  const tokenId = tokenIdRule(vocabulary);
+  const eos = [read("eos_token_id") ?? []].flat();
+  for (const id of eos) checkValue(placeOf("eos_token_id"), id, tokenId);
+  for (const id of options.suppress_tokens ?? []) checkValue(placeOf("suppress_tokens"), id, tokenId);
+  const least = read("min_new_tokens") ?? 0;
+  if (width + least > length) {
+    warn(`${placeOf("min_new_tokens")} is ${least}, but only ${length - width} tokens may be added.`);
+  }
+
+  const [strings, { tokenizer }] = [[read("stop_strings") ?? []].flat(), options];
+  if (strings.length && !tokenizer) {
+    const problem = `${placeOf("stop_strings")} needs the tokens' text. Pass { tokenizer } too.`;
+    if (options.stop_strings != null) throw new TypeError(problem);
+    warn(problem);
+  }
+  // Some published files say -1 for "no padding token".
+  const unset = options.pad_token_id == null && stored.pad_token_id === -1;
+  return {
+    length,
+    limit: added ? "max_new_tokens" : "max_length",
+    sampling,
+    processing: {
+      repetition_penalty: read("repetition_penalty") ?? 1,
+      no_repeat_ngram_size: read("no_repeat_ngram_size") ?? 0,
+      minLength: width + least,
+      eos,
+      suppress_tokens: [...read("suppress_tokens") ?? []],
+      logits_processor: [options.logits_processor ?? []].flat(),
+    },
+    stopStrings: strings.length && tokenizer ? { strings, tokenizer } : undefined,
+    eos,
+    pad: (unset ? undefined : read("pad_token_id", tokenId)) ?? eos[0],
+    cached: read("use_cache") ?? true,
+    asObject,
+    withScores: asObject && (read("output_scores") ?? false),
+  };
+}

@@ -1,0 +1,37 @@
+/** An encoding is a table with a column for each field and a line for each token. */
+import { checkValue, isRecord } from "../host/options.ts";
+
+/** The least that `truncate` and `pad` need. */
+export interface HasIds {
+  input_ids: readonly number[];
+}
+
+/** These have one value for each row of a batch, not for each token. */
+const PER_ROW = ["length", "overflow_to_sample_mapping"];
+
+export function checkColumns(place: string, encoding: unknown): void {
+  const ids = isRecord(encoding) && encoding.input_ids;
+  if (Array.isArray(ids) && Array.isArray(ids[0])) {
+    throw new TypeError(
+      `${place} is a batch of ${ids.length} rows. Encode each text by itself, and pad them last.`,
+    );
+  }
+  checkValue(place, encoding, {
+    accepts: () => Array.isArray(ids) && (!ids.length || Number.isInteger(ids[0])),
+    remedy: "an encoding, such as { input_ids: [7, 8] }",
+  });
+}
+
+/** A copy in which each per-token column, the caller's own ones included, has gone through `change`. */
+export function mapColumns<T extends HasIds>(
+  encoding: T,
+  change: (values: unknown[], name: string) => unknown[],
+): T {
+  const copy = { ...encoding } as HasIds & Record<string, unknown>;
+  for (const [name, values] of Object.entries(copy)) {
+    const isPerToken = Array.isArray(values) && values.length === encoding.input_ids.length;
+    if (isPerToken && !PER_ROW.includes(name)) copy[name] = change(values, name);
+  }
+  if (Array.isArray(copy.length)) copy.length = [copy.input_ids.length];
+  return copy as T;
+}

@@ -1,0 +1,49 @@
+/** The post-processor: the tokens that `add_special_tokens` puts around a text or a pair, such as BOS. */
+import { quote } from "../host/options.ts";
+import { build, type Part } from "./definition.ts";
+
+/** Fixed IDs, or the place of the first (0) or second (1) text. `type` is for `token_type_ids`. */
+export type Slot = { ids: number[]; type: number } | { text: number; type: number };
+
+export interface SpecialTokenFrame {
+  single: Slot[];
+  pair: Slot[];
+  /** Whether offsets leave out the spaces at a token's ends, and whether a text's first space is exempt. */
+  trim?: { keepsPrefix: boolean };
+}
+
+const text = (index: number, type: number): Slot => ({ text: index, type });
+const fixed = ([, id]: [string, number], type: number): Slot => ({ ids: [id], type });
+
+function trimming({ trim_offsets = true, add_prefix_space = true }: Part): Partial<SpecialTokenFrame> {
+  return trim_offsets ? { trim: { keepsPrefix: add_prefix_space } } : {};
+}
+
+const PROCESSORS: Record<string, (part: Part) => Partial<SpecialTokenFrame>> = {
+  ByteLevel: trimming,
+  TemplateProcessing({ single, pair, special_tokens }) {
+    function slot({ Sequence, SpecialToken }: Part): Slot {
+      if (Sequence) return text(Sequence.id === "A" ? 0 : 1, Sequence.type_id);
+      const ids = special_tokens[SpecialToken.id]?.ids;
+      if (!ids) {
+        throw new Error(`post_processor.special_tokens lacks ${quote(SpecialToken.id)}, which it uses`);
+      }
+      return { ids, type: SpecialToken.type_id };
+    }
+    return { single: single.map(slot), pair: pair.map(slot) };
+  },
+  BertProcessing({ cls, sep }) {
+    const single = [fixed(cls, 0), text(0, 0), fixed(sep, 0)];
+    return { single, pair: [...single, text(1, 1), fixed(sep, 1)] };
+  },
+  RobertaProcessing(part) {
+    const sep = fixed(part.sep, 0);
+    const single = [fixed(part.cls, 0), text(0, 0), sep];
+    return { single, pair: [...single, sep, text(1, 0), sep], ...trimming(part) };
+  },
+};
+
+export function frame(parts: Part[]): SpecialTokenFrame {
+  const bare = { single: [text(0, 0)], pair: [text(0, 0), text(1, 1)] };
+  return Object.assign(bare, ...parts.map((part) => build("post_processor", PROCESSORS, part)));
+}

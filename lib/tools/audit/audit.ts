@@ -1,0 +1,254 @@
+/** Every row of a fine-tuning set, through the model's own template. */
+import type { TrainOn } from "../../steps/mask.ts";
+import { misplacedOptions } from "../../core/format/misplaced.ts";
+import { NO_TEMPLATE } from "../../core/format/no-template.ts";
+import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
+import { getChatTemplate } from "../../steps/render.ts";
+import { sha256 } from "../../core/hub/hash.ts";
+import { processors, yieldToEventLoop } from "../../core/host/threads.ts";
+import { interruptSignal } from "../../core/host/interrupt.ts";
+import {
+  BOOLEAN,
+  checkOptions,
+  checkValue,
+  integerFrom,
+  isRecord,
+  OBJECT,
+  oneOf,
+  type Rule,
+  THREAD_COUNT,
+  warn,
+} from "../../core/host/options.ts";
+import { progress } from "../../core/host/progress.ts";
+import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { checkRenames, type Renames } from "../read/columns.ts";
+import type { Examined } from "./examine.ts";
+import { batchesOf, type DatasetSources, openFiles } from "../read/files.ts";
+import { ListedRows, type OpenedRow } from "./listed.ts";
+import { titleOf } from "./model-title.ts";
+import type { RawRow } from "../read/raw-rows.ts";
+import type { AuditReport, Finding } from "./report.ts";
+import type { Job } from "./sample.ts";
+import { Tally } from "./tally.ts";
+import { WorkerPool } from "./worker-pool.ts";
+
+export interface AuditOptions extends RenderOptions {
+  /** Where the trainer will cut each row. */
+  max_length?: number | null;
+  train_on?: TrainOn;
+  sanitize_control_tokens?: boolean;
+  /** The calling thread is one of them. By default a large file gets one for each core, up to 8. */
+  threads?: number;
+  /** How many findings of each rule the report lists: 1,000 by default, or `Infinity`. All are counted. */
+  max_findings?: number;
+  /** Other names for the file's columns: `{ question: "prompt" }` reads its `question` as the prompt. */
+  columns?: Renames;
+  /** Join string prompts and completions as TRL does. The model needs no template then. */
+  no_template?: boolean;
+}
+
+/** For the command, which writes these out as they come. */
+export interface Listeners {
+  onFindings?(findings: Finding[]): void;
+  /** Each row's line of the export, unless a rule in `drop` fired on it. */
+  onExport?(lines: string): void;
+  drop?: ReadonlySet<string>;
+  /** Every row in turn, with all its flaws. */
+  onRows?(rows: Examined[]): void;
+  /** What to call the source, if it is a stream that was made from files. */
+  name?: string;
+  /** At the end: the rows that have findings, with all their tokens, the gravest first and as many as fill a page. */
+  onListed?(rows: Iterable<OpenedRow>): void;
+}
+
+/** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
+const BYTES_PER_THREAD = 4 * 2 ** 20;
+const MOST_THREADS = 8;
+/** How many batches may be done before an earlier one is. */
+const MOST_AHEAD = 64;
+/** A file that starts with this many rows that are no conversation is not read further. */
+const MOST_UNKNOWN = 10_000;
+/** Nor is one that starts with this many on which the template fails. */
+const MOST_REJECTED = 1000;
+
+const OWN_RULES = {
+  max_length: integerFrom(1),
+  train_on: oneOf("all", "last"),
+  sanitize_control_tokens: BOOLEAN,
+  threads: THREAD_COUNT,
+  columns: OBJECT,
+  no_template: BOOLEAN,
+  max_findings: {
+    accepts: (value: unknown) => value === Infinity || integerFrom(1).accepts(value),
+    remedy: "a whole number, or Infinity",
+  },
+} as const;
+
+const SOURCE: Rule = {
+  accepts: (given) =>
+    [given].flat().every((value) =>
+      typeof value === "string" || value instanceof URL || value instanceof Blob ||
+      Symbol.asyncIterator in Object(value)
+    ),
+  remedy: "the path of a dataset, a Blob, a stream of its bytes, or a list of them",
+};
+
+/** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
+const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "padding", "tokenizer_kwargs"];
+
+function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean): Job {
+  checkTokenizer("audit", tokenizer);
+  checkValue("audit: options", given, { accepts: isRecord, remedy: "an object" });
+  const { max_length, train_on, sanitize_control_tokens, threads, max_findings, ...others } = given;
+  const { columns = {}, no_template, ...options } = others;
+  const own = { max_length, train_on, sanitize_control_tokens, threads, max_findings, columns, no_template };
+  checkOptions("audit", own, OWN_RULES);
+  checkRenames(columns);
+  if (no_template && options.chat_template) throw new TypeError("Give a template or no_template, not both.");
+  if (no_template) options.chat_template = NO_TEMPLATE;
+  if (!tokenizer.chat_template && !options.chat_template) {
+    throw new Error(
+      `${tokenizer.name_or_path} has no chat template. Use the model's chat or instruct version, give a template, ` +
+        "or join string columns as TRL does, with no_template (--no-template).",
+    );
+  }
+  templateVariables(options);
+  const refused = NOT_FOR_TRAINING.find((name) => options[name]);
+  if (refused) throw new TypeError(`audit renders each row whole, as a trainer does. Remove ${refused}.`);
+  for (const { message } of misplacedOptions(getChatTemplate(tokenizer, options), options)) warn(message);
+  return {
+    tokenizer,
+    options: { ...options, now: options.now ?? new Date() },
+    max_length: max_length ?? null,
+    train_on: train_on ?? "all",
+    sanitize: sanitize_control_tokens ?? false,
+    exporting,
+    columns,
+  };
+}
+
+/** Throws if no row so far is a conversation, since then the fault is the file's. */
+function checkUsable(name: string, { totals, counts, findings: [first] }: Tally): void {
+  if (!totals.rows) throw new Error(`${name} has no rows. Give JSON Lines, a JSON array, Parquet or CSV.`);
+  if ((counts.get("unreadable-row") ?? 0) + (counts.get("unknown-shape") ?? 0) < totals.rows) return;
+  const remedy = first.rule === "unknown-shape"
+    ? first.remedy
+    : "Give JSON Lines, a JSON array, Parquet or CSV.";
+  const place = first.line === null ? `row ${first.row}` : `line ${first.line}`;
+  throw new Error(`${name} has no row that can be read. At ${place}: ${first.message} ${remedy}`);
+}
+
+/** Throws if the template has failed on many rows, and taken none. */
+function checkTemplateTakesAny({ totals, counts, findings }: Tally): void {
+  const rules = ["template-error", "role-order"] as const;
+  const rejected = rules.reduce((sum, rule) => sum + (counts.get(rule) ?? 0), 0);
+  if (totals.usable_rows || rejected < MOST_REJECTED) return;
+  const { row, message, remedy } = findings.find((finding) => rules.some((rule) => rule === finding.rule))!;
+  throw new Error(
+    `The audit stopped, because the template takes none of the first ${totals.rows} rows. At row ${row}: ${message} ${remedy}`,
+  );
+}
+
+export async function runAudit(
+  tokenizer: Tokenizer,
+  source: DatasetSources,
+  options: AuditOptions,
+  { onFindings, onExport, onListed, drop, onRows, name: givenName }: Listeners,
+): Promise<AuditReport> {
+  const job = makeJob(tokenizer, options, Boolean(onExport));
+  checkValue("audit: file", source, SOURCE);
+  const { size, files, ...dataset } = openFiles(source);
+  const name = givenName ?? dataset.name;
+  const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
+  const pool = new WorkerPool(job);
+  const listed = onListed && new ListedRows();
+  const signal = interruptSignal();
+  const report = progress(`Auditing ${name}`);
+  const mostThreads = Math.min(processors(), MOST_THREADS);
+  const threadsFor = (bytes: number) => Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD));
+
+  const pending: { file: string; raws: RawRow[]; rows: Promise<Examined[]>; done: boolean }[] = [];
+  async function addOldest(): Promise<void> {
+    const { file, raws, rows: examined } = pending.shift()!;
+    const rows = await examined;
+    const findings = rows.flatMap((row, i) => {
+      const { place, findings, byTemplate } = tally.add(row, file);
+      listed?.add(raws[i], place, row, byTemplate);
+      return findings;
+    });
+    if (findings.length) onFindings?.(findings);
+    onRows?.(rows);
+    const kept = rows.filter(({ flaws }) => !flaws.some(({ rule }) => drop?.has(rule)));
+    onExport?.(kept.map(({ measures }) => measures?.exported ?? "").join(""));
+    if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
+    checkTemplateTakesAny(tally);
+    report(`${tally.totals.rows} rows`);
+  }
+
+  try {
+    let first = 0;
+    let bytesRead = 0;
+    for await (const { file, rows } of batchesOf(files, job.columns)) {
+      for (const row of rows) bytesRead += row.bytes?.length ?? 0;
+      pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
+      const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
+      const work = { first, rows, counted };
+      // The first batch stays here: the workers are still starting, and a hopeless template shows at once.
+      const examined = (first > 0 ? pool.offer(work) : undefined) ??
+        Promise.resolve(await pool.examine(work, signal));
+      const batch = { file, raws: rows, rows: examined, done: false };
+      const finish = () => batch.done = true;
+      batch.rows.then(finish, finish);
+      pending.push(batch);
+      first += rows.length;
+      await yieldToEventLoop(); // Lets the workers' answers in, and an interrupt.
+      signal.throwIfAborted();
+      while (pending[0]?.done || pending.length > MOST_AHEAD) await addOldest();
+    }
+    while (pending.length) await addOldest();
+  } finally {
+    await pool.close();
+  }
+  checkUsable(name, tally);
+  const ofWholeSet = tally.finish();
+  if (ofWholeSet.length) onFindings?.(ofWholeSet);
+
+  if (listed) onListed(listed.open(job));
+
+  const template_sha256 = sha256(getChatTemplate(tokenizer, job.options));
+  return {
+    format: 1,
+    file: name,
+    model: {
+      name: tokenizer.name_or_path,
+      title: titleOf(tokenizer),
+      revision: tokenizer.revision,
+      template_sha256,
+    },
+    settings: { max_length: job.max_length, train_on: job.train_on, sanitize_control_tokens: job.sanitize },
+    ...tally.report(),
+  };
+}
+
+/**
+ * Reads files of JSON, Parquet or CSV, or folders of them, and reports what would spoil training. A bad row is a
+ * finding; only a file with no readable row is an error. Other options are template variables.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { audit, loadTokenizer } from "tokenwalk";
+ *
+ * const row = JSON.stringify({ prompt: "Name a fish.", completion: "Cod." });
+ * const report = await audit(await loadTokenizer("smollm2"), new Blob([`${row}\n${row}\n`]));
+ * assert.equal(report.rows, 2);
+ * assert.equal(report.findings.find(({ rule }) => rule === "duplicate")?.line, 2);
+ * ```
+ */
+export function audit(
+  tokenizer: Tokenizer,
+  file: DatasetSources,
+  options: AuditOptions = {},
+): Promise<AuditReport> {
+  return runAudit(tokenizer, file, options, {});
+}

@@ -1,0 +1,110 @@
+/** Markers that the data holds, although they are the template's to write. */
+import { MARKER } from "../../../core/format/conventions.ts";
+import { profileOf } from "../../../core/format/profile.ts";
+import { type Origin, valueOf } from "../../../core/format/prompt.ts";
+import { overlapping, type Range } from "../../../core/format/ranges.ts";
+import { quote } from "../../../core/host/options.ts";
+import type { Flaw } from "../rules.ts";
+import { rangeOf, type Sample } from "../sample.ts";
+
+/** How the common families open a turn. Data is often rendered for one model, and then used for another. */
+export const TURN_HEADER =
+  /<\|im_start\|>(system|user|assistant)\s|<\|start_header_id\|>\w+<\|end_header_id\|>|<start_of_turn>(user|model)\s|<[|｜](system|user|assistant)[|｜]>|\[INST\]/i;
+/** What may stand before a rendered text's first header: a BOS or the like. */
+const LEAD = new RegExp(`^\\s*((${MARKER.source})\\s*){0,2}$`);
+
+/** The input that wrote some of a range. */
+function inputAt({ prompt }: Sample, { start, end }: Range): Origin | undefined {
+  return overlapping(prompt.origins, start, end).find(({ keys }) => keys.length > 1);
+}
+
+/** A message that starts or ends with a turn header has been rendered. One in its midst may be a quotation. */
+function findHeader(sample: Sample): Flaw | undefined {
+  const { text, typed, prompt } = sample;
+  const own = typed.length ? profileOf(prompt).header.trim() : "";
+  let quoted: Flaw | undefined;
+  for (const origin of prompt.origins) {
+    const { start, end, from, path } = origin;
+    if (origin.message < 0 || origin.keys.at(-1) === "role") continue;
+    const written = text.slice(start, end);
+    if (!written.includes("<") && !written.includes("[")) continue;
+    const header = TURN_HEADER.exec(written)?.[0] ??
+      (own.search(MARKER) === 0 && written.includes(own) ? own : "");
+    if (!header) continue;
+    const value = String(valueOf(prompt, origin));
+    const offset = written.indexOf(header);
+    const at = { start: start + offset, end: start + offset + header.length };
+    const found = `${path} holds the turn header ${quote(header)}`;
+    if (LEAD.test(value.slice(0, from + offset)) || (own && value.trimEnd().endsWith(own))) {
+      return {
+        rule: "already-templated",
+        message: `${found}, so it has been through a template before.`,
+        at,
+      };
+    }
+    if (!typed.length) quoted ??= { rule: "marker-in-content", message: `${found}, from some template.`, at };
+  }
+  return quoted;
+}
+
+function findDoubleBos(sample: Sample): Flaw | undefined {
+  const { ids, text, typed, prompt, job } = sample;
+  if (ids[0] === ids[1] && job.tokenizer.pipeline.added.get(ids[0])?.special) {
+    const message = `The prompt starts with ${quote(text.slice(0, sample.offsets[0][1]))} twice.`;
+    return { rule: "double-bos", message, at: rangeOf(sample, 1) };
+  }
+  const bos = String(prompt.variables.bos_token ?? "");
+  if (job.sanitize || !bos || !text.startsWith(bos)) return;
+  for (const [start, end] of typed) {
+    const input = inputAt(sample, { start, end });
+    if (!start || !text.startsWith(bos, start) || !input) continue;
+    if (!String(valueOf(prompt, input)).trimStart().startsWith(bos)) continue;
+    const message = `${input.path} starts with ${quote(bos)}, which the template has already written.`;
+    return { rule: "double-bos", message, at: { start, end } };
+  }
+}
+
+/** Some datasets give a tool's result as a user's message, inside the tags that the template would write. */
+const isWrapped = (text: string): boolean =>
+  /^\s*<\w+>/.test(text) && /<\/\w+>$/.test(text.trimEnd().slice(-40));
+
+/** Replies hold `<think>`, and tool instructions `<tool_call>`, by design. A user's message should hold neither. */
+function findTyped(sample: Sample, from = 0): Flaw | undefined {
+  const { messages, text, job: { tokenizer: { pipeline } } } = sample;
+  let marker: Flaw | undefined;
+  for (const [start, end] of sample.typed) {
+    if (start < from) continue;
+    const [token, input] = [text.slice(start, end), inputAt(sample, { start, end })];
+    const id = pipeline.id(token)!;
+    const flaw = (rule: Flaw["rule"]): Flaw => ({
+      rule,
+      message: `${input?.path ?? "A variable"} holds ${quote(token)}, which becomes the control token ${id}.`,
+      at: { start, end },
+    });
+    if (pipeline.added.get(id)?.special) return flaw("control-token");
+    const message = messages[input?.message ?? -1];
+    if (!marker && message?.role === "user" && !isWrapped(String(message.content))) {
+      marker = flaw("marker-in-content");
+    }
+  }
+  return marker;
+}
+
+/** One cause gives one finding: a templated text is full of control tokens, and may well start with BOS. */
+export function checkMarkers(sample: Sample): Flaw[] {
+  const [header, bos] = [findHeader(sample), findDoubleBos(sample)];
+  const flaws = header?.rule === "already-templated"
+    ? [header, sample.ids[0] === sample.ids[1] ? bos : undefined]
+    : [bos, sample.job.sanitize ? undefined : findTyped(sample, bos?.at?.end), header];
+  return flaws.flatMap((flaw) => flaw ?? []);
+}
+
+/** Rendering to text, and tokenizing that with the defaults, is the usual way to a second BOS. */
+export function checkAddedBos(sample: Sample): Flaw[] {
+  const [first] = sample.job.tokenizer.pipeline.frame.single;
+  if (!("ids" in first) || first.ids[0] !== sample.ids[0]) return [];
+  const bos = quote(sample.text.slice(0, sample.offsets[0][1]));
+  const message =
+    `The template writes ${bos}, and the tokenizer adds another by default. The export has one.`;
+  return [{ rule: "double-bos-risk", message, at: rangeOf(sample, 0) }];
+}

@@ -1,0 +1,47 @@
+/** A row's tokens, as a report shows them. */
+import { overlapping, type Range } from "../../core/format/ranges.ts";
+import type { EvidenceToken } from "./report.ts";
+import { isTrainedAt, type Sample, tokenAt } from "./sample.ts";
+
+/** Evidence is this many tokens at the place, and this many on either side. */
+export const MOST_MARKED = 8;
+const CONTEXT = 5;
+
+/** The input that a token holds some of, or else the template's line that wrote it. */
+function sourceOf({ prompt }: Sample, start: number, end: number): string | undefined {
+  const origins = overlapping(prompt.origins, start, end);
+  const input = origins.find(({ keys }) => keys.length > 1);
+  if (input || !origins.length) return input?.path ?? undefined;
+  const [{ line, from, to, ...origin }] = origins;
+  // The template's own text may run over several lines.
+  const isCopy = origin.path === null && to - from === origin.end - origin.start;
+  const before = isCopy ? prompt.template.slice(from, from + start - origin.start) : "";
+  return `template:${line + before.split("\n").length - 1}`;
+}
+
+export function tokensOf(sample: Sample, from = 0, to = Infinity, marked?: Range): EvidenceToken[] {
+  const { ids, offsets, text, kept, job } = sample;
+  const isIn = (range: Range, position: number) => position >= range.start && position < range.end;
+  return ids.slice(from, to).map((id, i) => {
+    const position = from + i;
+    // Tokens that share a character would each have all of it. Here the first has it.
+    const [start, end] = offsets[position];
+    const own = i ? Math.max(start, offsets[position - 1][1]) : start;
+    return {
+      id,
+      text: text.slice(own, end),
+      special: job.tokenizer.pipeline.added.get(id)?.special ?? false,
+      trained: isTrainedAt(sample, position),
+      marked: marked !== undefined && isIn(marked, position),
+      lost: !isIn(kept, position),
+      source: sourceOf(sample, start, end) ?? "",
+    };
+  });
+}
+
+export function evidenceAt(sample: Sample, at?: Range): EvidenceToken[] {
+  if (!at) return tokensOf(sample, 0, 2 * CONTEXT);
+  const start = tokenAt(sample, at.start);
+  const end = Math.min(Math.max(tokenAt(sample, at.end - 1), start) + 1, start + MOST_MARKED);
+  return tokensOf(sample, Math.max(0, start - CONTEXT), end + CONTEXT, { start, end });
+}

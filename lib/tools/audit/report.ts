@@ -1,0 +1,95 @@
+/** The audit's report, format 1. docs/formats.md describes each field. */
+import type { TrainOn } from "../../steps/mask.ts";
+import type { Preferences } from "./preferences.ts";
+import type { Severity } from "../../core/host/diagnostic.ts";
+
+/** A token of a row, as a finding or an example shows it. */
+export interface EvidenceToken {
+  id: number;
+  /** Empty for a token that goes on with the character before it. */
+  text: string;
+  special: boolean;
+  trained: boolean;
+  /** Whether the finding is about this token. The others are context. */
+  marked: boolean;
+  /** Whether `max_length` cuts it off. Then it is not trained, whatever `trained` says of the whole row. */
+  lost?: boolean;
+  /** Such as `messages[1].content`, or `template:14` for that line of the template. */
+  source?: string;
+}
+
+/** What one rule says of one row. */
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  file: string;
+  /** Counts from 0 in its file, as `dataset[row]` does. */
+  row: number;
+  /** Where the row starts in the file, from 1. Null in Parquet. */
+  line: number | null;
+  message: string;
+  remedy: string;
+  /** In a preference pair, the side that the evidence is from. */
+  side?: "chosen" | "rejected";
+  /** Empty if the row could not be encoded. */
+  evidence: EvidenceToken[];
+}
+
+export type Place = Pick<Finding, "file" | "row" | "line">;
+
+/** Row numbers, file by file. */
+export type Where = { file: string; rows: number[] }[];
+
+export function addRow(where: Where, { file, row }: Place): Where {
+  if (where.at(-1)?.file !== file) where.push({ file, rows: [] });
+  where.at(-1)!.rows.push(row);
+  return where;
+}
+
+/** How many rows have a value above `from`, up to `to`. */
+export interface Bin {
+  from: number;
+  to: number;
+  rows: number;
+}
+
+/** What `audit` found in a whole dataset. */
+export interface AuditReport {
+  format: 1;
+  /** What was named, and each file that was read. */
+  file: string;
+  files: { name: string; rows: number }[];
+  /** `name` may be a local path. `title` never is. */
+  model: { name: string; title?: string; revision: string | null; template_sha256: string };
+  settings: { max_length: number | null; train_on: TrainOn; sanitize_control_tokens: boolean };
+  rows: number;
+  /** The rows that could be encoded. All further counts are of these. */
+  usable_rows: number;
+  /** The rows with an error, and those with a warning and no error. */
+  rows_with_errors?: number;
+  rows_with_warnings?: number;
+  shapes: Record<string, number>;
+  /** Only if there are preference pairs or KTO rows. */
+  preferences?: Preferences;
+  /** Before `max_length` cuts any. Both sides of a pair count. */
+  tokens: number;
+  trained_tokens: number;
+  /** After it. These are the export's counts. */
+  kept_tokens: number;
+  kept_trained_tokens: number;
+  truncated_rows: number;
+  lengths: { shortest: number; median: number; p95: number; longest: number };
+  histograms: { length: Bin[]; trained_share: Bin[] };
+  /** Each rule that fired, with the number of rows on which it did, listed or not. */
+  summary: {
+    rule: string;
+    severity: Severity;
+    rows: number;
+    remedy: string;
+    where?: Where;
+    /** It is a fault of the template or the model's files, and counts against no row. */
+    of_template?: true;
+  }[];
+  examples: { file: string; row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
+  findings: Finding[];
+}

@@ -1,0 +1,132 @@
+/** What the audit can say of a row. */
+import type { Severity } from "../../core/host/diagnostic.ts";
+import type { Range } from "../../core/format/ranges.ts";
+import { ROW_REMEDIES } from "../../core/messages/row-error.ts";
+
+/** The gravest first. */
+
+interface AuditRule {
+  severity: Severity;
+  remedy: string;
+  /** It is a trait of the template or of the whole file, so only its first row is listed. The rest are counted. */
+  once?: boolean;
+  /** The export and `fix` mend it, so dropping all errors or warnings spares its rows. */
+  mended?: boolean;
+}
+
+const error = (remedy: string): AuditRule => ({ severity: "error", remedy });
+const warning = (remedy: string): AuditRule => ({ severity: "warning", remedy });
+const note = (remedy: string): AuditRule => ({ severity: "note", remedy, once: true });
+
+const STORE_PLAINLY = "Write the rows out with tokenwalk fix, unless your trainer converts them itself. " +
+  "TRL hands them to the template as they are.";
+
+/** In the order in which they are reported. */
+export const RULES = {
+  "unreadable-row": error(ROW_REMEDIES["unreadable-row"]),
+  "unknown-shape": error(ROW_REMEDIES["unknown-shape"]),
+  "unknown-part": error(ROW_REMEDIES["unknown-part"]),
+  "unknown-role": error(ROW_REMEDIES["unknown-role"]),
+  "role-order": error(ROW_REMEDIES["role-order"]),
+  "template-error": error(ROW_REMEDIES["template-error"]),
+  "stored-row-fails": { ...error(STORE_PLAINLY), mended: true },
+  "already-templated": error("Store the plain messages. The template adds the markers."),
+  "double-bos": error("Let the template write the start token, once, and take it out of the data."),
+  "control-token": error("Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize)."),
+  "half-character": error("Remove it, or restore the character. It is often an emoji that was cut in two."),
+  "nothing-trained": error(ROW_REMEDIES["nothing-trained"]),
+  "stop-not-trained": error(
+    "Use the model's own template, with the stop token inside any {% generation %} block. " +
+      "Otherwise the model never learns to stop.",
+  ),
+  "reply-lost": error("Raise the maximum length, or shorten or remove the row."),
+  "message-dropped": error("Use a template that writes such messages, or rewrite them as plain text."),
+  "arguments-encoded-twice": error(
+    "Store the arguments as an object. tokenwalk fix and parseToolArguments(messages) do that.",
+  ),
+  "tool-result-without-call": error("Put the assistant's tool call before its result, with the same ID."),
+  "call-without-result": error("Add the tool's result after the call, or end the row at the call."),
+  "arguments-not-json": error("Store the arguments as a JSON object."),
+  "inline-call-broken": error(
+    'Close the block around one JSON object with "name" and "arguments", or use tool_calls.',
+  ),
+  "tool-not-declared": error("Add the tool to the row's tools, or correct the name in the call."),
+  "think-unclosed": error("The reply was probably cut off. Complete it, or remove the row."),
+  "think-doubled": error(
+    "Keep one block of reasoning: in its own field with no tags, or else in the content.",
+  ),
+  "placeholder-count": error("Give each image, video or sound one placeholder, in the same order."),
+  "pair-alike": error("Remove the pair, or mend the side that is wrong: it gives no preference to learn."),
+  "pair-prompts-differ": error("Give both sides the same prompt, once, so that only the replies differ."),
+  "pair-difference-cut": error("Raise the maximum length, or shorten or remove the pair."),
+  "pair-merges-with-prompt": warning(
+    "End the prompt at a token's edge, and start both replies alike: move a last space into them.",
+  ),
+  "length-bias": warning(
+    "Balance the lengths, or use a loss that allows for them, or length is what is learnt.",
+  ),
+  "one-label": warning("Add rows labelled true: KTO needs examples of what to say."),
+  "placeholder-missing": warning(
+    "Put a placeholder such as <image> where each belongs. Not all trainers add one.",
+  ),
+  "stored-row-differs": { ...warning(STORE_PLAINLY), once: true, mended: true },
+  "arguments-break-schema": warning("Correct the call, or the tool's schema if that is what is wrong."),
+  "reasoning-without-answer": warning(
+    "Add the answer, or remove the row: it teaches the model to stop after thinking.",
+  ),
+  "foreign-stop-token": warning("Remove it. The template ends each reply with this model's own."),
+  "empty-prompt": warning("Write the question, or remove the row. Is the prompt in another column?"),
+  "trailing-user-turn": warning("Add the reply, or remove the turn: nothing is learnt from it."),
+  "reply-cut": warning("Raise the maximum length, or shorten the row: a cut reply has no stop token."),
+  "prompt-cut": warning("Raise the maximum length, or drop whole turns with fit."),
+  "too-long": warning("Shorten the row, or set a maximum length."),
+  "empty-reply": warning("Write the reply, or remove the turn: it teaches the model to say nothing."),
+  "reasoning-dropped": warning(
+    "This template writes only the last turn's reasoning. End a row at each reply: tokenwalk fix --split-replies.",
+  ),
+  "field-dropped": warning("Move it into the message's content, or use a template that writes it."),
+  "marker-in-content": warning("Remove it, unless the text is meant to quote it."),
+  "serving-mismatch": warning("Write the row as the model will meet it, with no whitespace before a reply."),
+  "generation-prompt-mismatch": {
+    ...warning("Train and serve with the same settings, and start replies as the generation prompt does."),
+    once: true,
+  },
+  "mask-unsure": warning("Mark the replies in the template with {% generation %}."),
+  "role-renamed": { ...warning("Rename it in the file: other trainers pass it on as it is."), once: true },
+  "duplicate": warning("Keep one of the two, unless the repeat is meant as a weight."),
+  "history-rewritten": note('To train each reply as it is served, end a row at each and train on "last".'),
+  "double-bos-risk": note("If your trainer tokenizes rendered text, give it add_special_tokens=False."),
+  "stop-is-not-eos": note("See that eos_token_id in generation_config.json lists it."),
+  "stored-for-own-trainer": note(
+    "That suits a trainer that converts the rows itself, such as LLaMA-Factory or ms-swift. " +
+      "For TRL or any other, write them out with tokenwalk fix.",
+  ),
+  "pad-is-eos": note(
+    "Mask padding by position, as the export and TRL do. A collator that masks by the pad ID, such as " +
+      "DataCollatorForLanguageModeling, never trains the stop token: give that another pad_token.",
+  ),
+  "input-flagged": note("Remove the flag, or make the text an assistant's message."),
+  "python-ids-differ": note(
+    'Train on the IDs that your server gives. like: "python" (--like python) follows transformers, and the default ' +
+      "follows llama.cpp.",
+  ),
+  "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),
+  "rejected-example": note(
+    "That suits KTO. For supervised training, leave them out: --drop rejected-example.",
+  ),
+  "joined-without-template": note(
+    "Audit them as TRL reads them with --no-template, or store them as messages with tokenwalk fix.",
+  ),
+  "media-not-audited": note("Allow for the tokens that the model's processor adds for each."),
+} satisfies Record<string, AuditRule>;
+
+export type RuleName = keyof typeof RULES;
+
+/** What a check found. `at` is the part of the prompt that shows it. */
+export interface Flaw {
+  rule: RuleName;
+  message: string;
+  at?: Range;
+  /** In place of the rule's own, where the cause calls for another. */
+  remedy?: string;
+}

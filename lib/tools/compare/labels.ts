@@ -1,0 +1,54 @@
+/** Where a trainer's labels differ from ours, on the tokens that both sides have. */
+import type { Diff } from "../../explain/diff.ts";
+import type { Trace, TracedToken } from "../../explain/trace.ts";
+import { quote } from "../../core/host/options.ts";
+import { IGNORED } from "../../steps/mask.ts";
+import { type Cause, type Difference, difference, placeOf } from "./causes.ts";
+
+function causeOf(ours: TracedToken, next: TracedToken | undefined, followsTrained: boolean): Cause {
+  if (ours.trained) {
+    const isStop = ours.reason === "end of turn" || (ours.special && !next?.trained);
+    return isStop && followsTrained ? "stop-masked" : "reply-masked";
+  }
+  if (ours.reason === "input") return "prompt-trained";
+  return ours.reason === "left out" || ours.reason === "earlier reply"
+    ? "left-out-trained"
+    : "framing-trained";
+}
+
+/** `ours` is side A of the diff. */
+export function compareLabels(ours: Trace, theirs: Trace, { chunks }: Diff): Difference[] {
+  const { input_ids, labels } = theirs;
+  const wrong = labels.findIndex((label, i) => label !== IGNORED && label !== input_ids[i]);
+  if (wrong >= 0) {
+    const isShifted = labels.slice(0, -1).every((label, i) =>
+      label === IGNORED || label === input_ids[i + 1]
+    );
+    const detail = `Token ${wrong} is ${input_ids[wrong]}, and its label is ${labels[wrong]}.`;
+    return [difference(isShifted ? "labels-shifted" : "labels-differ", null, detail)];
+  }
+  const trained = ours.tokens.filter((token) => token.trained);
+  if (trained.length && labels.every((label) => label === IGNORED)) {
+    return [difference("nothing-trained", placeOf(trained), "Every label is -100.")];
+  }
+
+  const groups = new Map<Cause, TracedToken[]>();
+  function add(cause: Cause, token: TracedToken): void {
+    if (!groups.has(cause)) groups.set(cause, []);
+    groups.get(cause)!.push(token);
+  }
+  for (const { a, b } of chunks.filter(({ same }) => same)) {
+    a.forEach((token, i) => {
+      if (token.trained !== b[i].trained) add(causeOf(token, a[i + 1], b[i - 1]?.trained ?? true), token);
+    });
+  }
+  for (const token of theirs.tokens) {
+    if (token.trained && token.reason === "padding") add("padding-trained", token);
+  }
+  if (groups.has("prompt-trained") || groups.has("left-out-trained")) groups.delete("framing-trained");
+  return [...groups].map(([cause, tokens]) => {
+    const verb = cause.endsWith("masked") ? "mask" : "train";
+    const count = tokens.length === 1 ? "1 such token:" : `${tokens.length} such tokens, starting with`;
+    return difference(cause, placeOf(tokens), `They ${verb} ${count} ${quote(tokens[0].text)}.`);
+  });
+}

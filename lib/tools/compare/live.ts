@@ -1,0 +1,126 @@
+/** One request, through our steps and through a live server. */
+import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
+import { readColumns } from "../../core/messages/shapes.ts";
+import { type ChatRequest, readRequest, type RequestOptions } from "../../explain/request.ts";
+import { isRecord } from "../../core/host/options.ts";
+import { withSupplies } from "../../steps/render.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { type Difference, difference } from "./causes.ts";
+import { compareTokens, type Comparison, traceOf } from "./compare.ts";
+import { readTokens } from "./foreign.ts";
+import { distance } from "./rewrites.ts";
+import type { Body, Server, Told } from "./servers.ts";
+
+export interface ServerComparison extends Partial<Comparison> {
+  same: boolean;
+  /** What the server told. With a count alone, there are none of `diff`'s other fields. */
+  compared: "ids" | "text" | "count";
+  counts: { ours: number; theirs: number };
+  differences: Difference[];
+  warnings: string[];
+}
+
+/** A server always asks for more. llama.cpp and Ollama go on with a last reply, and the others open a new one. */
+function endingOf({ kind }: Server, row: Body, { conversation }: ChatRequest): RequestOptions["as"] {
+  if (row.add_generation_prompt != null || row.continue_final_message != null) return undefined;
+  const last = conversation.messages.at(-1);
+  const isOpen = last?.role === "assistant" && last.content && !last.tool_calls;
+  return isOpen && (kind === "llama.cpp" || kind === "Ollama") ? "prefill" : "serving";
+}
+
+/** An OpenAI-style body goes as it was written, mistakes and all. Any other shape goes as its messages. */
+function bodyToSend(body: unknown, { conversation, options }: ChatRequest, given: RequestOptions): Body {
+  const { messages, variables, shape } = conversation;
+  const { tools } = withSupplies(conversation, options);
+  const isAsWritten = isRecord(body) && Array.isArray(body.messages) && shape === "messages" && !body.system;
+  const sent: Body = isAsWritten ? { ...body } : { messages, tools, chat_template_kwargs: variables };
+  if (given.tools) sent.tools = given.tools;
+  const { as, ...rest } = given;
+  const added = templateVariables(rest as RenderOptions);
+  if (Object.keys(added).length) {
+    sent.chat_template_kwargs = { ...sent.chat_template_kwargs as Body, ...added };
+  }
+  if (as === "training" || as === "prefill") sent.add_generation_prompt = false;
+  if (as === "prefill") sent.continue_final_message = true;
+  return sent;
+}
+
+const countDifference = (ours: number, theirs: number): Difference =>
+  difference("other-count", null, `We count ${ours} tokens, and the server ${theirs}.`);
+
+function compareTold(
+  tokenizer: Tokenizer,
+  request: ChatRequest,
+  told: Told,
+): Omit<ServerComparison, "warnings"> {
+  const { prompt, tokens, count, template = "" } = told;
+  const ours = traceOf(tokenizer, request).input_ids;
+  const counts = { ours: ours.length, theirs: tokens?.length ?? count! };
+  if (prompt === undefined && !tokens) {
+    const same = counts.ours === counts.theirs;
+    return {
+      same,
+      compared: "count",
+      counts,
+      differences: same ? [] : [countDifference(ours.length, count!)],
+    };
+  }
+
+  const found: Difference[] = [];
+  let theirs = readTokens(tokenizer, tokens ?? prompt);
+  if (tokens && prompt && distance(theirs.text, prompt) > prompt.length + 40) {
+    // Their IDs mean nothing in our vocabulary, but their text can still be compared.
+    found.push(difference("other-vocabulary", null, "In our vocabulary, their IDs do not spell their text."));
+    theirs = readTokens(tokenizer, prompt);
+  } else if (prompt !== undefined && tokenizer.bos_token !== null) {
+    const { bos_token, bos_token_id } = tokenizer;
+    // Ollama shows an added BOS only by a count that is one too many.
+    const addsBos = tokens ? tokens[0] === bos_token_id : count === theirs.input_ids.length + 1;
+    if (addsBos && ours[0] === bos_token_id && !prompt.startsWith(bos_token)) {
+      found.push(difference("bos-outside-text", null, `Its text does not start with ${bos_token}.`));
+      if (!tokens) theirs = readTokens(tokenizer, bos_token + prompt);
+    }
+  }
+  if (!tokens && count !== theirs.input_ids.length) {
+    found.push(countDifference(theirs.input_ids.length, count!));
+  }
+
+  const comparison = compareTokens(tokenizer, request, { ...theirs, template });
+  return Object.assign(comparison, {
+    same: comparison.same && found.every(({ severity }) => severity === "note"),
+    compared: theirs.given === "text" ? "text" as const : "ids" as const,
+    counts,
+    differences: [...comparison.differences, ...found],
+  });
+}
+
+/**
+ * Asks a server what it makes of a request body, and compares that with our own tokens, as `compareTokens` does.
+ * Template variables among the `options` go to both sides. `chat_template` and `now` are for ours alone.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { loadTokenizer } from "tokenwalk";
+ * import { compareWithServer, type Server } from "tokenwalk/serving";
+ *
+ * // A recorded answer stands in for `await openServer("http://localhost:8080")`.
+ * const server: Server = { kind: "OpenAI-style", url: "", caveat: null, ask: () => Promise.resolve({ count: 10 }) };
+ * const body = { messages: [{ role: "user", content: "Hi" }] };
+ * const { same, counts } = await compareWithServer(await loadTokenizer("smollm2"), server, body);
+ * assert.deepEqual([same, counts], [false, { ours: 31, theirs: 10 }]);
+ * ```
+ */
+export async function compareWithServer(
+  tokenizer: Tokenizer,
+  server: Server,
+  body: unknown,
+  options: RequestOptions = {},
+): Promise<ServerComparison> {
+  const as = options.as ?? endingOf(server, readColumns(body), readRequest(tokenizer, body, options));
+  const request = readRequest(tokenizer, body, { ...options, as });
+  // If our own template refuses the request, the server need not be troubled.
+  traceOf(tokenizer, request);
+  const told = await server.ask(bodyToSend(body, request, options));
+  return Object.assign(compareTold(tokenizer, request, told), { warnings: request.warnings });
+}

@@ -1,0 +1,111 @@
+/** The stretches where two prompts still differ once every rewrite has been tried, each with its cause. */
+import type { Diff } from "../../explain/diff.ts";
+import type { Trace, TracedToken } from "../../explain/trace.ts";
+import { decode } from "../../steps/decode.ts";
+import { compareReadings } from "../../core/tokenizer/readings.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { type Cause, inputOf } from "./causes.ts";
+
+export interface Sides {
+  tokenizer: Tokenizer;
+  ours: Trace;
+  theirs: Trace;
+  /** The path of the content that the prompt ends inside, if it does. */
+  prefill?: string;
+}
+
+export interface Stretch {
+  a: TracedToken[];
+  b: TracedToken[];
+  /** The tokens that agree, just before and after it. */
+  before: Diff["chunks"][number] | undefined;
+  after: Diff["chunks"][number] | undefined;
+}
+
+/** A token or two may agree by chance in the midst of one change. */
+const MOST_BY_CHANCE = 2;
+
+export function stretchesOf({ chunks }: Diff): Stretch[] {
+  const stretches: Stretch[] = [];
+  chunks.forEach(({ same, a, b }, i) => {
+    if (same) return;
+    const [last, before, after] = [stretches.at(-1), chunks[i - 1], chunks[i + 1]];
+    if (!last || before.a.length > MOST_BY_CHANCE) stretches.push({ a, b, before, after });
+    else Object.assign(last, { a: last.a.concat(before.a, a), b: last.b.concat(before.b, b), after });
+  });
+  return stretches;
+}
+
+export const textOf = (tokenizer: Tokenizer, tokens: TracedToken[]): string =>
+  decode(tokenizer, tokens.filter(({ spelling }) => spelling).map(({ id }) => id));
+
+const MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*";
+const DATE = new RegExp(`\\d{4}-\\d\\d-\\d\\d|\\d\\d? ${MONTH},? \\d{4}|${MONTH} \\d\\d?, \\d{4}`, "g");
+
+function inDate({ text }: Trace, [token]: TracedToken[]): boolean {
+  return token !== undefined && !inputOf(token) &&
+    [...text.matchAll(DATE)].some(({ index, 0: date }) =>
+      token.end > index! && token.start < index! + date.length
+    );
+}
+
+/** The template's own prose, before any input: what it says when the conversation has no system message. */
+function isDefaultSystem({ a }: Stretch, { tokenizer, ours, theirs }: Sides): boolean {
+  const firstInput = ours.tokens.find(inputOf);
+  if (!a.length || !firstInput || a[0].start > firstInput.start || a.some(inputOf)) return false;
+  const prose = /\p{L}+(?: \p{L}+){2,}/u.exec(textOf(tokenizer, a));
+  return prose !== null && !theirs.text.includes(prose[0]);
+}
+
+function hasTwoReadings({ a }: Stretch, { tokenizer, ours }: Sides): boolean {
+  return a.length > 0 && !tokenizer.readings.unknown &&
+    compareReadings(tokenizer, ours.text).some(({ start, end }) => start < a.at(-1)!.end && end > a[0].start);
+}
+
+const allAre = (tokens: TracedToken[], id: number | null) =>
+  tokens.length > 0 && tokens.every((token) => token.id === id);
+
+/** The first cause that fits is the one. */
+export function causeOf(stretch: Stretch, sides: Sides): Cause {
+  const { a, b, before, after } = stretch;
+  const { tokenizer, ours, theirs, prefill } = sides;
+  const { bos_token_id, eos_token_id, pad_token_id } = tokenizer;
+  const [ourText, theirText] = [textOf(tokenizer, a), textOf(tokenizer, b)];
+  const atStart = !before || (before.a.length === 1 && before.a[0] === ours.tokens[0]);
+  const onlyTheirs = (id: number | null) => !a.length && allAre(b, id);
+
+  if (b.some(({ spelling }) => !spelling)) return "other-vocabulary";
+  if (atStart && b.length === 1 && onlyTheirs(bos_token_id)) {
+    return ours.input_ids[0] === bos_token_id ? "bos-twice" : "bos-added";
+  }
+  if (!before && !b.length && allAre(a, bos_token_id)) return "bos-missing";
+  if (
+    !after && b.length === 1 && onlyTheirs(eos_token_id) && (b[0].trained || pad_token_id !== eos_token_id)
+  ) {
+    return "stop-added";
+  }
+  if ((!before || !after) && onlyTheirs(pad_token_id)) {
+    return theirs.labels.some((label) => label >= 0) || b.length > 1 ? "padding" : "stop-added";
+  }
+  if (ourText === theirText) {
+    const controls = (tokens: TracedToken[]) => tokens.filter(({ id }) => tokenizer.pipeline.added.has(id));
+    if (controls(a).length !== controls(b).length) return "control-token";
+    return hasTwoReadings(stretch, sides) ? "two-readings" : "other-ids";
+  }
+  if (ourText.replaceAll("\r", "") === theirText.replaceAll("\r", "")) return "line-ends";
+  if (!after && ourText.trimEnd() === theirText.trimEnd()) {
+    return prefill && theirText.endsWith(" ") ? "prefill-space" : "edge-whitespace";
+  }
+  if (isDefaultSystem(stretch, sides) && !inDate(ours, a)) return "default-system";
+  if (!b.length && (!after || ours.text.endsWith(theirs.text))) return "truncated";
+  if (inDate(ours, a) && inDate(theirs, b)) return "date";
+  const [previous, next] = [before?.a.at(-1), after?.a.find(inputOf)];
+  if (prefill && !a.length && next && inputOf(next) === prefill) return "prefill-framing";
+  if (theirs.template && theirs.template.trim() !== ours.template.trim()) return "other-template";
+  // A change of framing may take a word of the input into its token, and leave that word as it was.
+  const said = a.filter(inputOf);
+  if (said.length && (said.length === a.length || !theirText.includes(textOf(tokenizer, said)))) {
+    return "input-changed";
+  }
+  return !a.length && previous && inputOf(previous) ? "input-changed" : "template-text";
+}

@@ -1,0 +1,83 @@
+/** The files of a dataset: those that were named, and those in the folders that were. */
+import type { ByteSource } from "../../core/host/byte-source.ts";
+import { isFolder, join, listFolder } from "../../core/host/disk.ts";
+import { warn } from "../../core/host/options.ts";
+import { type Renames, warnOfMissing } from "./columns.ts";
+import type { RawRow } from "./raw-rows.ts";
+import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
+
+/** One source or several. A path may be a folder's. */
+export type DatasetSources = DatasetSource | readonly DatasetSource[];
+
+/** Arrow files and archives count, so that they are refused by name and not passed over. */
+const DATA = /\.(jsonl?|ndjson|parquet|csv|tsv|arrow|zip)(\.(gz|zst|zstd|bz2|xz))?$/i;
+/** What the hub, `save_to_disk`, Spark and `tokenwalk fix` keep beside the rows. */
+const NO_DATA =
+  /^(dataset_(infos?|dict)\.json|state\.json|_SUCCESS|licen[cs]e.*|.*\.md|.*\.dropped\.jsonl)$/i;
+
+export function filesIn(folder: string, passedOver: string[] = []): string[] {
+  const names = listFolder(folder).filter((name) => !name.startsWith(".") && !NO_DATA.test(name));
+  return names.sort().flatMap((name) => {
+    const path = join(folder, name);
+    if (isFolder(path)) return filesIn(path, passedOver);
+    if (DATA.test(name)) return [path];
+    passedOver.push(path);
+    return [];
+  });
+}
+
+/** Each folder gives way to its data files, at any depth, in the order of their names. */
+function listSources<T>(sources: readonly T[]): (T | string)[] {
+  return sources.flatMap((source): (T | string)[] => {
+    if (typeof source !== "string" || !isFolder(source)) return [source];
+    const passedOver: string[] = [];
+    const files = filesIn(source, passedOver);
+    if (!files.length) {
+      throw new Error(
+        `${source} is a folder with no JSON, Parquet, CSV or TSV file. Name the files to read.`,
+      );
+    }
+    if (passedOver.length) {
+      const more = passedOver.length > 1 ? ` and ${passedOver.length - 1} more` : "";
+      warn(`Not read, for the name is no data file's: ${passedOver[0]}${more}. Name a file to have it read.`);
+    }
+    return files;
+  });
+}
+
+export interface Dataset {
+  /** For a title: what the user named. */
+  name: string;
+  size: number;
+  files: ByteSource[];
+}
+
+/** A path that does not exist is refused here, before any row is read. */
+export function openFiles(given: DatasetSources): Dataset {
+  const sources: readonly DatasetSource[] = Array.isArray(given) ? given : [given];
+  if (!sources.length) throw new Error("The list of files is empty. Name at least one.");
+  const files = [...new Set(listSources(sources))].map(openDataset);
+  const first = typeof sources[0] === "string" ? sources[0] : files[0].name;
+  return {
+    name: sources.length > 1 ? `${first} and ${sources.length - 1} more` : first,
+    size: files.reduce((sum, { size }) => sum + size, 0),
+    files,
+  };
+}
+
+/** The rows of each file in turn. An empty file among others is told of. */
+export async function* batchesOf(
+  files: ByteSource[],
+  renames: Renames,
+): AsyncGenerator<{ file: string; rows: RawRow[] }> {
+  for (const source of files) {
+    let isEmpty = true;
+    for await (const rows of rowsOf(source)) {
+      if (!rows.length) continue;
+      if (isEmpty) warnOfMissing(source.name, rows[0], renames);
+      isEmpty = false;
+      yield { file: source.name, rows };
+    }
+    if (isEmpty && files.length > 1) warn(`${source.name} has no rows.`);
+  }
+}

@@ -1,0 +1,120 @@
+/** `tokenwalk audit`: every row of a fine-tuning set, through the model's own template. */
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { runAudit } from "../../lib/tools/audit/audit.ts";
+import { rulesToDrop } from "../../lib/tools/audit/drop.ts";
+import type { OpenedRow } from "../../lib/tools/audit/listed.ts";
+import type { AuditReport, Finding } from "../../lib/tools/audit/report.ts";
+import { printable } from "../../lib/core/host/options.ts";
+import { auditPage } from "../../lib/tools/audit/view/page.ts";
+import { auditText } from "../../lib/tools/audit/view/text.ts";
+import { AGAINST_FLAG, auditAgainst } from "./common/against.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+import {
+  COMMON_FLAGS,
+  openTokenizer,
+  renderOptions,
+  TRAIN_ON_FLAG,
+  trainOn,
+  wholeNumber,
+} from "./common/flags.ts";
+import { checkOutputs, type Draft, withDrafts } from "./common/outputs.ts";
+import { DROP_FLAG, filesOf, inputsOf, renamesOf, ROW_FLAGS } from "./common/rows.ts";
+import { paint, print, width, write } from "./common/streams.ts";
+
+export const SYNTAX = {
+  operands: ["[FILE…]"],
+  about: `Renders, encodes and masks every row of a fine-tuning set, and reports what would spoil training.
+    FILE is JSON Lines, a JSON array, Parquet, CSV or TSV, or a folder of them, with conversations or
+    preference pairs in any usual shape.
+    Without it, or with -, standard input is read.`,
+  flags: {
+    ...COMMON_FLAGS,
+    ...ROW_FLAGS,
+    json: { help: "Print the result as JSON, with every finding" },
+    "max-length": { value: "N", help: "Where the trainer will cut each row" },
+    "train-on": TRAIN_ON_FLAG,
+    html: { value: "FILE", help: "Write the report as one page, with charts and token strips" },
+    export: { value: "FILE", help: "Write input_ids, attention_mask and labels as JSON Lines" },
+    drop: { ...DROP_FLAG, help: "Leave the rows that RULE finds out of the export. RULE may be errors" },
+    against: AGAINST_FLAG,
+    threads: { value: "N", help: "How many threads to use (default: by the file's size, up to the cores)" },
+  },
+  exit: "0 with no error among the findings, 1 with some",
+} as const satisfies Syntax;
+
+/** There may be more findings than fit in memory, so they wait on disk for the totals that go before them. */
+function spoolFindings(draft: Draft) {
+  let separator = "";
+  return {
+    add(findings: Finding[]): void {
+      const lines = findings.map((finding) => `\n    ${JSON.stringify(finding)}`);
+      draft.add(separator + printable(lines.join(",")));
+      separator = ",";
+    },
+    async print({ findings: _, ...report }: AuditReport): Promise<void> {
+      const fields = Object.entries(report).map(([name, value]) =>
+        `  "${name}": ${JSON.stringify(value)},\n`
+      );
+      await write(printable(`{\n${fields.join("")}  "findings": [`));
+      for await (const chunk of draft.read()) await write(chunk);
+      await print("\n  ]\n}");
+    },
+  };
+}
+
+export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
+  const options = {
+    ...renderOptions(flags),
+    columns: renamesOf(flags.column),
+    max_length: wholeNumber("--max-length", flags["max-length"]),
+    train_on: trainOn(flags["train-on"]),
+    threads: wholeNumber("--threads", flags.threads),
+    max_findings: flags.html ? 50 : 10,
+  };
+  const drop = rulesToDrop(flags.drop);
+  if (flags.drop && !flags.export) throw new Error("--drop needs --export. tokenwalk fix writes the rows.");
+  const sources = inputsOf(files);
+  const tokenizer = await openTokenizer(flags);
+  if (flags.against !== undefined) {
+    const { columns, max_length, train_on } = options;
+    return auditAgainst(tokenizer, sources, flags, {
+      options: renderOptions(flags),
+      columns,
+      max_length,
+      train_on,
+    });
+  }
+  checkOutputs({ "--html": flags.html, "--export": flags.export }, [
+    ...filesOf(sources),
+    ...flags.template ? [flags.template] : [],
+    ...Object.values(tokenizer.files),
+  ]);
+
+  return withDrafts(async (open) => {
+    const page = flags.html ? open(flags.html) : undefined;
+    const exported = flags.export ? open(flags.export) : undefined;
+    const json = flags.json ? spoolFindings(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
+    let written = 0;
+    let listed: Iterable<OpenedRow> = [];
+    const report = await runAudit(tokenizer, sources, options, {
+      onFindings: json?.add,
+      onExport: exported && ((lines) => {
+        written += lines.split("\n").length - 1;
+        exported.add(lines);
+      }),
+      onListed: page && ((rows) => listed = rows),
+      drop,
+    });
+    page?.add(await auditPage(report, listed));
+    await page?.finish();
+    await exported?.finish();
+
+    if (json) await json.print(report);
+    else await print(auditText(report, paint, width, "--json and --html list them all"));
+    if (exported) {
+      console.error(printable(`Wrote ${written} of ${report.rows} rows to ${flags.export}.`));
+    }
+    return report.summary.some(({ severity }) => severity === "error") ? 1 : 0;
+  });
+}

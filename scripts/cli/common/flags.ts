@@ -1,0 +1,117 @@
+/** The flags that `inspect`, `diff`, `fit` and `audit` share. */
+import { statSync } from "node:fs";
+import process from "node:process";
+import type { TrainOn } from "../../../lib/steps/mask.ts";
+import { NO_TEMPLATE } from "../../../lib/core/format/no-template.ts";
+import { CHAT_RULES, type RenderOptions } from "../../../lib/core/format/options.ts";
+import { readText } from "../../../lib/core/hub/text.ts";
+import { loadOrFallBack } from "../../../lib/core/hub/default-model.ts";
+import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/core/host/options.ts";
+import { parseJson } from "../../../lib/core/jinja/json.ts";
+import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
+import { LIKE, type Like, type Tokenizer } from "../../../lib/core/tokenizer/tokenizer.ts";
+
+export const COMMON_FLAGS = {
+  model: {
+    value: "MODEL",
+    help: "qwen3, smollm2, a hub ID, a folder or a GGUF file (default: Qwen3, else SmolLM2)",
+  },
+  like: {
+    value: "WHOSE",
+    help: "file or python: follow tokenizer.json (the default), or Python's AutoTokenizer",
+  },
+  template: { value: "FILE", help: "A Jinja file to use in place of the model's chat template" },
+  var: { value: "NAME=VALUE", multiple: true, help: "A template variable, such as enable_thinking=false" },
+  sanitize: { help: "Encode control tokens that the input spells out as plain text" },
+  json: { help: "Print the result as JSON" },
+} as const;
+
+export const TRAIN_ON_FLAG = {
+  value: "WHICH",
+  default: "all",
+  help: "all or last: the replies that are trained",
+} as const;
+
+export function wholeNumber(flag: string, text: string | undefined, least = 1): number | undefined {
+  if (text === undefined) return undefined;
+  checkValue(flag, /^\d+$/.test(text) ? Number(text) : text, integerFrom(least));
+  return Number(text);
+}
+
+export function trainOn(text: string): TrainOn {
+  checkValue("--train-on", text, oneOf("all", "last"));
+  return text as TrainOn;
+}
+
+const PYTHON_WORDS = new Map([["True", true], ["False", false], ["None", null]]);
+
+/** A value is JSON if it can be, also in Python's spelling: as a string, "False" would count as true. */
+function readValue(text: string): unknown {
+  if (PYTHON_WORDS.has(text)) return PYTHON_WORDS.get(text);
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (/^\s*[[{]/.test(text)) throw new Error(`--var: ${(error as Error).message}`);
+    return text;
+  }
+}
+
+function readVariable(pair: string): [string, unknown] {
+  const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];
+  checkValue("--var", pair, {
+    accepts: () => name !== undefined,
+    remedy: "NAME=VALUE, such as enable_thinking=false",
+  });
+  if (Object.hasOwn(CHAT_RULES, name) && name !== "tools" && name !== "documents" && name !== "now") {
+    throw new Error(`--var ${name}: that is no template variable. --help lists the options.`);
+  }
+  if (name !== "now") return [name, readValue(value)];
+  const now = new Date(value.includes("T") ? value : `${value}T00:00`);
+  checkValue("--var now", value, {
+    accepts: () => !Number.isNaN(now.getTime()),
+    remedy: "a date such as 2026-01-15 or 2026-01-15T12:00",
+  });
+  return [name, now];
+}
+
+function readTemplate(path: string): string {
+  const found = statSync(path, { throwIfNoEntry: false });
+  checkValue("--template", path, {
+    accepts: () => found !== undefined && !found.isDirectory(),
+    remedy: "the path of a Jinja file",
+  });
+  const source = readText(path).replace(/\r\n?/g, "\n");
+  if (/^\s*\{\s*"/.test(source) || !/\{[{%]/.test(source)) {
+    throw new Error(`${path} is not a Jinja template. For a model's own files, use --model FOLDER.`);
+  }
+  return source;
+}
+
+export function renderOptions(
+  flags: { template?: string; var?: string[]; sanitize?: boolean; "no-template"?: boolean },
+): RenderOptions {
+  const options: RenderOptions = Object.fromEntries((flags.var ?? []).map(readVariable));
+  if (flags.template !== undefined) options.chat_template = readTemplate(flags.template);
+  if (flags["no-template"]) {
+    if (flags.template !== undefined) throw new Error("Give --template or --no-template, not both.");
+    options.chat_template = NO_TEMPLATE;
+  }
+  if (flags.sanitize) options.sanitize_control_tokens = true;
+  return options;
+}
+
+export async function openTokenizer(
+  { model, like = "file" }: { model?: string; like?: string },
+): Promise<Tokenizer> {
+  if (model !== undefined) {
+    checkValue("--model", model, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
+  }
+  checkValue("--like", like, LIKE);
+  const load = (source: string) => loadTokenizer(source, { like: like as Like });
+  const [tokenizer, fallback] = await loadOrFallBack(model ?? process.env.TOKENWALK_MODEL, load);
+  if (fallback) warn(fallback.reason);
+  console.error(
+    printable(`Model: ${tokenizer.name_or_path}${fallback ? `, in place of ${fallback.wanted}` : ""}`),
+  );
+  return tokenizer;
+}

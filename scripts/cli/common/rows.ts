@@ -1,0 +1,39 @@
+/** What the commands that read a dataset's rows share. */
+import { checkRenames, type Renames } from "../../../lib/tools/read/columns.ts";
+import { filesIn } from "../../../lib/tools/read/files.ts";
+import { isFolder } from "../../../lib/core/host/disk.ts";
+import { checkValue } from "../../../lib/core/host/options.ts";
+import { inputOf } from "./streams.ts";
+
+export const ROW_FLAGS = {
+  column: { value: "OWN=NAME", multiple: true, help: "Read a column under another name: question=prompt" },
+  "no-template": { help: "Join a string prompt and completion as TRL does, with no chat template" },
+} as const;
+
+export const DROP_FLAG = { value: "RULE", multiple: true } as const;
+
+export function renamesOf(flags: string[] = []): Renames {
+  const renames = Object.fromEntries(flags.map((flag) => {
+    const [, own, name] = /^(.+)=(.+)$/s.exec(flag) ?? [];
+    checkValue("--column", flag, {
+      accepts: () => Boolean(own),
+      remedy: "OWN=NAME, such as question=prompt",
+    });
+    return [own, name];
+  }));
+  checkRenames(renames);
+  return renames;
+}
+
+type Input = ReturnType<typeof inputOf>;
+
+export const inputsOf = (files: string[]): Input[] =>
+  files.length ? files.map(inputOf) : [inputOf(undefined)];
+
+/** All that will be read, as `checkOutputs` takes it. */
+export function filesOf(inputs: Input[]): (string | 0)[] {
+  return inputs.flatMap((input): (string | 0)[] => {
+    if (typeof input !== "string") return [0];
+    return isFolder(input) ? filesIn(input) : [input];
+  });
+}

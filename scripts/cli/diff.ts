@@ -1,0 +1,157 @@
+/** `tokenwalk diff`: where two prompts part, and why. */
+import { type Diff, diff } from "../../lib/explain/diff.ts";
+import type { RenderOptions } from "../../lib/core/format/options.ts";
+import { trace } from "../../lib/explain/trace.ts";
+import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
+import { checkValue, warn } from "../../lib/core/host/options.ts";
+import type { Difference } from "../../lib/tools/compare/causes.ts";
+import { findDifferences, withDifferences } from "../../lib/tools/compare/compare.ts";
+import { compareWithServer } from "../../lib/tools/compare/live.ts";
+import { openServer } from "../../lib/tools/compare/servers.ts";
+import { type Conversation, keepMessages } from "../../lib/steps/conversation.ts";
+import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";
+import { diffView } from "../../lib/view/diff.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+import { openTokenizer, renderOptions } from "./common/flags.ts";
+import { describeDifference, foreignOf, readInput, SERVER_FLAGS, serverOptions } from "./common/foreign.ts";
+import { type Body, makeRequest, REQUEST_FLAGS } from "./common/request.ts";
+import { paint, print, printJson } from "./common/streams.ts";
+
+export const SYNTAX = {
+  operands: ["[FILE_A]", "[FILE_B]"],
+  about:
+    `Aligns two prompts, a and b, token by token, and names the cause of their first difference. They come
+    from two files, or from one under two models, templates or settings. b has a's options, unless it is given
+    its own. Files are read as by inspect; - is standard input. Either may hold another program's
+    tokens, and with --server, b is what that server makes of FILE_A.`,
+  flags: {
+    ...REQUEST_FLAGS,
+    "model-b": { value: "MODEL", help: "--model for b alone" },
+    "template-b": { value: "FILE", help: "--template for b alone" },
+    "var-b": { value: "NAME=VALUE", multiple: true, help: "--var for b alone" },
+    "row-b": { value: "N", help: "--row for b alone" },
+    "as-b": { value: "MODE", help: "--as for b alone" },
+    serving: { help: "a is the prompt that asks for the last reply, and b is the training text" },
+    ...SERVER_FLAGS,
+  },
+  exit: "0 if the tokens are the same (with --serving: if b starts with a), 1 if not",
+} as const satisfies Syntax;
+
+function beforeLastReply(request: ChatRequest): ChatRequest {
+  const last = request.conversation.messages.map(({ role }) => role).lastIndexOf("assistant");
+  if (last < 1) throw new Error("--serving needs a conversation with a question and an assistant's reply.");
+  return {
+    ...request,
+    conversation: keepMessages(request.conversation, (index) => index < last) as Conversation,
+  };
+}
+
+/** A line of the diff starts with its side's letter, unless both sides have it. */
+function paintBySide(line: string): string {
+  if (line.startsWith("a")) return paint("red", line);
+  if (line.startsWith("b")) return paint("green", line);
+  return paint("dim", line);
+}
+
+async function printDiff(found: Diff, differences: Difference[] = [], names = {}): Promise<void> {
+  const [verdict, ...lines] = String(diffView(found, names)).split("\n");
+  const aligned = [paint("bold", verdict), ...lines.map(paintBySide)].join("\n");
+  await print([aligned, ...differences.map(describeDifference)].join("\n\n"));
+}
+
+async function diffWithServer(flags: Flags<typeof SYNTAX>, [file, other]: string[]): Promise<number> {
+  if (other !== undefined || flags.serving || Object.keys(flags).some((name) => name.endsWith("-b"))) {
+    throw new Error("With --server, the server is side b. Give one file, and no --serving or option for b.");
+  }
+  if (flags.as !== undefined) checkValue("--as", flags.as, ENDING);
+  const options = { ...renderOptions(flags), as: flags.as } as RequestOptions;
+  const body = await readInput(file, flags.row, flags.column);
+  const tokenizer = await openTokenizer(flags);
+  if (foreignOf(tokenizer, body)) {
+    throw new Error(`${body.place} holds tokens, and --server needs a request.`);
+  }
+  const server = await openServer(flags.server!, serverOptions(flags));
+  const found = await compareWithServer(tokenizer, server, body.written, options);
+  for (const warning of found.warnings) warn(`${body.place}: ${warning}`);
+
+  const { kind, url, caveat } = server;
+  if (flags.json) {
+    await printJson({
+      format: 1,
+      models: [tokenizer.name_or_path, url],
+      server: { kind, url, caveat },
+      ...found,
+    });
+    return found.same ? 0 : 1;
+  }
+  if (found.compared === "count") {
+    const counts = `We count ${found.counts.ours} tokens, and ${url} counts ${found.counts.theirs}.`;
+    await print([paint("bold", counts), ...found.differences.map(describeDifference)].join("\n\n"));
+  } else {
+    // The tokens that are shown may agree, and the server's count or vocabulary still tell otherwise.
+    if (!found.same && !found.first) {
+      await print(paint("bold", "The text is the same, but the server's IDs are not."));
+    }
+    if (found.same || found.first) {
+      await printDiff(found as Diff, found.differences, { a: "ours", b: `${kind}'s` });
+    } else await print(found.differences.map(describeDifference).join("\n\n"));
+  }
+  if (caveat) await print(`\n${caveat}`);
+  return found.same ? 0 : 1;
+}
+
+export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
+  serverOptions(flags);
+  if (flags.server !== undefined) return diffWithServer(flags, files);
+  const [fileA, fileB] = files;
+  if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {
+    throw new Error(
+      "Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving, or --server.",
+    );
+  }
+  const rereads = fileB !== undefined || flags["row-b"] !== undefined;
+  if (rereads && (fileA ?? "-") === "-" && (fileB ?? "-") === "-") {
+    throw new Error("Standard input can be read only once. Save it to a file.");
+  }
+  if (flags.serving && (flags.as ?? flags["as-b"])) {
+    throw new Error("--serving sets both modes. Remove --as.");
+  }
+  const optionsA = renderOptions(flags);
+  const optionsB = { ...optionsA, ...renderOptions({ template: flags["template-b"], var: flags["var-b"] }) };
+  const bodyA = await readInput(fileA, flags.row, flags.column);
+  const bodyB = rereads ? await readInput(fileB ?? fileA, flags["row-b"] ?? flags.row, flags.column) : bodyA;
+  const tokenizerA = await openTokenizer(flags);
+  const tokenizerB = flags["model-b"] === undefined
+    ? tokenizerA
+    : await openTokenizer({ ...flags, model: flags["model-b"] });
+
+  const now = new Date();
+  function sideOf(tokenizer: Tokenizer, body: Body, options: RenderOptions, as: string | undefined) {
+    // Beside a row with no IDs, a trainer's row is there for its own.
+    const isAlone = (bodyA.fields.input_ids == null) !== (bodyB.fields.input_ids == null);
+    const foreign = foreignOf(tokenizer, body, as === "tokens" || (isAlone && body.fields.input_ids != null));
+    for (const warning of foreign?.warnings ?? []) warn(`${body.place}: ${warning}`);
+    if (foreign) return { tokenizer, traced: foreign, foreign };
+    const whole = makeRequest(tokenizer, body, options, as);
+    const request = flags.serving && as === "serving" ? beforeLastReply(whole) : whole;
+    request.options = { now, ...request.options };
+    return { tokenizer, traced: trace(tokenizer, request.conversation, request.options), request };
+  }
+  const a = sideOf(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
+  const b = sideOf(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);
+  const found = diff(a.traced, b.traced);
+  const [ours, { foreign }] = b.foreign ? [a, b] : [b, a];
+  const isExpected = flags.serving && found.is_prefix;
+  const differences = foreign && !isExpected
+    ? findDifferences(ours.tokenizer, ours.traced, foreign, ours.request)
+    : undefined;
+  if (differences) withDifferences(found, differences);
+
+  if (flags.json) {
+    await printJson({ format: 1, models: [tokenizerA.name_or_path, tokenizerB.name_or_path], ...found });
+  } else {
+    const names = ours === a ? { a: "ours", b: "theirs" } : { a: "theirs", b: "ours" };
+    await printDiff(found, differences, foreign && names);
+  }
+  return found.same || (flags.serving && found.is_prefix) ? 0 : 1;
+}

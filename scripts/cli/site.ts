@@ -1,0 +1,151 @@
+/** `tokenwalk site`: the whole workshop as a static folder, and a server for it. */
+import { existsSync, rmSync } from "node:fs";
+import { networkInterfaces } from "node:os";
+import { join, resolve } from "node:path";
+import process from "node:process";
+import { isFolder, listFolder, writeAtomic } from "../../lib/core/host/disk.ts";
+import { checkValue } from "../../lib/core/host/options.ts";
+import { chooseNotebooks, type Notebook } from "../verify/notebook.ts";
+import { reportSummary, say } from "../verify/report.ts";
+import { readRunSettings, replayAll } from "../verify/run.ts";
+import { writeSite } from "../verify/site.ts";
+import { plainJupyterLite, writeJupyterLite } from "../web/build/jupyterlite.ts";
+import { findModels, type LocalModel, writeModels } from "../web/build/models.ts";
+import { writeApp } from "../web/build/site.ts";
+import { isWeights } from "../web/manifest.ts";
+import { serveSite } from "../web/serve.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+import { checkKit, kitVariables, readManifest } from "../kernel/kit-manifest.ts";
+
+export const SYNTAX = {
+  operands: ["DIR", "[NOTEBOOK…]"],
+  about:
+    `Writes the workshop into DIR as a static site: the playground, the lessons as pages, and JupyterLite to
+    run them. The pages show a replay, as verify makes it. A NOTEBOOK is as for verify.`,
+  flags: {
+    model: {
+      value: "MODEL",
+      multiple: true,
+      help: "Put this model into the site: qwen3, smollm2, a hub ID or a folder. The lessons use the first",
+    },
+    kit: {
+      value: "DIR",
+      help: "Put a kit's models into the site, which then asks no other host for anything",
+    },
+    "skip-generation": { help: "Leave the weights out of the site and out of the replay" },
+    serve: { help: "Serve the site. If DIR holds one, and nothing else is asked for, it is served as it is" },
+    host: {
+      value: "ADDRESS",
+      help: "Serve on this address, such as 0.0.0.0 for the whole network (default: loopback)",
+    },
+    port: { value: "N", help: "Serve on this port (default: 8000)" },
+  },
+  exit: "0 if the site was written and its lessons passed, 1 if a lesson failed",
+} as const satisfies Syntax;
+
+type SiteFlags = Flags<typeof SYNTAX>;
+
+const SECONDS_FOR_A_CELL = 900;
+/** Written first, so that a build that broke off can be run again. GitHub Pages needs it too. */
+const MARK = ".nojekyll";
+const PARTS = ["app", "jupyter", "lessons", "models", "index.html"];
+
+function checkFlags({ serve, host, port, model = [] }: SiteFlags, folder: string): void {
+  checkValue("DIR", folder, {
+    accepts: () => folder !== "" && (!existsSync(folder) || isFolder(folder)),
+    remedy: "a folder",
+  });
+  const isOurs = existsSync(join(folder, "site.json")) && existsSync(join(folder, MARK));
+  const inTheWay = isOurs
+    ? undefined
+    : [...PARTS, "site.json"].find((name) => existsSync(join(folder, name)));
+  if (inTheWay) {
+    throw new Error(`${folder} has its own ${inTheWay}, which the site would replace. Give a new folder.`);
+  }
+  for (const name of model) {
+    checkValue("--model", name, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
+  }
+  if (!serve && (host ?? port) !== undefined) throw new Error("--host and --port need --serve. Add it.");
+  if (host !== undefined) {
+    checkValue("--host", host, { accepts: Boolean, remedy: "an address, such as 0.0.0.0" });
+  }
+  if (port !== undefined) {
+    checkValue("--port", port, {
+      accepts: () => /^\d+$/.test(port) && Number(port) < 65536,
+      remedy: "a number up to 65535",
+    });
+  }
+}
+
+/** Those of --model come first. With a kit, they are looked for in it. */
+async function gatherModels({ model = [], kit, "skip-generation": skip }: SiteFlags): Promise<LocalModel[]> {
+  if (kit === undefined) return await findModels(model.map((source) => ({ source, weights: !skip })));
+  const faults = await checkKit(kit);
+  if (faults.length) throw new Error(`${kit}: ${faults.join(" ")} Copy the kit again.`);
+  Object.assign(process.env, kitVariables(kit));
+  const { models, files } = readManifest(kit);
+  const inKit = models.map(({ source, folder, revision }) => {
+    const isOwn = (path: string) => path.includes(folder ? `${folder}/` : `/snapshots/${revision}/`);
+    const weights = !skip && Object.keys(files).some((path) => isOwn(path) && isWeights(path));
+    return { source: source ?? resolve(kit, folder!), weights };
+  });
+  const named = model.map((source) =>
+    inKit.find((held) => held.source === source) ?? { source, weights: !skip }
+  );
+  return await findModels([...named, ...inKit]);
+}
+
+async function build(flags: SiteFlags, site: string, notebooks: Notebook[]): Promise<boolean> {
+  const twin = notebooks.find(({ name }, i) => notebooks.findIndex((other) => other.name === name) < i);
+  if (twin) throw new Error(`Two notebooks are called ${twin.name}. Rename one.`);
+  const odd = notebooks.find(({ name }) => /[#?%:]/.test(name));
+  if (odd) throw new Error(`JupyterLite cannot open ${odd.name}. Rename it, with none of # ? % and :.`);
+  const models = await gatherModels(flags);
+  plainJupyterLite(); // If it cannot be had, that is better known before the replay.
+
+  const [first] = models;
+  const skipGeneration = flags["skip-generation"] || first?.hasWeights === false;
+  const settings = readRunSettings({ model: first?.localSource, kit: flags.kit });
+  const run = await replayAll(notebooks, settings, { skipGeneration, seconds: SECONDS_FOR_A_CELL });
+  reportSummary(run.results);
+  if (run.results.error) throw new Error("The lessons could not be replayed, so no site was written.");
+
+  writeAtomic(join(site, MARK), "");
+  if (!existsSync(join(site, "site.json"))) writeAtomic(join(site, "site.json"), "{}");
+  await writeApp(site);
+  await writeJupyterLite(site, notebooks.map(({ path }) => path));
+  rmSync(join(site, "lessons"), { recursive: true, force: true });
+  writeSite(join(site, "lessons"), run.replays, run.results, {
+    // In a workspace of its own, a lesson starts no kernels for the tabs of earlier ones.
+    runLink: ({ name }) =>
+      `../jupyter/lab/index.html?path=${encodeURIComponent(name)}&workspace=${name.replace(/\W/g, "-")}`,
+  });
+  await writeModels(site, models, flags.kit !== undefined);
+
+  const held = models.map(({ name, hasWeights }) => hasWeights ? name : `${name} (no weights)`);
+  say(`Site: ${site}`);
+  say(held.length ? `It holds ${held.join(" and ")}.` : "It holds no model, so browsers will ask the hub.");
+  return run.results.status === "pass";
+}
+
+/** What others on the network type, if the server listens on every address. */
+function addressesOf(url: string, port: number): string[] {
+  if (!/\/\/(0\.0\.0\.0|\[::\]):/.test(url)) return [url];
+  return Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? [])
+    .filter(({ family }) => family === "IPv4").map(({ address }) => `http://${address}:${port}/`);
+}
+
+export async function main(flags: SiteFlags, [folder, ...words]: string[]): Promise<number> {
+  checkFlags(flags, folder);
+  const site = resolve(folder);
+  const isWhole = PARTS.every((name) => listFolder(site).includes(name));
+  const asksMore = words.length > 0 || flags.model || flags.kit !== undefined || flags["skip-generation"];
+  const passed = flags.serve && isWhole && !asksMore
+    ? true
+    : await build(flags, site, chooseNotebooks(words));
+  if (flags.serve) {
+    const { url, port } = await serveSite(site, { host: flags.host, port: Number(flags.port ?? 8000) });
+    say(`Serving ${site} until Ctrl-C, at:\n${addressesOf(url, port).join("\n")}`);
+  }
+  return passed ? 0 : 1;
+}

@@ -1,0 +1,87 @@
+/** `tokenwalk verify`: replays notebooks in the kernel, and writes what came of it. */
+import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import process from "node:process";
+import { writeAtomic } from "../../lib/core/host/disk.ts";
+import { checkValue } from "../../lib/core/host/options.ts";
+import { KERNEL_FLAGS } from "../kernel/settings.ts";
+import { compare, describeComparison, readResults } from "../verify/compare.ts";
+import { chooseNotebooks } from "../verify/notebook.ts";
+import { ignoreClosedPipes, reportSummary, say } from "../verify/report.ts";
+import { readRunSettings, replayAll } from "../verify/run.ts";
+import type { Flags, Syntax } from "./common/command.ts";
+
+export const SYNTAX = {
+  operands: ["[NOTEBOOK…]"],
+  about:
+    `Replays notebooks in the kernel, and checks their claims and exercises. A NOTEBOOK is a file, a folder,
+    or a lesson's number or name. The default is every lesson.`,
+  flags: {
+    ...KERNEL_FLAGS,
+    runtime: {
+      value: "NAME",
+      help: "deno, bun, node, or browser for headless Chromium (default: the one that runs this command)",
+    },
+    "skip-generation": { help: "Leave out the cells that need weights" },
+    output: { value: "FILE", default: "results.json", help: "Where the results go" },
+    timeout: { value: "SECONDS", default: "900", help: "The time limit of each cell" },
+    update: { help: "Store the fresh outputs in the notebooks" },
+    html: { value: "DIR", help: "Write the replayed lessons as a static site" },
+    compare: { value: "FILE", help: "Name the first layer that differs from earlier results" },
+  },
+  exit: "0 if nothing failed, 1 if something did",
+} as const satisfies Syntax;
+
+function checkFlags({ timeout, output, html }: { timeout: string; output: string; html?: string }): void {
+  const kind = (path: string) => existsSync(resolve(path)) ? statSync(resolve(path)) : undefined;
+  checkValue("--timeout", timeout, {
+    accepts: () => +timeout > 0 && +timeout <= 86400,
+    remedy: "seconds, up to 86400",
+  });
+  checkValue("--output", output, {
+    accepts: () => !/\.ipynb$/i.test(output) && (kind(output)?.isFile() ?? true),
+    remedy: "a file such as results.json",
+  });
+  if (html !== undefined) {
+    checkValue("--html", html, { accepts: () => html !== "" && !kind(html)?.isFile(), remedy: "a folder" });
+  }
+}
+
+/** Tries a write beside `file`, so that a long run does not end with nowhere to put its results. */
+function checkWritable(flag: string, given: string, file: string): void {
+  const trial = `${existsSync(file) ? realpathSync(file) : file}.${process.pid}.tmp`;
+  try {
+    writeAtomic(trial, "");
+    rmSync(trial);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new Error(
+      `${flag} ${given} cannot be written (${code ?? message}). Choose a folder that you may write to.`,
+    );
+  }
+}
+
+export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): Promise<number> {
+  checkFlags(flags);
+  const settings = readRunSettings(flags);
+  const notebooks = chooseNotebooks(positionals);
+  const earlier = flags.compare === undefined ? undefined : readResults(flags.compare);
+  checkWritable("--output", flags.output, flags.output);
+  if (flags.html) checkWritable("--html", flags.html, join(flags.html, "index.html"));
+  ignoreClosedPipes();
+  const options = { skipGeneration: flags["skip-generation"], seconds: +flags.timeout, update: flags.update };
+  const { results, replays } = await replayAll(notebooks, settings, options);
+  if (earlier) results.comparison = compare(earlier, results);
+  writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
+
+  reportSummary(results);
+  if (results.comparison) {
+    say(`\nCompared with ${flags.compare}:\n${describeComparison(results.comparison)}\n`);
+  }
+  say(`Results: ${resolve(flags.output)}`);
+  if (flags.html) {
+    (await import("../verify/site.ts")).writeSite(flags.html, replays, results);
+    say(`Site: ${resolve(flags.html, "index.html")}`);
+  }
+  return results.status === "pass" ? 0 : 1;
+}

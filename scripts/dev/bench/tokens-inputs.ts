@@ -1,0 +1,63 @@
+/** The files that tokens.ts measures on, all in the messages shape. */
+import { appendFileSync, existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Message } from "../../../lib/core/messages/messages.ts";
+import { parseRow, readRows } from "../../../lib/tools/read/read.ts";
+import { RowError } from "../../../lib/core/messages/row-error.ts";
+import { adapt, PLAIN_FORM } from "../../../lib/core/format/adapt.ts";
+import { readConversation } from "../../../lib/steps/conversation.ts";
+import { stringifyJson } from "../../../lib/core/jinja/json.ts";
+import { ROOT } from "../../paths.ts";
+
+export interface MessagesRow {
+  messages: Message[];
+  tools?: unknown;
+}
+
+/** The conversations of a dataset, or of all in a folder, each once. */
+export async function realRows(path = join(ROOT, "../shared/datasets")): Promise<MessagesRow[]> {
+  if (!existsSync(path)) throw new Error(`${path} does not exist. Name a fine-tuning set with --dataset.`);
+  const files = statSync(path).isDirectory()
+    ? readdirSync(path).sort().map((name) => join(path, name))
+    : [path];
+  const rows = new Map<string, MessagesRow>();
+  for (const file of files) {
+    for await (const batch of readRows(file)) {
+      for (const raw of batch) {
+        try {
+          const { messages: read, tools } = readConversation(parseRow(raw));
+          const messages = read.map((message) => adapt(message, PLAIN_FORM).message);
+          rows.set(stringifyJson({ messages, tools }), { messages, tools });
+        } catch (error) {
+          if (!(error instanceof RowError)) throw error;
+        }
+      }
+    }
+  }
+  if (!rows.size) throw new Error(`${path} holds no conversation. Name a fine-tuning set with --dataset.`);
+  return [...rows.values()];
+}
+
+/** Each further copy has its number before every message, so no row repeats, although its words do. */
+export function writeRows(path: string, rows: MessagesRow[], copies = 1): string {
+  for (let copy = 0; copy < copies; copy++) {
+    const numbered = (message: Message) =>
+      copy ? { ...message, content: `(${copy}) ${message.content}` } : message;
+    const lines = rows.map(({ messages, tools }) =>
+      `${stringifyJson({ messages: messages.map(numbered), tools })}\n`
+    );
+    appendFileSync(path, lines.join(""));
+  }
+  return path;
+}
+
+export const oneCharacter = (length: number): MessagesRow => ({
+  messages: [{ role: "user", content: "a".repeat(length) }, { role: "assistant", content: "Yes." }],
+});
+
+export const manyTurns = (turns: number): MessagesRow => ({
+  messages: Array.from({ length: turns }, (_, i) => ({
+    role: i % 2 ? "assistant" : "user",
+    content: `This is turn ${i} of a long talk about the tides.`,
+  })),
+});

@@ -1,0 +1,149 @@
+/** results.json, format 1. docs/verify.md describes each field. */
+import process from "node:process";
+import { readData } from "../../lib/core/hub/pinned.ts";
+import { defaultDtype } from "../../lib/core/model/load.ts";
+import { readPackage } from "../paths.ts";
+import { codeCells, type Notebook, sourceOf } from "./notebook.ts";
+
+export type Status = "pass" | "fail" | "not-run";
+
+export interface Claim {
+  id: string;
+  status: Status;
+  expected: unknown;
+  actual: unknown;
+  reason?: string;
+  statement?: string;
+  notebook: string;
+  cell: number;
+}
+
+/** One pass through the layers, as a lesson reports it. */
+export interface Run {
+  cell: number;
+  cell_id: string;
+  template?: string;
+  input_ids?: number[];
+  generated_ids?: number[];
+  generated_text?: string;
+}
+
+export interface Exercise {
+  id: string;
+  cell: number;
+  edited: boolean;
+  solved: boolean;
+  /** Null if the solution was not run. */
+  solution_solved: boolean | null;
+}
+
+export interface CellOutcome {
+  /** Its position among the code cells, from 1: the number that Jupyter shows after Run All. */
+  cell: number;
+  id: string;
+  status: Status;
+  reason?: string;
+  text: string;
+}
+
+export interface NotebookOutcome {
+  name: string;
+  status: Status;
+  /** Nothing failed, but some cells were left out. */
+  partly_run: boolean;
+  seconds: number;
+  errors: { cell: number | null; message: string }[];
+  cells: CellOutcome[];
+  runs: Run[];
+  exercises: Exercise[];
+}
+
+export interface Comparison {
+  first_difference: string | null;
+  layers: { layer: string; compared: number; differences: { place: string; old: unknown; new: unknown }[] }[];
+}
+
+export interface Results {
+  format: 1;
+  status: "pass" | "fail";
+  /** What stopped the whole run, if anything did. */
+  error: string | null;
+  started: string;
+  environment: ReturnType<typeof describeEnvironment>;
+  model: {
+    id: string;
+    revision: string | null;
+    hashes: Record<string, string>;
+    fallback: { wanted: string; reason: string } | null;
+  } | null;
+  skip_generation: boolean;
+  notebooks: NotebookOutcome[];
+  claims: Claim[];
+  /** How many claims passed or failed. With 0, `status` says only that the cells ran. */
+  claims_checked: number;
+  comparison?: Comparison;
+}
+
+export function describeEnvironment(runtime: string, runtime_version: string, device: string) {
+  // Dependencies are pinned exactly, so these are the installed versions.
+  const { version, dependencies } = readPackage();
+  const packages: Record<string, string> = { tokenwalk: version, ...dependencies };
+  return {
+    runtime,
+    runtime_version,
+    platform: `${process.platform}-${process.arch}`,
+    device,
+    dtype: defaultDtype(),
+    packages,
+  };
+}
+
+/** The known claims that a notebook's code names. Each stands as `not-run` until a cell reports it. */
+export function quotedClaims(notebook: Notebook, cells: CellOutcome[]): Claim[] {
+  const known = readData<Record<string, string>>("claims.json");
+  const code = codeCells(notebook);
+  return cells.flatMap(({ cell, reason = "its cell ran, but did not check it" }) =>
+    [...sourceOf(code[cell - 1]).matchAll(/(?<=["'`])[\w.-]+(?=["'`])/g)]
+      .filter(([id]) => Object.hasOwn(known, id))
+      .map(([id]): Claim => ({
+        id,
+        status: "not-run",
+        expected: null,
+        actual: null,
+        reason,
+        notebook: notebook.name,
+        cell,
+      }))
+  );
+}
+
+/** One entry for each ID. A failure anywhere outweighs a pass, and a pass outweighs `not-run`. */
+export function mergeClaims(claims: Claim[]): Claim[] {
+  const statements = new Map(Object.entries(readData<Record<string, string>>("claims.json")));
+  const weight = ({ status }: Claim) => ["not-run", "pass", "fail"].indexOf(status);
+  const merged = new Map<string, Claim>();
+  for (const claim of claims) {
+    const earlier = merged.get(claim.id);
+    if (!earlier || weight(claim) > weight(earlier)) {
+      merged.set(claim.id, { ...claim, statement: statements.get(claim.id) });
+    }
+  }
+  return [...merged.values()];
+}
+
+/** As in "64 passed, 0 failed, 5 not run". */
+export function tally(items: { status: Status; partly_run?: boolean }[]): string {
+  const count = (status: Status) => items.filter((item) => item.status === status).length;
+  const partly = items.filter((item) => item.partly_run).length;
+  const counts = [`${count("pass") - partly} passed`];
+  if (partly > 0) counts.push(`${partly} partly run`);
+  counts.push(`${count("fail")} failed`, `${count("not-run")} not run`);
+  return counts.join(", ");
+}
+
+/** What must be said first of a run that checked no claim, lest it be taken for a pass. */
+export function nothingChecked({ claims, claims_checked, model }: Results): string | undefined {
+  if (claims_checked > 0) return undefined;
+  if (claims.length === 0) return "No claim was checked: these notebooks make none.";
+  return model ? `No claim was checked on ${model.id}.` : "No claim was checked.";
+}

@@ -1,0 +1,120 @@
+/** One run over some notebooks: chooses the model, replays each, and gathers the results. */
+import { dirname } from "node:path";
+import process from "node:process";
+import { interrupt, interruptSignal } from "../../lib/core/host/interrupt.ts";
+import { chooseModel } from "../../lib/lesson/choose.ts";
+import { checkPin } from "../../lib/lesson/recognise.ts";
+import { checkValue, oneOf } from "../../lib/core/host/options.ts";
+import { progress } from "../../lib/core/host/progress.ts";
+import { readSettings } from "../kernel/settings.ts";
+import type { KernelSpec } from "../kernel/spec.ts";
+import type { BrowserOptions } from "./browser.ts";
+import { findChromium } from "./chromium.ts";
+import { type Kernels, startKernel } from "./client.ts";
+import { hasTag, type Notebook, storeNotebook } from "./notebook.ts";
+import { withoutPaths } from "./outputs.ts";
+import { type Replay, replay, unreached } from "./replay.ts";
+import { reportNotebook, say } from "./report.ts";
+import { describeEnvironment, mergeClaims, type Results } from "./results.ts";
+
+export interface RunSettings {
+  runtime: string;
+  version: string;
+  spec: KernelSpec;
+  /** Its path, if the cells run in a browser. */
+  chromium?: string;
+}
+
+export interface RunOptions {
+  skipGeneration: boolean;
+  /** The time limit of each cell. */
+  seconds: number;
+  /** Stores the fresh outputs in the notebooks. */
+  update?: boolean;
+}
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export function readRunSettings(flags: Parameters<typeof readSettings>[0]): RunSettings {
+  if (flags.runtime) checkValue("--runtime", flags.runtime, oneOf("deno", "bun", "node", "browser"));
+  if (flags.runtime !== "browser") return readSettings(flags);
+  if (flags.device === "cpu") {
+    throw new Error("A browser has no --device cpu. Use wasm, or another --runtime.");
+  }
+  const { path, version } = findChromium();
+  const { spec } = readSettings({ ...flags, runtime: undefined });
+  return { runtime: "browser", version, spec, chromium: path };
+}
+
+async function openKernels(
+  { spec, chromium }: RunSettings,
+  options: BrowserOptions,
+): Promise<Kernels> {
+  if (chromium) return await (await import("./browser.ts")).openBrowser(chromium, options);
+  return { start: (folder) => startKernel(spec, folder, options.signal), close: () => Promise.resolve() };
+}
+
+/** Never rejects: what stops the run is in `results.error`. */
+export async function replayAll(
+  notebooks: Notebook[],
+  settings: RunSettings,
+  { skipGeneration, seconds, update }: RunOptions,
+): Promise<{ results: Results; replays: Replay[] }> {
+  const { runtime, version, spec } = settings;
+  Object.assign(process.env, spec.env); // A kit serves this process too.
+  const device = settings.chromium ? "wasm" : process.env.TOKENWALK_DEVICE || "wasm";
+  const results: Results = {
+    format: 1,
+    status: "fail",
+    error: null,
+    started: new Date().toISOString(),
+    environment: describeEnvironment(runtime, version, device),
+    model: null,
+    skip_generation: skipGeneration,
+    notebooks: [],
+    claims: [],
+    claims_checked: 0,
+  };
+  const replays: Replay[] = notebooks.map((notebook) => unreached(notebook, skipGeneration));
+  const signal = interruptSignal();
+  let kernels: Kernels | undefined;
+  for (const name of SIGNALS) process.on(name, interrupt);
+  try {
+    const weights = !skipGeneration && notebooks.some(({ cells }) => cells.some((c) => hasTag(c, "weights")));
+    const { source, ...model } = await chooseModel({ weights });
+    results.model = model;
+    if (model.fallback) say(`${model.fallback.wanted} cannot be had: ${model.fallback.reason}`);
+    checkPin(model);
+    say(`Replaying with ${model.id} on ${runtime} ${version}.\n`);
+    Object.assign(spec.env, {
+      TOKENWALK_MODEL: source,
+      TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
+    });
+    kernels = await openKernels(settings, { source, weights, skipGeneration, signal });
+    signal.throwIfAborted(); // A browser takes seconds to start, and hears no signal until then.
+
+    for (const [i, notebook] of notebooks.entries()) {
+      const report = progress(`      ${notebook.name}`);
+      const onCell = (number: number, of: number) => report(`cell ${number} of ${of}`);
+      const start = () => kernels!.start(dirname(notebook.path));
+      replays[i] = await replay(notebook, { start, skipGeneration, seconds, onCell });
+      const { outputs, outcome } = replays[i];
+      reportNotebook(replays[i]);
+      outputs.forEach((shown, cell) => outputs.set(cell, withoutPaths(shown, { source, id: model.id })));
+      if (update && outcome.status === "pass") storeNotebook(notebook, outputs);
+      else if (update) say(`      ${notebook.name} is left as it was.`);
+      signal.throwIfAborted();
+    }
+  } catch (error) {
+    results.error = (error as Error).message;
+  } finally {
+    await kernels?.close();
+    for (const name of SIGNALS) process.off(name, interrupt);
+  }
+
+  results.notebooks = replays.map(({ outcome }) => outcome);
+  results.claims = mergeClaims(replays.flatMap(({ claims }) => claims));
+  results.claims_checked = results.claims.filter(({ status }) => status !== "not-run").length;
+  if (!results.error && results.notebooks.every(({ status }) => status === "pass")) results.status = "pass";
+  return { results, replays };
+}

@@ -1,0 +1,149 @@
+// The browser bundle, at work in Chromium.
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { delimiter, join } from "node:path";
+import process from "node:process";
+import { test } from "node:test";
+import { gzipSync } from "node:zlib";
+import * as tokenwalk from "../../../lib/mod.ts";
+import { fixture as datasetFixture, FLAWED } from "../../tools/support.ts";
+import { CASES, fixture, RECIPES, withCheckpoint } from "../model/tiny.ts";
+import { withEnv } from "../../support/environment.ts";
+import { startHub } from "../../support/hub.ts";
+import { QWEN3, ROOT } from "../../support/inputs.ts";
+import { bundle } from "./support.ts";
+
+const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
+const CASE = "left padding";
+
+/** Serves an empty page, the bundle, and onnxruntime's two files. Under /isolated/, with the headers for threads. */
+async function startSite(code) {
+  const runtime = (name) => readFileSync(join(ROOT, "node_modules/onnxruntime-web/dist", name));
+  const files = {
+    "index.html": ["text/html", "<!doctype html><title>tokenwalk</title>"],
+    "tokenwalk.js": ["text/javascript", code],
+    "ort-wasm-simd-threaded.mjs": ["text/javascript", runtime("ort-wasm-simd-threaded.mjs")],
+    "ort-wasm-simd-threaded.wasm": ["application/wasm", runtime("ort-wasm-simd-threaded.wasm")],
+  };
+  const server = createServer(({ url }, response) => {
+    const [, kind, name] = url.split("/");
+    if (!files[name]) return response.writeHead(404).end();
+    const [type, body] = files[name];
+    if (kind === "isolated") {
+      response.setHeader("cross-origin-opener-policy", "same-origin");
+      response.setHeader("cross-origin-embedder-policy", "require-corp");
+    }
+    response.writeHead(200, { "content-type": type }).end(body);
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return { url: `http://127.0.0.1:${server.address().port}`, close: () => server.close() };
+}
+
+// Each of these runs both here and in the page, so it uses nothing but its arguments.
+
+async function traceConversation({ applyChatTemplate, loadTokenizer, trace }) {
+  const tokenizer = await loadTokenizer("mock/tokenizer");
+  const messages = [{ role: "user", content: "Café? 潮 🚣" }, { role: "assistant", content: "At 6." }];
+  const { input_ids } = applyChatTemplate(tokenizer, [messages, messages], { return_tensors: "pt" });
+  const rows = input_ids.tolist().map((row) => row.map(Number));
+  return { tokens: trace(tokenizer, messages).tokens, dims: input_ids.dims, rows };
+}
+
+async function auditFiles({ audit, loadTokenizer }, files) {
+  const tokenizer = await loadTokenizer("mock/tokenizer");
+  const reports = [];
+  for (const bytes of files) {
+    const file = new File([new Uint8Array(bytes)], "rows");
+    reports.push(await audit(tokenizer, file).catch(({ message }) => message.split(" (")[0]));
+  }
+  return reports;
+}
+
+async function generateIds({ generate, loadModel }, { inputs, options, threads, dtype }) {
+  const model = await loadModel("mock/model", { threads, dtype });
+  const sequences = await generate(model, inputs, options);
+  await model.dispose();
+  return sequences.map((ids) => ids.slice(inputs.input_ids[0].length));
+}
+
+test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t) => {
+  const { chromium } = await import("playwright-core");
+  const { code } = await bundle();
+  await withCheckpoint(RECIPES[CASES[CASE].model], async (folder) => {
+    const browser = await chromium.launch({ executablePath: CHROMIUM });
+    const hub = await startHub({ "mock/tokenizer": QWEN3, "mock/model": folder });
+    const site = await startSite(code);
+    const env = { HF_ENDPOINT: hub.url, HF_HUB_CACHE: join(folder, "cache"), HF_HUB_OFFLINE: undefined };
+    const page = await browser.newPage();
+    await page.addInitScript((env) => void (globalThis.TOKENWALK_ENV = env), { HF_ENDPOINT: hub.url });
+
+    /** Gives the page's result, having checked that it is the one that this runtime gets. */
+    async function inBoth(work, data = null) {
+      const call = `(${work})(library, ${JSON.stringify(data)})`;
+      const json = await page.evaluate(
+        `import("./tokenwalk.js").then((library) => ${call}).then(JSON.stringify)`,
+      );
+      const here = await withEnv(env, () => work(tokenwalk, data));
+      assert.deepEqual(JSON.parse(json), JSON.parse(JSON.stringify(here)));
+      return JSON.parse(json);
+    }
+    const pytorchIds = fixture("generation")[CASE].new_ids;
+
+    try {
+      await page.goto(`${site.url}/plain/index.html`);
+
+      await t.test("loads a tokenizer from a hub, and traces a conversation", async () => {
+        const { tokens, dims } = await inBoth(traceConversation);
+        assert.deepEqual([tokens[0].id, dims], [151644, [2, tokens.length]]);
+      });
+
+      await t.test("audits JSON Lines, gzip and Parquet, and refuses a gzip file that was cut short", async () => {
+        const [lines, parquet] = [FLAWED, datasetFixture("zstd.parquet")].map((path) => readFileSync(path));
+        const files = [lines, gzipSync(lines), parquet, gzipSync(parquet), gzipSync(lines).subarray(0, -20)];
+        const reports = await inBoth(auditFiles, files.map((bytes) => [...bytes]));
+        assert.ok(reports[0].findings.length > 0 && reports[2].usable_rows > 0);
+        assert.deepEqual(reports.slice(1), [
+          reports[0],
+          reports[2],
+          reports[2],
+          "rows cannot be read as gzip",
+        ]);
+      });
+
+      await t.test("audits Zstandard and CSV", async () => {
+        const table = new TextEncoder().encode('instruction,output\nCafé?,"One,\ntwo"\nQ,"A\n');
+        const files = [readFileSync(datasetFixture("tools.jsonl.zst")), table];
+        const reports = await inBoth(auditFiles, files.map((bytes) => [...bytes]));
+        assert.deepEqual(reports.map(({ rows, usable_rows }) => [rows, usable_rows]), [[3, 3], [2, 1]]);
+      });
+
+      await t.test("generates PyTorch's IDs on a page that has no SharedArrayBuffer", async () => {
+        assert.equal(await page.evaluate("typeof SharedArrayBuffer"), "undefined");
+        assert.deepEqual(await inBoth(generateIds, { ...CASES[CASE], threads: 2 }), pytorchIds);
+        assert.equal(page.workers().length, 0);
+      });
+
+      await t.test("generates them on two threads on an isolated page", async () => {
+        await page.goto(`${site.url}/isolated/index.html`);
+        assert.deepEqual(await inBoth(generateIds, { ...CASES[CASE], threads: 2 }), pytorchIds);
+        assert.equal(page.workers().length, 1);
+      });
+
+      await t.test("generates the same in 8 bits as here, with a helper thread only on an isolated page", async () => {
+        for (const [kind, helpers] of [["plain", 0], ["isolated", 1]]) {
+          await page.goto(`${site.url}/${kind}/index.html`);
+          const started = [];
+          page.on("worker", (worker) => started.push(worker));
+          await inBoth(generateIds, { ...CASES[CASE], threads: 2, dtype: "q8" });
+          if (started.length < helpers) await page.waitForEvent("worker");
+          assert.equal(started.length, helpers);
+        }
+      });
+    } finally {
+      await browser.close();
+      site.close();
+      await hub.close();
+    }
+  });
+});

@@ -1,0 +1,158 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import { encode } from "../../../lib/steps/encode.ts";
+import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
+import { saveTokenizer } from "../../../lib/core/tokenizer/save.ts";
+import { specialTokens } from "../../../lib/core/tokenizer/tokenizer.ts";
+import { needsPython, PYTHON, QWEN3, withFolder } from "../../support/inputs.ts";
+import { definitionOf, load, loadFiles } from "./support.ts";
+
+const DEFINITION = definitionOf("bytelevel");
+const withConfig = (config, others = {}) =>
+  loadFiles({ "tokenizer.json": DEFINITION, "tokenizer_config.json": config, ...others });
+
+test("a tokenizer has Python's attributes, IDs follow their tokens, and it prints briefly", async () => {
+  const tokenizer = await loadTokenizer(QWEN3, { truncation_side: "left" });
+  const { vocab_size, model_max_length, padding_side, truncation_side, bos_token_id, pad_token_id } =
+    tokenizer;
+  assert.deepEqual(
+    [vocab_size, model_max_length, padding_side, truncation_side, bos_token_id, pad_token_id],
+    [151643, 131072, "right", "left", null, 151643],
+  );
+  tokenizer.pad_token = tokenizer.eos_token;
+  assert.equal(tokenizer.pad_token_id, 151645);
+  assert.deepEqual(specialTokens(tokenizer), { eos_token: "<|im_end|>", pad_token: "<|im_end|>" });
+  const printed = inspect({ ...tokenizer, padding_side: "left" });
+  assert.ok(printed.length < 700 && /padding_side: .left/.test(printed), printed);
+});
+
+test("a template file wins over the config, whose templates may be a list", async () => {
+  const chat_template = [{ name: "default", template: "D" }, { name: "rag", template: "R" }];
+  assert.deepEqual((await withConfig({ chat_template })).chat_template, { default: "D", rag: "R" });
+  const filed = await withConfig({ chat_template }, { "chat_template.jinja": "\ufeffF\r\nG" });
+  assert.equal(filed.chat_template, "F\nG");
+  assert.equal((await withConfig({})).chat_template, null);
+});
+
+test("special_tokens_map.json counts only where the config has no added_tokens_decoder", async () => {
+  const older = { "special_tokens_map.json": { eos_token: { content: "<pad>" } } };
+  assert.equal((await withConfig({ eos_token: "</s>" }, older)).eos_token, "<pad>");
+  assert.equal((await withConfig({ eos_token: "</s>", added_tokens_decoder: {} }, older)).eos_token, "</s>");
+});
+
+test("where the files name no tokens, those of Python's class apply", async () => {
+  assert.equal((await withConfig({}, { "config.json": { model_type: "roberta" } })).sep_token, "</s>");
+  assert.equal((await withConfig({ tokenizer_class: "LlamaTokenizerFast" })).padding_side, "left");
+  assert.equal((await withConfig({ tokenizer_class: "LlamaTokenizer", unk_token: null })).unk_token, null);
+});
+
+test("tokens that only the config declares are added, and named ones reach templates", async () => {
+  const tokenizer = await withConfig({
+    add_bos_token: true,
+    boi_token: "<s>",
+    extra_special_tokens: { image_token: "<image>" },
+  });
+  assert.deepEqual(specialTokens(tokenizer), { boi_token: "<s>", image_token: "<image>" });
+  assert.deepEqual(encode(tokenizer, "<image>", { add_special_tokens: false }).input_ids, [
+    tokenizer.vocab_size,
+  ]);
+});
+
+test("tokenizer.json reads the same however it was written", async () => {
+  const text = 'the "tide" \\ 你好 vocab';
+  const { model, ...rest } = DEFINITION;
+  const { vocab, merges, type: _, ...settings } = model;
+  const escape = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const forms = [
+    `\ufeff${JSON.stringify(DEFINITION, null, "\t").replaceAll("\n", "\r\n")}\r\n`,
+    JSON.stringify(DEFINITION).replace(/[^ -~]/g, escape),
+    { model: { merges: merges.map((pair) => pair.join(" ")), vocab, ...settings }, ...rest },
+  ];
+  const expected = encode(await load("bytelevel"), text, { verbose: false });
+  for (const form of forms) {
+    assert.deepEqual(encode(await loadFiles({ "tokenizer.json": form }), text), expected);
+  }
+});
+
+test("an unusable tokenizer.json is named, with the cause", async () => {
+  const whole = JSON.stringify(DEFINITION);
+  const causes = [
+    [whole.slice(0, -500), /ends in the middle/],
+    ["version https://git-lfs.github.com/spec/v1\n", /git lfs pull/],
+    ["", /JSON/],
+    ["{}", /no model.vocab/],
+    [{ ...DEFINITION, normalizer: { type: "Novel" } }, /normalizer has the type "Novel"/],
+    [{ ...DEFINITION, model: { ...DEFINITION.model, merges: [["q", "zz"]] } }, /merges\[0\], into "qzz"/],
+  ];
+  for (const [file, cause] of causes) {
+    await assert.rejects(loadFiles({ "tokenizer.json": file }), ({ message }) => {
+      return /tokenizer\.json cannot be used/.test(message) && cause.test(message);
+    });
+  }
+});
+
+test("saving keeps assigned fields and templates, and nothing of an earlier save", () =>
+  withFolder(async (folder) => {
+    const tokenizer = {
+      ...await load("bytelevel"),
+      pad_token: "</s>",
+      mask_token: null,
+      padding_side: "left",
+    };
+    writeFileSync(join(folder, "special_tokens_map.json"), '{"pad_token": "<unk>"}');
+    assert.deepEqual(
+      await saveTokenizer({ ...tokenizer, chat_template: { default: "D", rag: "R" } }, folder),
+      [
+        "additional_chat_templates/rag.jinja",
+        "chat_template.jinja",
+        "tokenizer.json",
+        "tokenizer_config.json",
+      ],
+    );
+    const saved = await loadTokenizer(folder);
+    assert.deepEqual([saved.chat_template, saved.padding_side], [{ default: "D", rag: "R" }, "left"]);
+    assert.deepEqual(specialTokens(saved), specialTokens(tokenizer));
+    for (const chat_template of [{ tool_use: "T" }, "one", null]) {
+      await saveTokenizer({ ...saved, chat_template }, folder);
+      assert.deepEqual((await loadTokenizer(folder)).chat_template, chat_template);
+    }
+  }));
+
+test("a template's name cannot leave the folder, and then nothing is written", () =>
+  withFolder(async (parent) => {
+    const tokenizer = await load("bytelevel");
+    for (const name of ["../../out", "a\\b", "/abs", ""]) {
+      const saving = saveTokenizer({ ...tokenizer, chat_template: { [name]: "x" } }, join(parent, "saved"));
+      await assert.rejects(saving, /a template's name/);
+    }
+    assert.deepEqual(readdirSync(parent), []);
+  }));
+
+const RESAVE = `
+import json, sys
+from transformers import AutoTokenizer
+t = AutoTokenizer.from_pretrained(sys.argv[1])
+print(json.dumps([t.chat_template, t.special_tokens_map, t(["the", "the tide"], padding=True)["input_ids"]]))
+t.save_pretrained(sys.argv[2])`;
+
+test("Python loads what is saved here, and the reverse", needsPython, () =>
+  withFolder(async (folder) => {
+    const [ours, theirs] = [join(folder, "ours"), join(folder, "theirs")];
+    const changes = {
+      chat_template: { default: "D", rag: "R" },
+      pad_token: "<|im_end|>",
+      padding_side: "left",
+    };
+    const tokenizer = { ...await load("qwen3"), ...changes };
+    const state = (
+      t,
+    ) => [t.chat_template, specialTokens(t), encode(t, ["the", "the tide"], { padding: true }).input_ids];
+    await saveTokenizer(tokenizer, ours);
+    assert.deepEqual(JSON.parse(execFileSync(PYTHON, ["-c", RESAVE, ours, theirs])), state(tokenizer));
+    assert.ok(existsSync(join(theirs, "chat_template.jinja")));
+    assert.deepEqual(state(await loadTokenizer(theirs)), state(tokenizer));
+  }));

@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { decode } from "../../../lib/steps/decode.ts";
+import { encode } from "../../../lib/steps/encode.ts";
+import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
+import { compareReadings } from "../../../lib/core/tokenizer/readings.ts";
+import { saveTokenizer } from "../../../lib/core/tokenizer/save.ts";
+import { segment } from "../../../lib/core/tokenizer/segment.ts";
+import { specialTokens } from "../../../lib/core/tokenizer/tokenizer.ts";
+import { withFolder } from "../../support/inputs.ts";
+import { definitionOf, hardTexts, load, loadFiles, referenceCases, rustOf } from "./support.ts";
+
+const [TEXTS, ...CASES] = referenceCases("readings.jsonl");
+const PYTHON = { like: "python" };
+
+function filesOf({ base, joined, files }) {
+  const definition = definitionOf(base);
+  if (!joined) return { "tokenizer.json": definition, ...files };
+  const merges = definition.model.merges.map((pair) => `${pair.join(" ")}\n`).join("");
+  return { "vocab.json": definition.model.vocab, "merges.txt": `#version: 0.2\n${merges}`, ...files };
+}
+const named = (name) => filesOf(CASES.find((one) => one.name === name));
+
+function behaviour(tokenizer) {
+  const ids = encode(tokenizer, TEXTS).input_ids;
+  const decoded = decode(tokenizer, ids, { skip_special_tokens: true });
+  return { ids, decoded, padding_side: tokenizer.padding_side, special_tokens: specialTokens(tokenizer) };
+}
+
+for (const one of CASES) {
+  test(`like Python, also after saving: ${one.name}`, () =>
+    withFolder(async (folder) => {
+      const tokenizer = await loadFiles(filesOf(one), PYTHON);
+      assert.deepEqual(behaviour(tokenizer), one.expected);
+      assert.deepEqual((await rustOf(tokenizer).encode(TEXTS[4])).getIds(), one.expected.ids[4]);
+      await saveTokenizer(tokenizer, folder);
+      assert.deepEqual(behaviour(await loadTokenizer(folder)), one.expected);
+      assert.deepEqual(behaviour(await loadTokenizer(folder, PYTHON)), one.expected);
+    }));
+}
+
+test("the differences that are found turn one reading's IDs into the other's", async () => {
+  let found = 0;
+  for (const one of CASES) {
+    const file = await loadFiles(filesOf(one));
+    const python = await loadFiles(filesOf(one), PYTHON);
+    for (const text of [...TEXTS, ...hardTexts(python, 30)]) {
+      const differences = compareReadings(file, text);
+      assert.deepEqual(compareReadings(python, text), differences);
+      const [ours, theirs] = [file, python].map((tokenizer) => segment(tokenizer, text).ids);
+      assert.equal(differences.length === 0, String(ours) === String(theirs), `${one.name}: ${text}`);
+      const plus = (ids, side) => [...ids, ...differences.flatMap((place) => place[side])].sort();
+      assert.deepEqual(plus(ours, "python"), plus(theirs, "file"));
+      found += differences.length;
+    }
+  }
+  assert.ok(found > 100);
+});
+
+test("on Llama 2's kind, the difference is the ▁ after a special token", async () => {
+  const tokenizer = await loadFiles(named("Llama 2"));
+  assert.deepEqual(compareReadings(tokenizer, "the tide</s>\nthe"), [
+    { start: 12, end: 13, file: [tokenizer.pipeline.id("▁")], python: [] },
+  ]);
+});
+
+test("saving the file's reading keeps the class that config.json chose", () =>
+  withFolder(async (folder) => {
+    await saveTokenizer(await loadFiles(named("DeepSeek V3")), folder);
+    const { expected } = CASES.find(({ name }) => name === "DeepSeek V3");
+    assert.deepEqual(encode(await loadTokenizer(folder, PYTHON), TEXTS[1]).input_ids, expected.ids[1]);
+  }));
+
+test("readings with the same stages need no second pipeline", async () => {
+  assert.deepEqual((await load("qwen3")).readings, { python_class: "Qwen2Tokenizer", other: undefined });
+});
+
+test("a class that is not known is said so, and the file's reading still loads", async () => {
+  const files = { ...named("Llama 3"), "tokenizer_config.json": { tokenizer_class: "TikTokenTokenizer" } };
+  await assert.rejects(loadFiles(files, PYTHON), /cannot be read like Python.*"TikTokenTokenizer"/);
+  const tokenizer = await loadFiles(files);
+  assert.throws(() => compareReadings(tokenizer, "the"), /not known.*"TikTokenTokenizer"/);
+  const broken = { ...named("Llama 2"), "config.json": "{" };
+  await assert.rejects(loadFiles(broken, PYTHON), /config\.json is not a JSON object/);
+  assert.equal((await loadFiles(broken)).like, "file");
+});
+
+test("vocab.json and merges.txt load as Windows saves them, and their faults are named", async () => {
+  const files = named("vocab.json, GPT-2");
+  const windows = (text) => `\ufeff${text.replaceAll("\n", "\r\n")}\r\n`;
+  const saved = await loadFiles({
+    ...files,
+    "merges.txt": windows(files["merges.txt"]),
+    "vocab.json": windows(JSON.stringify(files["vocab.json"], null, 2)),
+  });
+  assert.deepEqual(behaviour(saved), CASES.find(({ name }) => name === "vocab.json, GPT-2").expected);
+  await assert.rejects(
+    loadFiles({ ...files, "merges.txt": "t h\nth\n" }),
+    /merges\.txt.*merges\[1\] is not a pair/,
+  );
+  const other = { ...files, "tokenizer_config.json": { tokenizer_class: "CLIPTokenizer" } };
+  await assert.rejects(loadFiles(other), /has no tokenizer\.json.*"CLIPTokenizer"/);
+});

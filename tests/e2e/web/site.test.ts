@@ -1,0 +1,298 @@
+// One site, built by the command, and used as a class would: under a path, over plain HTTP, with no headers.
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import process from "node:process";
+import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
+import {
+  commandLine,
+  readJson,
+  start as startCommand,
+  tokenwalk,
+  until,
+  writeNotebook,
+} from "../../scripts/support.ts";
+import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
+import { chooseInMenu, lastCell, ON_SHOW, PATIENCE, runCell, start, type } from "./notebook-page.ts";
+import { untilKernelIsIdle, untilSaved } from "./notebook-page.ts";
+import { CHROMIUM, FIREFOX, needsChromium, serveSite } from "./support.ts";
+
+const LESSON = "03-encoding.ipynb";
+const HOST = "classroom.test";
+const MARKUP = "<img src=x onerror=alert(1)>";
+/** PyTorch's greedy reply to "Hello." on SmolLM2. */
+const HELLO = [19556, 17, 339, 5248, 1535, 288];
+
+const SCRATCH = {
+  nbformat: 4,
+  nbformat_minor: 5,
+  metadata: { kernelspec: { name: "tokenwalk", display_name: "tokenwalk" } },
+  cells: [{ cell_type: "code", id: "a", metadata: {}, source: "1", outputs: [], execution_count: null }],
+};
+
+/** Qwen3's real small files. Its weights are a stand-in, which is offered but never loaded. */
+function writeInputs(folder) {
+  cpSync(QWEN3, join(folder, "qwen3"), { recursive: true });
+  writeFileSync(join(folder, "qwen3/model.safetensors"), new Uint8Array(3_000_000));
+  writeFileSync(join(folder, "qwen3/trainer_state.json"), '{ "private": true }');
+  writeFileSync(join(folder, "scratch.ipynb"), JSON.stringify(SCRATCH));
+}
+
+/** Runs every cell, and gives the notebook's text. It takes a page of Playwright's or of Puppeteer's. */
+async function untilAllHaveRun(page) {
+  const hasEnded = `[...document.querySelectorAll(".jp-CodeCell .jp-InputPrompt")]
+    .every((prompt) => !prompt.textContent.includes("*"))`;
+  await page.waitForFunction(`!(${hasEnded})`);
+  await page.waitForFunction(hasEnded);
+  const outputs = await page.evaluate(`[...document.querySelectorAll(".jp-OutputArea-output")]
+    .map(({ dataset, textContent }) => dataset.mimeType + " " + textContent)`);
+  assert.deepEqual(
+    outputs.filter((output) => /^application\/vnd.jupyter.(stderr|error) \w*Error/.test(output)),
+    [],
+  );
+  assert.match(outputs[0], /Model: .* from a folder/, "The outputs are this run's, not the stored ones.");
+  assert.match(outputs.join("\n"), /✓/);
+}
+
+async function testInChromium(t, folder, port) {
+  const { chromium } = await import("playwright-core");
+  const browser = await chromium.launchPersistentContext(join(folder, "profile"), {
+    executablePath: CHROMIUM,
+    args: [`--host-resolver-rules=MAP ${HOST} 127.0.0.1`, "--no-proxy-server"],
+    viewport: { width: 1280, height: 800 },
+  });
+  const site = `http://${HOST}:${port}/class/room 1/`.replace(" ", "%20");
+  const requests = [];
+  browser.on("request", (request) => requests.push(request.url()));
+  browser.setDefaultTimeout(PATIENCE);
+  const page = await browser.newPage();
+  page.on(
+    "dialog",
+    (dialog) => dialog.type() === "beforeunload" ? dialog.accept() : assert.fail("A script ran."),
+  );
+  const look = (name) =>
+    process.env.TOKENWALK_SCREENSHOTS &&
+    page.screenshot({ path: join(process.env.TOKENWALK_SCREENSHOTS, `${name}.png`) });
+  const step = (name, work) => t.test(name, () => work().finally(() => look(name.slice(0, 20))));
+  const tab = (name) => page.locator(".lm-TabBar-tab", { hasText: name });
+  async function openScratch() {
+    await page.goto(`${site}jupyter/lab/index.html?path=scratch.ipynb&workspace=scratch`);
+    await page.locator(".lm-TabBar-tab.jp-mod-current", { hasText: "scratch.ipynb" }).waitFor();
+    await untilKernelIsIdle(page);
+  }
+
+  try {
+    await step("a reading page leads to its lesson, which runs with no storage or crypto API", async () => {
+      await page.goto(`${site}lessons/index.html`);
+      await page.locator(`a[href="${LESSON.replace("ipynb", "html")}"]`).first().click();
+      await page.getByText("Run this lesson").click();
+      await untilKernelIsIdle(page);
+      const withheld = "[crypto.subtle, navigator.storage, globalThis.SharedArrayBuffer].map(String)";
+      assert.deepEqual(await page.evaluate(withheld), ["undefined", "undefined", "undefined"]);
+      await chooseInMenu(page, "Run", "Run All Cells");
+      await untilAllHaveRun(page);
+    });
+
+    await step("errors name their line, Tab completes, and markup stays text", async () => {
+      await openScratch();
+      assert.match(
+        await runCell(page, '1;\nconst n: number = "one";'),
+        /Line 2: Type 'string' is not assignable/,
+      );
+      assert.match(
+        await runCell(page, `const kept = 7;\nthrow new Error("${MARKUP}");`),
+        /<img src=x[^]*Line 2/,
+      );
+      assert.match(await runCell(page, 'import "node:fs";'), /cannot import "node:fs".*tokenwalk lab/);
+      const imports = 'import { audit, generate, loadTokenizer, saveTokenizer, table } from "tokenwalk";';
+      assert.match(await runCell(page, `${imports} table([{ text: "${MARKUP}" }])`), /<img src=x/);
+      await type(page, "saveTok");
+      await page.keyboard.press("Tab");
+      await page.locator(".jp-Completer-item", { hasText: "saveTokenizer" }).click();
+      await lastCell(page).locator(".cm-content", { hasText: "saveTokenizer" }).waitFor();
+    });
+
+    await step("the stop button ends a busy loop and a wait, and the variables stay", async () => {
+      for (const endless of ["while (true) {}", "await new Promise(() => {});"]) {
+        const output = await start(page, `console.log("begun", ${endless.length}); ${endless}`);
+        await lastCell(page).getByText(`begun ${endless.length}`).waitFor();
+        await page.locator(`${ON_SHOW} [data-jp-item-name="interrupt"]`).click();
+        assert.match(await output(), /The cell was stopped/);
+        assert.equal(await runCell(page, "kept"), "7");
+      }
+    });
+
+    await step("a cell reads an upload, and its work survives a reload and can be downloaded", async () => {
+      const chooser = page.waitForEvent("filechooser");
+      await page.locator('.jp-FileBrowser [data-jp-item-name="uploader"]').click();
+      const row = { messages: [{ role: "user", content: "潮?" }, { role: "assistant", content: "At 6." }] };
+      const buffer = Buffer.from(`${JSON.stringify(row)}\n`.repeat(3));
+      await (await chooser).setFiles({ name: "mine.jsonl", mimeType: "text/plain", buffer });
+      await tab("mine.jsonl").waitFor(); // JupyterLab opens what was uploaded.
+      await tab("scratch.ipynb").click();
+      const code = `const tokenizer = await loadTokenizer("smollm2");
+        tokenizer.chat_template += "{# 潮 #}";
+        await saveTokenizer(tokenizer, "saved");
+        (await audit(tokenizer, "mine.jsonl")).rows`;
+      assert.equal(await runCell(page, code), "3");
+      await untilSaved(page);
+
+      await openScratch();
+      assert.match(await lastCell(page).innerText(), /mine\.jsonl/);
+      const again =
+        'import { loadTokenizer } from "tokenwalk"; String((await loadTokenizer("saved")).chat_template)';
+      assert.match(await runCell(page, again), /\{# 潮 #\}$/);
+      await untilSaved(page);
+      const download = page.waitForEvent("download");
+      await chooseInMenu(page, "File", "Download");
+      assert.equal(
+        [JSON.parse(readFileSync(await (await download).path(), "utf8")).cells[0].source].flat().join(""),
+        again,
+      );
+    });
+
+    const reply =
+      `import { applyChatTemplate, generate, loadModel, loadTokenizer, openLesson } from "tokenwalk";
+      const lesson = await openLesson({ weights: true });
+      const messages = [{ role: "user", content: "Hello." }];
+      const inputs = applyChatTemplate(await loadTokenizer(lesson.source), messages, { add_generation_prompt: true });
+      const [ids] = await generate(await loadModel(lesson.source), inputs, { max_new_tokens: 6, do_sample: false });
+      ids.slice(-6).join()`;
+    const weightsAsked = () => requests.filter((url) => url.endsWith(".bin")).length;
+    const dialog = page.locator(".jp-Dialog");
+
+    await step("no weights are fetched before their cost is stated and agreed to", async () => {
+      const output = await start(page, reply);
+      await dialog.waitFor();
+      await look("offer");
+      assert.match(
+        await dialog.innerText(),
+        /qwen3, exact: 3 MB to download, 3\.\d GB of memory[^]*qwen3, 8-bit/,
+      );
+      await dialog.getByRole("button", { name: "Cancel" }).click();
+      assert.match(await output(), /No weights were downloaded/);
+      assert.equal(weightsAsked(), 0);
+    });
+
+    await step(
+      "the smaller model gives PyTorch's IDs, and is not downloaded or asked for again",
+      async () => {
+        const output = await start(page, reply);
+        await dialog.getByLabel(/SmolLM2.*exact: 270 MB to download/).check();
+        await dialog.getByRole("button", { name: "Use this model" }).click();
+        await page.getByText(/Downloading model.safetensors .* of 269 MB/).waitFor();
+        await look("progress");
+        assert.ok((await output()).endsWith(HELLO.join()));
+        await untilSaved(page);
+
+        await openScratch();
+        const opening = 'import { openLesson } from "tokenwalk"; (await openLesson({ weights: true })).model';
+        assert.match(await runCell(page, opening), /SmolLM2-135M-Instruct$/);
+        assert.equal(weightsAsked(), 1);
+      },
+    );
+
+    await step("no other host was asked for anything", () => {
+      assert.ok(requests.some((url) => url.includes("/models/")), "The workers' requests were seen.");
+      assert.deepEqual(requests.filter((url) => !url.startsWith(site) && !/^(blob|data):/.test(url)), []);
+      return Promise.resolve();
+    });
+  } finally {
+    await browser.close();
+  }
+}
+
+async function testInFirefox(url) {
+  const { default: puppeteer } = await import("puppeteer-core");
+  const browser = await puppeteer.launch({ browser: "firefox", executablePath: FIREFOX, timeout: PATIENCE });
+  try {
+    const page = await browser.newPage();
+    page.setDefaultTimeout(PATIENCE);
+    await page.setViewport({ width: 1280, height: 800 });
+    await page.goto(`${url}jupyter/lab/index.html?path=${LESSON}`);
+    await page.waitForFunction('document.body.innerText.includes("tokenwalk | Idle")');
+    assert.equal(await page.evaluate("crossOriginIsolated"), true);
+    await page.locator("::-p-xpath(//*[@class='lm-MenuBar-itemLabel'][.='Run'])").click();
+    await page.locator('.lm-Menu [data-command="runmenu:run-all"]').click();
+    await untilAllHaveRun(page);
+  } finally {
+    await browser.close();
+  }
+}
+
+test("a site", { skip: needsChromium.skip || needsRealQwen3.skip }, (t) =>
+  withFolder(async (folder) => {
+    writeInputs(folder);
+    const site = join(folder, "www/class/room 1");
+    const args = ["site", site, LESSON, "scratch.ipynb", "--model", "./qwen3", "--model", "smollm2"];
+    const built = await tokenwalk(args, { cwd: folder });
+    assert.equal(built.code, 0, built.output);
+
+    await t.test("names no path of this machine, and leaves a trainer's own files out", () => {
+      for (const name of ["site.json", "app/kernel.gzipped", "app/kernel.js", "jupyter/jupyter-lite.json"]) {
+        const bytes = readFileSync(join(site, name));
+        const text = String(name.endsWith(".gzipped") ? gunzipSync(bytes) : bytes);
+        assert.ok(![folder, `"${ROOT}`, "trainer_state"].some((word) => text.includes(word)), name);
+      }
+    });
+
+    const host = await serveSite(join(folder, "www"), { isolated: false });
+    await testInChromium(t, folder, host.port).finally(host.close);
+
+    await t.test("--serve serves it as it is, and a lesson runs in Firefox", {
+      skip: !FIREFOX && "needs firefox",
+    }, async () => {
+      const server = startCommand(commandLine(["site", site, "--serve", "--port", "0"]));
+      try {
+        const said = new Promise((resolve) =>
+          server.child.stdout.on("data", () => /http:.*\n/.test(server.output()) && resolve())
+        );
+        await Promise.race([said, server.done]);
+        assert.match(server.output(), /^Serving .*\nhttp:\/\/127\.0\.0\.1:\d+\/\n$/);
+        await testInFirefox(server.output().match(/http:\S+/)[0]);
+      } finally {
+        server.child.kill();
+        await server.done;
+      }
+    });
+  }));
+
+test("site refuses a folder whose own files it would replace, and flags that make no sense", () =>
+  withFolder(async (folder) => {
+    mkdirSync(join(folder, "app"));
+    const odd = writeNotebook(join(folder, "Week #1.ipynb"), ["1"]);
+    for (
+      const [args, message] of [
+        [[folder], /has its own app, which the site would replace/],
+        [[join(folder, "new"), "--host", "localhost"], /need --serve/],
+        [[join(folder, "new"), "--serve", "--port", "http"], /--port is "http"/],
+        [[join(folder, "new"), "--kit", folder], /has no kit.json/],
+        [[join(folder, "new"), odd], /JupyterLite cannot open Week #1\.ipynb\. Rename it/],
+      ]
+    ) {
+      const { code, output } = await tokenwalk(["site", ...args]);
+      assert.match(output, message);
+      assert.equal(code, 2);
+    }
+  }));
+
+test(
+  "a signal while the browser starts runs no notebook, and leaves no files",
+  needsChromium,
+  () =>
+    withFolder(async (folder) => {
+      const TMPDIR = join(folder, "tmp");
+      mkdirSync(TMPDIR);
+      const ours = () => readdirSync(TMPDIR).filter((name) => name.startsWith("tokenwalk-browser-"));
+      const notebook = writeNotebook(join(folder, "a.ipynb"), ["1"]);
+      const args = ["verify", notebook, "--runtime", "browser", "--model", QWEN3];
+      const { child, done } = startCommand(commandLine(args), { cwd: folder, env: { TMPDIR } });
+      await until(() => ours().length > 0, "the site's folder");
+      process.kill(child.pid, "SIGINT");
+      assert.equal((await done).code, 1);
+      const { error, notebooks } = readJson(folder, "results.json");
+      assert.deepEqual([error, notebooks[0].status, ours()], ["Interrupted.", "not-run", []]);
+    }),
+);

@@ -1,0 +1,110 @@
+// The kernel under Jupyter's own clients.
+import assert from "node:assert/strict";
+import { existsSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import process from "node:process";
+import { test } from "node:test";
+import { LESSONS } from "../../../scripts/paths.ts";
+import { listNotebooks } from "../../../scripts/verify/notebook.ts";
+import { commandLine, readJson, run, start, tokenwalk, until, writeNotebook } from "../../scripts/support.ts";
+import { needsPython, PYTHON, QWEN3, withFolder } from "../../support/inputs.ts";
+
+const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
+
+/** Keeps Jupyter away from the user's own settings and workspaces. */
+const apartIn = (folder) => ({
+  JUPYTER_CONFIG_DIR: join(folder, "config"),
+  JUPYTER_DATA_DIR: join(folder, "data"),
+  JUPYTER_RUNTIME_DIR: join(folder, "runtime"),
+});
+
+const lesson = (number) => listNotebooks(LESSONS)[number];
+
+test("the stored lessons are valid nbformat 4.5", needsPython, async () => {
+  const script = `import json, sys, warnings, nbformat
+warnings.simplefilter("error")
+for path in sys.argv[1:]:
+    nbformat.validate(json.load(open(path, encoding="utf-8")), version=4, version_minor=5)`;
+  const paths = [LESSONS, join(LESSONS, "solutions")].flatMap(listNotebooks);
+  const { code, output } = await run([PYTHON, "-c", script, ...paths]);
+  assert.equal(code, 0, output);
+});
+
+test(
+  "nbclient replays a lesson on the registered kernel, and sees an error as one",
+  needsPython,
+  () =>
+    withFolder(async (folder) => {
+      const env = apartIn(folder);
+      await tokenwalk(["kernel", "--model", QWEN3], { env });
+      const script = `import sys, nbclient, nbformat
+notebook = nbclient.execute(nbformat.read(sys.argv[1], 4), kernel_name="tokenwalk")
+nbformat.validate(notebook)
+nbformat.write(notebook, "done.ipynb")`;
+      const execute = (path) => run([PYTHON, "-c", script, path], { cwd: folder, env });
+
+      const { code, output } = await execute(lesson(3));
+      assert.equal(code, 0, output);
+      const claims = readJson(folder, "done.ipynb").cells.flatMap(({ outputs = [] }) => outputs)
+        .flatMap(({ data }) => data?.["application/vnd.tokenwalk.claims+json"] ?? []);
+      assert.deepEqual([...new Set(claims.map(({ status }) => status))], ["pass"]);
+
+      const failed = await execute(
+        writeNotebook(join(folder, "bad.ipynb"), ['throw new RangeError("Too far.")']),
+      );
+      assert.equal(failed.code, 1);
+      assert.match(failed.output, /CellExecutionError.*RangeError: Too far\./s);
+    }),
+);
+
+const needsBrowser = { skip: needsPython.skip || (!CHROMIUM && "needs chromium") };
+
+test(
+  "in JupyterLab, Run All draws a lesson's tables and charts",
+  needsBrowser,
+  () =>
+    withFolder(async (folder) => {
+      // Without its stored outputs, the page can show only what the kernel sends.
+      const { cells, metadata } = readJson(lesson(3));
+      const blank = cells.map((cell) =>
+        cell.outputs ? { ...cell, outputs: [], execution_count: null } : cell
+      );
+      writeFileSync(
+        join(folder, "lesson.ipynb"),
+        JSON.stringify({ cells: blank, metadata, nbformat: 4, nbformat_minor: 5 }),
+      );
+
+      const env = { ...apartIn(folder), PATH: dirname(PYTHON) + delimiter + process.env.PATH };
+      const args = [
+        "lab",
+        folder,
+        "--model",
+        QWEN3,
+        "--no-browser",
+        "--allow-root",
+        "--",
+        "--LabApp.expose_app_in_browser=True",
+      ];
+      const { chromium } = await import("playwright-core");
+      const browser = await chromium.launch({ executablePath: CHROMIUM });
+      const lab = start(commandLine(args), { env });
+      try {
+        const address = () => lab.output().match(/(http:\/\/127\.0\.0\.1:\d+\/lab)\?(token=\w+)/);
+        await until(() => address() || lab.child.exitCode !== null, "JupyterLab to start");
+        assert.ok(address(), lab.output());
+        // JupyterLab draws only the cells in view.
+        const page = await browser.newPage({ viewport: { width: 1280, height: 16000 } });
+        page.setDefaultTimeout(120_000);
+        await page.goto(`${address()[1]}/tree/lesson.ipynb?${address()[2]}`);
+        await page.getByText("tokenwalk (TypeScript) | Idle").waitFor();
+        assert.equal(await page.evaluate('jupyterapp.commands.execute("notebook:run-all-cells")'), true);
+        await page.locator(".jp-OutputArea table", { hasText: "108386" }).first().waitFor();
+        const chart = page.locator('.jp-OutputArea img[src^="data:image/svg"]').first();
+        assert.ok(await chart.evaluate((image) => image.decode().then(() => image.naturalWidth)) > 100);
+      } finally {
+        await browser.close();
+        lab.child.kill();
+        await lab.done;
+      }
+    }),
+);

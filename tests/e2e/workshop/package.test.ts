@@ -1,0 +1,134 @@
+// The package as users install it: outside the checkout, with every install script off.
+import assert from "node:assert/strict";
+import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import process from "node:process";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { needs, readJson, run, writeNotebook } from "../../scripts/support.ts";
+import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
+
+async function succeed(cwd, ...command) {
+  const { code, output } = await run(command, { cwd, env: { ONNXRUNTIME_NODE_INSTALL: "skip" } });
+  assert.equal(code, 0, `${command.join(" ")}\n${output}`);
+  return output;
+}
+
+async function copyWorkingTree(folder) {
+  const clone = join(folder, "clone");
+  const tracked = await succeed(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  for (const name of tracked.split("\0").filter((name) => name && existsSync(join(ROOT, name)))) {
+    cpSync(join(ROOT, name), join(clone, name));
+  }
+  return clone;
+}
+
+/** The working tree as a git repository and as a tarball. */
+async function publish(folder) {
+  const clone = await copyWorkingTree(folder);
+  await succeed(clone, "git", "init", "--quiet");
+  await succeed(clone, "git", "add", ".");
+  await succeed(
+    clone,
+    "git",
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@localhost",
+    "commit",
+    "-qm",
+    "Test",
+  );
+  symlinkSync(join(ROOT, "node_modules"), join(clone, "node_modules"), "junction");
+  await succeed(clone, "npm", "pack", "--pack-destination", folder);
+  const tarball = join(folder, readdirSync(folder).find((name) => name.endsWith(".tgz")));
+  return { "a tarball": tarball, "a git URL": `git+${pathToFileURL(clone)}` };
+}
+
+const PROGRAM = `import { applyChatTemplate, encode, loadTokenizer } from "tokenwalk";
+import * as library from "tokenwalk";
+import { audit } from "tokenwalk/dataset";
+import { openLesson } from "tokenwalk/lesson";
+if (audit !== library.audit || openLesson !== library.openLesson) throw new Error("An entry point has its own copy.");
+const tokenizer = await loadTokenizer(${JSON.stringify(QWEN3)});
+const text = applyChatTemplate(tokenizer, [{ role: "user", content: "你好" }], { tokenize: false });
+console.log(encode(tokenizer, text).input_ids.join());
+// @ts-expect-error The types are there: a number is no tokenizer.
+() => encode(1, text);
+// @ts-expect-error So are those of the other entry points.
+() => audit(1, "train.jsonl");
+`;
+
+const INSTALLERS = {
+  npm: { install: ["npm", "install", "--ignore-scripts", "--prefer-offline"], exec: ["npx", "--no", "--"] },
+  bun: { install: ["bun", "add", "--ignore-scripts"], exec: ["bun", "--bun", "run"] },
+};
+
+async function checkInstall(project, { install, exec }, source) {
+  mkdirSync(project);
+  const write = (name, text) => writeFileSync(join(project, name), text);
+  write("package.json", '{ "type": "module" }');
+  write("use.js", PROGRAM);
+  write("use.ts", PROGRAM);
+  await succeed(project, ...install, source);
+
+  await succeed(project, "deno", "check", "use.ts");
+  for (const command of [["bun", "use.ts"], ["node", "use.js"], ["deno", "run", "-A", "use.ts"]]) {
+    assert.match(await succeed(project, ...command), /^151644,872,198,108386,151645,198$/m);
+  }
+  const tsc = join(ROOT, "node_modules/@tslab/typescript-for-tslab/lib/tsc.js");
+  const strictly = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022"];
+  await succeed(project, "node", tsc, ...strictly, "use.ts");
+
+  const tokenwalk = (...args) => succeed(project, ...exec, "tokenwalk", ...args, "--model", QWEN3);
+  for (const runtime of [[], ["--runtime", "deno"]]) {
+    await tokenwalk("verify", "03", "16", "--skip-generation", ...runtime);
+    assert.ok(readJson(project, "results.json").claims.some(({ status }) => status === "pass"));
+  }
+  writeNotebook(join(project, "use.ipynb"), [PROGRAM]);
+  await tokenwalk("verify", "use.ipynb");
+  if (source.endsWith(".tgz")) {
+    await tokenwalk("site", "site", "use.ipynb");
+    assert.equal(readJson(project, "site/site.json").models[0].name, "Qwen/Qwen3-0.6B");
+  }
+  const row = (i) => ({
+    messages: [{ role: "user", content: `${i} + 1?` }, { role: "assistant", content: `${i + 1}` }],
+  });
+  write("train.jsonl", Array.from({ length: 5000 }, (_, i) => JSON.stringify(row(i))).join("\n"));
+  assert.match(await tokenwalk("audit", "train.jsonl", "--json", "--threads", "2"), /"rows": ?5000/);
+}
+
+// Each install takes 600 MB from the registry or its cache.
+const wanted = process.env.TOKENWALK_TEST_INSTALLS
+  ? needs("git", "npm", "node", "bun", "deno")
+  : { skip: "needs TOKENWALK_TEST_INSTALLS=1" };
+
+test(
+  "the installed package imports with types on every runtime, verifies and audits",
+  wanted,
+  (t) =>
+    withFolder(async (folder) => {
+      for (const [kind, source] of Object.entries(await publish(folder))) {
+        for (const [name, installer] of Object.entries(INSTALLERS)) {
+          await t.test(`from ${kind}, with ${name}`, () =>
+            checkInstall(join(folder, `${name}, ${kind}`), installer, source));
+        }
+      }
+    }),
+);
+
+test(
+  "after `deno install` in a clone, verify needs nothing more from the registry",
+  wanted,
+  () =>
+    withFolder(async (folder) => {
+      const options = { cwd: await copyWorkingTree(folder), env: { DENO_DIR: join(folder, "deno") } };
+      const cached = () => readdirSync(join(folder, "deno/npm"), { recursive: true }).sort();
+      assert.equal((await run(["deno", "install"], options)).code, 0);
+      const before = new Set(cached());
+      const args = ["16", "--model", QWEN3, "--html", "site"];
+      const { code, output } = await run(["deno", "task", "verify", ...args], options);
+      assert.equal(code, 0, output);
+      assert.deepEqual(cached().filter((path) => !before.has(path)), []);
+    }),
+);

@@ -1,0 +1,42 @@
+import { Buffer } from "node:buffer";
+import { join } from "node:path";
+import { runAudit } from "../../lib/tools/audit/audit.ts";
+import { rulesToDrop } from "../../lib/tools/audit/drop.ts";
+import { runFix } from "../../lib/tools/fix/fix.ts";
+import { qwen } from "../support/chat.ts";
+import { ROOT } from "../support/inputs.ts";
+
+export const FLAWED = join(ROOT, "data/samples/flawed.jsonl");
+export const fixture = (name) => join(ROOT, "tests/fixtures/dataset", name);
+
+export const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+
+export async function* streamOf(data, chunkSize = 2 ** 16) {
+  const bytes = Buffer.from(data);
+  for (let at = 0; at < bytes.length; at += chunkSize) yield bytes.subarray(at, at + chunkSize);
+}
+
+/** The report, with the export's rows as `exported`. */
+export async function auditSource(source, { tokenizer = qwen, ...options } = {}) {
+  let lines = "";
+  const report = await runAudit(tokenizer, source, options, { onExport: (more) => lines += more });
+  return { ...report, exported: lines.split("\n").filter(Boolean).map((line) => JSON.parse(line)) };
+}
+
+export const auditText = (text, options) => auditSource(streamOf(text), options);
+export const auditRows = (rows, options) => auditText(jsonLines(rows), options);
+export const rulesOf = ({ summary }) => summary.map(({ rule }) => rule);
+
+/** Runs `fix`, and gives its report with the rows of both of its files. */
+export async function fixSource(source, { tokenizer = qwen, drop = [], ...options } = {}) {
+  const files = { kept: "", dropped: "" };
+  const usual = { split: false, completions: false, dedupe: false, columns: {}, render: {}, audit: {} };
+  const report = await runFix(tokenizer, source, { ...usual, drop: rulesToDrop(drop), ...options }, {
+    kept: (lines) => files.kept += lines,
+    dropped: (lines) => files.dropped += lines,
+  });
+  const rowsOf = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  return { ...report, text: files.kept, rows: rowsOf(files.kept), droppedRows: rowsOf(files.dropped) };
+}
+
+export const fixRows = (rows, options) => fixSource(streamOf(jsonLines(rows)), options);
