@@ -1,4 +1,5 @@
 /** What the commands that read a dataset's rows share. */
+import type { RowCounts } from "../../../lib/tools/audit/drop.ts";
 import { checkRenames, type Renames } from "../../../lib/tools/read/columns.ts";
 import { filesIn } from "../../../lib/tools/read/files.ts";
 import { isFolder } from "../../../lib/core/host/disk.ts";
@@ -11,6 +12,25 @@ export const ROW_FLAGS = {
 } as const;
 
 export const DROP_FLAG = { value: "RULE", multiple: true } as const;
+
+/** For a command that writes rows. Their values are a `RowSelection`. */
+export const SELECTION_FLAGS = {
+  drop: { ...DROP_FLAG, help: "Also leave out the rows on which RULE fires. RULE may be warnings" },
+  keep: { ...DROP_FLAG, help: "Write the rows that RULE would leave out. RULE may be errors" },
+} as const;
+
+export const droppedPathOf = (output: string): string => `${output.replace(/\.jsonl?$/i, "")}.dropped.jsonl`;
+
+export const countRows = (count: number): string => `${count} ${count === 1 ? "row" : "rows"}`;
+
+/** The lines that tell how many rows each rule left out, and where they are. */
+export function describeDropped({ dropped, dropped_by }: RowCounts, path: string): string[] {
+  if (!dropped) return ["Dropped none."];
+  return [
+    `Dropped ${countRows(dropped)}, which ${path} has with the reasons:`,
+    ...Object.entries(dropped_by).map(([rule, count]) => `  ${rule}: ${countRows(count)}`),
+  ];
+}
 
 export function renamesOf(flags: string[] = []): Renames {
   const renames = Object.fromEntries(flags.map((flag) => {
