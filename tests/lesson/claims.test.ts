@@ -1,6 +1,4 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { join } from "node:path";
 import { test } from "node:test";
 import { PINNED, readData } from "../../lib/core/hub/pinned.ts";
 import { interrupt } from "../../lib/core/host/interrupt.ts";
@@ -13,17 +11,7 @@ import { applyChatTemplate, attempt, loadModel, loadTokenizer, openLesson } from
 import { RECIPES, withModel } from "../core/model/tiny.ts";
 import { withEnv } from "../support/environment.ts";
 import { qwen } from "../support/chat.ts";
-import {
-  needsPython,
-  needsRealQwen3,
-  needsShared,
-  PYTHON,
-  QWEN3,
-  QWEN3_EARLIER,
-  ROOT,
-  sharedJson,
-  SMOLLM2,
-} from "../support/inputs.ts";
+import { needsRealQwen3, needsShared, QWEN3, QWEN3_EARLIER, sharedJson, SMOLLM2 } from "../support/inputs.ts";
 
 const hashesOf = ({ hashes, template, weights }) => ({
   ...hashes,
@@ -40,15 +28,6 @@ test("Qwen3's expected values are the article's, and every claim has a statement
   for (const name of ["claims.json", "expected/smollm2.json"]) {
     assert.deepEqual(Object.keys(readData(name)), Object.keys(article));
   }
-});
-
-test("the script that made SmolLM2's values gives the article's on Qwen3", needsPython, () => {
-  const script = [join(ROOT, "scripts/dev/reference/claims.py"), "--model", QWEN3, "--skip-generation"];
-  const values = JSON.parse(execFileSync(PYTHON, script, { encoding: "utf8", stdio: "pipe" }));
-  const article = Object.entries(readData("expected/qwen3.json")).filter(([id]) =>
-    !id.startsWith("generate.")
-  );
-  assert.deepEqual(values, Object.fromEntries(article));
 });
 
 test("expected values are chosen by hashes, and a claim without any is not run", () => {

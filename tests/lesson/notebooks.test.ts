@@ -1,6 +1,5 @@
 // What the lessons' files must keep to, as far as that can be told without running them.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { readData } from "../../lib/core/hub/pinned.ts";
@@ -10,7 +9,7 @@ import { applyChatTemplate, attempt, render } from "../../lib/mod.ts";
 import { LESSONS } from "../../scripts/paths.ts";
 import { codeCells, hasTag, listNotebooks, readNotebook, sourceOf } from "../../scripts/verify/notebook.ts";
 import { qwen } from "../support/chat.ts";
-import { needsPython, PYTHON, ROOT } from "../support/inputs.ts";
+import { ROOT } from "../support/inputs.ts";
 
 const lessons = listNotebooks(LESSONS).map(readNotebook);
 const solutionsOf = ({ name }) => readNotebook(join(LESSONS, "solutions", name));
@@ -71,12 +70,4 @@ test("lesson 10 is right about where the stock packages differ from Python, and 
     });
     assert.equal(summary(theirs), calls[0].python, "the option is ignored");
   }
-});
-
-test("the values that lesson 10 gives as Python's are Python's", needsPython, () => {
-  const printed = execFileSync(PYTHON, [join(ROOT, "scripts/dev/reference/stock.py")], {
-    encoding: "utf8",
-    stdio: "pipe",
-  });
-  assert.deepEqual(JSON.parse(printed), recorded);
 });

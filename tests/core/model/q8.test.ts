@@ -8,10 +8,10 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { generate, loadModel, tokenLoss } from "../../../lib/mod.ts";
 import { openMatrices } from "../../../lib/core/model/q8/matrices.ts";
-import { chatTokens, divergence, meanDivergences } from "../../../scripts/dev/bench/kl.ts";
+import { divergence } from "../../../scripts/dev/bench/kl.ts";
 import { runtimeCommand, THIS_RUNTIME } from "../../../scripts/kernel/spec.ts";
 import { withEnv } from "../../support/environment.ts";
-import { needsShared, ROOT } from "../../support/inputs.ts";
+import { ROOT } from "../../support/inputs.ts";
 import { CASES, fixture, LOSS, RECIPES, withCheckpoint, withModel } from "./tiny.ts";
 
 const SCORES = { do_sample: false, eos_token_id: [], return_dict_in_generate: true, output_scores: true };
@@ -172,13 +172,3 @@ test("TOKENWALK_DTYPE sets the default, and an unknown dtype is refused", () =>
       /TOKENWALK_DTYPE is "int8"/,
     );
   }));
-
-test(
-  "SmolLM2 in 8 bits stays within the stated KL on a real chat",
-  { ...needsShared, timeout: 600_000 },
-  async () => {
-    const [cpu, wasm] = await meanDivergences(await chatTokens(120), ["cpu", "wasm"]);
-    assert.ok(cpu > 0 && cpu <= 0.01, `cpu: ${cpu}`);
-    assert.ok(wasm > 0 && wasm <= 0.03, `wasm: ${wasm}`);
-  },
-);

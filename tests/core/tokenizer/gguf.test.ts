@@ -1,6 +1,4 @@
 import assert from "node:assert/strict";
-import { Buffer } from "node:buffer";
-import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -12,113 +10,9 @@ import {
   loadTokenizer,
   saveTokenizer,
 } from "../../../lib/mod.ts";
-import { PRETOKENIZERS } from "../../../lib/core/tokenizer/gguf/pretokenizers.ts";
-import { BYTE_SPELLINGS } from "../../../lib/core/tokenizer/vocabulary.ts";
 import { warningsOf } from "../../support/environment.ts";
-import { needsShared, QWEN3, shared, sharedJson, sharedText, withFolder } from "../../support/inputs.ts";
-import { seeded } from "../../support/random.ts";
-
-const hasLlama = !spawnSync("llama-tokenize", ["--help"]).error;
-const needsLlama = { skip: needsShared.skip || (!hasLlama && "needs llama.cpp") };
-
-/** A header with no tensors. Numbers are written as 32-bit integers, unsigned unless they stand in a list. */
-function writeGguf(path, metadata) {
-  const number = (value, bytes = 4) => Buffer.from(new BigUint64Array([BigInt(value)]).buffer, 0, bytes);
-  const text = (value) => Buffer.concat([number(Buffer.byteLength(value), 8), Buffer.from(value)]);
-  const typed = (value) => {
-    if (typeof value === "string") return [number(8), text(value)];
-    if (typeof value === "boolean") return [number(7), number(value, 1)];
-    if (!Array.isArray(value)) return [number(4), number(value)];
-    const isText = typeof value[0] === "string";
-    const items = Buffer.concat(value.map((item) => isText ? text(item) : number(item)));
-    return [number(9), number(isText ? 8 : 5), number(value.length, 8), items];
-  };
-  const entries = Object.entries(metadata).filter(([, value]) => value !== undefined);
-  const head = [Buffer.from("GGUF"), number(3), number(0, 8), number(entries.length, 8)];
-  writeFileSync(
-    path,
-    Buffer.concat([...head, ...entries.flatMap(([key, value]) => [text(key), ...typed(value)])]),
-  );
-  return path;
-}
-
-/** Every two neighbouring bytes of the texts merge, so a cut in another place all but surely changes the IDs. */
-function pairsOf(texts, pre, more = {}) {
-  const letters = Array.from(BYTE_SPELLINGS, (code) => String.fromCharCode(code));
-  const merges = new Set(texts.flatMap((text) => {
-    const spelled = Array.from(Buffer.from(text), (byte) => letters[byte]);
-    return spelled.slice(1).map((right, i) => `${spelled[i]} ${right}`);
-  }));
-  const tokens = [
-    "<s>",
-    "<|im_end|>",
-    "<think>",
-    "the",
-    ...letters,
-    ...[...merges].map((pair) => pair.replace(" ", "")),
-  ];
-  return {
-    "general.architecture": "llama",
-    "tokenizer.ggml.model": "gpt2",
-    "tokenizer.ggml.pre": pre,
-    "tokenizer.ggml.tokens": tokens,
-    "tokenizer.ggml.token_type": tokens.map((_, id) => [3, 1, 4][id] ?? 1),
-    "tokenizer.ggml.merges": [...merges],
-    "tokenizer.ggml.bos_token_id": 0,
-    "tokenizer.ggml.eos_token_id": 1,
-    ...more,
-  };
-}
-
-/** One run for all the texts, with a control token between them. Gives the texts whose IDs differ. */
-async function differences(file, texts, separator) {
-  const tokenizer = await loadTokenizer(file);
-  const input = texts.join(separator);
-  const { stdout, stderr } = spawnSync("llama-tokenize", [
-    "-m",
-    file,
-    "--ids",
-    "--stdin",
-    "--no-escape",
-    "--log-disable",
-  ], {
-    input,
-    encoding: "utf8",
-  });
-  assert.match(stdout, /^\[/, stderr);
-  const parted = (ids) => ` ${ids.join(" ")} `.split(` ${tokenizer.pipeline.id(separator)} `);
-  const [ours, theirs] = [encode(tokenizer, input, { verbose: false }).input_ids, JSON.parse(stdout)].map(
-    parted,
-  );
-  assert.equal(ours.length, theirs.length);
-  return ours.flatMap((ids, i) =>
-    ids === theirs[i] ? [] : decode(tokenizer, ids.trim().split(" ").map(Number))
-  );
-}
-
-function hardTexts() {
-  const random = seeded(15);
-  const parts = [
-    ..." \n\t\raZ7é潮,.'/",
-    "    ",
-    "the",
-    "'LL",
-    "2026",
-    "É",
-    "Жж",
-    "e\u0301",
-    "🚣",
-    "<think>",
-    "\ufeff",
-    "かな",
-    "！",
-  ];
-  return [
-    ...sharedJson("cases/hard_strings.json"),
-    ...Array.from({ length: 300 }, () => random.text(parts, 12)),
-  ]
-    .filter((text) => text && !text.includes("\0"));
-}
+import { needsShared, QWEN3, shared, sharedText, withFolder } from "../../support/inputs.ts";
+import { pairsOf, writeGguf } from "./gguf.ts";
 
 for (const name of ["gpt-2", "llama-spm"]) {
   test(`llama.cpp's ${name} vocabulary gives its expected IDs, and decodes back`, needsShared, async () => {
@@ -133,29 +27,6 @@ for (const name of ["gpt-2", "llama-spm"]) {
     }
   });
 }
-
-test("SentencePiece gives llama.cpp's IDs on hard strings", needsLlama, async () => {
-  assert.deepEqual(await differences(shared("gguf/ggml-vocab-llama-spm.gguf"), hardTexts(), "</s>"), []);
-});
-
-test("each named pre-tokenizer cuts where llama.cpp does", needsLlama, () =>
-  withFolder(async (folder) => {
-    const texts = hardTexts();
-    const metadata = pairsOf(texts);
-    const differing = {};
-    await warningsOf(async () => {
-      for (const name of PRETOKENIZERS.keys()) {
-        const file = writeGguf(join(folder, "v.gguf"), { ...metadata, "tokenizer.ggml.pre": name });
-        const found = await differences(file, texts, "<|im_end|>");
-        if (found.length) {
-          differing[name] = `${found.length}: ${
-            JSON.stringify(found.sort((a, b) => a.length - b.length).slice(0, 6))
-          }`;
-        }
-      }
-    });
-    assert.deepEqual(differing, {});
-  }));
 
 const TEMPLATE = "{{ bos_token }}{% for m in messages %}{{ m.content }}{{ eos_token }}{% endfor %}";
 

@@ -13,7 +13,7 @@ import {
   tokenwalk,
   until,
   writeNotebook,
-} from "../../scripts/support.ts";
+} from "../../support/command.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 import { chooseInMenu, lastCell, ON_SHOW, PATIENCE, runCell, start, type } from "./notebook-page.ts";
 import { untilKernelIsIdle, untilSaved } from "./notebook-page.ts";

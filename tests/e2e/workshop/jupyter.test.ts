@@ -6,7 +6,7 @@ import process from "node:process";
 import { test } from "node:test";
 import { LESSONS } from "../../../scripts/paths.ts";
 import { listNotebooks } from "../../../scripts/verify/notebook.ts";
-import { commandLine, readJson, run, start, tokenwalk, until, writeNotebook } from "../../scripts/support.ts";
+import { commandLine, readJson, run, start, tokenwalk, until, writeNotebook } from "../../support/command.ts";
 import { needsPython, PYTHON, QWEN3, withFolder } from "../../support/inputs.ts";
 
 const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);

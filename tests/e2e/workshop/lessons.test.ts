@@ -10,7 +10,7 @@ import { LESSONS } from "../../../scripts/paths.ts";
 import { startKernel } from "../../../scripts/verify/client.ts";
 import { listNotebooks, readNotebook } from "../../../scripts/verify/notebook.ts";
 import { replay } from "../../../scripts/verify/replay.ts";
-import { needs, readJson, run, tokenwalk, verify } from "../../scripts/support.ts";
+import { needs, readJson, run, tokenwalk, verify } from "../../support/command.ts";
 import { startHub } from "../../support/hub.ts";
 import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { needs, readJson, run, writeNotebook } from "../../scripts/support.ts";
+import { needs, readJson, run, writeNotebook } from "../../support/command.ts";
 import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 
 async function succeed(cwd, ...command) {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import * as library from "../../../lib/mod.ts";
 import { runtimeCommand } from "../../../scripts/kernel/spec.ts";
-import { needs, readJson, run, tokenwalk, verify } from "../../scripts/support.ts";
+import { needs, readJson, run, tokenwalk, verify } from "../../support/command.ts";
 import { ROOT, withFolder } from "../../support/inputs.ts";
 
 const RELEASED = join(ROOT, "tests/fixtures/released");

@@ -10,7 +10,7 @@ import { startKernel } from "../../../scripts/verify/client.ts";
 import { readNotebook } from "../../../scripts/verify/notebook.ts";
 import { replay } from "../../../scripts/verify/replay.ts";
 import { writeSite } from "../../../scripts/verify/site.ts";
-import { commandLine, needs, readJson, start, verify, writeNotebook } from "../../scripts/support.ts";
+import { commandLine, needs, readJson, start, verify, writeNotebook } from "../../support/command.ts";
 import { needsRealQwen3, needsShared, QWEN3, ROOT, shared, withFolder } from "../../support/inputs.ts";
 
 const TINY = join(ROOT, "data/samples/tiny-bert");

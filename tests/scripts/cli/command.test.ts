@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { runCommand } from "../../../scripts/cli/common/command.ts";
 import { ROOT } from "../../support/inputs.ts";
-import { tokenwalk } from "../support.ts";
+import { tokenwalk } from "../../support/command.ts";
 
 const SYNTAX = {
   operands: ["DIR", "[FILE]"],

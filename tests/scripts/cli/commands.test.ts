@@ -1,37 +1,17 @@
 // inspect, diff, fit and audit, as a user runs them.
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
-import process from "node:process";
 import { test } from "node:test";
 import { applyChatTemplate, audit } from "../../../lib/mod.ts";
 import { assistant, qwen, system, user } from "../../support/chat.ts";
-import { fixture, FLAWED, jsonLines } from "../../tools/support.ts";
-import { needsPython, PYTHON, QWEN3, ROOT, SMOLLM2, withFolder } from "../../support/inputs.ts";
-import { commandLine, needs } from "../support.ts";
-
-const { NO_COLOR: _, FORCE_COLOR: __, ...inherited } = process.env;
-const ENV = { ...inherited, TOKENWALK_MODEL: QWEN3, INIT_CWD: "" };
-
-function run(args, { input = "", env, runtime, ...options } = {}) {
-  const [program, ...rest] = commandLine(args, runtime);
-  const { status, stdout, stderr } = spawnSync(program, rest, {
-    input: typeof input === "string" ? input : JSON.stringify(input, null, 2),
-    env: { ...ENV, ...env },
-    encoding: "utf8",
-    maxBuffer: 2 ** 26,
-    ...options,
-  });
-  assert.doesNotMatch(stderr, /^\s+at /m);
-  return { status, stdout, stderr, json: () => JSON.parse(stdout) };
-}
+import { FLAWED } from "../../tools/support.ts";
+import { SMOLLM2, withFolder } from "../../support/inputs.ts";
+import { commandLine } from "../../support/command.ts";
+import { ENV, numbered, run } from "./support.ts";
 
 const TALK = [system("Be brief."), user("Name a knot."), assistant("The bowline."), user("Another?")];
-const numbered = (count) =>
-  jsonLines(Array.from({ length: count }, (_, i) => ({ instruction: `${i}`, output: "No." })));
-
 test("inspect says where Python's IDs differ, and --like python gives them", () => {
   const input = [user("Steps:\n\n1. Go")];
   for (const [like, gap] of [["file", "42,1116,33"], ["python", "42,198,198,33"]]) {
@@ -129,27 +109,6 @@ test("audit prints the library's report, and its exit code follows the severitie
   assert.deepEqual([warned.status, warned.stdout.trimEnd().split("\n").at(-1)], [0, "1 warning."]);
 });
 
-for (const runtime of ["deno", "bun", "node"]) {
-  test(`on ${runtime}, threads list every finding and Parquet is read`, needs(runtime), () => {
-    const { findings } = run(["audit", "--max-length", "2", "--threads", "2", "--json"], {
-      input: numbered(2500),
-      runtime,
-    }).json();
-    assert.deepEqual(findings.map(({ row }) => row), [...Array(2500).keys()]);
-    assert.equal(run(["audit", fixture("zstd.parquet"), "--json"], { runtime }).json().usable_rows, 3);
-  });
-
-  test(`on ${runtime}, a closed pipe is quiet`, needs(runtime), async () => {
-    const [program, ...args] = commandLine(["audit", "--max-length", "2", "--json"], runtime);
-    const child = spawn(program, args, { env: ENV });
-    child.stdin.end(numbered(2000));
-    child.stdout.once("data", () => child.stdout.destroy());
-    let said = "";
-    child.stderr.on("data", (text) => said += text);
-    assert.deepEqual([(await once(child, "close"))[0], said.replace(/^(Model|Auditing).*\n/gm, "")], [1, ""]);
-  });
-}
-
 test("input that cannot be used exits 2, with its cause and nothing on standard output", () => {
   const cases = [
     [["audit", "missing.jsonl"], "", /missing.jsonl does not exist/],
@@ -198,22 +157,4 @@ test("no output takes the place of an input or of another output, and a failure 
       numbered(2),
       "old",
     ]);
-  }));
-
-test("datasets loads the export, and a Trainer takes a step on it", needsPython, () =>
-  withFolder((cwd) => {
-    run(["audit", FLAWED, "--max-length", "48", "--export", "out/train.jsonl", "--html", "out/audit.html"], {
-      cwd,
-    });
-    assert.deepEqual(fs.readdirSync(join(cwd, "out")).sort(), ["audit.html", "train.jsonl"]);
-    const script = join(ROOT, "scripts/dev/reference/train_step.py");
-    const { stdout, stderr } = spawnSync(PYTHON, [script, "out/train.jsonl", QWEN3], {
-      cwd,
-      encoding: "utf8",
-    });
-    assert.match(stdout, /"loss"/, stderr);
-    const { loss, ...step } = JSON.parse(stdout.trimEnd().split("\n").at(-1));
-    assert.deepEqual(step, { rows: 29, columns: ["input_ids", "attention_mask", "labels"], moved: true });
-    // A random model guesses evenly among the tokens.
-    assert.ok(Math.abs(loss - Math.log(qwen.vocab_size)) < 0.2, `${loss}`);
   }));

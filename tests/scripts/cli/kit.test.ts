@@ -3,7 +3,7 @@ import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 import { test } from "node:test";
 import { loadTokenizer } from "../../../lib/mod.ts";
-import { readJson, tokenwalk } from "../support.ts";
+import { readJson, tokenwalk } from "../../support/command.ts";
 import { ROOT, withFolder } from "../../support/inputs.ts";
 
 /** a/final and b/final, whose templates are "a" and "b". `make(…models)` adds to the kit, and gives its manifest. */

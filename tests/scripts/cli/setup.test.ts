@@ -1,13 +1,13 @@
-// init, kernel, lab and doctor.
+// kernel, lab and doctor.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
 import { LESSONS } from "../../../scripts/paths.ts";
-import { chooseNotebooks, hasTag, listNotebooks, readNotebook } from "../../../scripts/verify/notebook.ts";
+import { chooseNotebooks, listNotebooks } from "../../../scripts/verify/notebook.ts";
 import { QWEN3, withFolder } from "../../support/inputs.ts";
-import { needs, readJson, run, tokenwalk } from "../support.ts";
+import { readJson, tokenwalk } from "../../support/command.ts";
 
 test("a lesson is chosen by its number, its name or its path", () => {
   const path = listNotebooks(LESSONS)[4];
@@ -16,44 +16,6 @@ test("a lesson is chosen by its number, its name or its path", () => {
     assert.deepEqual(chooseNotebooks([word, word]).map((notebook) => notebook.path), [path]);
   }
 });
-
-test(
-  "init overwrites nothing, and a learner may solve an exercise in the copy",
-  needs("deno"),
-  () =>
-    withFolder(async (folder) => {
-      const copy = join(folder, "my lessons");
-      assert.equal((await tokenwalk(["init", "my lessons"], { cwd: folder })).code, 0);
-      const { name, path, cells } = readNotebook(listNotebooks(copy)[1]);
-      const { id } = cells.find((cell) => hasTag(cell, "exercise"));
-      const mine = readJson(path);
-      const withId = (cell) => cell.id === id;
-      mine.cells.find(withId).source = readJson(copy, "solutions", name).cells.find(withId).source;
-      writeFileSync(path, JSON.stringify(mine));
-
-      assert.match((await tokenwalk(["init", copy])).output, new RegExp(`Kept your ${name}`));
-      assert.equal(readFileSync(path, "utf8"), JSON.stringify(mine));
-      const { code, output } = await run([
-        "deno",
-        "task",
-        "verify",
-        "1",
-        "--model",
-        QWEN3,
-        "--skip-generation",
-      ], {
-        cwd: copy,
-      });
-      assert.equal(code, 0, output);
-      const [{ exercises: [solved, untouched] }] = readJson(copy, "results.json").notebooks;
-      assert.deepEqual([solved.edited, solved.solved, untouched.edited, untouched.solved], [
-        true,
-        true,
-        false,
-        false,
-      ]);
-    }),
-);
 
 test("kernel registers a kernelspec that carries the model, and removes it again", () =>
   withFolder(async (folder) => {

@@ -6,7 +6,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
-import { commandLine } from "../../scripts/support.ts";
+import { commandLine } from "../../support/command.ts";
 import { assistant, user } from "../../support/chat.ts";
 import { QWEN3, withFolder } from "../../support/inputs.ts";
 import { auditRows, auditSource, jsonLines } from "../support.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { checkTemplate, loadTokenizer } from "../../../lib/mod.ts";
 import { describeTemplate } from "../../../lib/core/jinja/render.ts";
-import { tokenwalk } from "../../scripts/support.ts";
+import { tokenwalk } from "../../support/command.ts";
 import { qwen } from "../../support/chat.ts";
 import { templateNames, templateText } from "../../support/corpus.ts";
 import {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { encode, loadTokenizer, readRequest, trace } from "../../../lib/mod.ts";
 import { compareTokens, readTokens } from "../../../lib/tools/serving.ts";
-import { tokenwalk } from "../../scripts/support.ts";
+import { tokenwalk } from "../../support/command.ts";
 import { assistant, system, user } from "../../support/chat.ts";
 import { ROOT, SMOLLM2, withFolder } from "../../support/inputs.ts";
 import { causesOf } from "./support.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { applyChatTemplate, loadTokenizer, parseJson } from "../../../lib/mod.ts";
 import { compareWithServer, openServer } from "../../../lib/tools/serving.ts";
-import { tokenwalk } from "../../scripts/support.ts";
+import { tokenwalk } from "../../support/command.ts";
 import { user } from "../../support/chat.ts";
 import { SMOLLM2, withFolder } from "../../support/inputs.ts";
 import { causesOf, withMock } from "./support.ts";

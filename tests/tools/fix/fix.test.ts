@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { tokenwalk } from "../../scripts/support.ts";
+import { tokenwalk } from "../../support/command.ts";
 import { assistant, calling, system, tool, user } from "../../support/chat.ts";
 import { QWEN3, withFolder } from "../../support/inputs.ts";
 import { seeded } from "../../support/random.ts";

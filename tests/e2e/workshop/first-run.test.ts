@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
-import { readJson, tokenwalk } from "../../scripts/support.ts";
+import { readJson, tokenwalk } from "../../support/command.ts";
 import { startHub } from "../../support/hub.ts";
 import { needsRealQwen3, QWEN3, withFolder } from "../../support/inputs.ts";
 

@@ -9,7 +9,7 @@ import { readNotebook } from "../../../scripts/verify/notebook.ts";
 import { unreached } from "../../../scripts/verify/replay.ts";
 import { writeSite } from "../../../scripts/verify/site.ts";
 import { withFolder } from "../../support/inputs.ts";
-import { writeNotebook } from "../support.ts";
+import { writeNotebook } from "../../support/command.ts";
 
 const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
 const LONG = "unbroken_".repeat(30);

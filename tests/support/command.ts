@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { runtimeCommand, THIS_RUNTIME } from "../../scripts/kernel/spec.ts";
-import { QWEN3, ROOT } from "../support/inputs.ts";
+import { QWEN3, ROOT } from "./inputs.ts";
 
 /** Options for a test that runs a program: `test(name, needs("bun"), fn)`. */
 export const needs = (...programs) => {

@@ -4,8 +4,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
-import { start, until } from "../scripts/support.ts";
-import { needsPython, PYTHON, ROOT, withFolder } from "../support/inputs.ts";
+import { start, until } from "../../support/command.ts";
+import { needsPython, PYTHON, ROOT, withFolder } from "../../support/inputs.ts";
 import { gallery } from "./gallery.ts";
 
 const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);

@@ -14,7 +14,7 @@ import { startKernel } from "../../../scripts/verify/client.ts";
 import { collectOutputs, plainText } from "../../../scripts/verify/outputs.ts";
 import { RECIPES, withCheckpoint } from "../../core/model/tiny.ts";
 import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
-import { isRunning, needs, run, start, until } from "../support.ts";
+import { isRunning, needs, run, start, until } from "../../support/command.ts";
 
 function withKernel(runtime, use) {
   return withFolder(async (folder) => {
@@ -74,7 +74,7 @@ const BEHAVIOURS = {
     writeFileSync(join(folder, "mine.ts"), "export const answer: number = 42;");
     const { text } = await cell(`
       import * as library from ${fromFolder(folder, "lib/mod.ts")};
-      import { answer } from "./mine.ts";
+      import { answer } from "../../scripts/kernel/mine.ts";
       [library.encode === encode, answer].join()`);
     assert.equal(text, "true,42\n");
   },
@@ -231,7 +231,7 @@ async function later(work: () => unknown) {
     const { text } = await cell(`
       import { compile } from "vega-lite";
       import slow from "slow";
-      import data from "./data.json";
+      import data from "../../scripts/kernel/data.json";
       const vega = await import("vega");
       [compile({ data: { values: [] }, mark: "bar" }).spec.marks[0].type, typeof vega.parse, slow, data.n].join()`);
     assert.equal(text, "rect,function,7,8\n");

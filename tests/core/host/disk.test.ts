@@ -9,7 +9,7 @@ import * as pageHash from "../../../lib/core/host/browser/hash.ts";
 import * as disk from "../../../lib/core/host/disk.ts";
 import * as hash from "../../../lib/core/host/hash.ts";
 import { loadTokenizer } from "../../../lib/mod.ts";
-import { tokenwalk } from "../../scripts/support.ts";
+import { tokenwalk } from "../../support/command.ts";
 import { ROOT, withFolder } from "../../support/inputs.ts";
 
 const BERT = join(ROOT, "data/samples/tiny-bert");

@@ -16,7 +16,7 @@ import {
   until,
   verify,
   writeNotebook,
-} from "../support.ts";
+} from "../../support/command.ts";
 
 const claim = (id, status, expected, actual) =>
   reporting("claims", JSON.stringify([{ id, status, expected, actual }]));

@@ -1,6 +1,6 @@
 // Every view, on the lessons' kind of input and on input that is hard to lay out.
-import * as tw from "../../lib/mod.ts";
-import { assistant, qwen, user } from "../support/chat.ts";
+import * as tw from "../../../lib/mod.ts";
+import { assistant, qwen, user } from "../../support/chat.ts";
 
 const SAMPLES = ["Hi", "Is there a boat to Mull today?", "你好，世界！", "Row 🚣", "Yes,\nat nine."];
 const LONG = [

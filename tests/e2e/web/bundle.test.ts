@@ -8,11 +8,11 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import * as tokenwalk from "../../../lib/mod.ts";
 import { fixture as datasetFixture, FLAWED } from "../../tools/support.ts";
-import { CASES, fixture, RECIPES, withCheckpoint } from "../model/tiny.ts";
+import { CASES, fixture, RECIPES, withCheckpoint } from "../../core/model/tiny.ts";
 import { withEnv } from "../../support/environment.ts";
 import { startHub } from "../../support/hub.ts";
 import { QWEN3, ROOT } from "../../support/inputs.ts";
-import { bundle } from "./support.ts";
+import { bundle } from "../../core/host/support.ts";
 
 const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
 const CASE = "left padding";
@@ -82,7 +82,7 @@ test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t
     async function inBoth(work, data = null) {
       const call = `(${work})(library, ${JSON.stringify(data)})`;
       const json = await page.evaluate(
-        `import("./tokenwalk.js").then((library) => ${call}).then(JSON.stringify)`,
+        `import("../../core/host/tokenwalk.js").then((library) => ${call}).then(JSON.stringify)`,
       );
       const here = await withEnv(env, () => work(tokenwalk, data));
       assert.deepEqual(JSON.parse(json), JSON.parse(JSON.stringify(here)));

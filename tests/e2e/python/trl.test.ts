@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { loadTokenizer } from "../../../lib/mod.ts";
 import { assistant, calling, qwen, system, tool, user } from "../../support/chat.ts";
 import { needsPython, needsShared, PYTHON, QWEN3, ROOT, shared, withFolder } from "../../support/inputs.ts";
-import { auditSource, fixRows, fixSource, jsonLines } from "../support.ts";
+import { auditSource, fixRows, fixSource, jsonLines } from "../../tools/support.ts";
 
 /** Each job is a kind, a file and a model's folder. One process serves them all, because TRL is slow to import. */
 function askTrl(jobs) {

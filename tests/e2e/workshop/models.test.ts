@@ -7,7 +7,7 @@ import { PINNED } from "../../../lib/core/hub/pinned.ts";
 import { loadTokenizer } from "../../../lib/mod.ts";
 import { startHub } from "../../support/hub.ts";
 import { needsRealQwen3, QWEN3, SMOLLM2, withFolder } from "../../support/inputs.ts";
-import { readJson, tokenwalk, verify, writeNotebook } from "../support.ts";
+import { readJson, tokenwalk, verify, writeNotebook } from "../../support/command.ts";
 
 function withHub(repos, use) {
   return withFolder(async (folder) => {

@@ -7,8 +7,14 @@ import { test } from "node:test";
 import { parseJson, stringifyJson } from "../../../lib/core/jinja/json.ts";
 import { needsPython, needsShared, PYTHON, ROOT, shared, sharedText } from "../../support/inputs.ts";
 import { seeded } from "../../support/random.ts";
-import { randomBlocks, randomConversation, randomExpression, randomFormat, randomMacro } from "./random.ts";
-import { agrees, fixture, outcome, variablesOf } from "./support.ts";
+import {
+  randomBlocks,
+  randomConversation,
+  randomExpression,
+  randomFormat,
+  randomMacro,
+} from "./random-templates.ts";
+import { agrees, fixture, outcome, variablesOf } from "../../core/jinja/support.ts";
 
 /** Set TOKENWALK_FUZZ to a larger number for a longer run. */
 const SCALE = Number(process.env.TOKENWALK_FUZZ ?? 1);

@@ -5,10 +5,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { loadTokenizer, parseJson } from "../../../lib/mod.ts";
 import { compareWithServer, openServer } from "../../../lib/tools/serving.ts";
-import { tokenwalk } from "../../scripts/support.ts";
+import { tokenwalk } from "../../support/command.ts";
 import { assistant, calling, system, tool, user } from "../../support/chat.ts";
 import { needsShared, ROOT, shared, sharedText, SMOLLM2 } from "../../support/inputs.ts";
-import { causesOf, needsProgram, withLlamaCpp, withOllama } from "./support.ts";
+import { causesOf } from "../../tools/compare/support.ts";
+import { needsProgram, withLlamaCpp, withOllama } from "./support.ts";
 
 const smollm2 = await loadTokenizer(SMOLLM2);
 const llama = needsProgram("llama-server");

@@ -1,0 +1,88 @@
+// GGUF vocabularies, against llama.cpp's own tokenizer.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { test } from "node:test";
+import { decode, encode, loadTokenizer } from "../../../lib/mod.ts";
+import { PRETOKENIZERS } from "../../../lib/core/tokenizer/gguf/pretokenizers.ts";
+import { warningsOf } from "../../support/environment.ts";
+import { needsShared, shared, sharedJson, withFolder } from "../../support/inputs.ts";
+import { seeded } from "../../support/random.ts";
+import { pairsOf, writeGguf } from "../../core/tokenizer/gguf.ts";
+
+const hasLlama = !spawnSync("llama-tokenize", ["--help"]).error;
+
+const needsLlama = { skip: needsShared.skip || (!hasLlama && "needs llama.cpp") };
+
+/** One run for all the texts, with a control token between them. Gives the texts whose IDs differ. */
+async function differences(file, texts, separator) {
+  const tokenizer = await loadTokenizer(file);
+  const input = texts.join(separator);
+  const { stdout, stderr } = spawnSync("llama-tokenize", [
+    "-m",
+    file,
+    "--ids",
+    "--stdin",
+    "--no-escape",
+    "--log-disable",
+  ], {
+    input,
+    encoding: "utf8",
+  });
+  assert.match(stdout, /^\[/, stderr);
+  const parted = (ids) => ` ${ids.join(" ")} `.split(` ${tokenizer.pipeline.id(separator)} `);
+  const [ours, theirs] = [encode(tokenizer, input, { verbose: false }).input_ids, JSON.parse(stdout)].map(
+    parted,
+  );
+  assert.equal(ours.length, theirs.length);
+  return ours.flatMap((ids, i) =>
+    ids === theirs[i] ? [] : decode(tokenizer, ids.trim().split(" ").map(Number))
+  );
+}
+
+function hardTexts() {
+  const random = seeded(15);
+  const parts = [
+    ..." \n\t\raZ7é潮,.'/",
+    "    ",
+    "the",
+    "'LL",
+    "2026",
+    "É",
+    "Жж",
+    "e\u0301",
+    "🚣",
+    "<think>",
+    "\ufeff",
+    "かな",
+    "！",
+  ];
+  return [
+    ...sharedJson("cases/hard_strings.json"),
+    ...Array.from({ length: 300 }, () => random.text(parts, 12)),
+  ]
+    .filter((text) => text && !text.includes("\0"));
+}
+
+test("SentencePiece gives llama.cpp's IDs on hard strings", needsLlama, async () => {
+  assert.deepEqual(await differences(shared("gguf/ggml-vocab-llama-spm.gguf"), hardTexts(), "</s>"), []);
+});
+
+test("each named pre-tokenizer cuts where llama.cpp does", needsLlama, () =>
+  withFolder(async (folder) => {
+    const texts = hardTexts();
+    const metadata = pairsOf(texts);
+    const differing = {};
+    await warningsOf(async () => {
+      for (const name of PRETOKENIZERS.keys()) {
+        const file = writeGguf(join(folder, "v.gguf"), { ...metadata, "tokenizer.ggml.pre": name });
+        const found = await differences(file, texts, "<|im_end|>");
+        if (found.length) {
+          differing[name] = `${found.length}: ${
+            JSON.stringify(found.sort((a, b) => a.length - b.length).slice(0, 6))
+          }`;
+        }
+      }
+    });
+    assert.deepEqual(differing, {});
+  }));
