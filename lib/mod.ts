@@ -18,7 +18,7 @@ export type { ResponseProblem } from "./core/format/response/problems.ts";
 // Text ↔ IDs
 export { loadTokenizer, type TokenizerOptions } from "./core/tokenizer/load.ts";
 export { loadDefault } from "./core/hub/default-model.ts";
-export { compareReadings, type ReadingDifference } from "./core/tokenizer/readings.ts";
+export { compareReadings, type ReadingDifference } from "./core/tokenizer/variants.ts";
 export { saveTokenizer } from "./core/tokenizer/save.ts";
 export type { Tokenizer } from "./core/tokenizer/tokenizer.ts";
 export { decode, type DecodeOptions, type DecodeStream, decodeStream } from "./steps/decode.ts";

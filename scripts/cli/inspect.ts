@@ -9,7 +9,7 @@ import { typedControlTokens } from "../../lib/core/format/sanitize.ts";
 import { type Trace, trace } from "../../lib/explain/trace.ts";
 import { quote } from "../../lib/core/host/options.ts";
 import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";
-import { readingWarnings } from "../../lib/core/tokenizer/readings.ts";
+import { variantWarnings } from "../../lib/core/tokenizer/variants.ts";
 import { stripText } from "../../lib/view/terminal.ts";
 import { oneLine } from "../../lib/view/text.ts";
 import type { Flags, Syntax } from "./common/command.ts";
@@ -79,7 +79,7 @@ function inspect(tokenizer: Tokenizer, request: ChatRequest, flags: Flags<typeof
     ...new Set([
       ...traced.warnings,
       ...typed,
-      ...readingWarnings(tokenizer, traced.text),
+      ...variantWarnings(tokenizer, traced.text),
       ...lengthWarnings(tokenizer, traced, max_tokens, max_length),
     ]),
   ];
@@ -105,7 +105,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
       flags[name] && flags[name] !== "tokens"
     );
     if (unused) foreign.warnings.push(`--${unused} has no effect on tokens that are already made.`);
-    if (foreign.given === "text") foreign.warnings.push(...readingWarnings(tokenizer, foreign.text));
+    if (foreign.given === "text") foreign.warnings.push(...variantWarnings(tokenizer, foreign.text));
     if (flags.json) await printJson({ format: 1, model: tokenizer.name_or_path, ...foreign, ignored: [] });
     else await printInspected({ ...foreign, ignored: [] });
     return 0;

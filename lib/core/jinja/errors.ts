@@ -22,22 +22,30 @@ export class TemplateError extends Error {
   readonly reason: string;
   readonly line: number;
   readonly column: number;
+  /** Whether the template passed the limit on its steps, or on the length of its text. */
+  readonly isRunaway: boolean;
 
-  constructor(reason: string, line: number, column: number) {
+  constructor(reason: string, line: number, column: number, isRunaway = false) {
     super(`${printable(reason)} (chat template, line ${line}, column ${column})`);
     this.reason = reason;
     this.line = line;
     this.column = column;
+    this.isRunaway = isRunaway;
   }
 }
 
-/** A failure on its way to becoming a `TemplateError`. Without `at`, its place is the operation under way. */
+/** An internal failure, which `render` turns into a `TemplateError`. Without `at`, its place is the current operation. */
 export class Fault extends Error {
   at?: number;
+  isRunaway?: boolean;
 }
 
 export function fail(reason: string, at?: number): never {
   throw Object.assign(new Fault(reason), { at });
+}
+
+export function failAsRunaway(reason: string): never {
+  throw Object.assign(new Fault(reason), { isRunaway: true });
 }
 
 /** For valid Jinja whose result we could not give exactly. */

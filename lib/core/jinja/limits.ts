@@ -1,5 +1,5 @@
 /** What stops a runaway template. Work is counted, not timed, so the verdict is the same on every machine. */
-import { fail } from "./errors.ts";
+import { failAsRunaway, type TemplateError } from "./errors.ts";
 
 export const LIMITS = {
   /** Characters in a template. */
@@ -39,12 +39,16 @@ export const run = {
 export function spend(steps: number): void {
   run.stepsLeft -= steps;
   if (run.stepsLeft < 0) {
-    fail(`the template passed the limit of ${count(LIMITS.steps)} steps, plus the allowance for its input`);
+    failAsRunaway(
+      `the template passed the limit of ${count(LIMITS.steps)} steps, plus the allowance for its input`,
+    );
   }
 }
 
 export function checkLength(length: number): void {
-  if (length > LIMITS.text) fail(`the text would pass the limit of ${count(LIMITS.text)} characters`);
+  if (length > LIMITS.text) {
+    failAsRunaway(`the text would pass the limit of ${count(LIMITS.text)} characters`);
+  }
 }
 
 export function count(limit: number): string {
@@ -56,7 +60,7 @@ export function earn(steps: number): void {
   run.earned += steps;
 }
 
-/** Reaching the limits on steps and text takes seconds, so whoever probes a template stops at the first such error. */
-export function isRunaway({ reason }: { reason: string }): boolean {
-  return /^the (template passed|text would pass) the limit of/.test(reason);
+/** Reaching the limits on steps and text takes seconds, so code that probes a template stops at the first such error. */
+export function isRunaway(error: TemplateError): boolean {
+  return error.isRunaway;
 }

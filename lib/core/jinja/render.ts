@@ -53,7 +53,7 @@ function guarded<T>(lines: number[], steps: number, stage: () => T): T {
     if (!(error instanceof Fault || error instanceof RangeError)) throw error;
     const { line, column } = placeOf(lines, (error as Fault).at ?? run.at);
     const reason = error instanceof Fault ? error.message : "an expression or a value passes the depth limit";
-    throw new TemplateError(reason, line, column);
+    throw new TemplateError(reason, line, column, (error as Fault).isRunaway);
   }
 }
 

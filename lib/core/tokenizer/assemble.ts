@@ -1,4 +1,4 @@
-/** From a model's tokenizer files to a pipeline, in either of their two readings (see readings.ts). */
+/** Builds a pipeline from a model's tokenizer files, in either of the two variants (see variants.ts). */
 import { checkUtf8 } from "../hub/text.ts";
 import type { ModelFile } from "../hub/file.ts";
 import type { ModelFiles } from "../hub/open.ts";
@@ -14,7 +14,7 @@ import {
   specialTokensIn,
   whyUnknown,
 } from "./python.ts";
-import { sameStages } from "./readings.ts";
+import { describeUnknown, sameStages } from "./variants.ts";
 import { checkDefinition, checkIdsByToken, checkTokensById } from "./schema.ts";
 import type { Config, Like, Tokenizer } from "./tokenizer.ts";
 import { toText } from "./utf8.ts";
@@ -25,6 +25,7 @@ import { Vocabulary } from "./vocabulary.ts";
 interface Sources {
   /** tokenizer.json, or one made of vocab.json and merges.txt. */
   file: Uint8Array;
+  /** Whether `file` was made of vocab.json and merges.txt. */
   isJoined: boolean;
   /** tokenizer_config.json and special_tokens_map.json. */
   stated: Config;
@@ -32,22 +33,25 @@ interface Sources {
   listed: AddedToken[];
   /** config.json. */
   model: Config;
-  /** Why a file that only Python's reading needs could not be read. */
+  /** Why a file that only Python's variant needs could not be read. */
   unread?: string;
 }
 
-type Assembled = Pick<Tokenizer, "pipeline" | "config" | "readings">;
+type Assembled = Pick<Tokenizer, "like" | "pipeline" | "config" | "variants">;
 
-/** Each file that is read is entered in `files`. */
+/**
+ * Each file that is read is entered in `files`. With no `like`, the variant is Python's if that is known, and otherwise
+ * the file's, with a warning.
+ */
 export async function assemble(
   model: ModelFiles,
   files: Record<string, ModelFile>,
-  like: Like,
+  like?: Like,
 ): Promise<Assembled> {
   const sources = await readSources(model, files);
   let assembled: Assembled;
   try {
-    assembled = interpret(model.source, sources, like);
+    assembled = interpret(model.source, sources, like ?? "python");
   } catch (cause) {
     const name = files["tokenizer.json"]?.name ?? `${files["vocab.json"].name}, with its merges.txt,`;
     const reason = toText(sources.file, 0, 200).includes("version https://git-lfs")
@@ -57,7 +61,7 @@ export async function assemble(
       }. If the file is damaged, delete it and fetch it again`;
     throw new Error(`${name} cannot be used: ${reason}.`, { cause });
   }
-  const { unknown } = assembled.readings;
+  const { unknown } = assembled.variants;
   if (unknown && sources.isJoined) {
     throw new Error(
       `${model.source} has no tokenizer.json, and vocab.json does not say how to split text: ${unknown}. ` +
@@ -66,6 +70,9 @@ export async function assemble(
   }
   if (unknown && like === "python") {
     throw new Error(`${model.source} cannot be read like Python: ${unknown}. Read it like "file".`);
+  }
+  if (unknown && !like) {
+    warn(`${model.source}: ${describeUnknown(unknown)} Give like: "file" (--like file) to accept these IDs.`);
   }
   return assembled;
 }
@@ -138,7 +145,7 @@ function interpret(
     added_tokens: numberTokens([...definition.added_tokens, ...declared], vocabulary),
   });
   const build = (stages: Stages) => buildPipeline(file, { ...definition, ...stages }, vocabulary);
-  if (unknown) return { pipeline: build(asFile), config: fileConfig, readings: { unknown } };
+  if (unknown) return { like: "file", pipeline: build(asFile), config: fileConfig, variants: { unknown } };
 
   const pythonConfig = configOf(python_class);
   const asPython = stagesOf(definition, {
@@ -151,11 +158,11 @@ function interpret(
   if (isJoined) asPython.post_processor = bosAndEos(pythonConfig, asPython);
   const agree = isJoined || sameStages(asFile, asPython);
   if (like === "file" && !isJoined) {
-    const readings = { python_class, other: agree ? undefined : asPython };
-    return { pipeline: build(asFile), config: fileConfig, readings };
+    const variants = { python_class, other: agree ? undefined : asPython };
+    return { like, pipeline: build(asFile), config: fileConfig, variants };
   }
-  const readings = { python_class, other: agree ? undefined : asFile };
-  return { pipeline: withOwnFile(build(asPython), asPython), config: pythonConfig, readings };
+  const variants = { python_class, other: agree ? undefined : asFile };
+  return { like, pipeline: withOwnFile(build(asPython), asPython), config: pythonConfig, variants };
 }
 
 function stagesOf(definition: Definition, changes: Partial<Stages>): Stages {
@@ -163,7 +170,7 @@ function stagesOf(definition: Definition, changes: Partial<Stages>): Stages {
   return { added_tokens, normalizer, pre_tokenizer, post_processor, decoder, model, ...changes };
 }
 
-/** Saving and worker threads go by `file`, so it must state the rebuilt stages. It is written when first asked for. */
+/** Saving and worker threads read `file`, so it must state the rebuilt stages. It is made on first use. */
 function withOwnFile(pipeline: Pipeline, stages: Stages): Pipeline {
   let file: Uint8Array | undefined;
   return {

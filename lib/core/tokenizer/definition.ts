@@ -53,12 +53,22 @@ const NO_STAGES = {
   decoder: null,
 };
 
+/** The vocabulary and the merges of a tokenizer.json. */
+interface Tables {
+  tables: Record<string, Strings>;
+  /** The JSON of each table, as it stands in the file. */
+  sources: Record<string, Uint8Array>;
+  /** The rest of the file's JSON, with `null` in place of each table. */
+  rest: string;
+}
+
 /**
  * Nearly all of the file is the vocabulary and the merges, and making half a million strings of them is most
  * of the cost of loading. So those two stay bytes, and `JSON.parse` reads what is left.
  */
-export function readDefinition(file: Uint8Array): Definition {
-  const tables: Record<string, Strings> = {};
+function cutOutTables(file: Uint8Array): Tables {
+  const tables: Tables["tables"] = {};
+  const sources: Tables["sources"] = {};
   const keys: string[] = [];
   let rest = "";
   let from = 0;
@@ -74,17 +84,23 @@ export function readDefinition(file: Uint8Array): Definition {
         rest += `${toText(file, from, at)}null`;
         const { table, end } = readTable(file, at);
         tables[name] = table;
+        sources[name] = file.subarray(at, end + 1);
         at = end;
         from = end + 1;
       } else depth++;
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth--;
   }
-  const json = JSON.parse((rest + toText(file, from)).trimStart());
+  return { tables, sources, rest: (rest + toText(file, from)).trimStart() };
+}
+
+export function readDefinition(file: Uint8Array): Definition {
+  const { tables, rest } = cutOutTables(file);
+  const json = JSON.parse(rest);
   // A Unigram's vocabulary is a list of tokens with their scores.
   const isScored = Array.isArray(json?.model?.vocab);
   if (isScored) tables.vocab = stringsOf(json.model.vocab.map((entry: unknown[]) => String(entry?.[0])));
   if (!tables.vocab) throw new Error("it has no model.vocab");
-  // Older files leave the model's type to be told by its fields.
+  // Older files do not state the model's type, so infer it from the fields.
   if (isScored) json.model.type ??= "Unigram";
   json.model.type ??= tables.merges ? "BPE" : "WordPiece";
   return { ...NO_STAGES, ...json, vocab: tables.vocab, merges: tables.merges };
@@ -92,9 +108,24 @@ export function readDefinition(file: Uint8Array): Definition {
 
 /** tokenizer.json with other stages around the same vocabulary and merges. */
 export function withStages(file: Uint8Array, stages: Stages): Uint8Array {
-  const json = JSON.parse(toText(file).trimStart());
-  const { vocab, merges } = json.model;
-  return toBytes(JSON.stringify({ ...json, ...stages, model: { ...stages.model, vocab, merges } }));
+  const { sources, rest } = cutOutTables(file);
+  const { model: { vocab, merges }, ...others } = JSON.parse(rest);
+  const { model, ...changed } = stages;
+  const without = Object.fromEntries(Object.keys(sources).map((name) => [name, undefined]));
+  // The model comes last, so that the tables' bytes can be put before the two closing braces.
+  const json = JSON.stringify({ ...others, ...changed, model: { ...model, vocab, merges, ...without } });
+  const parts = [
+    toBytes(json.slice(0, -2)),
+    ...Object.entries(sources).flatMap(([name, source]) => [toBytes(`,"${name}":`), source]),
+    toBytes("}}"),
+  ];
+  const joined = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    joined.set(part, at);
+    at += part.length;
+  }
+  return joined;
 }
 
 /** The stages that a part stands for, in order: none for `null`, several for a `Sequence`. */

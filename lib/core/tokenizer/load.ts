@@ -19,8 +19,9 @@ import {
 
 export interface TokenizerOptions extends LoadOptions {
   /**
-   * Whose IDs to give. `"file"`, the default, follows tokenizer.json. `"python"` follows `AutoTokenizer`, which
-   * rebuilds some stages from the tokenizer's class. `compareReadings` shows where that matters.
+   * Whose IDs to give. By default they are those of Python's `AutoTokenizer`, which rebuilds some stages from the
+   * tokenizer's class. `"file"` follows tokenizer.json, as llama.cpp does. `compareReadings` shows where the two differ.
+   * If Python's class is not known, the default follows the file with a warning, and `"python"` throws.
    */
   like?: Like;
   padding_side?: Side;
@@ -42,10 +43,10 @@ export const TEMPLATE_FOLDER = "additional_chat_templates";
  *
  * const tokenizer = await loadTokenizer("smollm2");
  * assert.equal(tokenizer.eos_token, "<|im_end|>");
- * assert.deepEqual(tokenize(tokenizer, "\n\n1"), ["ĊĊ", "1"]);
+ * assert.deepEqual(tokenize(tokenizer, "\n\n1"), ["Ċ", "Ċ", "1"]);
  *
- * const likePython = await loadTokenizer("smollm2", { like: "python" });
- * assert.deepEqual(tokenize(likePython, "\n\n1"), ["Ċ", "Ċ", "1"]);
+ * const likeFile = await loadTokenizer("smollm2", { like: "file" });
+ * assert.deepEqual(tokenize(likeFile, "\n\n1"), ["ĊĊ", "1"]);
  * ```
  */
 export async function loadTokenizer(source: string, options: TokenizerOptions = {}): Promise<Tokenizer> {
@@ -55,10 +56,10 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     padding_side: SIDE,
     truncation_side: SIDE,
   });
-  const { like, padding_side, truncation_side, ...loadOptions } = options;
-  const model = await openTokenizerFiles(source, loadOptions, like);
+  const { like: wanted, padding_side, truncation_side, ...loadOptions } = options;
+  const { model, onlyLike } = await openTokenizerFiles(source, loadOptions, wanted);
   const files: Record<string, ModelFile> = {};
-  const { pipeline, config, readings } = await assemble(model, files, like ?? "file");
+  const { like, pipeline, config, variants } = await assemble(model, files, onlyLike ?? wanted);
   const chat_template = await readTemplates(model, files) ?? templatesIn(config, model.source);
   for (const name of ["padding_side", "truncation_side"]) {
     checkValue(`${model.source}: ${name} in tokenizer_config.json`, config[name] ?? "right", SIDE);
@@ -66,7 +67,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
   const tokenizer: Tokenizer = {
     name_or_path: model.source,
     revision: model.revision,
-    like: like ?? "file",
+    like,
     chat_template,
     response_template: config.response_template as object ?? null,
     padding_side: padding_side ?? config.padding_side as Side ?? "right",
@@ -99,7 +100,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     config,
     files: pathsOf(files),
     pipeline,
-    readings,
+    variants,
     stops: await readStops(model),
   };
   return Object.assign(tokenizer, { [Symbol.for("nodejs.util.inspect.custom")]: summary });
@@ -111,7 +112,7 @@ function summary(this: Tokenizer): object {
     config: _config,
     files: _files,
     pipeline: _pipeline,
-    readings: _readings,
+    variants: _variants,
     stops: _stops,
     chat_template,
     added_tokens,

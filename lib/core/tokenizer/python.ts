@@ -110,7 +110,7 @@ const CLASSES: Record<string, (config: Config) => Partial<Stages>> = {
   }),
 };
 
-/** Why Python's reading cannot be told, if it cannot. */
+/** Why Python's variant is not known, or nothing if it is known. */
 export function whyUnknown(name: string, file: Stages, config: Config, model: Config): string | undefined {
   if (!Object.hasOwn(CLASSES, name)) {
     return `Python reads it with the class ${quote(name)}, and tokenwalk knows ${

@@ -58,13 +58,13 @@ function templateFiles(templates: Tokenizer["chat_template"]): [name: string, so
 }
 
 function currentConfig(tokenizer: Tokenizer): Record<string, unknown> {
-  const { config, padding_side, truncation_side, model_max_length, pipeline, readings } = tokenizer;
+  const { config, padding_side, truncation_side, model_max_length, pipeline, variants } = tokenizer;
   const roles = TOKEN_ROLES.filter((role) => tokenizer[role] != null || role in config);
   return {
     tokenizer_class: "PreTrainedTokenizerFast",
     ...config,
     // The folder has no config.json, which may have overruled the class that the config names.
-    ...readings.python_class && { tokenizer_class: readings.python_class },
+    ...variants.python_class && { tokenizer_class: variants.python_class },
     ...Object.fromEntries(roles.map((role) => [role, tokenizer[role] ?? null])),
     padding_side,
     truncation_side,

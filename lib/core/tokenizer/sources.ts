@@ -8,22 +8,23 @@ import { readMetadata } from "./gguf/header.ts";
 import type { Like } from "./tokenizer.ts";
 import { toBytes } from "./utf8.ts";
 
+/** `onlyLike` is set for a GGUF file, which has one variant only: llama.cpp's. */
 export async function openTokenizerFiles(
   source: string,
   options: LoadOptions,
   like?: Like,
-): Promise<ModelFiles> {
+): Promise<{ model: ModelFiles; onlyLike?: Like }> {
   if (typeof source === "string" && isGguf(source)) {
     if (like === "python") {
       throw new Error(`${source} is read as llama.cpp reads it. Leave out like: "python".`);
     }
-    return withJson(await openGguf(absolutePath(source)));
+    return { model: withJson(await openGguf(absolutePath(source))), onlyLike: "file" };
   }
   const model = await openFiles(source, options);
-  if (await model.find("tokenizer.json") || await model.find("merges.txt")) return model;
-  // Without it, the error about tokenizer.json is the one to give.
+  if (await model.find("tokenizer.json") || await model.find("merges.txt")) return { model };
+  // If this file cannot be read, the later error about the missing tokenizer.json is the more useful one.
   const adapter = await model.json("adapter_config.json").catch(() => undefined);
-  return adapter ? await withBase(model, adapter, options) : model;
+  return { model: adapter ? await withBase(model, adapter, options) : model };
 }
 
 /** By its name or, since Ollama names its files by their hash, by its first bytes. */

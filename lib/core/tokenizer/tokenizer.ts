@@ -6,18 +6,18 @@ import type { Pipeline } from "./pipeline.ts";
 export type Side = "left" | "right";
 export const SIDE: Rule = oneOf("left", "right");
 
-/** Which reading of the files a tokenizer follows: tokenizer.json's, or that of Python's `AutoTokenizer`. */
+/** Which variant a tokenizer follows: tokenizer.json's, or that of Python's `AutoTokenizer`. */
 export type Like = "file" | "python";
 export const LIKE: Rule = oneOf("file", "python");
 
 export type Config = Record<string, unknown>;
 
-/** How the two readings stand to each other. It is plain data, so that it reaches worker threads. */
-export interface Readings {
+/** What is known of the other variant. It is plain data, so that it reaches worker threads. */
+export interface Variants {
   python_class?: string;
-  /** The stages of the reading that the tokenizer does not follow, unless they give the same IDs. */
+  /** The stages of the variant that the tokenizer does not follow, unless they give the same IDs. */
   other?: Stages;
-  /** Why Python's reading is not known. */
+  /** Why Python's variant is not known. */
   unknown?: string;
 }
 
@@ -59,7 +59,7 @@ export interface Tokenizer {
   /** Internal: may change in any release. */
   readonly pipeline: Pipeline;
   /** Internal: may change in any release. */
-  readonly readings: Readings;
+  readonly variants: Variants;
   /** Internal: the IDs at which generation stops, and the file that lists them. Null if no file does. */
   readonly stops: { ids: number[]; file: string } | null;
 }

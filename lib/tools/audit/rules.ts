@@ -107,7 +107,7 @@ export const RULES = {
   ),
   "input-flagged": note("Remove the flag, or make the text an assistant's message."),
   "python-ids-differ": note(
-    'Train on the IDs that your server gives. like: "python" (--like python) follows transformers, and the default ' +
+    'Train on the IDs that your server gives. The default follows transformers, and like: "file" (--like file) ' +
       "follows llama.cpp.",
   ),
   "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),

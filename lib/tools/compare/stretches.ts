@@ -2,7 +2,7 @@
 import type { Diff } from "../../explain/diff.ts";
 import type { Trace, TracedToken } from "../../explain/trace.ts";
 import { decode } from "../../steps/decode.ts";
-import { compareReadings } from "../../core/tokenizer/readings.ts";
+import { compareReadings } from "../../core/tokenizer/variants.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Cause, inputOf } from "./causes.ts";
 
@@ -58,7 +58,7 @@ function isDefaultSystem({ a }: Stretch, { tokenizer, ours, theirs }: Sides): bo
 }
 
 function hasTwoReadings({ a }: Stretch, { tokenizer, ours }: Sides): boolean {
-  return a.length > 0 && !tokenizer.readings.unknown &&
+  return a.length > 0 && !tokenizer.variants.unknown &&
     compareReadings(tokenizer, ours.text).some(({ start, end }) => start < a.at(-1)!.end && end > a[0].start);
 }
 

@@ -18,7 +18,7 @@ export const COMMON_FLAGS = {
   },
   like: {
     value: "WHOSE",
-    help: "file or python: follow tokenizer.json (the default), or Python's AutoTokenizer",
+    help: "python or file: give the IDs of Python's AutoTokenizer (the default), or of tokenizer.json",
   },
   template: { value: "FILE", help: "A Jinja file to use in place of the model's chat template" },
   var: { value: "NAME=VALUE", multiple: true, help: "A template variable, such as enable_thinking=false" },
@@ -101,13 +101,13 @@ export function renderOptions(
 }
 
 export async function openTokenizer(
-  { model, like = "file" }: { model?: string; like?: string },
+  { model, like }: { model?: string; like?: string },
 ): Promise<Tokenizer> {
   if (model !== undefined) {
     checkValue("--model", model, { accepts: Boolean, remedy: "qwen3, smollm2, a hub ID or a folder" });
   }
-  checkValue("--like", like, LIKE);
-  const load = (source: string) => loadTokenizer(source, { like: like as Like });
+  if (like !== undefined) checkValue("--like", like, LIKE);
+  const load = (source: string) => loadTokenizer(source, { like: like as Like | undefined });
   const [tokenizer, fallback] = await loadOrFallBack(model ?? process.env.TOKENWALK_MODEL, load);
   if (fallback) warn(fallback.reason);
   console.error(

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { decode } from "../../../lib/steps/decode.ts";
 import { encode } from "../../../lib/steps/encode.ts";
 import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
-import { compareReadings } from "../../../lib/core/tokenizer/readings.ts";
+import { compareReadings } from "../../../lib/core/tokenizer/variants.ts";
 import { saveTokenizer } from "../../../lib/core/tokenizer/save.ts";
 import { segment } from "../../../lib/core/tokenizer/segment.ts";
 import { specialTokens } from "../../../lib/core/tokenizer/tokenizer.ts";
@@ -11,7 +11,7 @@ import { withFolder } from "../../support/inputs.ts";
 import { definitionOf, hardTexts, load, loadFiles, referenceCases, rustOf } from "./support.ts";
 
 const [TEXTS, ...CASES] = referenceCases("readings.jsonl");
-const PYTHON = { like: "python" };
+const FILE = { like: "file" };
 
 function filesOf({ base, joined, files }) {
   const definition = definitionOf(base);
@@ -28,22 +28,22 @@ function behaviour(tokenizer) {
 }
 
 for (const one of CASES) {
-  test(`like Python, also after saving: ${one.name}`, () =>
+  test(`like Python by default, also after saving: ${one.name}`, () =>
     withFolder(async (folder) => {
-      const tokenizer = await loadFiles(filesOf(one), PYTHON);
+      const tokenizer = await loadFiles(filesOf(one));
       assert.deepEqual(behaviour(tokenizer), one.expected);
       assert.deepEqual((await rustOf(tokenizer).encode(TEXTS[4])).getIds(), one.expected.ids[4]);
       await saveTokenizer(tokenizer, folder);
       assert.deepEqual(behaviour(await loadTokenizer(folder)), one.expected);
-      assert.deepEqual(behaviour(await loadTokenizer(folder, PYTHON)), one.expected);
+      assert.deepEqual(behaviour(await loadTokenizer(folder, FILE)), one.expected);
     }));
 }
 
-test("the differences that are found turn one reading's IDs into the other's", async () => {
+test("the differences that are found turn one variant's IDs into the other's", async () => {
   let found = 0;
   for (const one of CASES) {
-    const file = await loadFiles(filesOf(one));
-    const python = await loadFiles(filesOf(one), PYTHON);
+    const file = await loadFiles(filesOf(one), FILE);
+    const python = await loadFiles(filesOf(one));
     for (const text of [...TEXTS, ...hardTexts(python, 30)]) {
       const differences = compareReadings(file, text);
       assert.deepEqual(compareReadings(python, text), differences);
@@ -64,25 +64,36 @@ test("on Llama 2's kind, the difference is the ▁ after a special token", async
   ]);
 });
 
-test("saving the file's reading keeps the class that config.json chose", () =>
+test("saving the file's variant keeps the class that config.json chose", () =>
   withFolder(async (folder) => {
-    await saveTokenizer(await loadFiles(named("DeepSeek V3")), folder);
+    await saveTokenizer(await loadFiles(named("DeepSeek V3"), FILE), folder);
     const { expected } = CASES.find(({ name }) => name === "DeepSeek V3");
-    assert.deepEqual(encode(await loadTokenizer(folder, PYTHON), TEXTS[1]).input_ids, expected.ids[1]);
+    assert.deepEqual(encode(await loadTokenizer(folder), TEXTS[1]).input_ids, expected.ids[1]);
   }));
 
-test("readings with the same stages need no second pipeline", async () => {
-  assert.deepEqual((await load("qwen3")).readings, { python_class: "Qwen2Tokenizer", other: undefined });
+test("variants with the same stages need no second pipeline", async () => {
+  assert.deepEqual((await load("qwen3")).variants, { python_class: "Qwen2Tokenizer", other: undefined });
 });
 
-test("a class that is not known is said so, and the file's reading still loads", async () => {
+test("a class that is not known follows its file, and says so", async () => {
   const files = { ...named("Llama 3"), "tokenizer_config.json": { tokenizer_class: "TikTokenTokenizer" } };
-  await assert.rejects(loadFiles(files, PYTHON), /cannot be read like Python.*"TikTokenTokenizer"/);
-  const tokenizer = await loadFiles(files);
-  assert.throws(() => compareReadings(tokenizer, "the"), /not known.*"TikTokenTokenizer"/);
-  const broken = { ...named("Llama 2"), "config.json": "{" };
-  await assert.rejects(loadFiles(broken, PYTHON), /config\.json is not a JSON object/);
-  assert.equal((await loadFiles(broken)).like, "file");
+  const [said, original] = [[], console.warn];
+  console.warn = (message) => said.push(message);
+  try {
+    const asked = await loadFiles(files, FILE);
+    assert.deepEqual(said, []);
+    const tokenizer = await loadFiles(files);
+    assert.match(said.join(), /tokenizer\.json's IDs.*"TikTokenTokenizer".*like: "file"/);
+    assert.equal(tokenizer.like, "file");
+    assert.deepEqual(behaviour(tokenizer), behaviour(asked));
+    assert.throws(() => compareReadings(tokenizer, "the"), /not known.*"TikTokenTokenizer"/);
+    assert.equal((await loadFiles({ ...named("Llama 2"), "config.json": "{" })).like, "file");
+    assert.match(said.at(-1), /config\.json is not a JSON object/);
+  } finally {
+    console.warn = original;
+  }
+  const demanded = loadFiles(files, { like: "python" });
+  await assert.rejects(demanded, /cannot be read like Python.*"TikTokenTokenizer"/);
 });
 
 test("vocab.json and merges.txt load as Windows saves them, and their faults are named", async () => {

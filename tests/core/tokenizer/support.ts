@@ -15,7 +15,10 @@ export const definitionOf = (name) =>
 const loaded = new Map();
 /** A copy, so that a test may assign to it. */
 export async function load(name) {
-  if (!loaded.has(name)) loaded.set(name, await loadTokenizer(folderOf(name)));
+  if (!loaded.has(name)) {
+    // Python reads some of the small tokenizers with classes that tokenwalk does not know.
+    loaded.set(name, await loadTokenizer(folderOf(name), name === "qwen3" ? {} : { like: "file" }));
+  }
   return { ...loaded.get(name) };
 }
 

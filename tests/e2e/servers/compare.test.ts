@@ -112,13 +112,9 @@ test(
     withLlamaCpp(["--override-kv", "tokenizer.ggml.add_bos_token=bool:true"], async (url) => {
       const server = await openServer(url, PATIENT);
       const body = { messages: [user("Steps:\n\n1. Go")] };
-      const byFile = await compareWithServer(smollm2, server, body);
+      const byFile = await compareWithServer(await loadTokenizer(SMOLLM2, { like: "file" }), server, body);
       assert.deepEqual([byFile.same, causesOf(byFile)], [true, ["bos-outside-text"]]);
-      const byPython = await compareWithServer(
-        await loadTokenizer(SMOLLM2, { like: "python" }),
-        server,
-        body,
-      );
+      const byPython = await compareWithServer(smollm2, server, body);
       assert.deepEqual([byPython.same, byPython.same_text], [false, true]);
       assert.deepEqual(causesOf(byPython), ["two-readings", "bos-outside-text"]);
 

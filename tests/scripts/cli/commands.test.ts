@@ -12,10 +12,10 @@ import { commandLine } from "../../support/command.ts";
 import { ENV, numbered, run } from "./support.ts";
 
 const TALK = [system("Be brief."), user("Name a knot."), assistant("The bowline."), user("Another?")];
-test("inspect says where Python's IDs differ, and --like python gives them", () => {
+test("inspect gives Python's IDs unless --like file is given, and says where the two differ", () => {
   const input = [user("Steps:\n\n1. Go")];
-  for (const [like, gap] of [["file", "42,1116,33"], ["python", "42,198,198,33"]]) {
-    const { tokens, warnings } = run(["inspect", "--json", "--model", SMOLLM2, "--like", like], { input })
+  for (const [like, gap] of [[["--like", "file"], "42,1116,33"], [[], "42,198,198,33"]]) {
+    const { tokens, warnings } = run(["inspect", "--json", "--model", SMOLLM2, ...like], { input })
       .json();
     assert.ok(tokens.map(({ id }) => id).join().includes(gap));
     assert.match(

@@ -280,7 +280,7 @@ const CASES = {
     quiet: [chat(ask, assistant("Steps:\n1. Go")), { tokenizer: smollm2 }],
   },
   "python-ids-unknown": {
-    fires: [HEALTHY, { tokenizer: { ...qwen, readings: { unknown: 'its class is "Novel"' } } }],
+    fires: [HEALTHY, { tokenizer: { ...qwen, variants: { unknown: 'its class is "Novel"' } } }],
     says: /may differ: its class is "Novel"/,
     quiet: [HEALTHY],
   },

@@ -4,8 +4,8 @@ import {
   compareReadings,
   describeDifferences,
   describeUnknown,
-  readingsDiffer,
-} from "../../../core/tokenizer/readings.ts";
+  variantsDiffer,
+} from "../../../core/tokenizer/variants.ts";
 import type { Flaw } from "../rules.ts";
 import type { RowContext, Sample } from "../sample.ts";
 
@@ -14,10 +14,10 @@ export function checkReadings(
   { onlyCounted }: RowContext,
 ): Flaw[] {
   const { tokenizer } = job;
-  const { unknown } = tokenizer.readings;
+  const { unknown } = tokenizer.variants;
   if (unknown) return [{ rule: "python-ids-unknown", message: describeUnknown(unknown) }];
   const isPlain = !(job.sanitize && typed.length) && prompt.template !== NO_TEMPLATE;
-  if (!readingsDiffer(tokenizer, text, isPlain ? ids : undefined)) return [];
+  if (!variantsDiffer(tokenizer, text, isPlain ? ids : undefined)) return [];
   if (onlyCounted.has("python-ids-differ")) return [{ rule: "python-ids-differ", message: "" }];
   const places = compareReadings(tokenizer, text);
   return [{ rule: "python-ids-differ", message: describeDifferences(text, places), at: places[0] }];

@@ -1,5 +1,5 @@
 /**
- * A tokenizer's files have two readings. llama.cpp and the Rust library follow tokenizer.json. Python's
+ * The same files give two variants of a tokenizer. llama.cpp and the Rust library follow tokenizer.json. Python's
  * transformers rebuilds some stages from the tokenizer's class. So a model can be trained on one set of IDs and
  * served another.
  */
@@ -9,7 +9,7 @@ import { buildPipeline, type Pipeline } from "./pipeline.ts";
 import { segment, type Segments } from "./segment.ts";
 import { checkTokenizer, type Tokenizer } from "./tokenizer.ts";
 
-/** A part of a text, `text.slice(start, end)`, and the IDs that each reading gives it. */
+/** A part of a text, `text.slice(start, end)`, and the IDs that each variant gives it. */
 export interface ReadingDifference {
   start: number;
   end: number;
@@ -44,9 +44,9 @@ function signature({ normalizer, pre_tokenizer, model, added_tokens }: Stages): 
 
 const otherPipelines = new WeakMap<Pipeline, Pipeline>();
 
-/** The same tokenizer in the reading that it does not follow. */
-function counterpartOf(tokenizer: Tokenizer): Tokenizer {
-  const { pipeline, readings: { other } } = tokenizer;
+/** The same tokenizer in the variant that it does not follow. */
+function otherVariant(tokenizer: Tokenizer): Tokenizer {
+  const { pipeline, variants: { other } } = tokenizer;
   if (!otherPipelines.has(pipeline)) {
     otherPipelines.set(
       pipeline,
@@ -75,25 +75,25 @@ function counterpartOf(tokenizer: Tokenizer): Tokenizer {
 export function compareReadings(tokenizer: Tokenizer, text: string): ReadingDifference[] {
   checkTokenizer("compareReadings", tokenizer);
   checkValue("compareReadings: text", text, TEXT);
-  const { like, readings: { unknown } } = tokenizer;
+  const { like, variants: { unknown } } = tokenizer;
   if (unknown) throw new Error(`Python's IDs for ${tokenizer.name_or_path} are not known: ${unknown}.`);
   // Most texts agree, and that is quicker to see without offsets.
-  if (!readingsDiffer(tokenizer, text)) return [];
-  const [own, other] = [tokenizer, counterpartOf(tokenizer)].map((one) =>
+  if (!variantsDiffer(tokenizer, text)) return [];
+  const [own, other] = [tokenizer, otherVariant(tokenizer)].map((one) =>
     segment(one, text, { offsets: true })
   );
   return like === "file" ? differences(own, other) : differences(other, own);
 }
 
-/** `ids` are this tokenizer's for the text, if they are at hand. */
-export function readingsDiffer(tokenizer: Tokenizer, text: string, ids?: readonly number[]): boolean {
-  if (!tokenizer.readings.other) return false;
+/** Pass this tokenizer's `ids` for the text, if they are known, to save one encoding. */
+export function variantsDiffer(tokenizer: Tokenizer, text: string, ids?: readonly number[]): boolean {
+  if (!tokenizer.variants.other) return false;
   const own = ids ?? segment(tokenizer, text).ids;
-  const other = segment(counterpartOf(tokenizer), text).ids;
+  const other = segment(otherVariant(tokenizer), text).ids;
   return own.length !== other.length || own.some((id, i) => id !== other[i]);
 }
 
-/** One sentence on a text's differences, of which there must be one at least. */
+/** Describes a text's differences in one sentence. `places` must not be empty. */
 export function describeDifferences(text: string, places: ReadingDifference[]): string {
   const { start, end, file, python } = places[0];
   const context = start > 20 ? `…${text.slice(start - 20, start)}` : text.slice(0, start);
@@ -106,16 +106,16 @@ export function describeDifferences(text: string, places: ReadingDifference[]): 
     `by the file, and ${list(python)} in Python.`;
 }
 
-/** Walks both lists. A difference lasts until they have the same token at the same place again. */
+/** Steps through both lists. A difference lasts until they have the same token at the same place again. */
 function differences(file: Segments, python: Segments): ReadingDifference[] {
   const found: ReadingDifference[] = [];
   let open: ReadingDifference | undefined;
-  function take(reading: "file" | "python", { ids, starts, ends }: Segments, index: number): void {
+  function take(variant: "file" | "python", { ids, starts, ends }: Segments, index: number): void {
     if (!open) {
       open = { start: starts[index], end: ends[index], file: [], python: [] };
       found.push(open);
     }
-    open[reading].push(ids[index]);
+    open[variant].push(ids[index]);
     open.start = Math.min(open.start, starts[index]);
     open.end = Math.max(open.end, ends[index]);
   }
@@ -137,11 +137,11 @@ export function describeUnknown(reason: string): string {
   return `These are tokenizer.json's IDs, and Python's may differ: ${reason}.`;
 }
 
-/** What a reader of this text's IDs should know of the other reading: one sentence, or none. */
-export function readingWarnings(tokenizer: Tokenizer, text: string): string[] {
-  if (tokenizer.readings.unknown) return [describeUnknown(tokenizer.readings.unknown)];
+/** A warning if the other variant gives this text other IDs, or may do so. */
+export function variantWarnings(tokenizer: Tokenizer, text: string): string[] {
+  if (tokenizer.variants.unknown) return [describeUnknown(tokenizer.variants.unknown)];
   const places = compareReadings(tokenizer, text);
   if (places.length === 0) return [];
   const other = tokenizer.like === "file" ? "python" : "file";
-  return [`${describeDifferences(text, places)} --like ${other} shows the other reading.`];
+  return [`${describeDifferences(text, places)} --like ${other} gives the other IDs.`];
 }
