@@ -82,7 +82,7 @@ test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t
     async function inBoth(work, data = null) {
       const call = `(${work})(library, ${JSON.stringify(data)})`;
       const json = await page.evaluate(
-        `import("../../core/host/tokenwalk.js").then((library) => ${call}).then(JSON.stringify)`,
+        `import("./tokenwalk.js").then((library) => ${call}).then(JSON.stringify)`,
       );
       const here = await withEnv(env, () => work(tokenwalk, data));
       assert.deepEqual(JSON.parse(json), JSON.parse(JSON.stringify(here)));
