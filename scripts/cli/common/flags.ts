@@ -100,6 +100,15 @@ export function renderOptions(
   return options;
 }
 
+/** A file that is written for training suits one model only, so no default or stand-in may be used for it. */
+export function requireNamedModel({ model }: { model?: string }, writer: string): void {
+  if (model !== undefined || process.env.TOKENWALK_MODEL) return;
+  throw new Error(
+    `${writer} writes rows for one model, and none is named. Give --model the model that you will train, ` +
+      "such as --model qwen3, or set TOKENWALK_MODEL.",
+  );
+}
+
 export async function openTokenizer(
   { model, like }: { model?: string; like?: string },
 ): Promise<Tokenizer> {
