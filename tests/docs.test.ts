@@ -35,9 +35,17 @@ test("every link in the docs leads somewhere", () => {
   }
 });
 
-test("the library page names every export", () => {
+test("the reference names every export", () => {
   assert.deepEqual(
-    Object.keys(tokenwalk).filter((name) => !new RegExp(`\`${name}\\b`).test(read("docs/library.md"))),
+    Object.keys(tokenwalk).filter((name) => !new RegExp(`\`${name}\\b`).test(read("docs/reference.md"))),
     [],
   );
+});
+
+test("only the contributors' page mentions the folder of third-party test files", () => {
+  assert.deepEqual(PAGES.filter((page) => read(page).includes("../shared")), ["docs/architecture.md"]);
+});
+
+test("the README links to every page", () => {
+  assert.deepEqual(PAGES.slice(1).filter((page) => !read("README.md").includes(`](${page})`)), []);
 });
