@@ -1,4 +1,4 @@
-/** tokenwalk's public names. docs/library.md describes each. */
+/** tokenwalk's public names. docs/reference.md describes each. */
 
 // The steps, in their order
 export { type Conversation, readConversation } from "./steps/conversation.ts";

@@ -1,4 +1,4 @@
-/** results.json, format 1. docs/verify.md describes each field. */
+/** results.json, format 1. docs/reference.md describes each field. */
 import process from "node:process";
 import { readData } from "../../lib/core/hub/pinned.ts";
 import { defaultDtype } from "../../lib/core/model/load.ts";

@@ -53,7 +53,7 @@ test("the inferred mask agrees with TRL's tags on every message character", need
     pairs++;
   }
   assert.equal(pairs, 388);
-  // The conventions that docs/masks.md states.
+  // The conventions that docs/steps.md states.
   assert.deepEqual([...onlyOurs], ["<|tool_response>"]);
   assert.deepEqual([...onlyTheirs].sort(), [
     "\n",

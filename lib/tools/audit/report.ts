@@ -1,4 +1,4 @@
-/** The audit's report, format 1. docs/formats.md describes each field. */
+/** The audit's report, format 1. docs/reference.md describes each field. */
 import type { TrainOn } from "../../steps/mask.ts";
 import type { Preferences } from "./preferences.ts";
 import type { Severity } from "../../core/host/diagnostic.ts";

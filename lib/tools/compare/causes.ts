@@ -1,4 +1,4 @@
-/** Why two programs make different tokens of one conversation. docs/serving.md has the same table. */
+/** Why two programs make different tokens of one conversation. docs/servers.md has the same table. */
 import type { TracedToken } from "../../explain/trace.ts";
 
 export type CauseSeverity = "error" | "warning" | "note";

@@ -1,4 +1,4 @@
-/** The parts of a site that run in a browser. docs/site.md has the folder's layout. */
+/** The parts of a site that run in a browser. docs/commands.md has the folder's layout. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomic } from "../../../lib/core/host/disk.ts";

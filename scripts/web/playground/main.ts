@@ -1,4 +1,4 @@
-/** The playground, which is the site's front page. docs/playground.md says how its parts fit together. */
+/** The playground, which is the site's front page. docs/architecture.md says how its parts fit together. */
 import { startControls } from "./controls.ts";
 import { notify } from "./dom.ts";
 import { startDropping } from "./drop.ts";

@@ -349,7 +349,7 @@ test("every rule has a case, and the manual gives its severity", () => {
     "placeholder-missing",
   ];
   assert.deepEqual([...Object.keys(CASES), ...elsewhere].sort(), Object.keys(RULES).sort());
-  const manual = readFileSync(join(ROOT, "docs/audit.md"), "utf8");
+  const manual = readFileSync(join(ROOT, "docs/datasets.md"), "utf8");
   for (const [rule, { severity }] of Object.entries(RULES)) {
     assert.match(manual, new RegExp(`\\| \`${rule}\` +\\| ${severity} `));
   }

@@ -73,7 +73,7 @@ test("the manual lists every cause", () => {
     name
   );
   assert.ok(causes.length > 30);
-  assert.deepEqual(causes.filter((name) => !read("docs/serving.md").includes(`\`${name}\``)), []);
+  assert.deepEqual(causes.filter((name) => !read("docs/servers.md").includes(`\`${name}\``)), []);
 });
 
 test("inspect, and either side of diff, take other programs' files", () =>
