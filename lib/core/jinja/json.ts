@@ -13,6 +13,32 @@ export class WholeFloat extends Number {}
 /** Holds an object's keys where JavaScript would reorder them. It is enumerable so that spreading keeps it. */
 const ORDER = Symbol.for("tokenwalk.keyOrder");
 
+/** Lists the members of an object or array that were `WholeFloat`s. It is not enumerable, so comparisons ignore it. */
+const FLOATS = Symbol.for("tokenwalk.wholeFloats");
+type WithFloats = Record<string | number, unknown> & { [FLOATS]?: Map<string, number> };
+
+/**
+ * Replaces each `WholeFloat` inside the value by a plain number, in place. The object or array that holds it remembers
+ * that it was a float, so a template and `stringifyJson` still write `2.0`.
+ */
+export function unboxFloats(value: unknown): void {
+  if (!Array.isArray(value) && !isPlainObject(value)) return;
+  const floats = new Map<string, number>();
+  for (const [key, member] of Object.entries(value)) {
+    if (member instanceof WholeFloat) floats.set(key, Number(member));
+    else unboxFloats(member);
+  }
+  for (const [key, number] of floats) (value as WithFloats)[key] = number;
+  if (floats.size) Object.defineProperty(value, FLOATS, { value: floats, configurable: true });
+}
+
+/** A member of an object or array. It is a `WholeFloat` again if it was unboxed, and has not been changed since. */
+export function memberOf(holder: object, key: string | number): unknown {
+  const member = (holder as WithFloats)[key];
+  const wasFloat = typeof member === "number" && (holder as WithFloats)[FLOATS]?.get(String(key)) === member;
+  return wasFloat ? new WholeFloat(member) : member;
+}
+
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   // Not `=== Object.prototype`: a notebook's cells may have one of their own.
@@ -197,8 +223,8 @@ export function stringifyJson(value: unknown, indent = 0): string {
     const [open, close] = Array.isArray(value) ? "[]" : "{}";
     const colon = indent ? ": " : ":";
     const items = Array.isArray(value)
-      ? Array.from(value, (item) => write(item, depth + 1))
-      : orderedKeys(value).map((key) => JSON.stringify(key) + colon + write(value[key], depth + 1));
+      ? Array.from(value, (_, i) => write(memberOf(value, i), depth + 1))
+      : orderedKeys(value).map((key) => JSON.stringify(key) + colon + write(memberOf(value, key), depth + 1));
     const line = (depth: number) => indent && items.length ? `\n${" ".repeat(indent * depth)}` : "";
     return open + line(depth + 1) + items.join(`,${line(depth + 1)}`) + line(depth) + close;
   }

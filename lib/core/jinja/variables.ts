@@ -1,7 +1,7 @@
 /** The caller's variables become Python values one level at a time, as the template reaches them. */
 import { fail } from "./errors.ts";
 import { Input, pathOf } from "./input.ts";
-import { isPlainObject, orderedKeys, WholeFloat } from "./json.ts";
+import { isPlainObject, memberOf, orderedKeys, WholeFloat } from "./json.ts";
 import { earn, LIMITS, spend } from "./limits.ts";
 import { bigInt } from "./python/numbers.ts";
 import { Dict, type Entry, List, Scalar, type Value } from "./python/values.ts";
@@ -52,7 +52,7 @@ export class InputDict extends Dict {
   private value(key: string): Value | undefined {
     let value = this.values.get(key);
     if (!value && Object.hasOwn(this.object, key) && this.object[key] !== undefined) {
-      value = wrap(new Input(this.input, key, this.object[key]), this.read);
+      value = wrap(new Input(this.input, key, memberOf(this.object, key)), this.read);
       this.values.set(key, value);
     }
     return value;
@@ -87,7 +87,11 @@ function wrap(input: Input, read: Set<string> | null): Value {
   }
   if (isPlainObject(value)) return new InputDict(value, input, read);
   if (Array.isArray(value)) {
-    return new List([...value].map((item, i) => wrap(new Input(input, i, item), read)), "list", input);
+    return new List(
+      [...value].map((_, i) => wrap(new Input(input, i, memberOf(value, i)), read)),
+      "list",
+      input,
+    );
   }
   const what = typeof value === "object" ? `an instance of ${value.constructor?.name}` : `a ${typeof value}`;
   fail(`${input.path} is ${what}. Use plain data: strings, numbers, booleans, null, arrays and objects`);

@@ -1,7 +1,7 @@
 // The many forms of one fault, the look-alikes that are none, and remedies that fit the cause.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { argumentProblem } from "../../../lib/tools/audit/checks/schema.ts";
+import { argumentProblem } from "../../../lib/core/messages/tool-schema.ts";
 import { findIgnored, parseJson } from "../../../lib/mod.ts";
 import { assistant, calling, qwen, system, tool, user } from "../../support/chat.ts";
 import { auditRows, fixRows } from "../support.ts";

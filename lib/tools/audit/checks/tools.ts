@@ -6,7 +6,7 @@ import { parseJson } from "../../../core/jinja/json.ts";
 import type { Flaw } from "../rules.ts";
 import { placeOf, type Sample } from "../sample.ts";
 import { answerOf, withoutCode } from "./content.ts";
-import { argumentProblem } from "./schema.ts";
+import { argumentProblem, toolsByName } from "../../../core/messages/tool-schema.ts";
 
 interface CheckedCall {
   name: string;
@@ -53,12 +53,6 @@ function readInline(message: Message): { calls: CheckedCall[]; problem?: string 
   return { calls };
 }
 
-function declaredTools({ prompt }: Sample): Map<string, Record<string, unknown>> {
-  const tools = (prompt.variables.tools ?? []) as Record<string, unknown>[];
-  const bare = tools.map((tool) => isRecord(tool.function) ? tool.function : tool);
-  return new Map(bare.map((tool) => [String(tool.name ?? tool.type), tool]));
-}
-
 /** A row with no tools may describe them in its system message, so there any name passes. */
 function callProblem(sample: Sample, call: CheckedCall): Problem | undefined {
   const { value } = unwrapJson(call.arguments || {});
@@ -67,7 +61,7 @@ function callProblem(sample: Sample, call: CheckedCall): Problem | undefined {
     const found = syntax ? `not JSON: ${syntax}` : `${quote(value)}, and no object`;
     return ["arguments-not-json", `has arguments that are ${found}`];
   }
-  const tools = declaredTools(sample);
+  const tools = toolsByName(sample.prompt.variables.tools as object[] | undefined);
   const tool = tools.get(call.name);
   if (tool) {
     const problem = argumentProblem(tool, value);
