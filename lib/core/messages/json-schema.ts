@@ -232,7 +232,8 @@ const checkChoices: Check = (value, schema, context) => {
     if (keyword === "oneOf" && matches > 1 && context.isTrusted) return breaks(value, keyword);
     if (matches || !choices.length) continue;
     // The choice that fits furthest into the value is probably the one that was meant.
-    const deepest = faults.reduce((a, b) => b.path.length > a.path.length ? b : a);
+    const depth = ({ path, isMissing }: SchemaFault) => path.length - (isMissing ? 0.5 : 0);
+    const deepest = faults.reduce((a, b) => depth(b) > depth(a) ? b : a);
     return deepest.path.length ? deepest : breaks(value, keyword);
   }
   if (isRecord(schema.not) && !against(schema.not)) return breaks(value, "not");
