@@ -3,7 +3,7 @@
 // The steps, in their order
 export { type Conversation, readConversation } from "./steps/conversation.ts";
 export { render } from "./steps/render.ts";
-export type { RenderOptions } from "./core/format/options.ts";
+export type { RenderOptions, Tool } from "./core/format/options.ts";
 export type { Origin, Prompt } from "./core/format/prompt.ts";
 export { encode } from "./steps/encode.ts";
 export type { EncodeOptions } from "./core/tokenizer/settings.ts";
@@ -55,8 +55,7 @@ export { type SplitReply, splitReply } from "./core/format/split-reply.ts";
 // Explaining a prompt
 export { type Source, type Trace, trace, type TracedToken, type TraceOptions } from "./explain/trace.ts";
 export { type ChatRequest, readRequest } from "./explain/request.ts";
-export type { Ignored } from "./core/format/misplaced.ts";
-export { findIgnored } from "./explain/ignored.ts";
+export { findIgnored, type Ignored } from "./explain/ignored.ts";
 export { type Feature, probeTemplate } from "./explain/features.ts";
 export { checkTemplate, type TemplateFinding } from "./tools/check/check.ts";
 export { type Diff, diff } from "./explain/diff.ts";

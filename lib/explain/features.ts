@@ -1,9 +1,9 @@
 /** What a template supports, found by trying it. */
 import { asParts, type Message } from "../core/messages/messages.ts";
-import { CHAT_RULES, QUIET, type RenderOptions } from "../core/format/options.ts";
+import { CHAT_RULES, type RenderOptions } from "../core/format/options.ts";
 import { profileOf } from "../core/format/profile.ts";
 import type { Prompt } from "../core/format/prompt.ts";
-import { getChatTemplate, render } from "../steps/render.ts";
+import { getChatTemplate, renderPrompt } from "../steps/render.ts";
 import { describeTemplate, TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { droppedInput, lookupsOf } from "./dropped.ts";
@@ -119,7 +119,7 @@ function answer(feature: string, probe: Probe, run: Try): Feature {
 export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): Feature[] {
   describeTemplate(getChatTemplate(tokenizer, options));
   const now = options.now ?? new Date();
-  const plain: Try = (messages, more) => render(tokenizer, messages, { ...options, now, ...more, ...QUIET });
+  const plain: Try = (messages, more) => renderPrompt(tokenizer, messages, { ...options, now, ...more });
   // Some templates render nothing without tools, or without content parts. They are probed in the way that they take.
   const ways: Try[] = [
     plain,

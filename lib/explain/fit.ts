@@ -3,7 +3,7 @@ import { type Message, type Messages, nextTurn } from "../core/messages/messages
 import type { RenderOptions } from "../core/format/options.ts";
 import { BOOLEAN, checkValue, integerFrom } from "../core/host/options.ts";
 import { type ConversationOrMessages, keepMessages, messagesOf } from "../steps/conversation.ts";
-import { walk } from "../steps/pipeline.ts";
+import { runPipeline } from "../steps/pipeline.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 
 export interface FitOptions extends RenderOptions {
@@ -110,7 +110,7 @@ export function fit(tokenizer: Tokenizer, conversation: ConversationOrMessages, 
 
   const budget = Math.max(0, max_length - max_new_tokens);
   function walkWithout(drops: Cut): { messages: Messages; length: number } {
-    const { prompts, whole } = walk(tokenizer, keepMessages(conversation, (index) => !drops(index)), counted);
+    const { prompts, whole } = runPipeline(tokenizer, keepMessages(conversation, (index) => !drops(index)), counted);
     return { messages: prompts[0].messages, length: whole[0].input_ids.length };
   }
 

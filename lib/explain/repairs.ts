@@ -1,39 +1,42 @@
-/** Reading a row mends it where need be. A trainer or a server that hands it to the template as stored does not. */
+/** We repair a row as we read it, but a trainer or a server gives it to the template as stored. This finds where that matters. */
 import { dequal } from "dequal";
 import type { Message, Messages } from "../core/messages/messages.ts";
-import { QUIET, type RenderOptions, renderOptions } from "../core/format/options.ts";
+import { type RenderOptions, renderOptions } from "../core/format/options.ts";
 import type { Rendering } from "../core/format/prompt.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { isRecord, quote } from "../core/host/options.ts";
-import type { Conversation, ConversationOrMessages } from "../steps/conversation.ts";
-import { render, withSupplies } from "../steps/render.ts";
+import { type Conversation, type ConversationOrMessages, withTemplateInputs } from "../steps/conversation.ts";
+import { renderPrompt } from "../steps/render.ts";
 import { TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 
-export interface Repair {
-  message: string;
-  /** Whether the template fails on the stored messages. Otherwise it gives another prompt for them. */
-  fails: boolean;
-  /** The first message that was changed. */
-  index: number;
-  onlyRoles: boolean;
+/** The template either fails on the stored messages, or gives another prompt for them. */
+export interface Repair extends Diagnostic<"stored-fails" | "stored-differs"> {
+  /** The index of the first message that was changed, and whether only roles were. */
+  data: { index: number; onlyRoles: boolean };
 }
 
 type Stored = Record<string, unknown>;
 
-function contentChange({ content }: Stored, mended: Message): string | undefined {
-  if (content === mended.content || dequal(content, mended.content)) return undefined;
+function roleChange({ role }: Stored, repaired: Message): string | undefined {
+  if (role === repaired.role) return undefined;
+  return role == null ? "the role set" : `the role ${quote(role)} renamed`;
+}
+
+function contentChange({ content }: Stored, repaired: Message): string | undefined {
+  if (content === repaired.content || dequal(content, repaired.content)) return undefined;
   if (content == null) return `${content === null ? "null" : "missing"} content made empty`;
   if (Array.isArray(content)) {
-    return Array.isArray(mended.content) ? "content parts rewritten" : "content parts joined";
+    return Array.isArray(repaired.content) ? "content parts rewritten" : "content parts joined";
   }
-  return Array.isArray(mended.content) ? "text made a list of parts" : "content made text";
+  return Array.isArray(repaired.content) ? "text made a list of parts" : "content made text";
 }
 
 /** Each way in which a message was changed, if it was. */
-const CHANGES: ((stored: Stored, mended: Message) => string | false | undefined)[] = [
-  ({ role }, mended) => role !== mended.role && `the role ${role == null ? "set" : `${quote(role)} renamed`}`,
+const CHANGES: ((stored: Stored, repaired: Message) => string | false | undefined)[] = [
+  roleChange,
   contentChange,
-  ({ tool_calls }, mended) => !dequal(tool_calls ?? undefined, mended.tool_calls) && "tool calls rewritten",
+  ({ tool_calls }, repaired) => !dequal(tool_calls ?? undefined, repaired.tool_calls) && "tool calls rewritten",
   (stored) => {
     const field = Object.keys(stored).find((name) => name !== "content" && stored[name] === null);
     return field && `the null ${quote(field)} left out`;
@@ -53,59 +56,60 @@ export function findRepair(
 ): Repair | undefined {
   if (!Array.isArray(stored) || !stored.length || !stored.every(isRecord)) return undefined;
   let now: Date | undefined;
-  function attempt(version: ConversationOrMessages): Rendering | TemplateError {
+  function tryRender(version: ConversationOrMessages): Rendering | TemplateError {
     now ??= new Date();
     try {
-      return render(tokenizer, version, {
+      return renderPrompt(tokenizer, version, {
         now,
-        ...withSupplies(conversation, renderOptions(given)),
-        ...QUIET,
+        ...withTemplateInputs(conversation, renderOptions(given)),
       });
     } catch (error) {
       if (error instanceof TemplateError) return error;
       throw error;
     }
   }
-  const mended = prompt ?? attempt(conversation);
-  if (mended instanceof TemplateError) return undefined;
+  const repaired = prompt ?? tryRender(conversation);
+  if (repaired instanceof TemplateError) return undefined;
 
   // A system column has become a first message.
-  const hasAdded = mended.messages.length > stored.length && mended.messages[0].role === "system" &&
+  const hasAdded = repaired.messages.length > stored.length && repaired.messages[0].role === "system" &&
     stored[0].role !== "system";
-  const added = hasAdded ? mended.messages.slice(0, 1) : [];
-  const isRegrouped = added.length + stored.length !== mended.messages.length;
+  const added = hasAdded ? repaired.messages.slice(0, 1) : [];
+  const isRegrouped = added.length + stored.length !== repaired.messages.length;
   const changes = new Map<string, number>();
+  let onlyRoles = !isRegrouped;
   for (const [i, message] of stored.entries()) {
-    const counterpart = mended.messages[added.length + i];
-    // Where turns were merged or parted, only the first change can be placed.
+    const counterpart = repaired.messages[added.length + i];
+    // Where turns were merged or split, only the first change can be placed.
     if (!counterpart || (isRegrouped && changes.size)) break;
     for (const find of CHANGES) {
       const change = find(message, counterpart);
+      if (change && find !== roleChange) onlyRoles = false;
       if (change && !changes.has(change)) changes.set(change, added.length + i);
     }
   }
   if (!changes.size && !isRegrouped) return undefined;
 
-  const asStored = attempt([...added, ...stored] as unknown as Messages);
+  const asStored = tryRender([...added, ...stored] as unknown as Messages);
   const fails = asStored instanceof TemplateError;
-  if (!fails && asStored.text === mended.text) return undefined;
+  if (!fails && asStored.text === repaired.text) return undefined;
   const repairs = [...changes].map(([change, index]) => `${change} in messages[${index}]`);
   if (isRegrouped) repairs.push("turns regrouped");
   const outcome = fails
     ? `fails on these messages as they are stored (${asStored.reason})`
-    : `gives another prompt for these messages as they are stored (${lossIn(asStored.text, mended)})`;
+    : `gives another prompt for these messages as they are stored (${firstDifference(asStored.text, repaired)})`;
   const [index = 0] = changes.values();
-  const onlyRoles = repairs.every((repair) => repair.startsWith("the role"));
   return {
+    rule: fails ? "stored-fails" : "stored-differs",
+    severity: fails ? "error" : "warning",
     message: `The template ${outcome}. They were repaired first: ${repairs.join(", ")}.`,
-    fails,
-    index,
-    onlyRoles,
+    at: { path: `messages[${index}]` },
+    data: { index, onlyRoles },
   };
 }
 
-/** What the stored messages' prompt has in place of the mended one's. */
-function lossIn(stored: string, { text }: Rendering): string {
+/** What the stored messages' prompt has in place of the repaired one's. */
+function firstDifference(stored: string, { text }: Rendering): string {
   let at = 0;
   while (at < text.length && stored[at] === text[at]) at++;
   const excerpt = (whole: string) => quote(whole.slice(at, at + 24).toWellFormed());

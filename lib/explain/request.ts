@@ -1,16 +1,16 @@
 /** A request's body, or a dataset's row, as the arguments of the steps. */
 import { geminiField } from "../core/messages/apis.ts";
 import { type Messages, nextTurn } from "../core/messages/messages.ts";
-import type { Ignored } from "../core/format/misplaced.ts";
 import type { RenderOptions } from "../core/format/options.ts";
 import { RowError } from "../core/messages/row-error.ts";
 import { readColumns, readSupplies, type Row } from "../core/messages/shapes.ts";
 import { readTrained } from "../core/messages/trained.ts";
 import { checkValue, integerFrom, isRecord, oneOf } from "../core/host/options.ts";
-import { type Conversation, readConversation } from "../steps/conversation.ts";
-import { getChatTemplate, withSupplies } from "../steps/render.ts";
+import { type Conversation, readConversation, withTemplateInputs } from "../steps/conversation.ts";
+import { getChatTemplate } from "../steps/render.ts";
 import { describeTemplate } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import type { Ignored } from "./ignored.ts";
 import { findRepair } from "./repairs.ts";
 
 export interface ChatRequest {
@@ -100,7 +100,7 @@ export function readRequest(
   // `valueOf` reads 100.0 as 100.
   const max_tokens = room?.valueOf() as number | undefined;
   if (max_tokens !== undefined) checkValue("max_tokens", max_tokens, integerFrom(0));
-  const supplied = withSupplies(conversation, settings);
+  const supplied = withTemplateInputs(conversation, settings);
   const ignored = variables
     .filter((name) => row[name] != null && !(name in supplied) && !TOP_LEVEL.test(name))
     .map((path): Ignored => {

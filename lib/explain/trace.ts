@@ -1,11 +1,13 @@
 /** Every token of a prompt, with where it came from and whether it is trained. */
-import type { ChatOptions } from "../core/format/options.ts";
+import { type ChatOptions, renderOptions } from "../core/format/options.ts";
 import type { Origin, Prompt } from "../core/format/prompt.ts";
 import { overlapping, type Range } from "../core/format/ranges.ts";
-import { checkValue, OBJECT } from "../core/host/options.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
+import { checkValue, fullMessage, OBJECT } from "../core/host/options.ts";
 import { type ConversationOrMessages, isBatch } from "../steps/conversation.ts";
 import { isTrained, type Reason, TRAIN_ON, type TrainOn } from "../steps/mask.ts";
-import { walk } from "../steps/pipeline.ts";
+import { conversationsOf, type OneOrBatch, type PipelineSettings, runPipeline } from "../steps/pipeline.ts";
+import { optionWarnings, printWarnings } from "../steps/warnings.ts";
 import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
 import type { Tokens } from "../core/tokenizer/sequences.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
@@ -47,8 +49,8 @@ export interface TraceOptions extends ChatOptions {
 }
 
 /**
- * Walks a conversation, or a batch, and explains each token: its text, its sources and its place in the training
- * mask. It takes the options of `applyChatTemplate`, less those that choose its return shape.
+ * Runs the pipeline on a conversation or a batch, and explains each token: its text, its sources and its place in the training
+ * mask. It takes the options of `applyChatTemplate`, except those that choose its return shape.
  *
  * @example
  * ```ts
@@ -68,9 +70,30 @@ export function trace(
 ): Trace[];
 export function trace(
   tokenizer: Tokenizer,
-  messages: ConversationOrMessages | readonly ConversationOrMessages[],
-  given: TraceOptions = {},
+  messages: OneOrBatch,
+  options: TraceOptions = {},
 ): Trace | Trace[] {
+  const { traces, diagnostics } = buildTraces(tokenizer, messages, options);
+  printWarnings(diagnostics, options);
+  return isBatch(messages) ? traces : traces[0];
+}
+
+/** `trace` for one conversation, without its printed warnings. */
+export function buildTrace(
+  tokenizer: Tokenizer,
+  conversation: ConversationOrMessages,
+  options: TraceOptions,
+  settings?: PipelineSettings,
+): Trace {
+  return buildTraces(tokenizer, conversation, options, settings).traces[0];
+}
+
+function buildTraces(
+  tokenizer: Tokenizer,
+  messages: OneOrBatch,
+  given: TraceOptions,
+  settings?: PipelineSettings,
+): { traces: Trace[]; diagnostics: Diagnostic[] } {
   checkValue("trace: options", given, OBJECT);
   const { train_on = "all", ...options } = given;
   checkValue("trace: train_on", train_on, TRAIN_ON);
@@ -81,7 +104,8 @@ export function trace(
   }
   // Some tokenizers trim the offsets that are asked for, and then a space would have no token.
   options.tokenizer_kwargs &&= { ...options.tokenizer_kwargs, return_offsets_mapping: undefined };
-  const { prompts, batch } = walk(tokenizer, messages, options, train_on);
+  const { prompts, batch, diagnostics } = runPipeline(tokenizer, messages, options, { ...settings, train_on });
+  const conversations = conversationsOf(messages);
 
   const traces = prompts.map((prompt, row): Trace => {
     const { text, template } = prompt;
@@ -92,13 +116,13 @@ export function trace(
     ];
     const [offset_mapping, reasons] = [batch.offset_mapping[row], batch.reasons[row]];
     const tokens = traceTokens(tokenizer, prompt, { input_ids, offset_mapping, reasons });
-    const warnings = maskDoubts(isBatch(messages) ? messages[row] : messages, prompt, train_on);
+    const warnings = maskDoubts(conversations[row], prompt, train_on).map(fullMessage);
     return { text, tokens, input_ids, attention_mask, labels, template, warnings };
   });
-  return isBatch(messages) ? traces : traces[0];
+  return { traces, diagnostics: [...optionWarnings(conversations, prompts, renderOptions(options)), ...diagnostics] };
 }
 
-/** Lays a masked row over its prompt's origins. */
+/** Describes each token of a masked row, with the origins that it overlaps. */
 export function traceTokens(
   tokenizer: Tokenizer,
   { text, origins, template }: Prompt,

@@ -1,13 +1,15 @@
-/** Python's `apply_chat_template`: the walk, with its result in the shape that Python gives. */
+/** Python's `apply_chat_template`: the pipeline, with its result in the shape that Python gives. */
 import { type ChatOptions, encoderOptions, templateVariables } from "../core/format/options.ts";
-import { warn } from "../core/host/options.ts";
+import type { Prompt } from "../core/format/prompt.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { describeTemplate } from "../core/jinja/render.ts";
 import { type Encoding, type EncodingWith, type Form, shapeBatch } from "../core/tokenizer/shape.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, isBatch } from "./conversation.ts";
 import { isTrained, type Region, tokenReasons } from "./mask.ts";
-import { render } from "./render.ts";
-import { conversationsOf, type Labelled, type Walk, walk } from "./pipeline.ts";
+import { renderPrompt } from "./render.ts";
+import { conversationsOf, type Labelled, type PipelineResult, runPipeline } from "./pipeline.ts";
+import { missingMessageWarnings, optionWarnings, printWarnings } from "./warnings.ts";
 
 /** The result's type follows the options, as its shape does in Python. */
 type TemplateOutput<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text
@@ -24,7 +26,8 @@ type Masks<O, F extends Form> = "return_assistant_tokens_mask" extends keyof O
 
 /**
  * Renders and encodes one conversation or a batch, and truncates and pads if the options say so. With
- * `tokenize: false` it gives the text. Options that it does not know are variables for the template.
+ * `tokenize: false` it gives the text. Options that it does not know are variables for the template. As in Python,
+ * messages go to the template as they are. If it leaves out all of a message's text, there is a warning.
  *
  * @example
  * ```ts
@@ -53,18 +56,36 @@ export function applyChatTemplate(
   options: ChatOptions = {},
 ): unknown {
   const batched = isBatch(given);
-  templateVariables(options);
+  templateVariables(options); // Checks the options.
   checkCombination(options);
-  if (options.tokenize === false) {
-    const texts = conversationsOf(given).map((conversation) => render(tokenizer, conversation, options).text);
-    return batched ? texts : texts[0];
+  const conversations = conversationsOf(given);
+  function warnOf(prompts: Prompt[], others: Diagnostic[] = []): void {
+    const unused = optionWarnings(conversations, prompts, options);
+    printWarnings([...unused, ...missingMessageWarnings(prompts), ...others], options);
   }
-  const masked = options.return_assistant_tokens_mask ? walk(tokenizer, given, options, "all") : undefined;
-  const { batch, samples } = masked ?? walk(tokenizer, given, options);
+
+  if (options.tokenize === false) {
+    const prompts = conversations.map((conversation) => renderPrompt(tokenizer, conversation, options));
+    warnOf(prompts);
+    return batched ? prompts.map(({ text }) => text) : prompts[0].text;
+  }
+  const masked = options.return_assistant_tokens_mask
+    ? runPipeline(tokenizer, given, options, { train_on: "all" })
+    : undefined;
+  const { prompts, batch, samples, diagnostics } = masked ?? runPipeline(tokenizer, given, options);
+  if (masked && !describeTemplate(prompts[0].template).hasGeneration) diagnostics.push(NO_GENERATION_BLOCK);
+  warnOf(prompts, diagnostics);
   const columns = masked && { assistant_masks: assistantMasks(masked) };
   const encoding = shapeBatch(tokenizer, batch, encoderOptions(options), { batched, samples, columns });
   return options.return_dict === false ? encoding.input_ids : encoding;
 }
+
+const NO_GENERATION_BLOCK: Diagnostic = {
+  rule: "no-generation-block",
+  severity: "warning",
+  message: "return_assistant_tokens_mask gives only zeros, because this template has no {% generation %} block.",
+  remedy: "trace() infers the mask from any template: use its labels.",
+};
 
 /** The combinations that Python refuses. */
 function checkCombination(options: ChatOptions): void {
@@ -86,14 +107,8 @@ function checkCombination(options: ChatOptions): void {
   }
 }
 
-/** Only what the template marks, whatever a message's flags say, as in Python. `mask` also infers and obeys flags. */
-function assistantMasks({ prompts, batch, samples }: Walk<Labelled>): number[][] {
-  if (!describeTemplate(prompts[0].template).hasGeneration) {
-    warn(
-      "return_assistant_tokens_mask gives only zeros, because this template has no {% generation %} block. " +
-        "trace() infers the mask from any template: use its labels.",
-    );
-  }
+/** As in Python, this follows only the template's `{% generation %}` blocks, and ignores flags such as `weight`. */
+function assistantMasks({ prompts, batch, samples }: PipelineResult<Labelled>): number[][] {
   return samples.map((sample, row) => {
     const blocks = prompts[sample].replies
       .filter(({ marked, start, end }) => marked && start < end)

@@ -14,7 +14,7 @@ import {
 } from "../core/messages/messages.ts";
 import type { RenderOptions } from "../core/format/options.ts";
 import { type ParsedResponse, type ParseOptions, parseResponse } from "./parse.ts";
-import { walk } from "./pipeline.ts";
+import { runPipeline } from "./pipeline.ts";
 
 export interface ReplyOptions
   extends RenderOptions, Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {
@@ -74,7 +74,7 @@ export async function chat(
     ...(limited == null && { max_new_tokens: DEFAULT_NEW_TOKENS }),
   };
 
-  const { prompts: [prompt], batch } = walk(tokenizer, messages, forTemplate);
+  const { prompts: [prompt], batch } = runPipeline(tokenizer, messages, forTemplate);
   const [[input_ids], [attention_mask]] = [batch.input_ids, batch.attention_mask];
   // People read the reply without its special tokens. The parser needs them, since they may mark a call.
   const [stream, rawStream] = [true, false].map((skip_special_tokens) =>

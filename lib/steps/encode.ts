@@ -1,31 +1,32 @@
 /** Step 3. The tokenizer cuts text into tokens, and gives their IDs. This is Python's `tokenizer(...)`. */
-import { NO_TEMPLATE } from "../core/format/no-template.ts";
+import { SANITIZE, type Sanitize } from "../core/format/options.ts";
 import { isPrompt, type Prompt } from "../core/format/prompt.ts";
-import { typedControlTokens } from "../core/format/sanitize.ts";
-import { BOOLEAN, checkOptions, warn } from "../core/host/options.ts";
-import { encodeSample, type TextPair, warnIfTooLong } from "../core/tokenizer/sequences.ts";
-import { ENCODE_RULES, type EncodeOptions, lengthSettings, type Texts } from "../core/tokenizer/settings.ts";
+import { spansToSanitize } from "../core/format/sanitize.ts";
+import { checkOptions, fullMessage, warn } from "../core/host/options.ts";
+import { encodeSample, findTooLong, type TextPair, type Tokens } from "../core/tokenizer/sequences.ts";
+import { ENCODE_RULES, type EncodeOptions, lengthSettings, type Texts, type Truncation } from "../core/tokenizer/settings.ts";
 import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from "../core/tokenizer/shape.ts";
 import { readSamples } from "../core/tokenizer/texts.ts";
 import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
-import { pad } from "./pad.ts";
+import { padRows } from "./pad.ts";
 
 export interface PromptOptions extends EncodeOptions {
-  /** Encode control tokens that the input spells out as ordinary text. The template's own stay as they are. */
-  sanitize_control_tokens?: boolean;
+  /** Encodes control tokens in the input as ordinary text. It is off by default, as in Python. */
+  sanitize_control_tokens?: Sanitize;
 }
 
-const PROMPT_RULES = { ...ENCODE_RULES, sanitize_control_tokens: BOOLEAN };
+const PROMPT_RULES = { ...ENCODE_RULES, sanitize_control_tokens: SANITIZE };
+const NOT_FOR_PROMPTS = ["add_special_tokens", "text_pair", "text_target", "text_pair_target", "is_split_into_words"] as const;
 
-/** The names of the options that a call gives decide which fields its result is sure to have. */
+// The overloads below only give the result its type: which fields it has, and how deeply their lists are nested.
 type Name = keyof EncodeOptions;
 type Given<K extends Name, Chosen = unknown> = Pick<EncodeOptions, K> & Chosen;
 type WithOffsets<F extends Form, K> = EncodingWith<F, K | "return_offsets_mapping">;
 
 /**
- * Turns a prompt from `render`, or any text, into model input. One gives flat lists; a batch, or overflow, one list
- * for each row. The template has written a prompt's markers already, so it gets no special tokens added. It also
- * gets `offset_mapping`, each token's place in the text, which `mask` needs.
+ * Turns a prompt from `render`, or any text, into model input. One text gives flat lists. A batch, or overflow, gives
+ * a list for each row. A prompt gets no special tokens added, because the template has written them already. Its
+ * encoding also has `offset_mapping`, each token's place in the text, which `mask` needs.
  *
  * @example
  * ```ts
@@ -87,62 +88,68 @@ export function encode(tokenizer: Tokenizer, input: unknown, options: PromptOpti
   if (Array.isArray(input) && input.length && input.every(isPrompt)) {
     return encodePrompts(tokenizer, input, true, options);
   }
+  return encodeTexts(tokenizer, input, options);
+}
+
+/** The `encode` step for one prompt. It gives one row, or several if truncation keeps the overflow. */
+export function encodePrompt(
+  tokenizer: Tokenizer,
+  prompt: Prompt,
+  options: PromptOptions,
+  truncation?: Truncation,
+): Tokens[] {
+  const { sanitize_control_tokens: sanitize } = options;
+  const asText = sanitize ? spansToSanitize(tokenizer, prompt, sanitize) : undefined;
+  return encodeSample(tokenizer, { text: prompt.text, asText, withOffsets: true }, options, truncation);
+}
+
+function encodePrompts(tokenizer: Tokenizer, prompts: Prompt[], batched: boolean, given: PromptOptions): Encoding {
+  checkOptions("encode", given, PROMPT_RULES);
+  const refused = NOT_FOR_PROMPTS.find((name) => given[name]);
+  if (refused) {
+    throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
+  }
+  const options = { ...given, add_special_tokens: false };
+  return encodeAll(tokenizer, batched, options, (truncation) =>
+    prompts.map((prompt) => encodePrompt(tokenizer, prompt, options, truncation)));
+}
+
+function encodeTexts(tokenizer: Tokenizer, input: unknown, options: EncodeOptions): Encoding {
   checkOptions("encode", options, ENCODE_RULES);
   const { text_pair, text_target, text_pair_target, is_split_into_words: words, verbose } = options;
-  const hasText = input != null || text_target == null;
-  if (verbose !== false && text_pair != null && !hasText) warn("text_pair has no effect without text.");
+  const onlyTargets = input == null && text_target != null;
+  if (verbose !== false && text_pair != null && onlyTargets) warn("text_pair has no effect without text.");
   if (verbose !== false && text_pair_target != null && text_target == null) {
     warn("text_pair_target has no effect without text_target.");
   }
 
-  const encodeTargets = (options: EncodeOptions) => {
-    const targets = readSamples(["text_target", text_target], ["text_pair_target", text_pair_target], words);
-    return encodeSamples(tokenizer, ...targets, options);
-  };
-  if (!hasText) return encodeTargets(options);
-  const encoding = encodeSamples(
-    tokenizer,
-    ...readSamples(["text", input], ["text_pair", text_pair], words),
-    options,
-  );
-  if (text_target == null) return encoding;
-  return { ...encoding, labels: encodeTargets({ ...options, verbose: false }).input_ids };
-}
-
-function encodePrompts(
-  tokenizer: Tokenizer,
-  prompts: Prompt[],
-  batched: boolean,
-  options: PromptOptions,
-): Encoding {
-  checkOptions("encode", options, PROMPT_RULES);
-  const refused =
-    (["add_special_tokens", "text_pair", "text_target", "text_pair_target", "is_split_into_words"] as const)
-      .find((name) => options[name]);
-  if (refused) {
-    throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
+  function encodeSamples([samples, batched]: [TextPair[], boolean], options: EncodeOptions): Encoding {
+    return encodeAll(tokenizer, batched, options, (truncation) =>
+      samples.map((sample) => encodeSample(tokenizer, sample, options, truncation)));
   }
-  const samples = prompts.map((prompt): TextPair => ({
-    text: prompt.text,
-    asText: options.sanitize_control_tokens ? typedControlTokens(tokenizer, prompt) : undefined,
-    withOffsets: true,
-  }));
-  const add_special_tokens = prompts[0].template === NO_TEMPLATE;
-  return encodeSamples(tokenizer, samples, batched, { ...options, add_special_tokens });
+  const readTargets = () => readSamples(["text_target", text_target], ["text_pair_target", text_pair_target], words);
+  if (onlyTargets) return encodeSamples(readTargets(), options);
+  const encoding = encodeSamples(readSamples(["text", input], ["text_pair", text_pair], words), options);
+  if (text_target == null) return encoding;
+  // The same options have been warned of once already.
+  return { ...encoding, labels: encodeSamples(readTargets(), { ...options, verbose: false }).input_ids };
 }
 
-function encodeSamples(
+/** Pads what `encodeEach` gives, which is a list of rows for each text, and returns it in Python's shape. */
+function encodeAll(
   tokenizer: Tokenizer,
-  given: TextPair[],
   batched: boolean,
   options: EncodeOptions,
+  encodeEach: (truncation?: Truncation) => Tokens[][],
 ): Encoding {
-  const { truncation, padding } = lengthSettings(tokenizer, options);
-  const encoded = given.map((sample) => encodeSample(tokenizer, sample, options, truncation));
-  const rows = encoded.flat();
-  if (options.verbose !== false && options.max_length == null) warnIfTooLong(tokenizer, rows);
-  const batch = padding ? pad(rows, padding) : toBatch(rows);
-  const samples = encoded.flatMap((windows, sample) => windows.map(() => sample));
+  const { truncation, padding, diagnostics } = lengthSettings(tokenizer, options);
+  const rowsByText = encodeEach(truncation);
+  const rows = rowsByText.flat();
+  if (options.max_length == null) diagnostics.push(...findTooLong(tokenizer, rows));
+  if (options.verbose !== false) diagnostics.map(fullMessage).forEach(warn);
+
+  const batch = padding ? padRows(rows, padding) : toBatch(rows);
+  const samples = rowsByText.flatMap((ownRows, index) => ownRows.map(() => index));
   const return_offsets_mapping = options.return_offsets_mapping ?? Boolean(batch.offset_mapping);
   return shapeBatch(tokenizer, batch, { ...options, return_offsets_mapping }, { batched, samples });
 }

@@ -58,7 +58,12 @@ export function mask<T extends Tokens>(
     remedy: "what encode(tokenizer, prompt) gives for that same prompt, with its offset_mapping",
   });
   checkOptions("mask", options, { train_on: TRAIN_ON });
-  const reasons = tokenReasons(encoding, findRegions(prompt, options.train_on ?? "all"));
+  return addLabels(encoding, prompt, options.train_on ?? "all");
+}
+
+/** `mask` without its checks, for an encoding that was just made from this prompt. */
+export function addLabels<T extends Tokens>(encoding: T, prompt: Prompt, train_on: TrainOn): T & Labels {
+  const reasons = tokenReasons(encoding, findRegions(prompt, train_on));
   const labels = [...encoding.input_ids];
   for (let i = 0; i < labels.length; i++) if (!isTrained(reasons[i])) labels[i] = IGNORED;
   return { ...encoding, labels, reasons };

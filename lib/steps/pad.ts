@@ -14,7 +14,7 @@ const RULES = {
   pad_to_multiple_of: integerFrom(1),
 };
 
-/** What a column holds in the place of a token. Any other, such as `attention_mask`, holds 0. */
+/** What a column holds for a padding token. Any other column, such as `attention_mask`, holds 0. */
 function fillerOf(column: string, pad_token_id: number): unknown {
   if (column === "input_ids") return pad_token_id;
   if (column === "labels") return IGNORED;
@@ -25,7 +25,8 @@ function fillerOf(column: string, pad_token_id: number): unknown {
 
 /**
  * Pads encodings, or lists of IDs, to one width, and gives them column by column. Labels are padded with -100. The
- * mask, not the ID, tells padding from text: many models pad with their stop token.
+ * mask, not the ID, tells padding from text: many models pad with their stop token. A row that is longer than
+ * `max_length` is an error, because `pad` never cuts.
  *
  * @example
  * ```ts
@@ -46,18 +47,35 @@ export function pad(given: readonly (readonly number[] | HasIds)[], options: Pad
   checkOptions("pad", options, RULES);
   checkValue("pad: pad_token_id", options.pad_token_id, RULES.pad_token_id);
   const rows = given.map(withMask);
-  checkAlike(rows);
+  checkSameColumns(rows);
+  checkNoneTooLong(rows, options);
+  return padRows(rows, options);
+}
 
+/** `pad` without its checks. As in Python's `tokenizer(...)`, a row that is longer than `max_length` stays longer. */
+export function padRows(rows: Tokens[], options: PadOptions): Batch {
+  const width = widthOf(rows, options);
+  function padColumn(values: unknown[], column: string): unknown[] {
+    const padding = Array.from({ length: width - values.length }, () => fillerOf(column, options.pad_token_id!));
+    return options.padding_side === "left" ? padding.concat(values) : values.concat(padding);
+  }
+  return toBatch(rows.map((row) => mapColumns(row, padColumn)));
+}
+
+function widthOf(rows: Tokens[], { max_length, pad_to_multiple_of }: PadOptions): number {
   const longest = rows.reduce((most, row) => Math.max(most, row.input_ids.length), 0);
-  const multiple = options.pad_to_multiple_of ?? 1;
-  const width = Math.ceil((options.max_length ?? longest) / multiple) * multiple;
-  return toBatch(rows.map((row) =>
-    mapColumns(row, (values, column) => {
-      const padding = Array.from({ length: width - values.length }, () =>
-        fillerOf(column, options.pad_token_id!));
-      return options.padding_side === "left" ? padding.concat(values) : values.concat(padding);
-    })
-  ));
+  const multiple = pad_to_multiple_of ?? 1;
+  return Math.ceil((max_length ?? longest) / multiple) * multiple;
+}
+
+function checkNoneTooLong(rows: Tokens[], options: PadOptions): void {
+  const width = widthOf(rows, options);
+  const index = rows.findIndex((row) => row.input_ids.length > width);
+  if (index < 0) return;
+  throw new RangeError(
+    `pad: rows[${index}] has ${rows[index].input_ids.length} tokens, and max_length is ${options.max_length}. ` +
+      "Call truncate on each row first, or raise max_length.",
+  );
 }
 
 function withMask(given: readonly number[] | HasIds, index: number): Tokens {
@@ -66,8 +84,8 @@ function withMask(given: readonly number[] | HasIds, index: number): Tokens {
   return { ...row, attention_mask: row.attention_mask ?? row.input_ids.map(() => 1) };
 }
 
-/** A row without labels among rows with them would be trained on whatever stood there. */
-function checkAlike(rows: Tokens[]): void {
+/** A batch has one set of columns, so a column that only some rows have would be lost or have gaps. */
+function checkSameColumns(rows: Tokens[]): void {
   const columns = rows.map((row) => Object.keys(row).sort().join(", "));
   const odd = columns.findIndex((names) => names !== columns[0]);
   if (odd < 0) return;

@@ -1,106 +1,107 @@
 /**
- * The steps, composed once. `applyChatTemplate`, `trace`, `chat`, `fit`, the commands and the audit all come through
- * here, so they cannot disagree.
+ * The steps in their order. `applyChatTemplate`, `trace`, `chat`, `fit` and the tools all run this one pipeline, so
+ * they cannot disagree. It prints nothing: `warnings.ts` has what a caller may want to print.
  *
  *     conversation ─▶ render ─▶ encode ─▶ mask ─▶ truncate ─▶ pad ─▶ batch
  */
-import { checkMessages } from "../core/messages/messages.ts";
-import { NO_TEMPLATE, sharedIds } from "../core/format/no-template.ts";
 import { type ChatOptions, encoderOptions, renderOptions } from "../core/format/options.ts";
 import type { Prompt } from "../core/format/prompt.ts";
-import { type Tokens, warnIfTooLong } from "../core/tokenizer/sequences.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
+import { checkMessages } from "../core/messages/messages.ts";
+import { findTooLong, type Tokens } from "../core/tokenizer/sequences.ts";
 import { lengthSettings, type Truncation } from "../core/tokenizer/settings.ts";
 import { type Batch, toBatch } from "../core/tokenizer/shape.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, isBatch, messagesOf } from "./conversation.ts";
-import { encode } from "./encode.ts";
-import { isTrained, type Labels, mask, type TrainOn } from "./mask.ts";
-import { pad } from "./pad.ts";
-import { render } from "./render.ts";
+import { encodePrompt } from "./encode.ts";
+import { addLabels, type Labels, type TrainOn } from "./mask.ts";
+import { padRows } from "./pad.ts";
+import { renderPrompt } from "./render.ts";
 import { truncate, truncateWithOverflow } from "./truncate.ts";
 
-/** What a masked row has. */
+/** A row of tokens after the `mask` step. */
 export type Labelled = Tokens & Labels & { offset_mapping: [number, number][] };
 
-export interface Walk<T> {
-  /** For each conversation: its prompt, and all of its tokens, before any were cut or added. */
+export interface PipelineResult<Row> {
+  /** Each conversation's prompt. */
   prompts: Prompt[];
-  whole: T[];
+  /** Each prompt's tokens, before truncation and padding. */
+  whole: Row[];
   /** What the model gets. */
-  batch: Batch<T>;
-  /** The conversation that each row of the batch came from. With overflow, one gives several rows. */
+  batch: Batch<Row>;
+  /** For each row of the batch, the index of its conversation. With overflow, one conversation gives several rows. */
   samples: number[];
+  /** The length options that had no effect, and rows that are too long for the model. */
+  diagnostics: Diagnostic[];
 }
 
-type Conversations = ConversationOrMessages | readonly ConversationOrMessages[];
+export interface PipelineSettings {
+  /** Which replies are trained. Without it, the `mask` step is skipped. */
+  train_on?: TrainOn;
+  /** Lets the tokenizer add its own special tokens, for a template that writes none. */
+  add_special_tokens?: boolean;
+  /** Changes a row's labels before it is truncated. */
+  relabel?(row: Labelled, prompt: Prompt): Labelled;
+}
 
-/** Takes one conversation or a batch. Without `train_on` there is no mask, and no origin is ever traced. */
-export function walk(tokenizer: Tokenizer, given: Conversations, options: ChatOptions): Walk<Tokens>;
-export function walk(
+export type OneOrBatch = ConversationOrMessages | readonly ConversationOrMessages[];
+
+export function runPipeline(
   tokenizer: Tokenizer,
-  given: Conversations,
+  given: OneOrBatch,
   options: ChatOptions,
-  train_on: TrainOn,
-): Walk<Labelled>;
-export function walk(
+  settings: PipelineSettings & { train_on: TrainOn },
+): PipelineResult<Labelled>;
+export function runPipeline(
   tokenizer: Tokenizer,
-  given: Conversations,
+  given: OneOrBatch,
   options: ChatOptions,
-  train_on?: TrainOn,
-): Walk<Tokens> {
+  settings?: PipelineSettings,
+): PipelineResult<Tokens>;
+export function runPipeline(
+  tokenizer: Tokenizer,
+  given: OneOrBatch,
+  options: ChatOptions,
+  { train_on, add_special_tokens = false, relabel }: PipelineSettings = {},
+): PipelineResult<Tokens> {
   const forTemplate = renderOptions(options);
-  const prompts = conversationsOf(given).map((conversation) => render(tokenizer, conversation, forTemplate));
+  const prompts = conversationsOf(given).map((one) => renderPrompt(tokenizer, one, forTemplate));
 
   const forEncoder = encoderOptions(options);
-  const { truncation, padding } = lengthSettings(tokenizer, forEncoder);
+  const { truncation, padding, diagnostics } = lengthSettings(tokenizer, forEncoder);
+  const forEachPrompt = {
+    add_special_tokens,
+    sanitize_control_tokens: options.sanitize_control_tokens,
+    split_special_tokens: forEncoder.split_special_tokens,
+    return_token_type_ids: forEncoder.return_token_type_ids,
+    return_special_tokens_mask: forEncoder.return_special_tokens_mask,
+    // A prompt gets offsets unless this is false. They take time, and only the mask needs them.
+    return_offsets_mapping: forEncoder.return_offsets_mapping || (train_on ? undefined : false),
+  };
   const whole = prompts.map((prompt): Tokens => {
-    const encoding = encode(tokenizer, prompt, {
-      sanitize_control_tokens: options.sanitize_control_tokens,
-      split_special_tokens: forEncoder.split_special_tokens,
-      return_attention_mask: true,
-      return_token_type_ids: forEncoder.return_token_type_ids,
-      return_special_tokens_mask: forEncoder.return_special_tokens_mask,
-      return_offsets_mapping: forEncoder.return_offsets_mapping || (train_on ? undefined : false),
-      verbose: false,
-    });
+    const [encoding] = encodePrompt(tokenizer, prompt, forEachPrompt);
     if (!train_on) return encoding;
-    const masked = mask(encoding, prompt, { train_on });
-    return prompt.template === NO_TEMPLATE ? trainSeam(tokenizer, masked, prompt) : masked;
+    const masked = addLabels(encoding, prompt, train_on) as Labelled;
+    return relabel ? relabel(masked, prompt) : masked;
   });
 
-  const kept = whole.map((encoding) => truncation ? cut(encoding, truncation) : [encoding]);
-  const rows = kept.flat();
-  if (forEncoder.verbose !== false && options.max_length == null) warnIfTooLong(tokenizer, rows);
+  const rowsByPrompt = whole.map((encoding) => truncation ? truncateRow(encoding, truncation) : [encoding]);
+  const rows = rowsByPrompt.flat();
+  if (options.max_length == null) diagnostics.push(...findTooLong(tokenizer, rows));
 
-  const batch = padding ? pad(rows, padding) : toBatch(rows);
-  const samples = kept.flatMap((windows, sample) => windows.map(() => sample));
-  return { prompts, whole, batch, samples };
+  const batch = padding ? padRows(rows, padding) : toBatch(rows);
+  const samples = rowsByPrompt.flatMap((ownRows, index) => ownRows.map(() => index));
+  return { prompts, whole, batch, samples, diagnostics };
 }
 
-export function conversationsOf(given: Conversations): readonly ConversationOrMessages[] {
+/** A single conversation becomes a batch of one. */
+export function conversationsOf(given: OneOrBatch): readonly ConversationOrMessages[] {
   if (!isBatch(given)) return [given];
   given.forEach((conversation, i) => checkMessages(messagesOf(conversation), `batch[${i}]`));
   return given;
 }
 
-/** With no header between them, a completion may merge with its prompt. TRL trains from the first ID that changes. */
-function trainSeam(
-  tokenizer: Tokenizer,
-  masked: Tokens & Labels,
-  { text, replies }: Prompt,
-): Tokens & Labels {
-  if (!replies.length) return masked;
-  const asked = encode(tokenizer, text.slice(0, replies[0].start), { verbose: false }).input_ids;
-  const { input_ids, labels, reasons } = masked;
-  const firstTrained = reasons.findIndex(isTrained);
-  for (let i = sharedIds(asked, input_ids); i < firstTrained; i++) {
-    labels[i] = input_ids[i];
-    reasons[i] = "reply";
-  }
-  return masked;
-}
-
-function cut(encoding: Tokens, truncation: Truncation): Tokens[] {
+function truncateRow(encoding: Tokens, truncation: Truncation): Tokens[] {
   if (truncation.overflow || truncation.strategy !== "longest_first") {
     return truncateWithOverflow(encoding, truncation);
   }

@@ -1,7 +1,7 @@
 /** Step 2. The model's chat template turns a conversation into one text, the prompt. */
 import { adapt, unchanged } from "../core/format/adapt.ts";
 import { checkMessages, type Messages } from "../core/messages/messages.ts";
-import { warnOfMisplaced } from "../core/format/misplaced.ts";
+import { optionsOfLaterSteps } from "../core/format/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../core/format/options.ts";
 import { renderPrefill } from "../core/format/prefill.ts";
 import { profileOf } from "../core/format/profile.ts";
@@ -9,10 +9,11 @@ import { lazyPrompt, type Prompt, type Reply, toOrigins } from "../core/format/p
 import { findReplies } from "../core/format/replies.ts";
 import { findLeftOut } from "../core/format/untrained.ts";
 import { readTrained } from "../core/messages/trained.ts";
-import { checkValue, OBJECT, quote } from "../core/host/options.ts";
+import { quote } from "../core/host/options.ts";
 import { render as renderTemplate } from "../core/jinja/render.ts";
 import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
-import { type ConversationOrMessages, isConversation, messagesOf } from "./conversation.ts";
+import { type ConversationOrMessages, isConversation, messagesOf, withTemplateInputs } from "./conversation.ts";
+import { missingMessageWarnings, optionWarnings, printWarnings } from "./warnings.ts";
 
 /**
  * Gives the prompt's `text`, the `origins` of its characters, and the places of its `replies`. Options that it does
@@ -35,10 +36,25 @@ import { type ConversationOrMessages, isConversation, messagesOf } from "./conve
 export function render(
   tokenizer: Tokenizer,
   conversation: ConversationOrMessages,
+  options: RenderOptions = {},
+): Prompt {
+  const prompt = renderPrompt(tokenizer, conversation, options);
+  printWarnings([
+    ...optionWarnings([conversation], [prompt], options),
+    ...optionsOfLaterSteps(options),
+    ...missingMessageWarnings([prompt]),
+  ], options);
+  return prompt;
+}
+
+/** `render` without its warnings. */
+export function renderPrompt(
+  tokenizer: Tokenizer,
+  conversation: ConversationOrMessages,
   given: RenderOptions = {},
 ): Prompt {
   checkTokenizer("The first argument", tokenizer);
-  const options = withSupplies(conversation, given);
+  const options = withTemplateInputs(conversation, given);
   const variables = {
     ...specialTokens(tokenizer),
     ...templateVariables(options),
@@ -57,7 +73,6 @@ export function render(
   const rendered = options.continue_final_message
     ? renderPrefill(template, messages, options, run)
     : run(messages);
-  warnOfMisplaced(template, options);
 
   function repliesOf(prompt: Prompt): Reply[] {
     const trained = isConversation(conversation) ? conversation.trained : messages.map(readTrained);
@@ -74,20 +89,6 @@ export function render(
     origins: () => toOrigins(rendered.spans),
     replies: repliesOf,
   });
-}
-
-/** A conversation's own tools, documents and variables count as options. Those of the call outweigh them. */
-export function withSupplies<O extends RenderOptions>(conversation: ConversationOrMessages, options: O): O {
-  checkValue("options", options, OBJECT);
-  if (!isConversation(conversation)) return options;
-  const { tools, documents, variables } = conversation;
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  return {
-    ...variables,
-    ...tools && { tools },
-    ...documents && { documents },
-    ...Object.fromEntries(given),
-  } as O;
 }
 
 /**

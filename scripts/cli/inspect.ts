@@ -1,12 +1,12 @@
 /** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
 import { pairIds } from "../../lib/tools/audit/pairs.ts";
 import { findIgnored } from "../../lib/explain/ignored.ts";
-import { QUIET } from "../../lib/core/format/options.ts";
 import type { ChatRequest } from "../../lib/explain/request.ts";
-import { render } from "../../lib/steps/render.ts";
+import { renderPrompt } from "../../lib/steps/render.ts";
 import { overlapping } from "../../lib/core/format/ranges.ts";
 import { typedControlTokens } from "../../lib/core/format/sanitize.ts";
-import { type Trace, trace } from "../../lib/explain/trace.ts";
+import { joinedTextSettings } from "../../lib/tools/audit/joined-text.ts";
+import { buildTrace, type Trace } from "../../lib/explain/trace.ts";
 import { quote } from "../../lib/core/host/options.ts";
 import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";
 import { variantWarnings } from "../../lib/core/tokenizer/variants.ts";
@@ -33,7 +33,7 @@ export const SYNTAX = {
 
 /** Replies hold markers such as `<think>` by design, so there only special tokens count. */
 function typedTokens(tokenizer: Tokenizer, { conversation, options }: ChatRequest): string[] {
-  const prompt = render(tokenizer, conversation, { ...options, ...QUIET });
+  const prompt = renderPrompt(tokenizer, conversation, options);
   return typedControlTokens(tokenizer, prompt).flatMap(([start, end]) => {
     const { path, message } = overlapping(prompt.origins, start, end).find((origin) => origin.path)!;
     const text = prompt.text.slice(start, end);
@@ -67,12 +67,10 @@ function inspect(tokenizer: Tokenizer, request: ChatRequest, flags: Flags<typeof
   const max_length = wholeNumber("--max-length", flags["max-length"]);
   const { conversation, options, max_tokens = 0 } = request;
   const length = max_length ? { max_length, truncation: true } : {};
-  const traced = trace(tokenizer, conversation, {
-    ...options,
+  const traced = buildTrace(tokenizer, conversation, { ...options,
     ...length,
     train_on,
-    ...QUIET,
-  });
+  }, joinedTextSettings(tokenizer, options));
   const ignored = [...request.ignored, ...findIgnored(tokenizer, conversation, options)];
   const typed = flags.sanitize ? [] : typedTokens(tokenizer, request);
   const warnings = [

@@ -3,7 +3,6 @@ import { test } from "node:test";
 import { isContent } from "../../lib/core/format/prompt.ts";
 import { maskDoubts } from "../../lib/explain/doubts.ts";
 import { findRegions, isTrained } from "../../lib/steps/mask.ts";
-import { QUIET } from "../../lib/core/format/options.ts";
 import { overlapping } from "../../lib/core/format/ranges.ts";
 import { render, trace } from "../../lib/mod.ts";
 import { assistant, calling, MARKED, qwen, system, tool, trainedText, user } from "../support/chat.ts";
@@ -22,7 +21,7 @@ function* untagged(names) {
     const chat_template = withoutTags(templateText(template));
     for (const { name, messages, options } of conversations()) {
       if (expected[name].text === undefined) continue;
-      const prompt = render(qwen, messages, { ...options, chat_template, ...QUIET });
+      const prompt = render(qwen, messages, { ...options, chat_template, tokenizer_kwargs: { verbose: false } });
       const [regions, doubts] = [findRegions(prompt, "all"), maskDoubts(messages, prompt, "all")];
       const trained = regions.filter(({ reason }) => isTrained(reason));
       yield { label: `${template}, ${name}`, ...expected[name], prompt, trained, doubts };

@@ -1,83 +1,99 @@
-/** Options that cannot have any effect, which the template's source alone shows. */
-import { GENERATE_RULES } from "../model/settings.ts";
-import { nearMiss, warn } from "../host/options.ts";
+/** Finds the options that cannot have any effect. That needs only the template's source, and no render. */
+import type { Diagnostic } from "../host/diagnostic.ts";
+import { nearMiss } from "../host/options.ts";
 import { describeTemplate } from "../jinja/render.ts";
+import { GENERATE_RULES } from "../model/settings.ts";
 import { ENCODE_RULES } from "../tokenizer/settings.ts";
 import { CHAT_RULES, type ChatOptions, ENCODER_OPTIONS, LATER_OPTIONS } from "./options.ts";
+import type { Key } from "./prompt.ts";
+
+export type InputRule =
+  | "wrong-layer"
+  | "misspelt"
+  | "never-read"
+  | "no-effect"
+  | "never-written"
+  | "cut"
+  | "encoded-twice";
 
 /** Something in a call that did not reach the prompt as its author meant. */
-export interface Ignored {
-  kind: "wrong layer" | "misspelt" | "never read" | "no effect" | "never written" | "cut" | "encoded twice";
+export interface InputDiagnostic extends Diagnostic<InputRule> {
   /** The option's name, or a path into the input. */
-  path: string;
-  /** What happened, and what to do. */
-  message: string;
-  /** The input's text that is missing from the prompt. */
-  dropped?: string;
+  at: { path: string };
+  /** For a path into the input: the same path as a list of keys, and the text that is missing from the prompt. */
+  data?: { keys: readonly Key[]; dropped?: string };
 }
 
-/** The options of this layer that are also variables of the template. */
+/** Our own options that the template also gets as variables. */
 export const PASSED_ON = ["tools", "documents", "add_generation_prompt"];
 
+/** Null and an empty list count as not given. */
 export const isGiven = (value: unknown): boolean => value != null && !(Array.isArray(value) && !value.length);
 
-export function misplacedOptions(template: string, options: ChatOptions): Ignored[] {
-  const found: Ignored[] = [];
-  const note = (kind: Ignored["kind"], path: string, why: string) =>
-    found.push({ kind, path, message: `${path} has no effect: ${why}` });
-  const { variables } = describeTemplate(template);
-  const isOption = (name: string) => Object.hasOwn(CHAT_RULES, name);
+export function uselessOption(rule: InputRule, path: string, why: string, remedy?: string): InputDiagnostic {
+  return { rule, severity: "warning", message: `${path} has no effect: ${why}`, remedy, at: { path } };
+}
 
+export function misplacedOptions(template: string, options: ChatOptions): InputDiagnostic[] {
+  const { variables } = describeTemplate(template);
+  const found: InputDiagnostic[] = [];
   for (const [name, value] of Object.entries(options)) {
     if (!isGiven(value) || variables.includes(name)) continue;
-    if (isOption(name)) {
-      if (value && PASSED_ON.includes(name)) {
-        const remedy = name === "add_generation_prompt" ? "" : " Write them into a message instead.";
-        note("never read", name, `this template never reads it.${remedy}`);
-      }
-      const encodes = name === "tokenizer_kwargs" || ENCODER_OPTIONS.some((option) => option === name);
-      if (value && encodes && options.tokenize === false) note("no effect", name, "tokenize is false.");
-    } else if (Object.hasOwn(ENCODE_RULES, name)) {
-      const remedy = name === "add_special_tokens"
-        ? "The encoder adds none here."
-        : "Move it into tokenizer_kwargs.";
-      note("wrong layer", name, `it is the encoder's option, but was given to the template. ${remedy}`);
-    } else if (Object.hasOwn(GENERATE_RULES, name)) {
-      note("wrong layer", name, "it is an option of generate(), but was given to the template.");
-    } else {
-      const meant = nearMiss(name, [...variables, ...Object.keys(CHAT_RULES)]);
-      if (meant) note("misspelt", name, `this template never reads it. Did you mean ${meant}?`);
-      else note("never read", name, "this template never reads it.");
-    }
+    if (!Object.hasOwn(CHAT_RULES, name)) found.push(unreadVariable(name, variables));
+    else if (value) found.push(...unusedOption(name, options));
   }
-
   for (const name of Object.keys(options.tokenizer_kwargs ?? {})) {
-    if (Object.hasOwn(ENCODE_RULES, name)) continue;
-    const [path, meant] = [`tokenizer_kwargs.${name}`, nearMiss(name, Object.keys(ENCODE_RULES))];
-    if (variables.includes(name) || isOption(name)) {
-      note("wrong layer", path, "the template cannot see it there. Move it out of tokenizer_kwargs.");
-    } else if (meant) note("misspelt", path, `the encoder has no such option. Did you mean ${meant}?`);
-    else note("never read", path, "the encoder has no such option.");
+    if (!Object.hasOwn(ENCODE_RULES, name)) found.push(unknownEncoderOption(name, variables));
   }
-
-  const source = options.chat_template;
-  if (source === template && /^[^{\n]+\.(jinja2?|j2|txt)$/.test(source)) {
-    const message =
-      "chat_template looks like a path, but is taken as the template itself. Pass the file's text.";
-    found.push({ kind: "wrong layer", path: "chat_template", message });
+  if (options.chat_template === template && /^[^{\n]+\.(jinja2?|j2|txt)$/.test(template)) {
+    found.push({
+      rule: "wrong-layer",
+      severity: "warning",
+      message: "chat_template looks like a path, but is taken as the template itself.",
+      remedy: "Pass the file's text.",
+      at: { path: "chat_template" },
+    });
   }
   return found;
 }
 
-/** A loop over a dataset passes the same options every time, and should hear of them once. */
-const warned = new Set<string>();
+/** The options that were given to `render`, but belong to a later step. */
+export function optionsOfLaterSteps(options: ChatOptions): InputDiagnostic[] {
+  return LATER_OPTIONS.filter((name) => options[name]).map((name) =>
+    uselessOption("wrong-layer", name, "render makes only the text.", "Give it to a later step.")
+  );
+}
 
-/** For the options that `render` was given. */
-export function warnOfMisplaced(template: string, options: ChatOptions): void {
-  if (options.tokenizer_kwargs?.verbose === false) return;
-  const tooEarly = LATER_OPTIONS.filter((name) => options[name] && options.tokenize !== false)
-    .map((name) => `${name} has no effect: render makes only the text. Give it to a later step.`);
-  for (const message of [...misplacedOptions(template, options).map((found) => found.message), ...tooEarly]) {
-    if (!warned.has(message) && warn(message)) warned.add(message);
+/** For one of our own options, which the template does not mention. */
+function unusedOption(name: string, { tokenize }: ChatOptions): InputDiagnostic[] {
+  if (PASSED_ON.includes(name)) {
+    const remedy = name === "add_generation_prompt" ? undefined : "Write them into a message instead.";
+    return [uselessOption("never-read", name, "this template never reads it.", remedy)];
   }
+  const isForEncoder = name === "tokenizer_kwargs" || ENCODER_OPTIONS.some((option) => option === name);
+  return isForEncoder && tokenize === false ? [uselessOption("no-effect", name, "tokenize is false.")] : [];
+}
+
+/** For a name that is neither our option nor one of the template's `variables`. */
+function unreadVariable(name: string, variables: string[]): InputDiagnostic {
+  if (Object.hasOwn(ENCODE_RULES, name)) {
+    const remedy = name === "add_special_tokens" ? "The encoder adds none here." : "Move it into tokenizer_kwargs.";
+    return uselessOption("wrong-layer", name, "it is the encoder's option, but was given to the template.", remedy);
+  }
+  if (Object.hasOwn(GENERATE_RULES, name)) {
+    return uselessOption("wrong-layer", name, "it is an option of generate(), but was given to the template.");
+  }
+  const meant = nearMiss(name, [...variables, ...Object.keys(CHAT_RULES)]);
+  if (meant) return uselessOption("misspelt", name, "this template never reads it.", `Did you mean ${meant}?`);
+  return uselessOption("never-read", name, "this template never reads it.");
+}
+
+function unknownEncoderOption(name: string, variables: string[]): InputDiagnostic {
+  const path = `tokenizer_kwargs.${name}`;
+  if (variables.includes(name) || Object.hasOwn(CHAT_RULES, name)) {
+    return uselessOption("wrong-layer", path, "the template cannot see it there.", "Move it out of tokenizer_kwargs.");
+  }
+  const meant = nearMiss(name, Object.keys(ENCODE_RULES));
+  if (meant) return uselessOption("misspelt", path, "the encoder has no such option.", `Did you mean ${meant}?`);
+  return uselessOption("never-read", path, "the encoder has no such option.");
 }

@@ -1,6 +1,6 @@
 /** What TRL does with a prompt and a completion that are strings: it joins them, and adds the end-of-text token. */
 
-/** Written as a template, so that such rows take the same walk. The tokenizer adds its own BOS to this one's text. */
+/** Written as a template, so that such rows go through the same pipeline. The tokenizer adds its own BOS to the text. */
 export const NO_TEMPLATE = `{%- for message in messages %}
   {%- if message.role == "assistant" %}
     {%- generation %}
@@ -12,7 +12,7 @@ export const NO_TEMPLATE = `{%- for message in messages %}
   {%- endif %}
 {%- endfor %}`;
 
-/** How many IDs two lists start with alike. For TRL, a completion starts where it parts from its prompt's IDs. */
+/** The length of the prefix that two lists share. For TRL, a completion starts at the first ID that differs. */
 export function sharedIds(first: readonly number[], second: readonly number[]): number {
   let length = 0;
   while (length < first.length && first[length] === second[length]) length++;

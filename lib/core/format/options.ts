@@ -1,32 +1,61 @@
-/** One call's options go three ways: to this layer, to the template as variables, and to the encoder. */
-import { BOOLEAN, checkValue, isRecord, OBJECT, type Rule, TEXT } from "../host/options.ts";
+/** Sorts the options of one call into three groups: our own, the template's variables, and the encoder's. */
+import { BOOLEAN, checkValue, isRecord, OBJECT, oneOf, type Rule, TEXT } from "../host/options.ts";
 import { ENCODE_RULES, type EncodeOptions } from "../tokenizer/settings.ts";
 
+/** A function that a model may call, in OpenAI's form. A template gets it as it is, so other forms are allowed too. */
+export interface Tool {
+  type: "function";
+  function: {
+    name: string;
+    description?: string;
+    /** The JSON schema of the arguments. */
+    parameters?: object;
+  };
+}
+
+/**
+ * Which control tokens in the input are encoded as ordinary text: none (`false`) or all (`true`). `"auto"` is like
+ * `true`, but lets the content of system and assistant messages keep tags such as `<think>`. The template's own
+ * control tokens are never changed.
+ */
+export type Sanitize = boolean | "auto";
+export const SANITIZE: Rule = { ...oneOf(true, false, "auto"), remedy: 'true or false, or "auto"' };
+
+/** The options of `render`. */
 export interface RenderOptions {
   /** A template's source, or the name of one of the tokenizer's. Never a file path. */
   chat_template?: string | null;
+  /** Ends the prompt with the header of a new reply. */
   add_generation_prompt?: boolean;
   /** Stop inside the last message: at the end of its `content`, or of the field named. */
   continue_final_message?: boolean | string;
-  tools?: readonly object[] | null;
-  documents?: readonly object[] | null;
+  /** The functions that the model may call, as JSON schemas. */
+  tools?: readonly (Tool | object)[] | null;
+  /** Texts to answer from. Few templates read them. */
+  documents?: readonly ({ title?: string; text: string } | object)[] | null;
+  /** A variable of templates with reasoning, such as Qwen3's. `false` asks for an answer without it. */
+  enable_thinking?: boolean | null;
   /** The template's clock, for `strftime_now`. */
   now?: Date;
-  /** Any other name is a variable for the template, such as `enable_thinking`. */
+  /** Any other name is a variable for the template, such as `reasoning_effort`. */
   [variable: string]: unknown;
 }
 
+/** The options of `applyChatTemplate`. */
 export interface ChatOptions extends RenderOptions, Pick<EncodeOptions, typeof ENCODER_OPTIONS[number]> {
+  /** `false` gives the prompt's text in place of its IDs. */
   tokenize?: boolean;
+  /** `false` gives `input_ids` alone. */
   return_dict?: boolean;
-  /** Encode control tokens that the input spells out as ordinary text. The template's own stay as they are. */
-  sanitize_control_tokens?: boolean;
+  /** Encodes control tokens in the input as ordinary text. It is off by default, as in Python. */
+  sanitize_control_tokens?: Sanitize;
+  /** Adds `assistant_masks`, which is 1 for the tokens in the template's `{% generation %}` blocks. */
   return_assistant_tokens_mask?: boolean;
   /** Further options for the encoder. */
   tokenizer_kwargs?: EncodeOptions & Record<string, unknown>;
 }
 
-/** The encoder's options that stand at the top level. The rest go in `tokenizer_kwargs`. */
+/** The encoder's options that are given at the top level. The rest go in `tokenizer_kwargs`. */
 export const ENCODER_OPTIONS = ["padding", "truncation", "max_length", "return_tensors"] as const;
 
 const OBJECTS: Rule = {
@@ -49,7 +78,7 @@ export const CHAT_RULES: Record<string, Rule> = {
   },
   tokenize: BOOLEAN,
   return_dict: BOOLEAN,
-  sanitize_control_tokens: BOOLEAN,
+  sanitize_control_tokens: SANITIZE,
   return_assistant_tokens_mask: BOOLEAN,
   tokenizer_kwargs: { accepts: isRecord, remedy: "an object of encoder options" },
   ...Object.fromEntries(ENCODER_OPTIONS.map((name) => [name, ENCODE_RULES[name]])),
@@ -71,13 +100,10 @@ export function templateVariables(options: RenderOptions): Record<string, unknow
   return Object.fromEntries(variables);
 }
 
-/** For callers that report an option without effect in their own way. */
-export const QUIET = { tokenizer_kwargs: { verbose: false } };
-
 /** The options that mean something only after `render`. */
 export const LATER_OPTIONS = [...ENCODER_OPTIONS, "sanitize_control_tokens", "return_assistant_tokens_mask"];
 
-/** What `render` is told. */
+/** The options for `render`. Those of the later steps are checked and removed. */
 export function renderOptions(options: ChatOptions): RenderOptions {
   checkValue("options", options, OBJECT);
   const forTemplate = { ...options };
@@ -89,7 +115,7 @@ export function renderOptions(options: ChatOptions): RenderOptions {
   return forTemplate;
 }
 
-/** What the encoder is told. The template has written every marker already, so it adds none. */
+/** The options for the encoder. The template has written all special tokens already, so the encoder adds none. */
 export function encoderOptions(options: ChatOptions): EncodeOptions {
   const { padding, truncation, max_length, return_tensors } = options;
   const forEncoder: Record<string, unknown> = {

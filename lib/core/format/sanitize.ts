@@ -1,7 +1,8 @@
 /** `sanitize_control_tokens`: finds the control tokens that the input wrote, as opposed to the template. */
 import { describeTemplate } from "../jinja/render.ts";
 import type { Tokenizer } from "../tokenizer/tokenizer.ts";
-import type { Origin, Rendering } from "./prompt.ts";
+import type { Sanitize } from "./options.ts";
+import { fieldOf, type Origin, type Rendering } from "./prompt.ts";
 import { overlapping } from "./ranges.ts";
 
 /** The last pattern made for each tokenizer. */
@@ -26,7 +27,7 @@ function controlTokens(tokenizer: Tokenizer, template: string): RegExp {
   return pattern;
 }
 
-/** `bos_token` and its kin are variables too, but they are there to be control tokens. */
+/** Variables such as `bos_token` are input too, but they are meant to be control tokens. */
 function isFromInput({ keys }: Origin): boolean {
   return keys.length > 1 || (keys.length === 1 && !String(keys[0]).endsWith("_token"));
 }
@@ -53,4 +54,25 @@ export function typedControlTokens(tokenizer: Tokenizer, prompt: Rendering): [nu
     }
   }
   return found;
+}
+
+/** The roles whose text the caller or the model wrote. */
+const TRUSTED_ROLES = ["system", "developer", "assistant"];
+
+/** Such as `<think>` or `</tool_call>`. A tag that is no special token marks a part of a turn, and cannot open one. */
+const TAG = /^<\/?[\w:]+>$/;
+
+/** The spans of the prompt that are encoded as ordinary text, though they spell a control token. */
+export function spansToSanitize(tokenizer: Tokenizer, prompt: Rendering, sanitize: Sanitize): [number, number][] {
+  if (!sanitize) return [];
+  const typed = typedControlTokens(tokenizer, prompt);
+  if (sanitize === true) return typed;
+
+  const isTrusted = (origin: Origin) =>
+    fieldOf(origin) === "content" && TRUSTED_ROLES.includes(prompt.messages[origin.message].role);
+  return typed.filter(([start, end]) => {
+    const spelling = prompt.text.slice(start, end);
+    const isSpecial = tokenizer.added_tokens.some(({ content, special }) => special && content === spelling);
+    return isSpecial || !TAG.test(spelling) || !overlapping(prompt.origins, start, end).every(isTrusted);
+  });
 }

@@ -1,4 +1,5 @@
 /** Checks on what a caller passed. Each error names the value, the place and the remedy. */
+import type { Diagnostic } from "./diagnostic.ts";
 
 /** A value as an error message quotes it: short, on one line, with control characters escaped. */
 export function quote(value: unknown): string {
@@ -107,6 +108,11 @@ export function checkOptions(caller: string, options: object, rules: Readonly<Re
     }
     if (value != null && !rules[name].accepts(value)) checkValue(`${caller}: ${name}`, value, rules[name]);
   }
+}
+
+/** A diagnostic as one text: what is wrong, and then what to do. */
+export function fullMessage({ message, remedy }: Pick<Diagnostic, "message" | "remedy">): string {
+  return remedy ? `${message} ${remedy}` : message;
 }
 
 let muted = 0;

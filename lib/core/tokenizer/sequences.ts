@@ -1,5 +1,5 @@
 /** Texts to sequences of tokens, in the Rust tokenizer's order: segment, truncate, then add special tokens. */
-import { warn } from "../host/options.ts";
+import type { Diagnostic } from "../host/diagnostic.ts";
 import type { Slot } from "./frame.ts";
 import { segment, type SegmentOptions, type Segments } from "./segment.ts";
 import type { EncodeOptions, Truncation } from "./settings.ts";
@@ -125,14 +125,10 @@ function offsetMapping(
   });
 }
 
-const warned = new WeakSet<object>();
-
-/** Once for each loaded tokenizer, as in Python. */
-export function warnIfTooLong({ model_max_length, pipeline }: Tokenizer, rows: Tokens[]): void {
+/** As in Python, this goes by the tokenizer's own `model_max_length`. */
+export function findTooLong({ model_max_length }: Tokenizer, rows: Tokens[]): Diagnostic[] {
   const length = rows.reduce((most, row) => Math.max(most, row.input_ids.length), 0);
-  if (length <= model_max_length || model_max_length === 0 || warned.has(pipeline)) return;
-  warned.add(pipeline);
-  warn(
-    `${length} tokens are more than this model's limit of ${model_max_length}. Use truncation, or less text.`,
-  );
+  if (length <= model_max_length || model_max_length === 0) return [];
+  const message = `${length} tokens are more than this model's limit of ${model_max_length}.`;
+  return [{ rule: "too-long", severity: "warning", message, remedy: "Use truncation, or less text." }];
 }

@@ -1,4 +1,5 @@
 /** The options of `encode`, and what they come to once Python's defaults are applied. */
+import type { Diagnostic } from "../host/diagnostic.ts";
 import {
   ANYTHING,
   BOOLEAN,
@@ -7,7 +8,6 @@ import {
   oneOf,
   quote,
   type Rule,
-  warn,
 } from "../host/options.ts";
 import { SIDE, type Side, type Tokenizer } from "./tokenizer.ts";
 
@@ -75,7 +75,7 @@ export interface PadOptions {
   pad_token_id: number | null;
   /** "right" by default. Generation needs "left", so that each row ends with its last real token. */
   padding_side?: Side;
-  /** The width to pad to. Without it, the longest row sets the width. A longer row is never cut. */
+  /** The width to pad to. Without it, the longest row sets the width. `pad` refuses a row that is longer. */
   max_length?: number | null;
   /** Rounds the width up. */
   pad_to_multiple_of?: number | null;
@@ -84,11 +84,11 @@ export interface PadOptions {
 /** Python takes a `model_max_length` above this to mean that there is none. */
 const LARGE = 1e20;
 
-/** Decides how rows are cut and padded, and warns of each option that will have no effect. */
+/** Decides how rows are cut and padded, and lists each option that will have no effect. */
 export function lengthSettings(
   tokenizer: Tokenizer,
   options: EncodeOptions,
-): { truncation?: Truncation; padding?: PadOptions } {
+): { truncation?: Truncation; padding?: PadOptions; diagnostics: Diagnostic[] } {
   const { max_length, pad_to_multiple_of, stride, return_overflowing_tokens } = options;
   const pad = options.padding ?? false;
   // Python's old habit: max_length alone truncates.
@@ -98,27 +98,26 @@ export function lengthSettings(
   const cuts = wantsCut && length !== undefined;
   const pads = pad === "max_length" ? length !== undefined : pad !== false && pad !== "do_not_pad";
 
-  if (options.verbose !== false) {
-    const idle = (given: unknown, name: string, why: string) => {
-      if (given) warn(`${name} has no effect ${why}.`);
-    };
+  const diagnostics: Diagnostic[] = [];
+  function noteUnused(given: unknown, name: string, why: string): void {
+    if (given) diagnostics.push({ rule: "no-effect", severity: "warning", message: `${name} has no effect ${why}.` });
+  }
     const unlimited = "without max_length, because this tokenizer states no model_max_length";
-    idle(wantsCut && !cuts, "truncation", unlimited);
-    idle(pad === "max_length" && !pads, 'padding: "max_length"', unlimited);
-    idle(
+    noteUnused(wantsCut && !cuts, "truncation", unlimited);
+    noteUnused(pad === "max_length" && !pads, 'padding: "max_length"', unlimited);
+    noteUnused(
       max_length != null && !cuts && pad !== "max_length",
       "max_length",
       'without truncation: true or padding: "max_length"',
     );
-    idle(pad_to_multiple_of && !pads, "pad_to_multiple_of", "without padding");
-    idle(options.padding_side && !pads, "padding_side", "without padding");
-    idle(return_overflowing_tokens && !cuts, "return_overflowing_tokens", "without truncation");
-    idle(
+    noteUnused(pad_to_multiple_of && !pads, "pad_to_multiple_of", "without padding");
+    noteUnused(options.padding_side && !pads, "padding_side", "without padding");
+    noteUnused(return_overflowing_tokens && !cuts, "return_overflowing_tokens", "without truncation");
+    noteUnused(
       stride && !(cuts && return_overflowing_tokens),
       "stride",
       "without truncation and return_overflowing_tokens",
     );
-  }
   if (cuts && pads && pad_to_multiple_of && length % pad_to_multiple_of !== 0) {
     throw new RangeError(
       `Rows cut to ${length} tokens would be padded past that again, to a multiple of ${pad_to_multiple_of}. ` +
@@ -126,6 +125,7 @@ export function lengthSettings(
     );
   }
   return {
+    diagnostics,
     truncation: !cuts ? undefined : {
       strategy: cut === true ? "longest_first" : cut,
       length,

@@ -1,11 +1,12 @@
 /** A preference pair as TRL's DPOTrainer sees it, and what can be wrong between its two sides. */
 import { dequal } from "dequal";
 import { sharedIds } from "../../core/format/no-template.ts";
-import { type ChatOptions, QUIET } from "../../core/format/options.ts";
+import type { ChatOptions } from "../../core/format/options.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { quote } from "../../core/host/options.ts";
 import { type Conversation, keepMessages } from "../../steps/conversation.ts";
-import { walk } from "../../steps/pipeline.ts";
+import { runPipeline } from "../../steps/pipeline.ts";
+import { joinedTextSettings } from "./joined-text.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Flaw } from "./rules.ts";
@@ -26,12 +27,12 @@ interface AskingPrompt {
 }
 
 /** The prompt by itself, with the generation prompt. Empty if the sides share none that the template takes. */
-function walkPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): AskingPrompt {
+function encodePairPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): AskingPrompt {
   const { prompt_length = 0 } = pair;
   if (!prompt_length) return { text: "", ids: [] };
-  const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false, ...QUIET };
+  const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false };
   try {
-    const asked = walk(tokenizer, keepMessages(pair, (i) => i < prompt_length), { ...options, ...whole });
+    const asked = runPipeline(tokenizer, keepMessages(pair, (i) => i < prompt_length), { ...options, ...whole }, joinedTextSettings(tokenizer, options));
     return { text: asked.prompts[0].text, ids: asked.whole[0].input_ids };
   } catch (error) {
     if (error instanceof TemplateError) return { text: "", ids: [] };
@@ -51,8 +52,8 @@ function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairI
 
 /** A pair's line of the export. */
 export function pairIds(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairIds {
-  const [chosen, rejected] = walk(tokenizer, [pair, pair.rejected!], { ...options, ...QUIET }).whole;
-  return splitIds(walkPrompt(tokenizer, pair, options).ids, chosen.input_ids, rejected.input_ids);
+  const [chosen, rejected] = runPipeline(tokenizer, [pair, pair.rejected!], options, joinedTextSettings(tokenizer, options)).whole;
+  return splitIds(encodePairPrompt(tokenizer, pair, options).ids, chosen.input_ids, rejected.input_ids);
 }
 
 /** A flaw of a pair names the side whose tokens show it. */
@@ -76,7 +77,7 @@ export function makePair(job: Job, conversation: Conversation): SamplePair {
     }
   });
   const options = { ...optionsForRow(job.options, conversation), sanitize_control_tokens: job.sanitize };
-  const asked = walkPrompt(job.tokenizer, conversation, options);
+  const asked = encodePairPrompt(job.tokenizer, conversation, options);
   return { chosen, rejected, asked, ids: splitIds(asked.ids, chosen.ids, rejected.ids) };
 }
 

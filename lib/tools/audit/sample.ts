@@ -3,7 +3,6 @@ import { adapt, PLAIN_FORM } from "../../core/format/adapt.ts";
 import { type Message, type Messages, parseToolArguments } from "../../core/messages/messages.ts";
 import {
   type ChatOptions,
-  QUIET,
   type RenderOptions,
   renderOptions,
   templateVariables,
@@ -15,8 +14,9 @@ import { typedControlTokens } from "../../core/format/sanitize.ts";
 import type { Row, Supplies } from "../../core/messages/shapes.ts";
 import type { Conversation } from "../../steps/conversation.ts";
 import { IGNORED, trainedReplies, type TrainOn } from "../../steps/mask.ts";
-import { render } from "../../steps/render.ts";
-import { type Labelled, type Walk, walk } from "../../steps/pipeline.ts";
+import { renderPrompt } from "../../steps/render.ts";
+import { type Labelled, type PipelineResult, runPipeline } from "../../steps/pipeline.ts";
+import { joinedTextSettings } from "./joined-text.ts";
 import { isRunaway } from "../../core/jinja/limits.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
 import type { Batch } from "../../core/tokenizer/shape.ts";
@@ -93,7 +93,7 @@ function refusal(
 ): RowError {
   function objectionTo(messages: Message[]): string | undefined {
     try {
-      render(tokenizer, { ...conversation, messages }, renderOptions(options));
+      renderPrompt(tokenizer, { ...conversation, messages }, renderOptions(options));
     } catch (error) {
       if (!(error instanceof TemplateError)) throw error;
       return error.reason;
@@ -117,7 +117,7 @@ function refusal(
 }
 
 /** Throws a `RowError` where the row is at fault. A `TypeError` from the steps would be a fault of ours. */
-function walkRow(job: Job, conversation: Conversation): Walk<Labelled> {
+function encodeRow(job: Job, conversation: Conversation): PipelineResult<Labelled> {
   const { tokenizer, max_length, sanitize, train_on } = job;
   try {
     templateVariables(conversation.variables);
@@ -129,10 +129,9 @@ function walkRow(job: Job, conversation: Conversation): Walk<Labelled> {
     ...optionsForRow(job.options, conversation),
     ...length,
     sanitize_control_tokens: sanitize,
-    ...QUIET,
   };
   try {
-    return walk(tokenizer, conversation, options, train_on);
+    return runPipeline(tokenizer, conversation, options, { ...joinedTextSettings(tokenizer, options), train_on });
   } catch (error) {
     if (error instanceof TemplateError) throw refusal(job, conversation, options, error);
     if (error instanceof TypeError || error instanceof ReferenceError) throw error;
@@ -141,7 +140,7 @@ function walkRow(job: Job, conversation: Conversation): Walk<Labelled> {
 }
 
 export function makeSample(job: Job, conversation: Conversation): Sample {
-  const { prompts: [prompt], whole: [whole], batch } = walkRow(job, conversation);
+  const { prompts: [prompt], whole: [whole], batch } = encodeRow(job, conversation);
   const { length } = batch.input_ids[0];
   const start = job.tokenizer.truncation_side === "left" ? whole.input_ids.length - length : 0;
   return {

@@ -1,10 +1,10 @@
 /** A template on trial: the small conversations that every rule reads, and what a rule may say of them. */
 import type { Message } from "../../core/messages/messages.ts";
-import { CHAT_RULES, QUIET, type RenderOptions } from "../../core/format/options.ts";
+import { CHAT_RULES, type RenderOptions } from "../../core/format/options.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
 import { overlapping } from "../../core/format/ranges.ts";
 import { readConversation } from "../../steps/conversation.ts";
-import { getChatTemplate, render } from "../../steps/render.ts";
+import { getChatTemplate, renderPrompt } from "../../steps/render.ts";
 import { isRunaway } from "../../core/jinja/limits.ts";
 import { describeTemplate, TemplateError } from "../../core/jinja/render.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
@@ -101,10 +101,9 @@ export function openTrial(tokenizer: Tokenizer, given: RenderOptions): Trial {
     ...given,
     chat_template: template,
     add_generation_prompt: false,
-    ...QUIET,
   };
   const run = (messages: Message[], more?: RenderOptions) =>
-    render(tokenizer, readConversation(messages), { ...options, ...more });
+    renderPrompt(tokenizer, readConversation(messages), { ...options, ...more });
   function outcome(messages: Message[], more?: RenderOptions): { prompt?: Prompt; error?: TemplateError } {
     try {
       return { prompt: { ...run(messages, more) } };

@@ -3,7 +3,7 @@ import { type RenderOptions, templateVariables } from "../../core/format/options
 import { readColumns } from "../../core/messages/shapes.ts";
 import { type ChatRequest, readRequest, type RequestOptions } from "../../explain/request.ts";
 import { isRecord } from "../../core/host/options.ts";
-import { withSupplies } from "../../steps/render.ts";
+import { withTemplateInputs } from "../../steps/conversation.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Difference, difference } from "./causes.ts";
 import { compareTokens, type Comparison, traceOf } from "./compare.ts";
@@ -31,7 +31,7 @@ function endingOf({ kind }: Server, row: Body, { conversation }: ChatRequest): R
 /** An OpenAI-style body goes as it was written, mistakes and all. Any other shape goes as its messages. */
 function bodyToSend(body: unknown, { conversation, options }: ChatRequest, given: RequestOptions): Body {
   const { messages, variables, shape } = conversation;
-  const { tools } = withSupplies(conversation, options);
+  const { tools } = withTemplateInputs(conversation, options);
   const isAsWritten = isRecord(body) && Array.isArray(body.messages) && shape === "messages" && !body.system;
   const sent: Body = isAsWritten ? { ...body } : { messages, tools, chat_template_kwargs: variables };
   if (given.tools) sent.tools = given.tools;

@@ -3,10 +3,11 @@
  * do the same, render again, and keep the guess only if our text has come closer to theirs.
  */
 import { type Message, parseToolArguments } from "../../core/messages/messages.ts";
-import { QUIET, type RenderOptions, templateVariables } from "../../core/format/options.ts";
+import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import type { ChatRequest } from "../../explain/request.ts";
 import { isRecord } from "../../core/host/options.ts";
-import { render, withSupplies } from "../../steps/render.ts";
+import { withTemplateInputs } from "../../steps/conversation.ts";
+import { renderPrompt } from "../../steps/render.ts";
 import { isPlainObject, orderedKeys } from "../../core/jinja/json.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Cause } from "./causes.ts";
@@ -25,7 +26,7 @@ const eachMessage = (change: (message: Message) => Message) => (asked: Asked): A
 });
 
 const eachTool = (change: (tool: unknown) => unknown) => (asked: Asked): Asked => {
-  const { tools } = withSupplies(asked.conversation, asked.options);
+  const { tools } = withTemplateInputs(asked.conversation, asked.options);
   return tools ? withOptions({ tools: tools.map(change) as typeof tools })(asked) : asked;
 };
 
@@ -109,7 +110,7 @@ export function distance(a: string, b: string): number {
 }
 
 function textOf(tokenizer: Tokenizer, { conversation, options }: Asked): string {
-  return render(tokenizer, conversation, { ...options, ...QUIET }).text.replace(MARKED_FLOAT, "$1");
+  return renderPrompt(tokenizer, conversation, options).text.replace(MARKED_FLOAT, "$1");
 }
 
 export interface RewrittenRequest {

@@ -1,10 +1,10 @@
 /** A dropped dataset: its audit, and any one of its rows. The file is read as a stream, and never held whole. */
-import { QUIET } from "../../../../lib/core/format/options.ts";
+import { buildTrace } from "../../../../lib/explain/trace.ts";
 import type { RawRow } from "../../../../lib/tools/read/raw-rows.ts";
 import { parseRow, readRows } from "../../../../lib/tools/read/read.ts";
 import { optionsForRow } from "../../../../lib/tools/audit/sample.ts";
 import { audit, type AuditOptions, auditView, type Conversation, readRequest } from "../../../../lib/mod.ts";
-import { type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
+import type { Tokenizer, TrainOn } from "../../../../lib/mod.ts";
 import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
 import { caption, chipsHtml, heading } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
@@ -54,8 +54,8 @@ export async function openRow(row: number): Promise<{ html: string; json: string
   const { tokenizer, options } = audited;
   const raw = await rowAt(row);
   function draw(side: Conversation): string {
-    const settings = { ...optionsForRow(options, side), truncation: options.max_length !== null, ...QUIET };
-    const { tokens, template } = trace(tokenizer, side, settings);
+    const settings = { ...optionsForRow(options, side), truncation: options.max_length !== null };
+    const { tokens, template } = buildTrace(tokenizer, side, settings);
     const chips = tracedChips(tokens.slice(0, MOST_DRAWN), template);
     const rest = tokens.length > MOST_DRAWN
       ? caption(`… and ${tokens.length - MOST_DRAWN} more. Edit as messages shows them.`)
@@ -69,7 +69,6 @@ export async function openRow(row: number): Promise<{ html: string; json: string
     const { conversation } = readRequest(tokenizer, stored, {
       chat_template: options.chat_template,
       as: "training",
-      ...QUIET,
     });
     const { rejected } = conversation;
     if (!rejected) return { html: draw(conversation), json };

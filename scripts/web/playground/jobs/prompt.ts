@@ -1,10 +1,12 @@
 /** From what was typed to the prompt, by the library's steps. */
-import { type ChatOptions, QUIET, templateVariables } from "../../../../lib/core/format/options.ts";
+import { type ChatOptions, templateVariables } from "../../../../lib/core/format/options.ts";
 import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
-import { render, type TemplateFinding, type Tokenizer, trace, type TrainOn } from "../../../../lib/mod.ts";
+import type { TemplateFinding, Tokenizer, TrainOn } from "../../../../lib/mod.ts";
 import { checkValue, isRecord } from "../../../../lib/core/host/options.ts";
-import { withSupplies } from "../../../../lib/steps/render.ts";
+import { buildTrace } from "../../../../lib/explain/trace.ts";
+import { withTemplateInputs } from "../../../../lib/steps/conversation.ts";
+import { renderPrompt } from "../../../../lib/steps/render.ts";
 import { caption } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";
@@ -52,19 +54,17 @@ export function readState(tokenizer: Tokenizer, state: State) {
   const tools = readEditor<object[]>(state, "tools");
   const as = (state.ending || undefined) as RequestOptions["as"];
   const given = templateOptions(state);
-  // What the library would warn of, `findNoEffect` lists.
-  const tokenizer_kwargs = { ...Object(given.tokenizer_kwargs), ...QUIET.tokenizer_kwargs };
-  const settings = { ...given, ...tools?.length && { tools }, as, tokenizer_kwargs };
+  const settings = { ...given, ...tools?.length && { tools }, as };
   const request = readRequest(tokenizer, body, settings);
   if (tools?.length && request.conversation.tools?.length) {
     request.warnings.push(
       "The body's own tools have no effect. Empty the Tools editor, which outweighs them.",
     );
   }
-  if (withSupplies(request.conversation, request.options).padding) {
+  if (withTemplateInputs(request.conversation, request.options).padding) {
     throw new TypeError("padding is for a batch, and this page shows one conversation. Remove it.");
   }
-  const { length } = render(tokenizer, request.conversation, request.options).text;
+  const { length } = renderPrompt(tokenizer, request.conversation, request.options).text;
   if (length <= MOST_CHARACTERS) return request;
   const [has, most] = [length, MOST_CHARACTERS].map((count) => count.toLocaleString("en"));
   throw new RangeError(
@@ -75,7 +75,7 @@ export function readState(tokenizer: Tokenizer, state: State) {
 async function traceState(model: ModelSource, state: State) {
   const tokenizer = await tokenizerOf(model);
   const { conversation, options, warnings } = readState(tokenizer, state);
-  const traced = trace(tokenizer, conversation, { ...options, train_on: state.train_on as TrainOn });
+  const traced = buildTrace(tokenizer, conversation, { ...options, train_on: state.train_on as TrainOn });
   const contents = conversation.messages.map(({ content }) => typeof content === "string" ? content : null);
   return { ...traced, warnings: [...warnings, ...traced.warnings], contents };
 }
@@ -116,10 +116,9 @@ export type Answer = Awaited<ReturnType<typeof tracePrompt>>;
 export async function findNoEffect(model: ModelSource, state: State) {
   const tokenizer = await tokenizerOf(model);
   const { conversation, options, ignored } = readState(tokenizer, state);
-  const { tokenizer_kwargs } = templateOptions(state);
   return [
     ...ignored,
-    ...findIgnored(tokenizer, conversation, { ...options, tokenizer_kwargs } as ChatOptions),
+    ...findIgnored(tokenizer, conversation, options as ChatOptions),
   ];
 }
 
@@ -131,7 +130,7 @@ export async function checkEdited(model: ModelSource, state: State, chat_templat
   const key = JSON.stringify([model.source, chat_template, state.variables]);
   if (checked?.key !== key) {
     const variables = templateVariables(templateOptions(state));
-    checked = { key, findings: checkTemplate(tokenizer, { ...variables, chat_template, ...QUIET }) };
+    checked = { key, findings: checkTemplate(tokenizer, { ...variables, chat_template }) };
   }
   return checked.findings;
 }

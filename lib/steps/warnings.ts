@@ -1,0 +1,38 @@
+/** What the public functions warn of. The steps only find these faults. Printing them is the caller's choice. */
+import { findMissingMessages } from "../core/format/dropped.ts";
+import { misplacedOptions } from "../core/format/misplaced.ts";
+import type { ChatOptions } from "../core/format/options.ts";
+import type { Prompt } from "../core/format/prompt.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
+import { fullMessage, warn } from "../core/host/options.ts";
+import { type ConversationOrMessages, isConversation, withTemplateInputs } from "./conversation.ts";
+
+/** Prints each distinct warning of one call. As in Python, `tokenizer_kwargs: { verbose: false }` turns that off. */
+export function printWarnings(diagnostics: readonly Diagnostic[], options: ChatOptions): void {
+  if (options.tokenizer_kwargs?.verbose === false) return;
+  for (const message of new Set(diagnostics.map(fullMessage))) warn(message);
+}
+
+/** The options that cannot reach the template of one of these prompts. */
+export function optionWarnings(
+  conversations: readonly ConversationOrMessages[],
+  prompts: readonly Prompt[],
+  options: ChatOptions,
+): Diagnostic[] {
+  return conversations.flatMap((conversation, i) => {
+    // Lists of messages have no options of their own, so one of them stands for the whole batch.
+    if (i > 0 && !isConversation(conversation) && !isConversation(conversations[0])) return [];
+    return misplacedOptions(prompts[i].template, withTemplateInputs(conversation, options));
+  });
+}
+
+/** The messages of which a prompt holds no text. Of a batch, only the first such prompt is described. */
+export function missingMessageWarnings(prompts: readonly Prompt[]): Diagnostic[] {
+  const missing = prompts.map(findMissingMessages);
+  const first = missing.findIndex((found) => found.length > 0);
+  if (first < 0 || prompts.length === 1) return missing.flat();
+  const count = missing.filter((found) => found.length > 0).length;
+  const [found] = missing[first];
+  const message = `batch[${first}]: ${found.message} That happens in ${count} of ${prompts.length} conversations.`;
+  return [{ ...found, message }];
+}

@@ -1,0 +1,30 @@
+/** How the pipeline treats a prompt and a completion that are joined with no chat template, as TRL joins them. */
+import { NO_TEMPLATE, sharedIds } from "../../core/format/no-template.ts";
+import type { RenderOptions } from "../../core/format/options.ts";
+import type { Prompt } from "../../core/format/prompt.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { encode } from "../../steps/encode.ts";
+import { isTrained } from "../../steps/mask.ts";
+import type { Labelled, PipelineSettings } from "../../steps/pipeline.ts";
+
+/** The pipeline's settings for `no_template`. With a chat template there are none. */
+export function joinedTextSettings(tokenizer: Tokenizer, { chat_template }: RenderOptions): PipelineSettings {
+  if (chat_template !== NO_TEMPLATE) return {};
+  return { add_special_tokens: true, relabel: (row, prompt) => trainMergedTokens(tokenizer, row, prompt) };
+}
+
+/**
+ * With no header between them, the end of the prompt and the start of the completion may merge into one token.
+ * TRL trains from the first ID that differs from those of the prompt alone.
+ */
+function trainMergedTokens(tokenizer: Tokenizer, row: Labelled, { text, replies }: Prompt): Labelled {
+  if (!replies.length) return row;
+  const promptIds = encode(tokenizer, text.slice(0, replies[0].start), { verbose: false }).input_ids;
+  const { input_ids, labels, reasons } = row;
+  const firstTrained = reasons.findIndex(isTrained);
+  for (let i = sharedIds(promptIds, input_ids); i < firstTrained; i++) {
+    labels[i] = input_ids[i];
+    reasons[i] = "reply";
+  }
+  return row;
+}
