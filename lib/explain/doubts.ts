@@ -1,6 +1,7 @@
 /** Finds the places where the training mask is not sure. */
 import type { Prompt } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
+import { fullMessage } from "../core/host/options.ts";
 import { describeTemplate } from "../core/jinja/render.ts";
 import { readTrained } from "../core/messages/trained.ts";
 import { type ConversationOrMessages, isConversation } from "../steps/conversation.ts";
@@ -8,8 +9,20 @@ import { trainedReplies, type TrainOn } from "../steps/mask.ts";
 
 export type MaskDoubt = Diagnostic<"reply-edge-unsure" | "reply-not-found">;
 
-export function maskDoubts(conversation: ConversationOrMessages, prompt: Prompt, train_on: TrainOn): MaskDoubt[] {
+export function findMaskDoubts(
+  conversation: ConversationOrMessages,
+  prompt: Prompt,
+  train_on: TrainOn,
+): MaskDoubt[] {
   return [...unsureEdges(prompt, train_on), ...repliesNotFound(conversation, prompt, train_on)];
+}
+
+export function maskDoubts(
+  conversation: ConversationOrMessages,
+  prompt: Prompt,
+  train_on: TrainOn,
+): string[] {
+  return findMaskDoubts(conversation, prompt, train_on).map(fullMessage);
 }
 
 function unsureEdges(prompt: Prompt, train_on: TrainOn): MaskDoubt[] {
@@ -30,7 +43,11 @@ function unsureEdges(prompt: Prompt, train_on: TrainOn): MaskDoubt[] {
 }
 
 /** The messages that should be trained, and have no reply in the prompt. */
-function repliesNotFound(conversation: ConversationOrMessages, prompt: Prompt, train_on: TrainOn): MaskDoubt[] {
+function repliesNotFound(
+  conversation: ConversationOrMessages,
+  prompt: Prompt,
+  train_on: TrainOn,
+): MaskDoubt[] {
   const trained = isConversation(conversation) ? conversation.trained : conversation.map(readTrained);
   const last = prompt.messages.map(({ role }) => role).lastIndexOf("assistant");
   const found = new Set(prompt.replies.map(({ message }) => message));

@@ -110,7 +110,11 @@ export function fit(tokenizer: Tokenizer, conversation: ConversationOrMessages, 
 
   const budget = Math.max(0, max_length - max_new_tokens);
   function walkWithout(drops: Cut): { messages: Messages; length: number } {
-    const { prompts, whole } = runPipeline(tokenizer, keepMessages(conversation, (index) => !drops(index)), counted);
+    const { prompts, whole } = runPipeline(
+      tokenizer,
+      keepMessages(conversation, (index) => !drops(index)),
+      counted,
+    );
     return { messages: prompts[0].messages, length: whole[0].input_ids.length };
   }
 

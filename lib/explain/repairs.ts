@@ -5,7 +5,8 @@ import { type RenderOptions, renderOptions } from "../core/format/options.ts";
 import type { Rendering } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { isRecord, quote } from "../core/host/options.ts";
-import { type Conversation, type ConversationOrMessages, withTemplateInputs } from "../steps/conversation.ts";
+import type { Conversation, ConversationOrMessages } from "../steps/conversation.ts";
+import { withTemplateInputs } from "../steps/template-inputs.ts";
 import { renderPrompt } from "../steps/render.ts";
 import { TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
@@ -14,6 +15,9 @@ import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 export interface Repair extends Diagnostic<"stored-fails" | "stored-differs"> {
   /** The index of the first message that was changed, and whether only roles were. */
   data: { index: number; onlyRoles: boolean };
+  fails: boolean;
+  index: number;
+  onlyRoles: boolean;
 }
 
 type Stored = Record<string, unknown>;
@@ -36,7 +40,8 @@ function contentChange({ content }: Stored, repaired: Message): string | undefin
 const CHANGES: ((stored: Stored, repaired: Message) => string | false | undefined)[] = [
   roleChange,
   contentChange,
-  ({ tool_calls }, repaired) => !dequal(tool_calls ?? undefined, repaired.tool_calls) && "tool calls rewritten",
+  ({ tool_calls }, repaired) =>
+    !dequal(tool_calls ?? undefined, repaired.tool_calls) && "tool calls rewritten",
   (stored) => {
     const field = Object.keys(stored).find((name) => name !== "content" && stored[name] === null);
     return field && `the null ${quote(field)} left out`;
@@ -97,7 +102,9 @@ export function findRepair(
   if (isRegrouped) repairs.push("turns regrouped");
   const outcome = fails
     ? `fails on these messages as they are stored (${asStored.reason})`
-    : `gives another prompt for these messages as they are stored (${firstDifference(asStored.text, repaired)})`;
+    : `gives another prompt for these messages as they are stored (${
+      firstDifference(asStored.text, repaired)
+    })`;
   const [index = 0] = changes.values();
   return {
     rule: fails ? "stored-fails" : "stored-differs",
@@ -105,6 +112,9 @@ export function findRepair(
     message: `The template ${outcome}. They were repaired first: ${repairs.join(", ")}.`,
     at: { path: `messages[${index}]` },
     data: { index, onlyRoles },
+    fails,
+    index,
+    onlyRoles,
   };
 }
 

@@ -11,7 +11,7 @@ import { optionWarnings, printWarnings } from "../steps/warnings.ts";
 import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
 import type { Tokens } from "../core/tokenizer/sequences.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
-import { maskDoubts } from "./doubts.ts";
+import { findMaskDoubts } from "./doubts.ts";
 
 /** Where some of a token's characters came from. */
 export type Source = Pick<Origin, "start" | "end" | "path" | "from" | "to" | "line" | "column">;
@@ -88,7 +88,7 @@ export function buildTrace(
   return buildTraces(tokenizer, conversation, options, settings).traces[0];
 }
 
-function buildTraces(
+export function buildTraces(
   tokenizer: Tokenizer,
   messages: OneOrBatch,
   given: TraceOptions,
@@ -104,7 +104,10 @@ function buildTraces(
   }
   // Some tokenizers trim the offsets that are asked for, and then a space would have no token.
   options.tokenizer_kwargs &&= { ...options.tokenizer_kwargs, return_offsets_mapping: undefined };
-  const { prompts, batch, diagnostics } = runPipeline(tokenizer, messages, options, { ...settings, train_on });
+  const { prompts, batch, diagnostics } = runPipeline(tokenizer, messages, options, {
+    ...settings,
+    train_on,
+  });
   const conversations = conversationsOf(messages);
 
   const traces = prompts.map((prompt, row): Trace => {
@@ -116,10 +119,13 @@ function buildTraces(
     ];
     const [offset_mapping, reasons] = [batch.offset_mapping[row], batch.reasons[row]];
     const tokens = traceTokens(tokenizer, prompt, { input_ids, offset_mapping, reasons });
-    const warnings = maskDoubts(conversations[row], prompt, train_on).map(fullMessage);
+    const warnings = findMaskDoubts(conversations[row], prompt, train_on).map(fullMessage);
     return { text, tokens, input_ids, attention_mask, labels, template, warnings };
   });
-  return { traces, diagnostics: [...optionWarnings(conversations, prompts, renderOptions(options)), ...diagnostics] };
+  return {
+    traces,
+    diagnostics: [...optionWarnings(conversations, prompts, renderOptions(options)), ...diagnostics],
+  };
 }
 
 /** Describes each token of a masked row, with the origins that it overlaps. */

@@ -83,7 +83,8 @@ export function applyChatTemplate(
 const NO_GENERATION_BLOCK: Diagnostic = {
   rule: "no-generation-block",
   severity: "warning",
-  message: "return_assistant_tokens_mask gives only zeros, because this template has no {% generation %} block.",
+  message:
+    "return_assistant_tokens_mask gives only zeros, because this template has no {% generation %} block.",
   remedy: "trace() infers the mask from any template: use its labels.",
 };
 

@@ -11,8 +11,7 @@ import {
   type Supplies,
 } from "../core/messages/shapes.ts";
 import { readTrained, type Trained } from "../core/messages/trained.ts";
-import type { RenderOptions } from "../core/format/options.ts";
-import { checkOptions, checkValue, isRecord, OBJECT } from "../core/host/options.ts";
+import { checkOptions, isRecord } from "../core/host/options.ts";
 
 export interface Conversation extends Supplies {
   messages: Message[];
@@ -103,13 +102,4 @@ export function keepMessages(
   const messages = messagesOf(given).filter((_, index) => keeps(index));
   if (!isConversation(given)) return messages;
   return { ...given, messages, trained: given.trained.filter((_, index) => keeps(index)) };
-}
-
-/** Adds a conversation's own tools, documents and variables to the options of a call. The call's options win. */
-export function withTemplateInputs<O extends RenderOptions>(conversation: ConversationOrMessages, options: O): O {
-  checkValue("options", options, OBJECT);
-  if (!isConversation(conversation)) return options;
-  const { tools, documents, variables } = conversation;
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  return { ...variables, ...tools && { tools }, ...documents && { documents }, ...Object.fromEntries(given) } as O;
 }

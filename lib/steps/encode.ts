@@ -4,7 +4,13 @@ import { isPrompt, type Prompt } from "../core/format/prompt.ts";
 import { spansToSanitize } from "../core/format/sanitize.ts";
 import { checkOptions, fullMessage, warn } from "../core/host/options.ts";
 import { encodeSample, findTooLong, type TextPair, type Tokens } from "../core/tokenizer/sequences.ts";
-import { ENCODE_RULES, type EncodeOptions, lengthSettings, type Texts, type Truncation } from "../core/tokenizer/settings.ts";
+import {
+  ENCODE_RULES,
+  type EncodeOptions,
+  lengthSettings,
+  type Texts,
+  type Truncation,
+} from "../core/tokenizer/settings.ts";
 import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from "../core/tokenizer/shape.ts";
 import { readSamples } from "../core/tokenizer/texts.ts";
 import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
@@ -16,7 +22,13 @@ export interface PromptOptions extends EncodeOptions {
 }
 
 const PROMPT_RULES = { ...ENCODE_RULES, sanitize_control_tokens: SANITIZE };
-const NOT_FOR_PROMPTS = ["add_special_tokens", "text_pair", "text_target", "text_pair_target", "is_split_into_words"] as const;
+const NOT_FOR_PROMPTS = [
+  "add_special_tokens",
+  "text_pair",
+  "text_target",
+  "text_pair_target",
+  "is_split_into_words",
+] as const;
 
 // The overloads below only give the result its type: which fields it has, and how deeply their lists are nested.
 type Name = keyof EncodeOptions;
@@ -103,15 +115,24 @@ export function encodePrompt(
   return encodeSample(tokenizer, { text: prompt.text, asText, withOffsets: true }, options, truncation);
 }
 
-function encodePrompts(tokenizer: Tokenizer, prompts: Prompt[], batched: boolean, given: PromptOptions): Encoding {
+function encodePrompts(
+  tokenizer: Tokenizer,
+  prompts: Prompt[],
+  batched: boolean,
+  given: PromptOptions,
+): Encoding {
   checkOptions("encode", given, PROMPT_RULES);
   const refused = NOT_FOR_PROMPTS.find((name) => given[name]);
   if (refused) {
     throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
   }
   const options = { ...given, add_special_tokens: false };
-  return encodeAll(tokenizer, batched, options, (truncation) =>
-    prompts.map((prompt) => encodePrompt(tokenizer, prompt, options, truncation)));
+  return encodeAll(
+    tokenizer,
+    batched,
+    options,
+    (truncation) => prompts.map((prompt) => encodePrompt(tokenizer, prompt, options, truncation)),
+  );
 }
 
 function encodeTexts(tokenizer: Tokenizer, input: unknown, options: EncodeOptions): Encoding {
@@ -124,10 +145,15 @@ function encodeTexts(tokenizer: Tokenizer, input: unknown, options: EncodeOption
   }
 
   function encodeSamples([samples, batched]: [TextPair[], boolean], options: EncodeOptions): Encoding {
-    return encodeAll(tokenizer, batched, options, (truncation) =>
-      samples.map((sample) => encodeSample(tokenizer, sample, options, truncation)));
+    return encodeAll(
+      tokenizer,
+      batched,
+      options,
+      (truncation) => samples.map((sample) => encodeSample(tokenizer, sample, options, truncation)),
+    );
   }
-  const readTargets = () => readSamples(["text_target", text_target], ["text_pair_target", text_pair_target], words);
+  const readTargets = () =>
+    readSamples(["text_target", text_target], ["text_pair_target", text_pair_target], words);
   if (onlyTargets) return encodeSamples(readTargets(), options);
   const encoding = encodeSamples(readSamples(["text", input], ["text_pair", text_pair], words), options);
   if (text_target == null) return encoding;

@@ -56,7 +56,10 @@ export function pad(given: readonly (readonly number[] | HasIds)[], options: Pad
 export function padRows(rows: Tokens[], options: PadOptions): Batch {
   const width = widthOf(rows, options);
   function padColumn(values: unknown[], column: string): unknown[] {
-    const padding = Array.from({ length: width - values.length }, () => fillerOf(column, options.pad_token_id!));
+    const padding = Array.from(
+      { length: width - values.length },
+      () => fillerOf(column, options.pad_token_id!),
+    );
     return options.padding_side === "left" ? padding.concat(values) : values.concat(padding);
   }
   return toBatch(rows.map((row) => mapColumns(row, padColumn)));
@@ -73,7 +76,9 @@ function checkNoneTooLong(rows: Tokens[], options: PadOptions): void {
   const index = rows.findIndex((row) => row.input_ids.length > width);
   if (index < 0) return;
   throw new RangeError(
-    `pad: rows[${index}] has ${rows[index].input_ids.length} tokens, and max_length is ${options.max_length}. ` +
+    `pad: rows[${index}] has ${
+      rows[index].input_ids.length
+    } tokens, and max_length is ${options.max_length}. ` +
       "Call truncate on each row first, or raise max_length.",
   );
 }

@@ -12,7 +12,8 @@ import { readTrained } from "../core/messages/trained.ts";
 import { quote } from "../core/host/options.ts";
 import { render as renderTemplate } from "../core/jinja/render.ts";
 import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
-import { type ConversationOrMessages, isConversation, messagesOf, withTemplateInputs } from "./conversation.ts";
+import { type ConversationOrMessages, isConversation, messagesOf } from "./conversation.ts";
+import { withTemplateInputs } from "./template-inputs.ts";
 import { missingMessageWarnings, optionWarnings, printWarnings } from "./warnings.ts";
 
 /**

@@ -5,7 +5,8 @@ import type { ChatOptions } from "../core/format/options.ts";
 import type { Prompt } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { fullMessage, warn } from "../core/host/options.ts";
-import { type ConversationOrMessages, isConversation, withTemplateInputs } from "./conversation.ts";
+import { type ConversationOrMessages, isConversation } from "./conversation.ts";
+import { withTemplateInputs } from "./template-inputs.ts";
 
 /** Prints each distinct warning of one call. As in Python, `tokenizer_kwargs: { verbose: false }` turns that off. */
 export function printWarnings(diagnostics: readonly Diagnostic[], options: ChatOptions): void {
@@ -33,6 +34,7 @@ export function missingMessageWarnings(prompts: readonly Prompt[]): Diagnostic[]
   if (first < 0 || prompts.length === 1) return missing.flat();
   const count = missing.filter((found) => found.length > 0).length;
   const [found] = missing[first];
-  const message = `batch[${first}]: ${found.message} That happens in ${count} of ${prompts.length} conversations.`;
+  const message =
+    `batch[${first}]: ${found.message} That happens in ${count} of ${prompts.length} conversations.`;
   return [{ ...found, message }];
 }

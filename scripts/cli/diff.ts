@@ -1,7 +1,9 @@
 /** `tokenwalk diff`: where two prompts part, and why. */
 import { type Diff, diff } from "../../lib/explain/diff.ts";
 import type { RenderOptions } from "../../lib/core/format/options.ts";
-import { trace } from "../../lib/explain/trace.ts";
+import { buildTraces } from "../../lib/explain/trace.ts";
+import { printWarnings } from "../../lib/steps/warnings.ts";
+import { joinedTextSettings } from "../../lib/tools/audit/joined-text.ts";
 import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
 import { checkValue, warn } from "../../lib/core/host/options.ts";
 import type { Difference } from "../../lib/tools/compare/causes.ts";
@@ -135,7 +137,15 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
     const whole = makeRequest(tokenizer, body, options, as);
     const request = flags.serving && as === "serving" ? beforeLastReply(whole) : whole;
     request.options = { now, ...request.options };
-    return { tokenizer, traced: trace(tokenizer, request.conversation, request.options), request };
+    const settings = joinedTextSettings(tokenizer, request.options);
+    const { traces: [traced], diagnostics } = buildTraces(
+      tokenizer,
+      request.conversation,
+      request.options,
+      settings,
+    );
+    printWarnings(diagnostics, request.options);
+    return { tokenizer, traced, request };
   }
   const a = sideOf(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
   const b = sideOf(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);

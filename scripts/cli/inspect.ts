@@ -2,6 +2,7 @@
 import { pairIds } from "../../lib/tools/audit/pairs.ts";
 import { findIgnored } from "../../lib/explain/ignored.ts";
 import type { ChatRequest } from "../../lib/explain/request.ts";
+import { contextWindow } from "../../lib/core/tokenizer/window.ts";
 import { renderPrompt } from "../../lib/steps/render.ts";
 import { overlapping } from "../../lib/core/format/ranges.ts";
 import { typedControlTokens } from "../../lib/core/format/sanitize.ts";
@@ -49,9 +50,10 @@ function lengthWarnings(tokenizer: Tokenizer, traced: Trace, replyLength: number
   if (tokens.length === cutAt && (tokens[0].start > 0 || tokens.at(-1)!.end < text.length)) {
     warnings.push(`The prompt was cut to ${cutAt} tokens.`);
   }
-  if (tokens.length + replyLength > tokenizer.model_max_length) {
+  const window = contextWindow(tokenizer);
+  if (window !== null && tokens.length + replyLength > window) {
     const reply = replyLength ? `, with ${replyLength} for the reply,` : "";
-    warnings.push(`${tokens.length} tokens${reply} pass the model's limit of ${tokenizer.model_max_length}.`);
+    warnings.push(`${tokens.length} tokens${reply} pass the model's limit of ${window}.`);
   }
   return warnings;
 }
@@ -67,10 +69,12 @@ function inspect(tokenizer: Tokenizer, request: ChatRequest, flags: Flags<typeof
   const max_length = wholeNumber("--max-length", flags["max-length"]);
   const { conversation, options, max_tokens = 0 } = request;
   const length = max_length ? { max_length, truncation: true } : {};
-  const traced = buildTrace(tokenizer, conversation, { ...options,
-    ...length,
-    train_on,
-  }, joinedTextSettings(tokenizer, options));
+  const traced = buildTrace(
+    tokenizer,
+    conversation,
+    { ...options, ...length, train_on },
+    joinedTextSettings(tokenizer, options),
+  );
   const ignored = [...request.ignored, ...findIgnored(tokenizer, conversation, options)];
   const typed = flags.sanitize ? [] : typedTokens(tokenizer, request);
   const warnings = [

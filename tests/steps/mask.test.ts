@@ -21,7 +21,11 @@ function* untagged(names) {
     const chat_template = withoutTags(templateText(template));
     for (const { name, messages, options } of conversations()) {
       if (expected[name].text === undefined) continue;
-      const prompt = render(qwen, messages, { ...options, chat_template, tokenizer_kwargs: { verbose: false } });
+      const prompt = render(qwen, messages, {
+        ...options,
+        chat_template,
+        tokenizer_kwargs: { verbose: false },
+      });
       const [regions, doubts] = [findRegions(prompt, "all"), maskDoubts(messages, prompt, "all")];
       const trained = regions.filter(({ reason }) => isTrained(reason));
       yield { label: `${template}, ${name}`, ...expected[name], prompt, trained, doubts };

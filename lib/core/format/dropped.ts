@@ -96,7 +96,12 @@ function diagnosticAt(rule: InputRule, keys: Key[], detail: string, dropped?: st
 }
 
 /** Says why nothing of a value is in the prompt. */
-function describeUnwritten(value: unknown, keys: Key[], template: string, lookups: Set<string>): InputDiagnostic {
+function describeUnwritten(
+  value: unknown,
+  keys: Key[],
+  template: string,
+  lookups: Set<string>,
+): InputDiagnostic {
   const { fields } = describeTemplate(template);
   const key = keys[keys.length - 1];
   const dropped = typeof value === "string" ? value : undefined;
@@ -149,7 +154,9 @@ function findEncodedTwice(value: string, keys: Key[], origins: Origin[]): InputD
   const { layers } = unwrapJson(value);
   const times = layers + Number(origins.some(({ start, end, from, to }) => from === to && start < end));
   if (!layers || times < 2) return [];
-  const detail = ` reaches the prompt JSON-encoded ${times === 2 ? "twice" : `${times} times`}, as a quoted string.`;
+  const detail = ` reaches the prompt JSON-encoded ${
+    times === 2 ? "twice" : `${times} times`
+  }, as a quoted string.`;
   const remedy = "Give an object: parseToolArguments(messages) does that.";
   return [{ ...diagnosticAt("encoded-twice", keys, detail), remedy }];
 }
@@ -179,7 +186,9 @@ function holdsEveryMessage({ messages, text, template }: Rendering): boolean {
 /** The messages that have text, none of which is in the prompt. This is cheap enough to run on every prompt. */
 export function findMissingMessages(prompt: Rendering): InputDiagnostic[] {
   if (holdsEveryMessage(prompt)) return [];
-  const withText = prompt.origins.filter(({ keys, is_key }) => keys[2] === "content" && !is_key && keys[4] !== "type");
+  const withText = prompt.origins.filter(({ keys, is_key }) =>
+    keys[2] === "content" && !is_key && keys[4] !== "type"
+  );
   const written = new Set(withText.map(({ message }) => message));
   return prompt.messages.flatMap((message, index) => {
     if (written.has(index) || !firstTextOf(message)) return [];

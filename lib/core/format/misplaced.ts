@@ -1,6 +1,6 @@
 /** Finds the options that cannot have any effect. That needs only the template's source, and no render. */
 import type { Diagnostic } from "../host/diagnostic.ts";
-import { nearMiss } from "../host/options.ts";
+import { fullMessage, nearMiss } from "../host/options.ts";
 import { describeTemplate } from "../jinja/render.ts";
 import { GENERATE_RULES } from "../model/settings.ts";
 import { ENCODE_RULES } from "../tokenizer/settings.ts";
@@ -77,23 +77,61 @@ function unusedOption(name: string, { tokenize }: ChatOptions): InputDiagnostic[
 /** For a name that is neither our option nor one of the template's `variables`. */
 function unreadVariable(name: string, variables: string[]): InputDiagnostic {
   if (Object.hasOwn(ENCODE_RULES, name)) {
-    const remedy = name === "add_special_tokens" ? "The encoder adds none here." : "Move it into tokenizer_kwargs.";
-    return uselessOption("wrong-layer", name, "it is the encoder's option, but was given to the template.", remedy);
+    const remedy = name === "add_special_tokens"
+      ? "The encoder adds none here."
+      : "Move it into tokenizer_kwargs.";
+    return uselessOption(
+      "wrong-layer",
+      name,
+      "it is the encoder's option, but was given to the template.",
+      remedy,
+    );
   }
   if (Object.hasOwn(GENERATE_RULES, name)) {
-    return uselessOption("wrong-layer", name, "it is an option of generate(), but was given to the template.");
+    return uselessOption(
+      "wrong-layer",
+      name,
+      "it is an option of generate(), but was given to the template.",
+    );
   }
   const meant = nearMiss(name, [...variables, ...Object.keys(CHAT_RULES)]);
-  if (meant) return uselessOption("misspelt", name, "this template never reads it.", `Did you mean ${meant}?`);
+  if (meant) {
+    return uselessOption("misspelt", name, "this template never reads it.", `Did you mean ${meant}?`);
+  }
   return uselessOption("never-read", name, "this template never reads it.");
 }
 
 function unknownEncoderOption(name: string, variables: string[]): InputDiagnostic {
   const path = `tokenizer_kwargs.${name}`;
   if (variables.includes(name) || Object.hasOwn(CHAT_RULES, name)) {
-    return uselessOption("wrong-layer", path, "the template cannot see it there.", "Move it out of tokenizer_kwargs.");
+    return uselessOption(
+      "wrong-layer",
+      path,
+      "the template cannot see it there.",
+      "Move it out of tokenizer_kwargs.",
+    );
   }
   const meant = nearMiss(name, Object.keys(ENCODE_RULES));
-  if (meant) return uselessOption("misspelt", path, "the encoder has no such option.", `Did you mean ${meant}?`);
+  if (meant) {
+    return uselessOption("misspelt", path, "the encoder has no such option.", `Did you mean ${meant}?`);
+  }
   return uselessOption("never-read", path, "the encoder has no such option.");
+}
+
+/** Something in a call that did not reach the prompt as its author meant. */
+export interface Ignored {
+  kind: "wrong layer" | "misspelt" | "never read" | "no effect" | "never written" | "cut" | "encoded twice";
+  /** The option's name, or a path into the input. */
+  path: string;
+  /** What happened, and what to do. */
+  message: string;
+  /** The input's text that is missing from the prompt. */
+  dropped?: string;
+}
+
+/** Gives a diagnostic the field names that the manual documents. */
+export function toIgnored(found: InputDiagnostic): Ignored {
+  const kind = found.rule.replace("-", " ") as Ignored["kind"];
+  const dropped = found.data?.dropped;
+  return { kind, path: found.at.path, ...dropped && { dropped }, message: fullMessage(found) };
 }

@@ -63,7 +63,11 @@ const TRUSTED_ROLES = ["system", "developer", "assistant"];
 const TAG = /^<\/?[\w:]+>$/;
 
 /** The spans of the prompt that are encoded as ordinary text, though they spell a control token. */
-export function spansToSanitize(tokenizer: Tokenizer, prompt: Rendering, sanitize: Sanitize): [number, number][] {
+export function spansToSanitize(
+  tokenizer: Tokenizer,
+  prompt: Rendering,
+  sanitize: Sanitize,
+): [number, number][] {
   if (!sanitize) return [];
   const typed = typedControlTokens(tokenizer, prompt);
   if (sanitize === true) return typed;

@@ -16,6 +16,7 @@ import {
   tokenId,
   type Tokenizer,
 } from "./tokenizer.ts";
+import { windowInConfig } from "./window.ts";
 
 export interface TokenizerOptions extends LoadOptions {
   /**
@@ -101,6 +102,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     files: pathsOf(files),
     pipeline,
     variants,
+    model_window: windowInConfig(await readOptional(model, "config.json") ?? {}),
     stops: await readStops(model),
   };
   return Object.assign(tokenizer, { [Symbol.for("nodejs.util.inspect.custom")]: summary });
@@ -113,6 +115,7 @@ function summary(this: Tokenizer): object {
     files: _files,
     pipeline: _pipeline,
     variants: _variants,
+    model_window: _window,
     stops: _stops,
     chat_template,
     added_tokens,
@@ -127,13 +130,15 @@ function summary(this: Tokenizer): object {
   };
 }
 
+/** Reads a file that encoding does not need. It gives null if the file is broken or cannot be fetched. */
+function readOptional(model: ModelFiles, file: string): Promise<Config | null | undefined> {
+  return model.json(file).catch((error) => error.name === "AbortError" ? Promise.reject(error) : null);
+}
+
 /** As in Python, config.json counts only where there is no generation_config.json. */
 async function readStops(model: ModelFiles): Promise<Tokenizer["stops"]> {
   for (const file of ["generation_config.json", "config.json"]) {
-    // Encoding needs neither file, so one that cannot be had leaves the stops unknown.
-    const config = await model.json(file).catch((error) =>
-      error.name === "AbortError" ? Promise.reject(error) : null
-    );
+    const config = await readOptional(model, file);
     if (config === null || (!config && !model.lacks(file))) return null;
     if (config) return { ids: [config.eos_token_id].flat().filter(Number.isInteger) as number[], file };
   }

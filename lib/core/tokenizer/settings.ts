@@ -1,14 +1,6 @@
 /** The options of `encode`, and what they come to once Python's defaults are applied. */
 import type { Diagnostic } from "../host/diagnostic.ts";
-import {
-  ANYTHING,
-  BOOLEAN,
-  checkValue,
-  integerFrom,
-  oneOf,
-  quote,
-  type Rule,
-} from "../host/options.ts";
+import { ANYTHING, BOOLEAN, checkValue, integerFrom, oneOf, quote, type Rule } from "../host/options.ts";
 import { SIDE, type Side, type Tokenizer } from "./tokenizer.ts";
 
 /** One text, a batch, or with `is_split_into_words` the words of either. */
@@ -100,24 +92,26 @@ export function lengthSettings(
 
   const diagnostics: Diagnostic[] = [];
   function noteUnused(given: unknown, name: string, why: string): void {
-    if (given) diagnostics.push({ rule: "no-effect", severity: "warning", message: `${name} has no effect ${why}.` });
+    if (given) {
+      diagnostics.push({ rule: "no-effect", severity: "warning", message: `${name} has no effect ${why}.` });
+    }
   }
-    const unlimited = "without max_length, because this tokenizer states no model_max_length";
-    noteUnused(wantsCut && !cuts, "truncation", unlimited);
-    noteUnused(pad === "max_length" && !pads, 'padding: "max_length"', unlimited);
-    noteUnused(
-      max_length != null && !cuts && pad !== "max_length",
-      "max_length",
-      'without truncation: true or padding: "max_length"',
-    );
-    noteUnused(pad_to_multiple_of && !pads, "pad_to_multiple_of", "without padding");
-    noteUnused(options.padding_side && !pads, "padding_side", "without padding");
-    noteUnused(return_overflowing_tokens && !cuts, "return_overflowing_tokens", "without truncation");
-    noteUnused(
-      stride && !(cuts && return_overflowing_tokens),
-      "stride",
-      "without truncation and return_overflowing_tokens",
-    );
+  const unlimited = "without max_length, because this tokenizer states no model_max_length";
+  noteUnused(wantsCut && !cuts, "truncation", unlimited);
+  noteUnused(pad === "max_length" && !pads, 'padding: "max_length"', unlimited);
+  noteUnused(
+    max_length != null && !cuts && pad !== "max_length",
+    "max_length",
+    'without truncation: true or padding: "max_length"',
+  );
+  noteUnused(pad_to_multiple_of && !pads, "pad_to_multiple_of", "without padding");
+  noteUnused(options.padding_side && !pads, "padding_side", "without padding");
+  noteUnused(return_overflowing_tokens && !cuts, "return_overflowing_tokens", "without truncation");
+  noteUnused(
+    stride && !(cuts && return_overflowing_tokens),
+    "stride",
+    "without truncation and return_overflowing_tokens",
+  );
   if (cuts && pads && pad_to_multiple_of && length % pad_to_multiple_of !== 0) {
     throw new RangeError(
       `Rows cut to ${length} tokens would be padded past that again, to a multiple of ${pad_to_multiple_of}. ` +

@@ -60,6 +60,8 @@ export interface Tokenizer {
   readonly pipeline: Pipeline;
   /** Internal: may change in any release. */
   readonly variants: Variants;
+  /** Internal: the window that the model's config.json states. Read it through `contextWindow`. */
+  readonly model_window: number | null;
   /** Internal: the IDs at which generation stops, and the file that lists them. Null if no file does. */
   readonly stops: { ids: number[]; file: string } | null;
 }

@@ -32,7 +32,10 @@ function encodePairPrompt(tokenizer: Tokenizer, pair: Conversation, options: Cha
   if (!prompt_length) return { text: "", ids: [] };
   const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false };
   try {
-    const asked = runPipeline(tokenizer, keepMessages(pair, (i) => i < prompt_length), { ...options, ...whole }, joinedTextSettings(tokenizer, options));
+    const asked = runPipeline(tokenizer, keepMessages(pair, (i) => i < prompt_length), {
+      ...options,
+      ...whole,
+    }, joinedTextSettings(tokenizer, options));
     return { text: asked.prompts[0].text, ids: asked.whole[0].input_ids };
   } catch (error) {
     if (error instanceof TemplateError) return { text: "", ids: [] };
@@ -52,7 +55,8 @@ function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairI
 
 /** A pair's line of the export. */
 export function pairIds(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairIds {
-  const [chosen, rejected] = runPipeline(tokenizer, [pair, pair.rejected!], options, joinedTextSettings(tokenizer, options)).whole;
+  const [chosen, rejected] =
+    runPipeline(tokenizer, [pair, pair.rejected!], options, joinedTextSettings(tokenizer, options)).whole;
   return splitIds(encodePairPrompt(tokenizer, pair, options).ids, chosen.input_ids, rejected.input_ids);
 }
 

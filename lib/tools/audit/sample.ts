@@ -131,7 +131,10 @@ function encodeRow(job: Job, conversation: Conversation): PipelineResult<Labelle
     sanitize_control_tokens: sanitize,
   };
   try {
-    return runPipeline(tokenizer, conversation, options, { ...joinedTextSettings(tokenizer, options), train_on });
+    return runPipeline(tokenizer, conversation, options, {
+      ...joinedTextSettings(tokenizer, options),
+      train_on,
+    });
   } catch (error) {
     if (error instanceof TemplateError) throw refusal(job, conversation, options, error);
     if (error instanceof TypeError || error instanceof ReferenceError) throw error;

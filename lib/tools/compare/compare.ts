@@ -1,6 +1,7 @@
 /** Our tokens beside another program's, with every difference traced to its place and its cause. */
 import { overlapping } from "../../core/format/ranges.ts";
 import { type Diff, diff } from "../../explain/diff.ts";
+import { joinedTextSettings } from "../audit/joined-text.ts";
 import { buildTrace, type Trace, type TraceOptions } from "../../explain/trace.ts";
 import { checkValue, isRecord, quote } from "../../core/host/options.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
@@ -26,7 +27,7 @@ function contrast(ours: string, theirs: string, at: number): string {
 }
 
 export const traceOf = (tokenizer: Tokenizer, { conversation, options }: Asked): Trace =>
-  buildTrace(tokenizer, conversation, options as TraceOptions);
+  buildTrace(tokenizer, conversation, options as TraceOptions, joinedTextSettings(tokenizer, options));
 
 /** Our trace after a rewrite. Where floats print as no number of ours does, the text is read anew, and keeps what sources it can. */
 function retrace(tokenizer: Tokenizer, { asked, text }: RewrittenRequest): Trace {

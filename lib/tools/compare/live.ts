@@ -3,7 +3,7 @@ import { type RenderOptions, templateVariables } from "../../core/format/options
 import { readColumns } from "../../core/messages/shapes.ts";
 import { type ChatRequest, readRequest, type RequestOptions } from "../../explain/request.ts";
 import { isRecord } from "../../core/host/options.ts";
-import { withTemplateInputs } from "../../steps/conversation.ts";
+import { withTemplateInputs } from "../../steps/template-inputs.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Difference, difference } from "./causes.ts";
 import { compareTokens, type Comparison, traceOf } from "./compare.ts";

@@ -5,7 +5,7 @@ import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } fr
 import type { TemplateFinding, Tokenizer, TrainOn } from "../../../../lib/mod.ts";
 import { checkValue, isRecord } from "../../../../lib/core/host/options.ts";
 import { buildTrace } from "../../../../lib/explain/trace.ts";
-import { withTemplateInputs } from "../../../../lib/steps/conversation.ts";
+import { withTemplateInputs } from "../../../../lib/steps/template-inputs.ts";
 import { renderPrompt } from "../../../../lib/steps/render.ts";
 import { caption } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
