@@ -29,7 +29,7 @@ const LAYERS = [
   ["lib/tools/audit/"],
   ["lib/tools/fix/"],
   ["lib/tools/dataset.ts", "lib/tools/serving.ts", "lib/mod.ts"],
-  ["scripts/paths.ts", "scripts/build.js", "scripts/node-hooks.js"],
+  ["scripts/paths.ts", "scripts/files.ts", "scripts/build.js", "scripts/node-hooks.js"],
   ["scripts/kernel/"],
   ["scripts/web/"],
   ["scripts/verify/"],

@@ -1,9 +1,12 @@
 /** `tokenwalk init`: a learner's own copy of the lessons. */
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { Buffer } from "node:buffer";
+import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { writeAtomic } from "../../lib/core/host/disk.ts";
 import { checkValue } from "../../lib/core/host/options.ts";
 import { THIS_RUNTIME } from "../kernel/spec.ts";
 import { INSTALLED, LESSONS, listFiles, ROOT } from "../paths.ts";
+import { readNotebook } from "../verify/notebook.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 
 export const SYNTAX = {
@@ -19,7 +22,7 @@ const RUNNERS = {
   node: { runTask: "npm run", program: "node", script: "bin.js" },
 };
 
-/** A clone puts no command on the PATH, so the copy gets tasks that lead back to it. */
+/** A clone puts no command on the PATH, so the copy gets tasks that run the clone's command. */
 function tasks(): string {
   const { program, script } = RUNNERS[THIS_RUNTIME];
   const command = `${program} "${join(ROOT, "scripts", script).replaceAll("\\", "/")}"`;
@@ -27,15 +30,26 @@ function tasks(): string {
   return `${JSON.stringify({ private: true, type: "module", scripts }, null, 2)}\n`;
 }
 
-/** Whether the file was made. One that exists, even as a link to nowhere, is never written to. */
-function create(path: string, data: string | Uint8Array): boolean {
-  mkdirSync(dirname(path), { recursive: true });
+/**
+ * Returns whether the file was written. An existing file or link is kept, unless it holds only the first part of
+ * `data`: an interrupted copy leaves that, and completing it loses nothing.
+ */
+function create(path: string, data: Buffer): boolean {
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  const isTruncated = found?.isFile() && found.size < data.length &&
+    readFileSync(path).equals(data.subarray(0, found.size));
+  if (found && !isTruncated) return false;
+  writeAtomic(path, data);
+  return true;
+}
+
+function describeKept(folder: string, name: string): string {
+  const path = join(folder, name);
   try {
-    writeFileSync(path, data, { flag: "wx" });
-    return true;
-  } catch (error) {
-    if ((error as { code?: string }).code === "EEXIST") return false;
-    throw error;
+    if (name.endsWith(".ipynb") && existsSync(path)) readNotebook(path);
+    return `Kept your ${name}.`;
+  } catch {
+    return `Kept your ${name}, but it is not a whole notebook. Move it away and run init again for a new one.`;
   }
 }
 
@@ -57,8 +71,8 @@ export function main(_: Flags<typeof SYNTAX>, [given]: string[]): number {
     accepts: () => given !== "" && !statSync(folder, { throwIfNoEntry: false })?.isFile(),
     remedy: "the path of a folder, new or not",
   });
-  for (const name of copyLessons(folder)) console.log(`Kept your ${name}.`);
-  const hasTasks = !INSTALLED && create(join(folder, "package.json"), tasks());
+  for (const name of copyLessons(folder)) console.log(describeKept(folder, name));
+  const hasTasks = !INSTALLED && create(join(folder, "package.json"), Buffer.from(tasks()));
   const runner = hasTasks ? RUNNERS[THIS_RUNTIME].runTask : "tokenwalk";
   console.log(
     `The lessons are in ${folder}. There, \`${runner} lab\` opens them and \`${runner} verify\` checks them.`,

@@ -1,6 +1,7 @@
 /** `tokenwalk kernel`: registers the kernel for a user's own Jupyter or VS Code. */
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { removeEmptyFolders } from "../files.ts";
 import { userDataFolder } from "../kernel/jupyter.ts";
 import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { KERNEL, kernelSpecPath, writeKernelSpec } from "../kernel/spec.ts";
@@ -19,12 +20,23 @@ export const SYNTAX = {
   },
 } as const satisfies Syntax;
 
+/** Another program's kernel may have the same folder name as ours. */
+function checkIsOurs(path: string): void {
+  if (!existsSync(path)) return;
+  const text = readFileSync(path, "utf8");
+  if (text.includes(KERNEL.display_name) || /scripts[/\\]+kernel[/\\]+main\.[jt]s"/.test(text)) return;
+  throw new Error(`${path} was not written by tokenwalk, and is left as it is. Move it away, or give --prefix.`);
+}
+
 export function main(flags: Flags<typeof SYNTAX>): number {
   const dataFolder = flags.prefix ? resolve(flags.prefix, "share", "jupyter") : userDataFolder();
-  const folder = dirname(kernelSpecPath(dataFolder));
+  const path = kernelSpecPath(dataFolder);
+  const folder = dirname(path);
+  checkIsOurs(path);
   if (flags.remove) {
-    console.log(existsSync(folder) ? `Removed ${folder}.` : `No kernel is registered in ${folder}.`);
-    rmSync(folder, { recursive: true, force: true });
+    console.log(existsSync(path) ? `Removed the kernel from ${folder}.` : `No kernel is registered in ${folder}.`);
+    rmSync(path, { force: true });
+    removeEmptyFolders(folder, dirname(folder));
   } else {
     writeKernelSpec(dataFolder, readSettings(flags).spec);
     console.log(`Registered the kernel in ${folder}. Choose "${KERNEL.display_name}" in Jupyter or VS Code.`);

@@ -1,7 +1,7 @@
-/** `tokenwalk lab`: JupyterLab on the lessons, with the kernel ready and nothing registered. */
+/** `tokenwalk lab`: JupyterLab on the lessons, with a kernel that is registered only for this run. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import process from "node:process";
@@ -27,7 +27,7 @@ export const SYNTAX = {
   exit: "Jupyter's",
 } as const satisfies Syntax;
 
-/** Defaults, which a user's own settings override: long lines of code wrap, and no question about news. */
+/** Defaults, which a user's own settings override: long lines of code wrap, and Jupyter does not offer its news. */
 const SETTINGS = {
   "@jupyterlab/notebook-extension:tracker": { codeCellConfig: { lineWrap: true } },
   "@jupyterlab/apputils-extension:notification": { fetchNews: "false" },
@@ -44,7 +44,12 @@ function chooseFolder(folder?: string): string {
   if (!INSTALLED || lessonsFolder() !== LESSONS) return lessonsFolder();
   // The next install would wipe what a learner saved under node_modules.
   const copy = resolve("tokenwalk-lessons");
-  if (!existsSync(copy)) copyLessons(copy);
+  if (!existsSync(copy)) {
+    // The folder appears only when it is complete. After an interruption, the next run finishes the copy.
+    const unfinished = resolve(".tokenwalk-lessons.tmp");
+    copyLessons(unfinished);
+    renameSync(unfinished, copy);
+  }
   console.log(`Your copy of the lessons is in ${copy}.`);
   return copy;
 }

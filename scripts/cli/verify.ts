@@ -1,4 +1,4 @@
-/** `tokenwalk verify`: replays notebooks in the kernel, and writes what came of it. */
+/** `tokenwalk verify`: replays notebooks in the kernel, and writes the results. */
 import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import process from "node:process";
@@ -47,6 +47,18 @@ function checkFlags({ timeout, output, html }: { timeout: string; output: string
   }
 }
 
+/** Refuses to replace a file that holds anything but earlier results. */
+function checkHoldsResults(output: string): void {
+  if (!existsSync(output) || statSync(output).size === 0) return;
+  try {
+    readResults(output);
+  } catch {
+    throw new Error(
+      `${resolve(output)} was not written by verify, and is left as it is. Move it, or give --output another file.`,
+    );
+  }
+}
+
 /** Tries a write beside `file`, so that a long run does not end with nowhere to put its results. */
 function checkWritable(flag: string, given: string, file: string): void {
   const trial = `${existsSync(file) ? realpathSync(file) : file}.${process.pid}.tmp`;
@@ -67,7 +79,11 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
   const notebooks = chooseNotebooks(positionals);
   const earlier = flags.compare === undefined ? undefined : readResults(flags.compare);
   checkWritable("--output", flags.output, flags.output);
-  if (flags.html) checkWritable("--html", flags.html, join(flags.html, "index.html"));
+  checkHoldsResults(flags.output);
+  if (flags.html) {
+    checkWritable("--html", flags.html, join(flags.html, "index.html"));
+    (await import("../verify/site.ts")).checkPagesFolder(flags.html, notebooks);
+  }
   ignoreClosedPipes();
   const options = { skipGeneration: flags["skip-generation"], seconds: +flags.timeout, update: flags.update };
   const { results, replays } = await replayAll(notebooks, settings, options);

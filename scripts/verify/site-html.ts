@@ -34,6 +34,15 @@ export const titleOf = ({ cells, name }: Notebook) =>
   cells.filter((cell) => cell.cell_type === "markdown").map(sourceOf).join("\n").match(/^# +(.+)/m)?.[1] ??
     name;
 
+const GENERATOR = '<meta name="generator" content="tokenwalk verify">';
+
+/** Whether `page` wrote this HTML. Pages from before the generator tag are known by their policy and their links. */
+export function isLessonPage(html: string): boolean {
+  const isUntagged = /^<!doctype html>\n.*\n.*\n<meta http-equiv="Content-Security-Policy"/.test(html) &&
+    /<main>\n(<h1>tokenwalk<\/h1>|<nav>.*<a href="index.html">All lessons<\/a>)/.test(html);
+  return html.includes(GENERATOR) || isUntagged;
+}
+
 /** A cell's HTML is shown as it is, so the policy lets no page run a script or make a request. */
 export function page(title: string, body: string): string {
   return `<!doctype html>
@@ -41,6 +50,7 @@ export function page(title: string, body: string): string {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+${GENERATOR}
 <title>${escape(title)}</title>
 <style>${readFileSync(join(ROOT, "scripts/verify/site.css"), "utf8")}</style>
 <main>
@@ -65,7 +75,7 @@ export function linkTo(notebook: Notebook | undefined, pages: Pages, before = ""
   }${after}</a>`;
 }
 
-/** Why a lesson did not simply pass. It needs no cell to point at: the kernel may never have started. */
+/** Why a lesson failed or was only partly run. An error may have no cell, as when the kernel never started. */
 export function explainOutcome({ notebook, outcome, claims }: Replay, pages: Pages): string {
   function reason(cell: number | null, text: string): string {
     const link = cell ? `<a href="${hrefOf(notebook, pages)}#cell-${cell}">Cell ${cell}</a>: ` : "";

@@ -1,7 +1,7 @@
 /** The replayed lessons as static pages: one for each lesson and for its solutions, and an index. */
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { writeAtomic } from "../../lib/core/host/disk.ts";
+import { isFolder, writeAtomic } from "../../lib/core/host/disk.ts";
 import { type Cell, codeCells, type Notebook, type Output, readNotebook, sourceOf } from "./notebook.ts";
 import { plainText } from "./outputs.ts";
 import type { Replay } from "./replay.ts";
@@ -13,6 +13,7 @@ import {
   explainOutcome,
   highlight,
   hrefOf,
+  isLessonPage,
   linkTo,
   mark,
   markdown,
@@ -100,6 +101,25 @@ function renderSolutions(solutions: Notebook, lesson: Notebook, pages: Pages): s
   });
 }
 
+/** Each lesson's solutions, if it has any, and the page of each notebook. */
+function planPages(lessons: Notebook[]): { solutions: (Notebook | undefined)[]; pages: Pages } {
+  const solutions = lessons.map(({ path, name }) => {
+    const beside = join(dirname(path), "solutions", name);
+    return existsSync(beside) ? readNotebook(beside) : undefined;
+  });
+  return { solutions, pages: namePages([...lessons, ...solutions.flatMap((notebook) => notebook ?? [])]) };
+}
+
+/** Throws if a page of these lessons would replace a file that `writeSite` did not write. */
+export function checkPagesFolder(folder: string, lessons: Notebook[]): void {
+  for (const name of planPages(lessons).pages.values()) {
+    const path = join(folder, name);
+    if (!lstatSync(path, { throwIfNoEntry: false })) continue;
+    if (existsSync(path) && !isFolder(path) && isLessonPage(readFileSync(path, "utf8"))) continue;
+    throw new Error(`${path} was not written by verify, and is left as it is. Move it, or give --html another folder.`);
+  }
+}
+
 export function writeSite(
   folder: string,
   replays: Replay[],
@@ -107,11 +127,7 @@ export function writeSite(
   { runLink }: SiteOptions = {},
 ): void {
   const lessons = replays.map(({ notebook }) => notebook);
-  const solutions = lessons.map(({ path, name }) => {
-    const beside = join(dirname(path), "solutions", name);
-    return existsSync(beside) ? readNotebook(beside) : undefined;
-  });
-  const pages = namePages([...lessons, ...solutions.flatMap((notebook) => notebook ?? [])]);
+  const { solutions, pages } = planPages(lessons);
 
   function write(notebook: Notebook, parts: string[], back?: Notebook, next?: Notebook): void {
     const links = [

@@ -1,12 +1,12 @@
-/** The machine's files. Whatever writes a file makes its folder first. */
+/** The machine's files. Every function that writes a file creates its folder first. */
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ModelFile } from "./model-file.ts";
 
-export { basename, dirname, join } from "node:path";
+export { basename, dirname, join };
 
 /** A leading `~` is the user's home, as in a shell. */
 export function absolutePath(path: string): string {
@@ -53,34 +53,71 @@ export function fileAt(path: string): ModelFile {
   };
 }
 
-/**
- * A reader finds the old file or the whole new one, never a part. The file keeps its mode. A link stays a link,
- * and the file that it points to is replaced.
- */
-export function writeAtomic(path: string, data: string | Uint8Array): void {
-  fs.mkdirSync(dirname(path), { recursive: true });
-  const old = fs.statSync(path, { throwIfNoEntry: false });
-  // Nothing can be renamed over a pipe or a device, or over a file that a link points to but that is not there yet.
-  const canRename = old ? old.isFile() : !fs.lstatSync(path, { throwIfNoEntry: false });
-  if (!canRename) return fs.writeFileSync(path, data);
-
-  const target = old ? fs.realpathSync(path) : path;
-  const draft = `${target}.${randomUUID().slice(0, 8)}.tmp`;
+/** Runs `write`. If the system refuses it, the error names the file and a remedy, and keeps the system's `code`. */
+export function writing<T>(path: string, write: () => T): T {
   try {
-    fs.writeFileSync(draft, data, { mode: old?.mode });
-    if (old) fs.chmodSync(draft, old.mode); // The umask has had its say in the line above.
-    fs.renameSync(draft, target);
-  } finally {
-    remove(draft);
+    return write();
+  } catch (cause) {
+    const { code } = cause as { code?: string };
+    if (!code) throw cause;
+    const remedy = ["ENOSPC", "EDQUOT", "EFBIG"].includes(code)
+      ? "There is no room for it. Free some disk space, or choose another disk."
+      : "Choose a folder that you may write to.";
+    throw Object.assign(new Error(`${path} cannot be written (${code}). ${remedy}`, { cause }), { code });
   }
 }
 
-/** If `chunks` fails, what came before stays in the file. */
-export async function append(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
-  fs.mkdirSync(dirname(path), { recursive: true });
-  const descriptor = fs.openSync(path, "a");
+/**
+ * Writes to a temporary file and renames that, so a reader finds the old file or the whole new one. An existing
+ * file keeps its mode and owner, and `mode` is for a new one. Through a link, the file that it points to is replaced.
+ *
+ * The packages write-file-atomic and atomically do not check how many bytes were written, so on a full disk they
+ * replace the file with a truncated one. That is why neither is used.
+ */
+export function writeAtomic(path: string, data: string | Uint8Array | Iterable<Uint8Array>, mode?: number): void {
+  const chunks = typeof data === "string" || data instanceof Uint8Array ? [data] : data;
+  function writeTo(file: string, flag: string, mode?: number): void {
+    const descriptor = fs.openSync(file, flag, mode);
+    try {
+      for (const chunk of chunks) fs.writeFileSync(descriptor, chunk);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+  writing(path, () => {
+    fs.mkdirSync(dirname(path), { recursive: true });
+    const old = fs.statSync(path, { throwIfNoEntry: false });
+    // A rename would destroy a pipe, a device, or a link whose target does not exist yet.
+    const canRename = old ? old.isFile() : !fs.lstatSync(path, { throwIfNoEntry: false });
+    if (!canRename) return writeTo(path, "w", mode);
+
+    const target = old ? fs.realpathSync(path) : path;
+    const temporary = join(dirname(target), `.tokenwalk-${randomUUID().slice(0, 8)}.tmp`);
+    try {
+      writeTo(temporary, "wx", old?.mode ?? mode);
+      if (old) copyPermissions(old, temporary);
+      fs.renameSync(temporary, target);
+    } finally {
+      remove(temporary);
+    }
+  });
+}
+
+function copyPermissions({ mode, uid, gid }: fs.Stats, path: string): void {
   try {
-    for await (const chunk of chunks) fs.writeFileSync(descriptor, chunk);
+    fs.chmodSync(path, mode); // Restore the permission bits that the umask removed.
+    fs.chownSync(path, uid, gid);
+  } catch {
+    // Only root may give a file to another user, and a USB stick stores no permissions.
+  }
+}
+
+/** Appends chunks as they arrive. If `chunks` fails, what came before stays in the file. */
+export async function append(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  writing(path, () => fs.mkdirSync(dirname(path), { recursive: true }));
+  const descriptor = writing(path, () => fs.openSync(path, "a"));
+  try {
+    for await (const chunk of chunks) writing(path, () => fs.writeFileSync(descriptor, chunk));
   } finally {
     fs.closeSync(descriptor);
   }

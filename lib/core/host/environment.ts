@@ -1,4 +1,5 @@
 /** The process that we run in. */
+import { existsSync, readFileSync } from "node:fs";
 import process from "node:process";
 
 /** An environment variable. One that is empty counts as not set. */
@@ -6,14 +7,16 @@ export function variable(name: string): string | undefined {
   return process.env[name] || undefined;
 }
 
-/** Here `fetch` shows us each redirect, with its headers. */
+/** Outside a browser, `fetch` can return a redirect with its headers, where the hub states a file's hash. */
 export const REDIRECTS: "manual" | "follow" = "manual";
 
 export const PROCESS_ID: number = process.pid;
 
+/** A killed process whose parent has not collected its exit code (a zombie) does not count. */
 export function isRunning(id: number): boolean {
   try {
-    return process.kill(id, 0);
+    const status = `/proc/${id}/status`;
+    return process.kill(id, 0) && !(existsSync(status) && /^State:\s+Z/m.test(readFileSync(status, "utf8")));
   } catch (error) {
     return (error as { code?: string }).code === "EPERM";
   }

@@ -4,6 +4,7 @@ import { tmpdir, totalmem } from "node:os";
 import { join, parse, relative } from "node:path";
 import process from "node:process";
 import { isMainThread } from "node:worker_threads";
+import { writing } from "./disk.ts";
 
 export const DEVICES: readonly string[] = ["wasm", "cpu"];
 
@@ -49,7 +50,7 @@ export function openScratch(): Scratch {
     write(name, { buffer, byteOffset, byteLength }) {
       folder ??= mkdtempSync(join(tmpdir(), "tokenwalk-"));
       const path = join(folder, name);
-      writeFileSync(path, new Uint8Array(buffer, byteOffset, byteLength));
+      writing(path, () => writeFileSync(path, new Uint8Array(buffer, byteOffset, byteLength)));
       return { path, offset: 0, length: byteLength };
     },
     remove() {

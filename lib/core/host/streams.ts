@@ -1,6 +1,6 @@
 /** Files that are too large to hold, such as datasets: in chunks, or in ranges. */
 import { randomUUID } from "node:crypto";
-import { createReadStream, statSync, unlinkSync } from "node:fs";
+import { createReadStream, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,6 +8,7 @@ import { pipeline, Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { createGunzip } from "node:zlib";
 import { type ByteSource, CHUNK_BYTES, type Chunks, type Ranges } from "./byte-source.ts";
+import { writing } from "./disk.ts";
 
 export function openPath(file: string | URL): ByteSource {
   const path = file instanceof URL ? fileURLToPath(file) : file;
@@ -39,13 +40,13 @@ async function rangesOf(handle: FileHandle): Promise<Ranges> {
   };
 }
 
-/** Keeps a stream in a file that has no name, so it goes when it is closed, or however the process ends. */
+/** Copies a stream to an unlinked temporary file, which the system deletes on close or when the process ends. */
 export async function keepChunks(chunks: Chunks): Promise<Ranges> {
   const path = join(tmpdir(), `tokenwalk-${randomUUID()}`);
   const handle = await open(path, "wx+", 0o600);
   try {
     unlinkSync(path);
-    for await (const chunk of chunks) await handle.appendFile(chunk);
+    for await (const chunk of chunks) writing(path, () => writeFileSync(handle.fd, chunk));
     return await rangesOf(handle);
   } catch (error) {
     await handle.close();
@@ -53,7 +54,7 @@ export async function keepChunks(chunks: Chunks): Promise<Ranges> {
   }
 }
 
-/** By zlib, because `DecompressionStream` refuses gzip files that were joined end to end. */
+/** Uses zlib, because `DecompressionStream` refuses concatenated gzip files. */
 export function gunzip(chunks: Chunks): Chunks {
   return pipeline(Readable.from(chunks), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
 }

@@ -1,5 +1,5 @@
 /** Saves a tokenizer as a folder that `loadTokenizer` and Python's `from_pretrained` both read. */
-import { join, listFolder, remove, writeAtomic } from "../host/disk.ts";
+import { exists, join, listFolder, writeAtomic } from "../host/disk.ts";
 import { checkValue, type Rule } from "../host/options.ts";
 import { DEFAULT_TEMPLATE, TEMPLATE_FOLDER, TEMPLATES } from "./load.ts";
 import { checkTokenizer, NO_LIMIT, TOKEN_ROLES, type Tokenizer } from "./tokenizer.ts";
@@ -15,7 +15,8 @@ const FILE_NAME: Rule = {
 
 /**
  * Writes tokenizer.json, tokenizer_config.json with the fields as they are now, and each template as a
- * `.jinja` file. Returns the names written. Other templates in the folder are removed, or they would be loaded.
+ * `.jinja` file. Returns the names written. If the folder holds other templates, which would be loaded with this
+ * tokenizer, it throws and writes nothing.
  *
  * @example
  * ```ts
@@ -39,10 +40,14 @@ export async function saveTokenizer(tokenizer: Tokenizer, folder: string): Promi
     ["tokenizer_config.json", `${JSON.stringify(currentConfig(tokenizer), null, 2)}\n`],
     ...templateFiles(tokenizer.chat_template),
   ]);
-  // Removing comes first: where letter case does not count, an old name can be the new file.
-  const others = listFolder(join(folder, TEMPLATE_FOLDER));
-  for (const name of [DEFAULT_TEMPLATE, ...others.map((file) => `${TEMPLATE_FOLDER}/${file}`)]) {
-    if (name.endsWith(".jinja") && !files.has(name)) remove(join(folder, name));
+  const named = listFolder(join(folder, TEMPLATE_FOLDER)).map((file) => `${TEMPLATE_FOLDER}/${file}`);
+  const others = [DEFAULT_TEMPLATE, ...named]
+    .filter((name) => name.endsWith(".jinja") && !files.has(name) && exists(join(folder, name)));
+  if (others.length > 0) {
+    throw new Error(
+      `saveTokenizer: ${folder} has templates that this tokenizer does not have, and that would be loaded with ` +
+        `it: ${others.join(", ")}. Move or delete them, or save to another folder.`,
+    );
   }
   for (const [name, data] of files) writeAtomic(join(folder, name), data);
   return [...files.keys()].sort();

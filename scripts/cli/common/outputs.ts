@@ -1,15 +1,12 @@
-/** Files that a command writes as it goes. Each appears whole or not at all, and never in an input's place. */
+/** Files that a command writes as it goes. Each appears whole or not at all, and never replaces an input. */
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import process from "node:process";
-import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { writeAtomic, writing } from "../../../lib/core/host/disk.ts";
 import { checkValue } from "../../../lib/core/host/options.ts";
-
-/** Where a path leads, through any links, even if its last parts do not exist yet. */
-function realPath(path: string): string {
-  return fs.existsSync(path) ? fs.realpathSync(path) : join(realPath(dirname(resolve(path))), basename(path));
-}
+import { chunksOf, realPath } from "../../files.ts";
 
 const STANDARD_INPUT = 0;
 type Input = string | typeof STANDARD_INPUT;
@@ -19,7 +16,7 @@ function identity(file: Input): string {
   if (file !== STANDARD_INPUT && !fs.existsSync(file)) return realPath(file);
   const { dev, ino } = file === STANDARD_INPUT ? fs.fstatSync(file) : fs.statSync(file);
   if (ino) return `${dev}:${ino}`;
-  // Some file systems number no files.
+  // Some file systems have no inode numbers.
   return file === STANDARD_INPUT ? "" : realPath(file);
 }
 
@@ -43,74 +40,53 @@ export function checkOutputs(outputs: Record<string, string | undefined>, inputs
 /** The exit code with which a shell reports each signal. */
 const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
-/** Text that has no name on disk until it is finished, so it goes with the process, however that ends. */
+/** An output in the making. It is an unlinked file, so nothing is left behind however the process ends. */
 export interface Draft {
   add(text: string): void;
   /** All that was added. */
-  read(): AsyncIterable<Uint8Array>;
+  read(): Iterable<Uint8Array>;
+  /** Copies the draft to its path. */
   finish(): Promise<void>;
 }
 
-const nameBeside = (target: string) => `${target}.${randomUUID().slice(0, 8)}.tmp`;
-
-async function* chunksOf(descriptor: number): AsyncGenerator<Uint8Array> {
-  for (let at = 0;;) {
-    const chunk = new Uint8Array(2 ** 20);
-    const size = fs.readSync(descriptor, chunk, 0, chunk.length, at);
-    if (!size) return;
-    at += size;
-    yield chunk.subarray(0, size);
-  }
-}
-
-/** A file that has lost its name cannot get one again, so it is copied. Only for that long is a signal handled. */
-async function publish(chunks: AsyncIterable<Uint8Array>, target: string): Promise<void> {
-  const path = nameBeside(target);
-  const remove = () => fs.rmSync(path, { force: true });
-  const handlers = Object.entries(SIGNALS).map(([signal, code]) => ({
-    signal,
-    stop() {
-      remove();
-      process.exit(code);
-    },
-  }));
-  for (const { signal, stop } of handlers) process.on(signal, stop);
+/** Runs `write` to its end even if a signal arrives, so that no temporary file is left, and exits afterwards. */
+async function withSignalsDeferred(write: () => void): Promise<void> {
+  const handlers = Object.entries(SIGNALS).map(([signal, code]) => ({ signal, exit: () => process.exit(code) }));
+  for (const { signal, exit } of handlers) process.on(signal, exit);
   try {
-    await pipeline(chunks, fs.createWriteStream(path, { flags: "wx" }));
-    fs.renameSync(path, target);
+    write();
+    await sleep(1); // A handler runs only when the event loop does.
   } finally {
-    remove();
-    for (const { signal, stop } of handlers) process.off(signal, stop);
+    for (const { signal, exit } of handlers) process.off(signal, exit);
   }
 }
 
 /**
- * Runs `use`, which may open drafts. Ctrl-C has no handler meanwhile: one would have to wait for a runaway template,
- * while the system ends the process at once.
+ * Runs `use`, which may open drafts. Ctrl-C has no handler meanwhile: a handler could not run while a template
+ * loops, whereas the default action ends the process at once.
  */
 export async function withDrafts<T>(use: (open: (path: string) => Draft) => Promise<T>): Promise<T> {
   const descriptors: number[] = [];
-  function open(given: string): Draft {
-    const target = realPath(given);
-    const path = nameBeside(target);
-    let descriptor: number;
-    try {
-      fs.mkdirSync(dirname(target), { recursive: true });
-      descriptor = fs.openSync(path, "wx+");
+  // The outputs of one command hold the same data. If one is private, a new one beside it must be private too.
+  let newFileMode = 0o666;
+  function open(path: string): Draft {
+    const descriptor = writing(path, () => {
+      const folder = dirname(realPath(path));
+      const temporary = join(folder, `.tokenwalk-${randomUUID().slice(0, 8)}.tmp`);
+      fs.mkdirSync(folder, { recursive: true });
+      const descriptor = fs.openSync(temporary, "wx+", 0o600);
       descriptors.push(descriptor);
-      fs.unlinkSync(path);
-    } catch (cause) {
-      throw new Error(
-        `${given} cannot be written (${(cause as NodeJS.ErrnoException).code}). Choose another path.`,
-      );
-    }
+      fs.unlinkSync(temporary);
+      return descriptor;
+    });
+    if (fs.existsSync(path)) newFileMode &= fs.statSync(path).mode | 0o600;
     return {
-      add: (text) => fs.writeFileSync(descriptor, text),
+      add: (text) => writing(path, () => fs.writeFileSync(descriptor, text)),
       read: () => chunksOf(descriptor),
-      finish: () => publish(chunksOf(descriptor), target),
+      finish: () => withSignalsDeferred(() => writeAtomic(path, chunksOf(descriptor), newFileMode)),
     };
   }
-  // A script's background job starts with SIGINT ignored. Taking a handler off again restores the default.
+  // A script's background job starts with SIGINT ignored. Adding and removing a handler restores the default.
   const nothing = () => {};
   process.on("SIGINT", nothing).off("SIGINT", nothing);
   try {

@@ -116,8 +116,14 @@ test("saving keeps assigned fields and templates, and nothing of an earlier save
     assert.deepEqual([saved.chat_template, saved.padding_side], [{ default: "D", rag: "R" }, "left"]);
     assert.deepEqual(specialTokens(saved), specialTokens(tokenizer));
     for (const chat_template of [{ tool_use: "T" }, "one", null]) {
-      await saveTokenizer({ ...saved, chat_template }, folder);
-      assert.deepEqual((await loadTokenizer(folder)).chat_template, chat_template);
+      const changed = { ...saved, chat_template, padding_side: "right" };
+      await assert.rejects(saveTokenizer(changed, folder), /additional_chat_templates\/rag\.jinja\. Move/);
+      const kept = await loadTokenizer(folder);
+      assert.deepEqual([kept.chat_template, kept.padding_side], [{ default: "D", rag: "R" }, "left"]);
+      await withFolder(async (empty) => {
+        await saveTokenizer(changed, empty);
+        assert.deepEqual((await loadTokenizer(empty)).chat_template, chat_template);
+      });
     }
   }));
 

@@ -1,4 +1,4 @@
-/** A page's files. They last as long as the page does. A folder is there if it has a file. */
+/** A page's files. They last as long as the page does. A folder exists only while it holds a file. */
 import type { ModelFile } from "../model-file.ts";
 import { variable } from "./environment.ts";
 import { files, grow, place, readPiece, READS_BLOBS, watchers } from "./files.ts";
@@ -69,6 +69,11 @@ export function fileAt(path: string): ModelFile {
     stamp: () => `version ${file.version}`,
     close() {},
   };
+}
+
+/** A page's files are in memory, so no write is refused. */
+export function writing<T>(_path: string, write: () => T): T {
+  return write();
 }
 
 export function writeAtomic(path: string, data: string | Uint8Array): void {
