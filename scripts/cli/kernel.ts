@@ -25,7 +25,9 @@ function checkIsOurs(path: string): void {
   if (!existsSync(path)) return;
   const text = readFileSync(path, "utf8");
   if (text.includes(KERNEL.display_name) || /scripts[/\\]+kernel[/\\]+main\.[jt]s"/.test(text)) return;
-  throw new Error(`${path} was not written by tokenwalk, and is left as it is. Move it away, or give --prefix.`);
+  throw new Error(
+    `${path} was not written by tokenwalk, and is left as it is. Move it away, or give --prefix.`,
+  );
 }
 
 export function main(flags: Flags<typeof SYNTAX>): number {
@@ -34,7 +36,9 @@ export function main(flags: Flags<typeof SYNTAX>): number {
   const folder = dirname(path);
   checkIsOurs(path);
   if (flags.remove) {
-    console.log(existsSync(path) ? `Removed the kernel from ${folder}.` : `No kernel is registered in ${folder}.`);
+    console.log(
+      existsSync(path) ? `Removed the kernel from ${folder}.` : `No kernel is registered in ${folder}.`,
+    );
     rmSync(path, { force: true });
     removeEmptyFolders(folder, dirname(folder));
   } else {

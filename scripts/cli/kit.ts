@@ -1,11 +1,11 @@
 /** `tokenwalk kit`: gathers models into a folder that can be copied to machines without network. */
-import { copyFileSync, existsSync, mkdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { cacheFolder } from "../../lib/core/hub/variables.ts";
 import { sha256, sha256File } from "../../lib/core/hub/hash.ts";
 import { openFiles } from "../../lib/core/hub/open.ts";
 import { readText } from "../../lib/core/hub/text.ts";
-import { fileAt, remove } from "../../lib/core/host/disk.ts";
+import { fileAt, isFolder, remove } from "../../lib/core/host/disk.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { printable } from "../../lib/core/host/options.ts";
 import type { Flags, Syntax } from "./common/command.ts";
@@ -17,6 +17,8 @@ import {
   readManifest,
   writeManifest,
 } from "../kernel/kit-manifest.ts";
+import { copyFile, isInside, withFolderLock } from "../files.ts";
+import { isCachedModelFile, isModelFile } from "../model-files.ts";
 import { listFiles } from "../paths.ts";
 
 export const SYNTAX = {
@@ -35,36 +37,40 @@ export const SYNTAX = {
   exit: "0 if every file matches its hash, 1 if not",
 } as const satisfies Syntax;
 
-/** A model on its way into the kit. */
+/** A model to add to the kit. */
 interface Addition {
   model: KitModel;
-  /** The folder that holds its files, and their place in the kit. */
+  /** The folder that holds its files, and their folder in the kit. */
   from: string;
   place: string;
-  /** Whether a file there is part of this model. */
-  owns(name: string): boolean;
+  /** Whether a file in either folder is one that the loaders need. */
+  isNeeded(name: string): boolean;
 }
 
-const isWeights = (name: string): boolean => name.endsWith(".safetensors");
+const isOnnx = (name: string): boolean => /(^|\/)onnx\/[^/]+\.onnx[^/]*$/.test(name);
+const isWeights = (name: string): boolean =>
+  !name.startsWith(".no_exist/") && (name.endsWith(".safetensors") || isOnnx(name));
 
 /** Downloads go through the user's cache, so that nothing is fetched twice. */
 async function prepare(name: string | undefined, weights: boolean, taken: KitModel[]): Promise<Addition> {
-  const { source, id, revision, fallback } = await chooseModel({ model: name, weights });
+  const { source, id, revision, hashes, fallback } = await chooseModel({ model: name, weights });
   if (fallback) console.log(printable(`${fallback.wanted} cannot be had: ${fallback.reason}`));
   const files = await openFiles(source);
-  if (revision === null) return fromFolder(files.source, id, taken);
+  if (revision === null) {
+    return { ...placeFolder(files.source, id, taken), isNeeded: (name) => isModelFile(name, hashes) };
+  }
 
   const repository = `models--${files.source.replace("/", "--")}`;
   const from = join(cacheFolder(), repository);
-  const owns = (name: string) =>
+  const isNeeded = (name: string) =>
     name.startsWith("refs/")
       ? existsSync(join(from, name)) && readText(join(from, name)).trim() === revision
-      : name.split("/")[1] === revision;
-  return { model: { id, revision, source }, from, place: `hub/${repository}`, owns };
+      : isCachedModelFile(name, revision, hashes) || (name.split("/")[1] === revision && isOnnx(name));
+  return { model: { id, revision, source }, from, place: `hub/${repository}`, isNeeded };
 }
 
 /** Trainers call every result `final`, so each source folder gets a place of its own: final, final-2, … */
-function fromFolder(from: string, id: string, taken: KitModel[]): Addition {
+function placeFolder(from: string, id: string, taken: KitModel[]): Omit<Addition, "isNeeded"> {
   const origin = sha256(realpathSync(from)).slice(0, 16);
   // A USB stick does not tell upper from lower case.
   const isTaken = (place: string) =>
@@ -79,58 +85,85 @@ function fromFolder(from: string, id: string, taken: KitModel[]): Addition {
     model: { id: id === basename(from) ? basename(place) : id, revision: null, folder: place, origin },
     from,
     place,
-    owns: (name) => /^(additional_chat_templates\/)?[^/]+\.(json|jinja|txt|safetensors)$/.test(name),
   };
 }
 
-/** Makes the kit's files of a model what its source has now. Without `weights`, none are added. */
-async function copyInto(
-  kit: string,
-  manifest: Manifest,
-  { model, from, place, owns }: Addition,
-  weights: boolean,
-) {
-  const inKit = (name: string) => `${place}/${name}` in manifest.files;
-  const names = listFiles(from).filter((name) => owns(name) && (weights || !isWeights(name) || inKit(name)));
-  mkdirSync(join(kit, place), { recursive: true });
-  for (const name of listFiles(join(kit, place))) {
-    if (!owns(name) || !inKit(name) || names.includes(name)) continue;
-    // A commit's weights do not change by leaving the cache.
-    if (model.source && isWeights(name)) continue;
-    remove(join(kit, place, name));
-  }
-  for (const path of Object.keys(manifest.files)) {
-    const name = path.slice(place.length + 1);
-    if (path.startsWith(`${place}/`) && owns(name) && !existsSync(join(kit, path))) {
-      delete manifest.files[path];
-    }
-  }
-
-  // Links are followed, since a USB stick cannot hold them. Each hash is taken from the original.
-  for (const name of names) {
+/** The files of a model to copy, by their paths in the kit. Without `weights`, no weights are added. */
+async function listCopies(manifest: Manifest, { from, place, isNeeded }: Addition, weights: boolean) {
+  const copies = new Map<string, { from: string; bytes: number; sha256: string }>();
+  for (const name of listFiles(from)) {
+    const path = `${place}/${name}`;
+    if (!(isWeights(name) && !weights ? path in manifest.files : isNeeded(name))) continue;
     const original = fileAt(join(from, name));
-    const copy = join(kit, place, name);
-    const hash = await sha256File(original);
-    if (!existsSync(copy) || await sha256File(fileAt(copy)) !== hash) {
-      mkdirSync(dirname(copy), { recursive: true });
-      remove(copy); // It has the original's mode, which may be read-only.
-      copyFileSync(join(from, name), copy);
-    }
-    manifest.files[`${place}/${name}`] = { bytes: original.size, sha256: hash };
+    copies.set(path, { from: original.name, bytes: original.size, sha256: await sha256File(original) });
   }
+  return copies;
 }
 
-/** The kit is not touched until every model is at hand. */
+async function hasHash(path: string, hash: string): Promise<boolean> {
+  return existsSync(path) && !isFolder(path) && await sha256File(fileAt(path)) === hash;
+}
+
+/** The kit's files of this model that its source no longer has, or that the loaders do not need. */
+function listOutdated(
+  manifest: Manifest,
+  { model, place }: Addition,
+  copies: Map<string, unknown>,
+): string[] {
+  return Object.keys(manifest.files).filter((path) => {
+    if (!path.startsWith(`${place}/`) || copies.has(path)) return false;
+    const name = path.slice(place.length + 1);
+    // Other commits stay. So do this commit's weights, which may only have been cleared from the cache.
+    return !model.source || (name.split("/")[1] === model.revision && !isWeights(name));
+  });
+}
+
+function checkReplaceable(kit: string, path: string, manifest: Manifest): void {
+  const file = join(kit, path);
+  const isOurs = path in manifest.files || !lstatSync(file, { throwIfNoEntry: false });
+  if (isOurs && isInside(kit, file)) return;
+  throw new Error(
+    `${file} ${
+      isOurs ? "leads out of the kit by a link" : "is not listed in kit.json"
+    }, and is left as it is. Move it away, or give a new folder.`,
+  );
+}
+
+/** The kit is not touched until every model is downloaded, and nothing of the user's is known to be in the way. */
 async function addModels(kit: string, names: (string | undefined)[], weights: boolean): Promise<void> {
   const manifest: Manifest = isKit(kit) ? readManifest(kit) : { format: 1, models: [], files: {} };
-  const additions: Addition[] = [];
   const added: KitModel[] = [];
+  const entries: Manifest["files"] = {};
+  const toCopy = new Map<string, string>();
+  const outdated = new Set<string>();
   for (const name of names) {
     const addition = await prepare(name, weights, [...added, ...manifest.models]);
-    additions.push(addition);
     added.push(addition.model);
+    const copies = await listCopies(manifest, addition, weights);
+    for (const [path, { from, ...entry }] of copies) {
+      entries[path] = entry;
+      if (await hasHash(join(kit, path), entry.sha256)) continue;
+      checkReplaceable(kit, path, manifest);
+      toCopy.set(path, from);
+    }
+    for (const path of listOutdated(manifest, addition, copies)) outdated.add(path);
+    for (const path of Object.keys(manifest.files)) {
+      const isThisModels = path.startsWith(`${addition.place}/`) &&
+        addition.isNeeded(path.slice(addition.place.length + 1));
+      if (isThisModels && !existsSync(join(kit, path))) outdated.add(path);
+    }
   }
-  for (const addition of additions) await copyInto(kit, manifest, addition, weights);
+
+  // Links in the source are followed, since a USB stick cannot hold them.
+  for (const [path, from] of toCopy) copyFile(from, join(kit, path));
+  for (const path of outdated) {
+    if (path in entries) continue;
+    // A file that was edited in the kit is the user's now. It stays, but is no longer listed.
+    const file = join(kit, path);
+    if (isInside(kit, file) && await hasHash(file, manifest.files[path].sha256)) remove(file);
+    delete manifest.files[path];
+  }
+  Object.assign(manifest.files, entries);
 
   const isSame = (a: KitModel, b: KitModel) => a.folder === b.folder && a.source === b.source;
   const models = [...added, ...manifest.models];
@@ -141,8 +174,15 @@ async function addModels(kit: string, names: (string | undefined)[], weights: bo
 export async function main(flags: Flags<typeof SYNTAX>, [folder]: string[]): Promise<number> {
   const kit = resolve(folder);
 
-  if (!flags.check) await addModels(kit, flags.model ?? [undefined], !flags["skip-generation"]);
+  if (flags.check) return await report(kit);
+  return await withFolderLock(kit, async () => {
+    await addModels(kit, flags.model ?? [undefined], !flags["skip-generation"]);
+    return await report(kit);
+  });
+}
 
+/** Checks the kit against its hashes, prints the result, and returns the exit code. */
+async function report(kit: string): Promise<number> {
   const faults = await checkKit(kit);
   if (faults.length) {
     console.error(printable([...faults, "Copy the kit again."].join("\n")));

@@ -1,14 +1,16 @@
 /** `tokenwalk site`: the whole workshop as a static folder, and a server for it. */
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join, resolve } from "node:path";
 import process from "node:process";
-import { isFolder, listFolder, writeAtomic } from "../../lib/core/host/disk.ts";
+import { isFolder, writeAtomic } from "../../lib/core/host/disk.ts";
 import { checkValue } from "../../lib/core/host/options.ts";
+import { withFolderLock } from "../files.ts";
 import { chooseNotebooks, type Notebook } from "../verify/notebook.ts";
 import { reportSummary, say } from "../verify/report.ts";
 import { readRunSettings, replayAll } from "../verify/run.ts";
 import { writeSite } from "../verify/site.ts";
+import { installSite, isComplete, siteFiles } from "../web/build/install.ts";
 import { plainJupyterLite, writeJupyterLite } from "../web/build/jupyterlite.ts";
 import { findModels, type LocalModel, writeModels } from "../web/build/models.ts";
 import { writeApp } from "../web/build/site.ts";
@@ -46,19 +48,15 @@ export const SYNTAX = {
 type SiteFlags = Flags<typeof SYNTAX>;
 
 const SECONDS_FOR_A_CELL = 900;
-/** Written first, so that a build that broke off can be run again. GitHub Pages needs it too. */
-const MARK = ".nojekyll";
-const PARTS = ["app", "jupyter", "lessons", "models", "index.html"];
+const PARTS = ["app", "jupyter", "lessons", "models", "index.html", "site.json"];
 
 function checkFlags({ serve, host, port, model = [] }: SiteFlags, folder: string): void {
   checkValue("DIR", folder, {
     accepts: () => folder !== "" && (!existsSync(folder) || isFolder(folder)),
     remedy: "a folder",
   });
-  const isOurs = existsSync(join(folder, "site.json")) && existsSync(join(folder, MARK));
-  const inTheWay = isOurs
-    ? undefined
-    : [...PARTS, "site.json"].find((name) => existsSync(join(folder, name)));
+  const holdsSite = siteFiles(resolve(folder)).length > 0;
+  const inTheWay = holdsSite ? undefined : PARTS.find((name) => existsSync(join(folder, name)));
   if (inTheWay) {
     throw new Error(`${folder} has its own ${inTheWay}, which the site would replace. Give a new folder.`);
   }
@@ -77,7 +75,7 @@ function checkFlags({ serve, host, port, model = [] }: SiteFlags, folder: string
   }
 }
 
-/** Those of --model come first. With a kit, they are looked for in it. */
+/** The models named by --model come first. With a kit, they are taken from the kit if it has them. */
 async function gatherModels({ model = [], kit, "skip-generation": skip }: SiteFlags): Promise<LocalModel[]> {
   if (kit === undefined) return await findModels(model.map((source) => ({ source, weights: !skip })));
   const faults = await checkKit(kit);
@@ -95,13 +93,20 @@ async function gatherModels({ model = [], kit, "skip-generation": skip }: SiteFl
   return await findModels([...named, ...inKit]);
 }
 
-async function build(flags: SiteFlags, site: string, notebooks: Notebook[]): Promise<boolean> {
-  const twin = notebooks.find(({ name }, i) => notebooks.findIndex((other) => other.name === name) < i);
-  if (twin) throw new Error(`Two notebooks are called ${twin.name}. Rename one.`);
-  const odd = notebooks.find(({ name }) => /[#?%:]/.test(name));
-  if (odd) throw new Error(`JupyterLite cannot open ${odd.name}. Rename it, with none of # ? % and :.`);
+function checkNames(notebooks: Notebook[]): void {
+  const repeated = notebooks.find(({ name }, i) => notebooks.findIndex((other) => other.name === name) < i);
+  if (repeated) throw new Error(`Two notebooks are called ${repeated.name}. Rename one.`);
+  const invalid = notebooks.find(({ name }) => /[#?%:]/.test(name));
+  if (invalid) {
+    throw new Error(`JupyterLite cannot open ${invalid.name}. Rename it, with none of # ? % and :.`);
+  }
+}
+
+/** Builds in `draft`, so that `site` keeps its earlier site until the new one is complete. */
+async function build(flags: SiteFlags, notebooks: Notebook[], draft: string, site: string): Promise<boolean> {
+  checkNames(notebooks);
   const models = await gatherModels(flags);
-  plainJupyterLite(); // If it cannot be had, that is better known before the replay.
+  plainJupyterLite(); // This may fail, so do it before the long replay.
 
   const [first] = models;
   const skipGeneration = flags["skip-generation"] || first?.hasWeights === false;
@@ -110,17 +115,16 @@ async function build(flags: SiteFlags, site: string, notebooks: Notebook[]): Pro
   reportSummary(run.results);
   if (run.results.error) throw new Error("The lessons could not be replayed, so no site was written.");
 
-  writeAtomic(join(site, MARK), "");
-  if (!existsSync(join(site, "site.json"))) writeAtomic(join(site, "site.json"), "{}");
-  await writeApp(site);
-  await writeJupyterLite(site, notebooks.map(({ path }) => path));
-  rmSync(join(site, "lessons"), { recursive: true, force: true });
-  writeSite(join(site, "lessons"), run.replays, run.results, {
+  writeAtomic(join(draft, ".nojekyll"), ""); // Without it, GitHub Pages leaves some files out.
+  await writeApp(draft);
+  await writeJupyterLite(draft, notebooks.map(({ path }) => path));
+  writeSite(join(draft, "lessons"), run.replays, run.publicResults, {
     // In a workspace of its own, a lesson starts no kernels for the tabs of earlier ones.
     runLink: ({ name }) =>
       `../jupyter/lab/index.html?path=${encodeURIComponent(name)}&workspace=${name.replace(/\W/g, "-")}`,
   });
-  await writeModels(site, models, flags.kit !== undefined);
+  await writeModels(draft, models, flags.kit !== undefined);
+  await installSite(draft, site);
 
   const held = models.map(({ name, hasWeights }) => hasWeights ? name : `${name} (no weights)`);
   say(`Site: ${site}`);
@@ -128,7 +132,7 @@ async function build(flags: SiteFlags, site: string, notebooks: Notebook[]): Pro
   return run.results.status === "pass";
 }
 
-/** What others on the network type, if the server listens on every address. */
+/** The addresses at which to open the site. A server on 0.0.0.0 has one for each network interface. */
 function addressesOf(url: string, port: number): string[] {
   if (!/\/\/(0\.0\.0\.0|\[::\]):/.test(url)) return [url];
   return Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? [])
@@ -138,13 +142,24 @@ function addressesOf(url: string, port: number): string[] {
 export async function main(flags: SiteFlags, [folder, ...words]: string[]): Promise<number> {
   checkFlags(flags, folder);
   const site = resolve(folder);
-  const isWhole = PARTS.every((name) => listFolder(site).includes(name));
-  const asksMore = words.length > 0 || flags.model || flags.kit !== undefined || flags["skip-generation"];
-  const passed = flags.serve && isWhole && !asksMore
-    ? true
-    : await build(flags, site, chooseNotebooks(words));
+  const asksForBuild = !flags.serve || words.length > 0 || flags.model || flags.kit !== undefined ||
+    flags["skip-generation"];
+  if (!asksForBuild && !isComplete(site) && siteFiles(site).length > 0) {
+    throw new Error(
+      `The site in ${site} is incomplete: its build was interrupted, or files are missing. Build it again without --serve, or with the --model or --kit that it had.`,
+    );
+  }
+  let passed = true;
+  if (asksForBuild || !isComplete(site)) {
+    const notebooks = chooseNotebooks(words);
+    passed = await withFolderLock(site, (draft) => build(flags, notebooks, draft, site));
+  }
   if (flags.serve) {
-    const { url, port } = await serveSite(site, { host: flags.host, port: Number(flags.port ?? 8000) });
+    const { url, port } = await serveSite(site, {
+      host: flags.host,
+      port: Number(flags.port ?? 8000),
+      files: () => siteFiles(site),
+    });
     say(`Serving ${site} until Ctrl-C, at:\n${addressesOf(url, port).join("\n")}`);
   }
   return passed ? 0 : 1;

@@ -54,7 +54,9 @@ function checkHoldsResults(output: string): void {
     readResults(output);
   } catch {
     throw new Error(
-      `${resolve(output)} was not written by verify, and is left as it is. Move it, or give --output another file.`,
+      `${
+        resolve(output)
+      } was not written by verify, and is left as it is. Move it, or give --output another file.`,
     );
   }
 }
@@ -86,7 +88,7 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
   }
   ignoreClosedPipes();
   const options = { skipGeneration: flags["skip-generation"], seconds: +flags.timeout, update: flags.update };
-  const { results, replays } = await replayAll(notebooks, settings, options);
+  const { results, publicResults, replays } = await replayAll(notebooks, settings, options);
   if (earlier) results.comparison = compare(earlier, results);
   writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
 
@@ -96,7 +98,7 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
   }
   say(`Results: ${resolve(flags.output)}`);
   if (flags.html) {
-    (await import("../verify/site.ts")).writeSite(flags.html, replays, results);
+    (await import("../verify/site.ts")).writeSite(flags.html, replays, publicResults);
     say(`Site: ${resolve(flags.html, "index.html")}`);
   }
   return results.status === "pass" ? 0 : 1;

@@ -1,6 +1,9 @@
-/** Turns a cell's messages into notebook outputs, and takes out what lessons report to `verify`. */
+/** Turns a cell's messages into notebook outputs, and separates what lessons report to `verify`. */
 import { homedir, tmpdir } from "node:os";
 import { dirname, isAbsolute, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { cacheFolder } from "../../lib/core/hub/variables.ts";
+import { isInside, realPath } from "../files.ts";
 import type { Bundle, Message } from "../kernel/wire.ts";
 import { ROOT } from "../paths.ts";
 import type { Output } from "./notebook.ts";
@@ -43,20 +46,36 @@ export function plainText(outputs: Output[]): string {
 
 /** Only a whole path counts: `/var/tmp` and `/tmpfs` are not `/tmp`. */
 function wholePath(path: string): RegExp {
-  const escaped = resolve(path).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const escaped = path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   return new RegExp(`(?<![\\w.-])${escaped}(?![\\w-])`, "g");
 }
 
-/** Replaces this machine's folders, so that what is stored or published is the same everywhere. */
-export function withoutPaths(outputs: Output[], model: { source: string; id: string }): Output[] {
-  const names = [[model.source, model.id], [ROOT, "."], [tmpdir(), "$TMPDIR"], [homedir(), "~"]]
-    .filter(([path]) => isAbsolute(path) && dirname(path) !== path);
+/** This machine's folders, each with the name that replaces it. A folder comes before those that contain it. */
+function localFolders(model?: { source: string; id: string }, folders: string[] = []): string[][] {
+  const general = [[ROOT, "."], [tmpdir(), "$TMPDIR"], [homedir(), "~"]];
+  const names = [...model ? [[model.source, model.id]] : [], ...general];
+  if (!isInside(homedir(), cacheFolder())) names.push([cacheFolder(), "$HF_HUB_CACHE"]);
+  names.push(...folders.filter((folder) => !isInside(ROOT, folder)).map((folder) => [folder, "."]));
+  return names.filter(([path]) => isAbsolute(path) && dirname(path) !== path)
+    // A stack trace shows a path as a URL, and with links followed.
+    .flatMap(([path, name]) =>
+      [resolve(path), realPath(path), pathToFileURL(resolve(path)).pathname].map((form) => [form, name])
+    )
+    .sort(([a], [b]) => b.length - a.length);
+}
+
+/**
+ * A copy of JSON data without this machine's folders, so that what is stored or published is the same everywhere.
+ * `folders` are those of the notebooks.
+ */
+export function withoutPaths<T>(data: T, model?: { source: string; id: string }, folders?: string[]): T {
+  const names = localFolders(model, folders);
   function scrub(text: string): string {
     for (const [path, name] of names) text = text.replace(wholePath(path), () => name);
     return text;
   }
   const isEncoded = (text: string) => text.includes(";base64,");
-  return JSON.parse(JSON.stringify(outputs), (key, value) => {
+  return JSON.parse(JSON.stringify(data), (key, value) => {
     if (typeof value !== "string" || key.startsWith("image/")) return value;
     return value.split(/(;base64,[\w+/=]*)/).map((part) => isEncoded(part) ? part : scrub(part)).join("");
   });

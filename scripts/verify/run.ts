@@ -54,14 +54,21 @@ async function openKernels(
   return { start: (folder) => startKernel(spec, folder, options.signal), close: () => Promise.resolve() };
 }
 
+export interface ReplayedRun {
+  results: Results;
+  /** The results and the replays without this machine's paths, for pages that others will read. */
+  publicResults: Results;
+  replays: Replay[];
+}
+
 /** Never rejects: what stops the run is in `results.error`. */
 export async function replayAll(
   notebooks: Notebook[],
   settings: RunSettings,
   { skipGeneration, seconds, update }: RunOptions,
-): Promise<{ results: Results; replays: Replay[] }> {
+): Promise<ReplayedRun> {
   const { runtime, version, spec } = settings;
-  Object.assign(process.env, spec.env); // A kit serves this process too.
+  Object.assign(process.env, spec.env); // This process must load from the kit too.
   const device = settings.chromium ? "wasm" : process.env.TOKENWALK_DEVICE || "wasm";
   const results: Results = {
     format: 1,
@@ -78,11 +85,15 @@ export async function replayAll(
   const replays: Replay[] = notebooks.map((notebook) => unreached(notebook, skipGeneration));
   const signal = interruptSignal();
   let kernels: Kernels | undefined;
+  let chosen: { source: string; id: string } | undefined;
+  const folders = [...new Set(notebooks.map(({ path }) => dirname(path)))];
+  const scrub = <T>(data: T): T => withoutPaths(data, chosen, folders);
   for (const name of SIGNALS) process.on(name, interrupt);
   try {
     const weights = !skipGeneration && notebooks.some(({ cells }) => cells.some((c) => hasTag(c, "weights")));
     const { source, ...model } = await chooseModel({ weights });
     results.model = model;
+    chosen = { source, id: model.id };
     if (model.fallback) say(`${model.fallback.wanted} cannot be had: ${model.fallback.reason}`);
     checkPin(model);
     say(`Replaying with ${model.id} on ${runtime} ${version}.\n`);
@@ -91,7 +102,7 @@ export async function replayAll(
       TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
     });
     kernels = await openKernels(settings, { source, weights, skipGeneration, signal });
-    signal.throwIfAborted(); // A browser takes seconds to start, and hears no signal until then.
+    signal.throwIfAborted(); // A browser takes seconds to start, and ignores signals until then.
 
     for (const [i, notebook] of notebooks.entries()) {
       const report = progress(`      ${notebook.name}`);
@@ -100,7 +111,7 @@ export async function replayAll(
       replays[i] = await replay(notebook, { start, skipGeneration, seconds, onCell });
       const { outputs, outcome } = replays[i];
       reportNotebook(replays[i]);
-      outputs.forEach((shown, cell) => outputs.set(cell, withoutPaths(shown, { source, id: model.id })));
+      outputs.forEach((shown, cell) => outputs.set(cell, scrub(shown)));
       if (update && outcome.status === "pass") storeNotebook(notebook, outputs);
       else if (update) say(`      ${notebook.name} is left as it was.`);
       signal.throwIfAborted();
@@ -116,5 +127,9 @@ export async function replayAll(
   results.claims = mergeClaims(replays.flatMap(({ claims }) => claims));
   results.claims_checked = results.claims.filter(({ status }) => status !== "not-run").length;
   if (!results.error && results.notebooks.every(({ status }) => status === "pass")) results.status = "pass";
-  return { results, replays };
+  return {
+    results,
+    publicResults: scrub(results),
+    replays: replays.map((one) => ({ ...one, outcome: scrub(one.outcome), claims: scrub(one.claims) })),
+  };
 }

@@ -116,7 +116,9 @@ export function checkPagesFolder(folder: string, lessons: Notebook[]): void {
     const path = join(folder, name);
     if (!lstatSync(path, { throwIfNoEntry: false })) continue;
     if (existsSync(path) && !isFolder(path) && isLessonPage(readFileSync(path, "utf8"))) continue;
-    throw new Error(`${path} was not written by verify, and is left as it is. Move it, or give --html another folder.`);
+    throw new Error(
+      `${path} was not written by verify, and is left as it is. Move it, or give --html another folder.`,
+    );
   }
 }
 

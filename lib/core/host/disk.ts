@@ -74,7 +74,11 @@ export function writing<T>(path: string, write: () => T): T {
  * The packages write-file-atomic and atomically do not check how many bytes were written, so on a full disk they
  * replace the file with a truncated one. That is why neither is used.
  */
-export function writeAtomic(path: string, data: string | Uint8Array | Iterable<Uint8Array>, mode?: number): void {
+export function writeAtomic(
+  path: string,
+  data: string | Uint8Array | Iterable<Uint8Array>,
+  mode?: number,
+): void {
   const chunks = typeof data === "string" || data instanceof Uint8Array ? [data] : data;
   function writeTo(file: string, flag: string, mode?: number): void {
     const descriptor = fs.openSync(file, flag, mode);

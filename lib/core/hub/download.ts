@@ -1,10 +1,11 @@
 /**
- * One file from the hub into the cache. Bytes gather in a draft outside the snapshot, which takes its place by a
- * rename once it is whole and checked. Each download has a draft of its own, so two processes need no lock.
+ * Downloads one file from the hub into the cache. The bytes go to a draft outside the snapshot, which is renamed
+ * once it is complete and checked. Each download has its own draft, so two processes need no lock.
  */
 import { append, exists, fileAt, join, listFolder, move, remove } from "../host/disk.ts";
 import { isRunning, PROCESS_ID } from "../host/environment.ts";
 import { progress } from "../host/progress.ts";
+import { isCut, isWebPage, showsItsEnd } from "./damage.ts";
 import { gitBlobId, sha256, sha256File } from "./hash.ts";
 import { type Answer, head, type Hub, HubError, request, retrying, webPage } from "./hub.ts";
 
@@ -19,30 +20,53 @@ export interface Download {
   hash?: string;
   /** The commit that a branch stood at when the loading began. */
   commit?: string;
-  /** Given where the file can change under its name: a draft of another version is no use, and nor is the target. */
+  /** The file's ETag, if it can change under its name. A draft of another version is not resumed. */
   version?: string;
 }
 
-/** Returns false if the hub has no such file. */
-export async function download(hub: Hub, job: Download): Promise<boolean> {
+/** `unchecked`: the mirror gave no hash and no length, and the file's format does not show where it ends. */
+export type Downloaded = "checked" | "unchecked" | "absent";
+
+/** A file that cannot be checked is downloaded until two copies in a row are the same, but no more often than this. */
+const MAX_COPIES = 5;
+
+export async function download(hub: Hub, job: Download): Promise<Downloaded> {
   const key = sha256(job.target + (job.version ?? "")).slice(0, 16);
   const draft = claimDraft(job.drafts, key);
+  const hadTarget = exists(job.target);
   try {
-    // The second try starts afresh, which mends a cut file and a bad draft.
-    for (let tries = 1;; tries++) {
-      const answer = await retrying(hub, () => receive(hub, job, draft));
-      if (answer.status === 404) return false;
-      const fault = await findFault(hub, job, draft, answer);
-      if (!fault) break;
+    let outcome = await receiveChecked(hub, job, draft);
+    for (let copies = 1, previous = ""; outcome === "unchecked"; copies++) {
+      const hash = await sha256File(fileAt(draft));
+      if (hash === previous) break;
+      previous = hash;
       remove(draft);
-      if (tries === 2) throw fault;
+      if (copies === MAX_COPIES) throw new HubError("cut", `${hub.endpoint} sent different bytes each time`);
+      outcome = await receiveChecked(hub, job, draft);
     }
-    if (job.version === undefined && exists(job.target)) remove(draft); // Another process was quicker.
+    if (outcome === "absent") return outcome;
+
+    const anotherWasQuicker = !hadTarget && exists(job.target);
+    // A commit's file never changes, so of two unchecked copies the shorter one was cut.
+    const isShorter = outcome === "unchecked" && sizeOf(draft) < sizeOf(job.target);
+    if (job.version === undefined && (anotherWasQuicker || isShorter)) remove(draft);
     else move(draft, job.target);
-    return true;
+    return outcome;
   } finally {
     if (sizeOf(draft) > 0) move(draft, draftPath(job.drafts, key, "free"));
     remove(draft);
+  }
+}
+
+/** A draft that fails its check is downloaded once more from the start, in case the resumed part was the bad one. */
+async function receiveChecked(hub: Hub, job: Download, draft: string): Promise<Downloaded> {
+  for (let tries = 1;; tries++) {
+    const answer = await retrying(hub, () => receive(hub, job, draft));
+    if (answer.status === 404) return "absent";
+    const outcome = await check(hub, job, draft, answer);
+    if (!(outcome instanceof Error)) return outcome;
+    remove(draft);
+    if (tries === 2) throw outcome;
   }
 }
 
@@ -83,8 +107,8 @@ async function* counted({ chunks, size, origin }: Answer, done: number, label: s
   if (size && done < size) throw new HubError("cut", `${origin} stopped after ${done} of ${size} bytes`);
 }
 
-/** Checks the draft by the best means at hand: a hash, or else its size and its first bytes. */
-async function findFault(hub: Hub, job: Download, draft: string, answer: Answer): Promise<Error | undefined> {
+/** Checks the draft against a hash, or else against the stated size, or else by its format. */
+async function check(hub: Hub, job: Download, draft: string, answer: Answer): Promise<Downloaded | Error> {
   const stated = job.hash || answer.hash ? answer : await head(hub, job.path);
   const wanted = job.hash ?? stated.hash;
   const file = fileAt(draft);
@@ -93,15 +117,13 @@ async function findFault(hub: Hub, job: Download, draft: string, answer: Answer)
   if (wanted) {
     const [kind, hashFile] = wanted.length === 64 ? ["SHA-256", sha256File] : ["the git ID", gitBlobId];
     const actual = await hashFile(file);
-    return actual === wanted ? undefined : discarded(`${kind} ${actual}, not ${wanted}`);
+    return actual === wanted ? "checked" : discarded(`${kind} ${actual}, not ${wanted}`);
   }
-  const start = new Uint8Array(64);
-  file.read(start, 0);
-  file.close();
-  if (/^\s*<(!doctype html|html)\b/i.test(new TextDecoder().decode(start))) return webPage(answer.origin);
-  return stated.size && file.size < stated.size
-    ? discarded(`${file.size} of ${stated.size} bytes`)
-    : undefined;
+  if (isWebPage(file)) return webPage(answer.origin);
+  const size = stated.size ?? answer.size;
+  if (size && file.size < size) return discarded(`${file.size} of ${size} bytes`);
+  if (!size && isCut(job.name, file)) return discarded("its end missing");
+  return size || showsItsEnd(job.name) ? "checked" : "unchecked";
 }
 
 function sizeOf(path: string): number {

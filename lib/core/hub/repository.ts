@@ -5,6 +5,7 @@
  *     snapshots/COMMIT/NAME          a file, whole and checked
  *     .no_exist/COMMIT/NAME          the hub said that there is no such file
  *     .listings/COMMIT/FOLDER.json   the names in a folder
+ *     .checks/COMMIT/NAME            "checked" or "unchecked", for a file or an absence that cannot show it itself
  *     .versions/main/NAME            the file's ETag, on a mirror that names no commit
  *
  * A file is absent only if the hub said so. One that could not be fetched is an error.
@@ -12,6 +13,7 @@
 import { absolutePath, exists, fileAt, join, listFolder, remove, writeAtomic } from "../host/disk.ts";
 import { interruptSignal } from "../host/interrupt.ts";
 import { warn } from "../host/options.ts";
+import { isCut, isWebPage, showsItsEnd } from "./damage.ts";
 import { download } from "./download.ts";
 import type { LoadOptions, Store } from "./file.ts";
 import { type Answer, explain, head, type Hub, HubError, OR_FOLDER, request, retrying } from "./hub.ts";
@@ -39,7 +41,7 @@ export async function openRepository(id: string, revision: string, options: Load
   /** The setting that forbids requests, if one does. */
   const offline = options.local_files_only ? "local_files_only" : !options.fetch && offlineVariable();
 
-  // A 404 may also mean that a mirror lacks the whole model, so these notes are kept once one file has arrived.
+  // A 404 may also mean that a mirror lacks the whole model, so notes are written only after a file has arrived.
   const notes = new Map<string, string>();
   function keepNotes(): void {
     if (!exists(snapshot)) return;
@@ -48,14 +50,15 @@ export async function openRepository(id: string, revision: string, options: Load
   }
 
   let commit = revision;
-  /** On a mirror that names no commit, the branch's name stands in for one, and nothing cached is sure to be current. */
+  /** On a mirror that names no commit, the branch's name is used as one, and any cached file may be out of date. */
   let changeable = false;
+  let hubAnswered = false;
   if (!COMMIT.test(revision)) {
     const ref = join(root, "refs", revision);
     const known = exists(ref) ? readText(ref).trim() : atRevision;
-    const said = offline
-      ? known
-      : await findCommit(hub, onHub("config.json"), exists(ref) ? known : undefined);
+    const found = offline ? undefined : await findCommit(hub, onHub("config.json"), exists(ref));
+    hubAnswered = found !== undefined;
+    const said = found ? found.commit : known;
     changeable = said === undefined;
     commit = said ?? atRevision;
     if (commit !== known || changeable) notes.set(ref, commit);
@@ -71,20 +74,38 @@ export async function openRepository(id: string, revision: string, options: Load
   const lacks = (name: string) =>
     isSettled(name) && !exists(join(snapshot, name)) && (notes.has(absence(name)) || exists(absence(name)));
 
-  /** Makes the cache's copy of a file what the hub's is. */
-  async function update(name: string): Promise<void> {
+  const checkNote = (name: string) => join(root, ".checks", commit, name);
+  const filledByPython = exists(join(root, "blobs"));
+
+  /**
+   * Whether to ask again about a cached file or absence that was never checked. Earlier versions of tokenwalk left
+   * no note, so their templates and absences are asked about once, but only for a branch, which needs a request anyway.
+   */
+  function isDoubtful(name: string): boolean {
+    if (offline || asked.has(name)) return false;
+    if (exists(checkNote(name))) return readText(checkNote(name)) !== "checked";
+    if (COMMIT.test(revision) || filledByPython || changeable || !hubAnswered) return false;
+    return exists(join(snapshot, name)) ? /\.(jinja|txt)$/.test(name) : exists(absence(name));
+  }
+
+  /** Brings the cache's copy of a file up to date. With `again`, it is downloaded even if its version is the same. */
+  async function update(name: string, again: boolean): Promise<void> {
     const [path, target] = [onHub(name), join(snapshot, name)];
     const versionNote = join(root, ".versions", commit, name);
     const version = changeable ? (await head(hub, path)).version ?? `unknown at ${Date.now()}` : undefined;
-    if (exists(target) && exists(versionNote) && readText(versionNote) === version) return;
+    if (!again && exists(target) && exists(versionNote) && readText(versionNote) === version) return;
 
     const drafts = join(root, ".drafts");
     const branchAt = COMMIT.test(revision) || changeable ? undefined : commit;
     const job = { name, path, target, drafts, hash: pinned?.hashes[name], commit: branchAt, version };
-    if (await download(hub, job)) {
+    const outcome = await download(hub, job);
+    if (outcome === "absent" || !showsItsEnd(name)) {
+      notes.set(checkNote(name), outcome === "unchecked" ? outcome : "checked");
+    }
+    if (outcome !== "absent") {
       remove(absence(name));
       if (version) notes.set(versionNote, version);
-    } else {
+    } else if (changeable || !exists(target)) {
       remove(target);
       notes.set(absence(name), "");
     }
@@ -93,8 +114,16 @@ export async function openRepository(id: string, revision: string, options: Load
 
   async function obtain(name: string) {
     const target = join(snapshot, name);
-    if (!offline && !(exists(target) && isSettled(name))) {
-      await update(name).catch((error) => Promise.reject(explain(error, `${name} of ${id}`)));
+    const isCached = exists(target);
+    const isDamaged = isCached && !offline && !asked.has(name) && showsDamage(name, target);
+    const isNeeded = isDamaged || !isSettled(name) || (!isCached && !isDoubtful(name));
+    if (!offline && (isNeeded || isDoubtful(name))) {
+      try {
+        await update(name, isDamaged || isDoubtful(name));
+      } catch (error) {
+        if (isNeeded || !(error instanceof HubError)) throw explain(error, `${name} of ${id}`);
+        warn(`${error.message}. The cache is trusted for ${name} of ${id}, which could not be checked.`);
+      }
       asked.add(name);
     }
     return exists(target) ? fileAt(target) : undefined;
@@ -116,10 +145,10 @@ export async function openRepository(id: string, revision: string, options: Load
     lacks,
     async find(name) {
       if (pinned?.hashes[name]) return await get(name); // It is known to be there.
-      if (lacks(name)) return undefined;
+      if (lacks(name) && !isDoubtful(name)) return undefined;
       const file = await obtain(name);
-      // Python's downloads, which have `blobs`, may be whole without noting what the model lacks.
-      if (!file && offline && exists(snapshot) && !exists(join(root, "blobs"))) {
+      // Python's downloads, which have `blobs`, may be complete without noting what the model lacks.
+      if (!file && offline && exists(snapshot) && !filledByPython) {
         warn(
           `${id} may have a ${name}, but it is not in the cache, and ${offline} is set. Going on without it.`,
         );
@@ -149,15 +178,28 @@ export async function openRepository(id: string, revision: string, options: Load
   };
 }
 
-/** The commit that a branch or tag stands at, if the hub says. With a `cached` one, a busy hub is not waited for. */
-async function findCommit(hub: Hub, path: string, cached?: string): Promise<string | undefined> {
+/** Earlier versions of tokenwalk could cache a sign-in page or a truncated file. */
+function showsDamage(name: string, path: string): boolean {
+  const file = fileAt(path);
+  return file.sha256 === undefined && (isWebPage(file) || isCut(name, file));
+}
+
+/**
+ * The commit that a branch or tag points to, if the hub names one. If one is cached, a busy hub is not waited for,
+ * and a failure gives undefined.
+ */
+async function findCommit(
+  hub: Hub,
+  path: string,
+  isCached: boolean,
+): Promise<{ commit?: string } | undefined> {
   const ask = () => request(hub, path, (answer) => answer.commit);
   try {
-    return await (cached ? ask() : retrying(hub, ask)) ?? (await head(hub, path)).commit;
+    return { commit: await (isCached ? ask() : retrying(hub, ask)) ?? (await head(hub, path)).commit };
   } catch (error) {
-    if (!cached || !(error instanceof HubError)) throw explain(error, hub.id);
+    if (!isCached || !(error instanceof HubError)) throw explain(error, hub.id);
     warn(`${error.message}. The cached revision of ${hub.id} is used.`);
-    return cached;
+    return undefined;
   }
 }
 
@@ -170,6 +212,6 @@ async function readListing({ status, origin, chunks }: Answer): Promise<string[]
       .json();
     return entries.filter(({ type }) => type === "file").map(({ path }) => path.split("/").at(-1)!);
   } catch {
-    throw new HubError("cut", `${origin} sent something else than a list of files`);
+    throw new HubError("cut", `${origin} sent something other than a list of files`);
   }
 }

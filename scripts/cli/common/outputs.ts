@@ -51,7 +51,10 @@ export interface Draft {
 
 /** Runs `write` to its end even if a signal arrives, so that no temporary file is left, and exits afterwards. */
 async function withSignalsDeferred(write: () => void): Promise<void> {
-  const handlers = Object.entries(SIGNALS).map(([signal, code]) => ({ signal, exit: () => process.exit(code) }));
+  const handlers = Object.entries(SIGNALS).map(([signal, code]) => ({
+    signal,
+    exit: () => process.exit(code),
+  }));
   for (const { signal, exit } of handlers) process.on(signal, exit);
   try {
     write();

@@ -1,13 +1,13 @@
 /** The site's scripts, in its folder app/. The pages share what they have in common, such as the library. */
 import * as esbuild from "esbuild";
-import { copyFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { copyFile } from "../../files.ts";
 import { ROOT } from "../../paths.ts";
 
 export const WEB = join(ROOT, "scripts/web");
 
-/** By the name that each has in app/. */
+/** The entry points, by their names in app/. */
 export const PLAYGROUND = {
   main: "playground/main.ts",
   worker: "playground/worker.ts",
@@ -24,7 +24,7 @@ export async function runEsbuild(options: esbuild.BuildOptions): Promise<void> {
       bundle: true,
       platform: "browser",
       target: "es2022",
-      // Names stay, because cells print them, as in `[class TemplateError]`.
+      // Names are not minified, because cells print them, as in `[class TemplateError]`.
       minifyWhitespace: true,
       minifySyntax: true,
       logLevel: "silent",
@@ -37,9 +37,8 @@ export async function runEsbuild(options: esbuild.BuildOptions): Promise<void> {
 
 export async function bundleApp(site: string, entries: Record<string, string>): Promise<void> {
   const outdir = join(site, "app");
-  rmSync(outdir, { recursive: true, force: true });
   const entryPoints = Object.entries(entries).map(([out, path]) => ({ out, in: join(WEB, path) }));
   await runEsbuild({ entryPoints, outdir, format: "esm", splitting: true });
   const from = dirname(createRequire(import.meta.url).resolve("onnxruntime-web"));
-  for (const name of ONNXRUNTIME) copyFileSync(join(from, name), join(outdir, name));
+  for (const name of ONNXRUNTIME) copyFile(join(from, name), join(outdir, name));
 }

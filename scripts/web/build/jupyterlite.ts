@@ -1,23 +1,17 @@
 /** JupyterLite, in a site's folder jupyter/, with our kernel and the notebooks. */
 import { spawnSync } from "node:child_process";
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-} from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, posix } from "node:path";
 import process from "node:process";
 import { listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
+import { readText } from "../../../lib/core/hub/text.ts";
+import { copyFile } from "../../files.ts";
 import { findPython, GET_PYTHON } from "../../kernel/jupyter.ts";
+import { listFiles } from "../../paths.ts";
 import { runEsbuild, WEB } from "./bundle.ts";
 
-/** The extension leans on this version's internals. */
+/** The extension depends on this version's internals. */
 const JUPYTERLITE = "jupyterlite-core==0.8.8";
 const BUILD = ["build", "--apps=lab", "--no-sourcemaps", "--no-unused-shared-packages", "--output-dir=app"];
 
@@ -30,7 +24,7 @@ const CONFIG = {
   disabledExtensions: ["@jupyterlite/application-extension:service-worker-manager"],
   settingsOverrides: {
     "@jupyterlab/notebook-extension:tracker": { codeCellConfig: { lineWrap: true } },
-    // In seconds. A page is closed more lightly than a program.
+    // In seconds. People close a tab without saving first.
     "@jupyterlab/docmanager-extension:plugin": { autosaveInterval: 2 },
     // In milliseconds. The default of a second is too short for the first completion on a slow laptop.
     "@jupyterlab/completer-extension:manager": { providerTimeout: 60_000 },
@@ -47,7 +41,7 @@ function run(folder: string, [program, ...args]: string[]): void {
   );
 }
 
-/** In an environment of its own, because JupyterLite takes in every extension that it finds installed. */
+/** Builds in a new Python environment, because JupyterLite includes every extension that it finds installed. */
 function buildIn(folder: string): void {
   if (spawnSync("uvx", ["--version"]).status === 0) {
     return run(folder, ["uvx", "--from", JUPYTERLITE, "jupyter-lite", ...BUILD]);
@@ -77,7 +71,7 @@ export function plainJupyterLite(): string {
   }
 }
 
-/** What a Jupyter server would answer for a folder and those in it. */
+/** Writes the listing that a Jupyter server would return, for a folder and its subfolders. */
 function writeListings(jupyter: string, folder: string): void {
   const content = listFolder(join(jupyter, "files", folder)).map((name) => {
     const path = posix.join(folder, name);
@@ -90,11 +84,22 @@ function writeListings(jupyter: string, folder: string): void {
   writeAtomic(join(jupyter, "api/contents", folder, "all.json"), JSON.stringify({ content }));
 }
 
-/** `notebooks` are paths. Their solutions come along. */
+/** A notebook as if it had never run. Stored outputs may be out of date, and may show the author's files. */
+function withoutOutputs(path: string): string {
+  const notebook = JSON.parse(readText(path));
+  delete notebook.metadata?.widgets;
+  for (const cell of notebook.cells) {
+    if (cell.cell_type === "code") Object.assign(cell, { outputs: [], execution_count: null });
+    delete cell.metadata?.execution;
+  }
+  return `${JSON.stringify(notebook, null, 1)}\n`;
+}
+
+/** `notebooks` are paths. Their solutions are included. */
 export async function writeJupyterLite(site: string, notebooks: string[]): Promise<void> {
   const jupyter = join(site, "jupyter");
-  rmSync(jupyter, { recursive: true, force: true });
-  cpSync(plainJupyterLite(), jupyter, { recursive: true });
+  const plain = plainJupyterLite();
+  for (const name of listFiles(plain)) copyFile(join(plain, name), join(jupyter, name));
 
   const configPath = join(jupyter, "jupyter-lite.json");
   const config = JSON.parse(readFileSync(configPath, "utf8"));
@@ -106,7 +111,7 @@ export async function writeJupyterLite(site: string, notebooks: string[]): Promi
   for (const path of notebooks) {
     for (const folder of ["", "solutions"]) {
       const from = join(dirname(path), folder, basename(path));
-      if (existsSync(from)) writeAtomic(join(jupyter, "files", folder, basename(path)), readFileSync(from));
+      if (existsSync(from)) writeAtomic(join(jupyter, "files", folder, basename(path)), withoutOutputs(from));
     }
   }
   writeListings(jupyter, "");

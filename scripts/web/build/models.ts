@@ -1,39 +1,34 @@
 /** Puts models into a site, and lists them in site.json. */
-import { constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { gzipSync } from "node:zlib";
-import { sha256File } from "../../../lib/core/hub/hash.ts";
+import { sha256, sha256File } from "../../../lib/core/hub/hash.ts";
 import { openFiles } from "../../../lib/core/hub/open.ts";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
 import { cacheFolder } from "../../../lib/core/hub/variables.ts";
 import { fileAt, listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
 import { chooseModel } from "../../../lib/lesson/choose.ts";
+import { copyFile } from "../../files.ts";
+import { isCachedModelFile, isModelFile } from "../../model-files.ts";
 import { listFiles } from "../../paths.ts";
 import { CACHE, FOLDERS, type HeldModel, heldPath, isWeights, type SiteManifest } from "../manifest.ts";
 
 /** A model that is on this machine, and where each of its files lies, by its path on a page's disk. */
 export interface LocalModel {
   name: string;
-  /** What a page loads, and what this machine does. */
+  /** What a page gives to the loaders. */
   source: string;
+  /** What this machine gives to them. */
   localSource: string;
   paths: Map<string, string>;
   hasWeights: boolean;
 }
 
-/** A trainer's folder also holds its state and its arguments, which are nobody else's business. */
-const IS_NEEDED = new RegExp(
-  "^((config|generation_config|tokenizer|tokenizer_config|special_tokens_map|added_tokens|vocab|chat_template|" +
-    "adapter_config|model\\.safetensors\\.index)\\.json|(merges|vocab)\\.txt|[^/]+\\.safetensors|" +
-    "(additional_chat_templates/)?[^/]+\\.jinja)$",
-);
-
 /** Downloads a model if need be. A folder that has only a tokenizer is taken as it is. */
 async function findModel(given: string, weights: boolean, taken: LocalModel[]): Promise<LocalModel> {
   const origin = await openFiles(given);
   if (origin.revision === null) weights &&= listFolder(origin.source).some(isWeights);
-  const { id, revision, source: localSource } = await chooseModel({ model: given, weights });
+  const { id, revision, hashes, source: localSource } = await chooseModel({ model: given, weights });
   const alias = Object.entries(PINNED).find(([, model]) => model.id === id && model.revision === revision)
     ?.[0];
   const repository = `models--${id.replace("/", "--")}`;
@@ -46,8 +41,8 @@ async function findModel(given: string, weights: boolean, taken: LocalModel[]): 
   if (revision !== null && !alias) from = join(from, "snapshots", revision);
   const to = alias ? `${CACHE}/hub/${repository}` : source;
   const names = listFiles(from)
-    .filter((file) => alias ? file.split("/")[1] === revision : IS_NEEDED.test(file))
-    .filter((file) => !file.startsWith("snapshots/") || IS_NEEDED.test(file.split("/").slice(2).join("/")))
+    .filter((file) => alias ? isCachedModelFile(file, revision!, hashes) : isModelFile(file, hashes))
+    .filter((file) => !/\.onnx/.test(file)) // A browser cannot run an ONNX export.
     .filter((file) => weights || !isWeights(file) || file.startsWith(".no_exist/"));
   const paths = new Map(names.map((file) => [`${to}/${file}`, join(from, file)]));
   return { name, source, localSource, paths, hasWeights: weights };
@@ -63,29 +58,34 @@ export async function findModels(wanted: { source: string; weights: boolean }[])
   return models;
 }
 
+/** Trainers record in a model's configuration where they loaded it from. No loader reads those fields. */
+function withoutLocalPaths(json: Uint8Array): Uint8Array {
+  const field =
+    /("(?:\w*name_or_path|\w+_file|cache_dir|output_dir)"\s*:\s*")(?:\/|[A-Za-z]:\\)(?:[^"]*[/\\])?([^"/\\]*")/g;
+  const text = new TextDecoder().decode(json);
+  return field.test(text) ? new TextEncoder().encode(text.replace(field, "$1$2")) : json;
+}
+
 async function copyModel(site: string, { name, source, paths }: LocalModel): Promise<HeldModel> {
   const files: HeldModel["files"] = {};
   for (const [path, from] of paths) {
     const original = fileAt(from);
-    files[path] = { bytes: original.size, sha256: await sha256File(original) };
-    const copy = join(site, heldPath(path, files[path]));
-    if (!isWeights(path)) writeAtomic(copy, gzipSync(original.bytes()));
-    if (existsSync(copy) && (!isWeights(path) || fileAt(copy).size === original.size)) continue;
-    copyFileSync(from, `${copy}.tmp`, constants.COPYFILE_FICLONE);
-    renameSync(`${copy}.tmp`, copy);
+    if (isWeights(path)) {
+      files[path] = { bytes: original.size, sha256: await sha256File(original) };
+      copyFile(from, join(site, heldPath(path, files[path])));
+      continue;
+    }
+    const isConfig = path.startsWith(FOLDERS) && path.endsWith("config.json");
+    const bytes = isConfig ? withoutLocalPaths(original.bytes()) : original.bytes();
+    files[path] = { bytes: bytes.length, sha256: sha256(bytes) };
+    writeAtomic(join(site, heldPath(path, files[path])), gzipSync(bytes));
   }
   return { name, source, files };
 }
 
-/** What the site held before, and these do not name, is removed. */
 export async function writeModels(site: string, local: LocalModel[], offline: boolean): Promise<void> {
-  mkdirSync(join(site, "models"), { recursive: true });
   const models: HeldModel[] = [];
   for (const model of local) models.push(await copyModel(site, model));
-  const held = models.flatMap(({ files }) => Object.entries(files).map((entry) => heldPath(...entry)));
-  for (const name of listFolder(join(site, "models"))) {
-    if (!held.includes(`models/${name}`)) rmSync(join(site, "models", name), { recursive: true });
-  }
   const manifest: SiteManifest = {
     format: 1,
     models,
