@@ -4,11 +4,22 @@ import { holdsTurns } from "../../core/messages/pairs.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { KNOWN_COLUMNS, readColumns, type Row, tidyName } from "../../core/messages/shapes.ts";
 import { isRecord, nearMiss, quote, warn } from "../../core/host/options.ts";
-import type { RawRow } from "./raw-rows.ts";
-import { parseRow } from "./read.ts";
+import { parseRow, type RawRow } from "./raw-rows.ts";
 
 /** For each column of the file, the name to read it under: `{ question: "prompt" }`. */
 export type Renames = Record<string, string>;
+
+export interface ReadOptions {
+  renames?: Renames;
+  /** Write Parquet's binary values as base64. Otherwise a short description stands for each, which is faster. */
+  keepBytes?: boolean;
+}
+
+/** Whether a column is one that a conversation is read from, under its own name or another. */
+export function isKnownColumn(name: string, { renames = {} }: ReadOptions): boolean {
+  const tidy = tidyName(name);
+  return KNOWN_COLUMNS.includes(tidy) || Object.keys(renames).some((own) => tidyName(own) === tidy);
+}
 
 export function checkRenames(renames: Renames): void {
   for (const [own, name] of Object.entries(renames)) {
@@ -26,7 +37,7 @@ function findColumn(row: Row, name: string): string | undefined {
   return Object.hasOwn(row, name) ? name : Object.keys(row).find((key) => tidyName(key) === tidyName(name));
 }
 
-/** A misspelt name for a column that a row can do without, such as `system`, would go unnoticed. */
+/** Warns of a renamed column that the file lacks. A misspelt optional one, such as `system`, would go unnoticed. */
 export function warnOfMissing(file: string, first: RawRow, renames: Renames): void {
   for (const name of Object.keys(renames)) {
     try {
@@ -40,7 +51,7 @@ export function warnOfMissing(file: string, first: RawRow, renames: Renames): vo
   }
 }
 
-/** A column that had the new name already gives way. */
+/** A renamed column replaces one that had its new name already. */
 export function renameColumns(value: unknown, renames: Renames): unknown {
   const pairs = Object.entries(renames);
   if (!pairs.length || !isRecord(value)) return value;

@@ -1,44 +1,50 @@
 /** CSV and TSV, as the JSON of one object for each record. Every cell stays text. */
-import { KNOWN_COLUMNS, tidyName } from "../../core/messages/shapes.ts";
+import { tidyName } from "../../core/messages/shapes.ts";
 import type { Chunks } from "../../core/host/byte-source.ts";
 import { parse } from "../../core/host/csv.ts";
-import { quote } from "../../core/host/options.ts";
-import { MOST_ROW_BYTES, type RawRow, TOO_LONG } from "./raw-rows.ts";
+import { quote, warn } from "../../core/host/options.ts";
+import { isKnownColumn, type ReadOptions } from "./columns.ts";
+import { MAX_ROW_BYTES, type RawRow, TOO_LONG, unreadableRow } from "./raw-rows.ts";
 
 const DELIMITERS = [",", "\t", ";", "|"];
 const NEWLINE = /\r\n|\r|\n/;
 /** A spreadsheet may have a title or notes above its header. */
-const MOST_TITLE_LINES = 10;
+const MAX_TITLE_LINES = 10;
 
 /** The header is the first line that names a known column or, failing that, has two names. */
-function findHeader(head: string): { line: number; delimiter: string; text: string } {
-  const guesses = head.split(NEWLINE, MOST_TITLE_LINES).flatMap((text, i) =>
+function findHeader(head: string, options: ReadOptions): { line: number; delimiter: string; text: string } {
+  const guesses = head.split(NEWLINE, MAX_TITLE_LINES).flatMap((text, i) =>
     DELIMITERS.map((delimiter) => {
       const names = text.split(delimiter).map((name) => tidyName(name.replaceAll('"', ""))).filter(Boolean);
       return { line: i + 1, delimiter, text, names };
     }).sort((a, b) => b.names.length - a.names.length)
   );
-  return guesses.find(({ names }) => names.some((name) => KNOWN_COLUMNS.includes(name))) ??
+  return guesses.find(({ names }) => names.some((name) => isKnownColumn(name, options))) ??
     guesses.find(({ names }) => names.length > 1) ?? { line: 1, delimiter: ",", text: "" };
 }
 
-/** A quote inside a cell is let pass, as pandas lets it. But a stray one at a cell's start takes later rows along. */
+/** A quote inside a cell is text, as in pandas. A stray one at a cell's start pulls the next lines into the cell. */
 function hasStrayQuote(cells: string[], raw: string): boolean {
   const isQuoted = (cell: string) => raw.includes(`"${cell.replaceAll('"', '""')}"`);
   return cells.some((cell) => NEWLINE.test(cell) && !isQuoted(cell));
 }
 
-const STRAY_QUOTE = "A quote opens a cell and does not close it, which takes the next lines along. " +
-  'Inside a cell, write a quote as "".';
+/** Nothing tells which lines the cell was meant to hold, so the whole file is refused. */
+function openQuote(file: string, line: number): Error {
+  return new Error(
+    `${file}, line ${line}: A quote opens a cell and does not close it, so the next lines would become part of ` +
+      'that cell. Close the quote. Inside a quoted cell, write a quote as "".',
+  );
+}
 
 function rowOf(names: string[], cells: string[], raw: string, line: number): RawRow {
-  if (hasStrayQuote(cells, raw)) return { line, problem: STRAY_QUOTE };
   if (cells.length < names.length || cells.slice(names.length).some(Boolean)) {
     const problem = `The header has ${names.length} cells, and the row ${cells.length}. ` +
       "Put a cell that holds the delimiter or a line break in double quotes.";
-    return { line, problem };
+    return unreadableRow(line, problem, raw.replace(/^\n|[\r\n]+$/g, ""));
   }
-  const entries = names.map((name, i) => [name, cells[i]]).filter(([name, cell]) => name || cell);
+  // A column with no name gets the one that pandas gives it.
+  const entries = names.flatMap((name, i) => name || cells[i] ? [[name || `Unnamed: ${i}`, cells[i]]] : []);
   return { line, bytes: new TextEncoder().encode(JSON.stringify(Object.fromEntries(entries))) };
 }
 
@@ -50,8 +56,13 @@ function readNames(file: string, cells: string[]): string[] {
   return names;
 }
 
-export async function* csvRows(file: string, head: string, chunks: Chunks): AsyncGenerator<RawRow[]> {
-  const header = findHeader(head);
+export async function* csvRows(
+  file: string,
+  head: string,
+  chunks: Chunks,
+  options: ReadOptions,
+): AsyncGenerator<RawRow[]> {
+  const header = findHeader(head, options);
   const records: { record: string[]; raw: string }[] = [];
   const parser = parse({
     delimiter: header.delimiter,
@@ -61,7 +72,7 @@ export async function* csvRows(file: string, head: string, chunks: Chunks): Asyn
     relax_column_count: true,
     relax_quotes: true,
     raw: true,
-    max_record_size: MOST_ROW_BYTES,
+    max_record_size: MAX_ROW_BYTES,
     on_record: (record: unknown) => void records.push(record as typeof records[number]),
   });
   let failure: Error | undefined;
@@ -75,7 +86,14 @@ export async function* csvRows(file: string, head: string, chunks: Chunks): Asyn
     return records.splice(0).flatMap(({ record, raw }) => {
       const line = nextLine;
       nextLine += raw.split(NEWLINE).length - 1;
-      if (line < header.line || record.every((cell) => !cell.trim())) return [];
+      if (hasStrayQuote(record, raw)) throw openQuote(file, line);
+      if (record.every((cell) => !cell.trim())) return [];
+      if (line < header.line) {
+        warn(
+          `${file}, line ${line} stands above the header and is skipped as a title: ${quote(raw.trim())}.`,
+        );
+        return [];
+      }
       if (names) return [rowOf(names, record, raw, line)];
       names = readNames(file, record);
       return [];
@@ -99,5 +117,5 @@ export async function* csvRows(file: string, head: string, chunks: Chunks): Asyn
   parser.end(decode());
   await ended;
   yield takeRows();
-  if (failure) yield [{ line: nextLine, problem: STRAY_QUOTE }];
+  if (failure) throw openQuote(file, nextLine);
 }

@@ -2,44 +2,48 @@
 import type { ByteSource } from "../../core/host/byte-source.ts";
 import { isFolder, join, listFolder } from "../../core/host/disk.ts";
 import { warn } from "../../core/host/options.ts";
-import { type Renames, warnOfMissing } from "./columns.ts";
+import { type ReadOptions, type Renames, warnOfMissing } from "./columns.ts";
 import type { RawRow } from "./raw-rows.ts";
 import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
 
 /** One source or several. A path may be a folder's. */
 export type DatasetSources = DatasetSource | readonly DatasetSource[];
 
-/** Arrow files and archives count, so that they are refused by name and not passed over. */
+/** Arrow files and archives count, so that they are refused by name and not skipped. */
 const DATA = /\.(jsonl?|ndjson|parquet|csv|tsv|arrow|zip)(\.(gz|zst|zstd|bz2|xz))?$/i;
 /** What the hub, `save_to_disk`, Spark and `tokenwalk fix` keep beside the rows. */
 const NO_DATA =
   /^(dataset_(infos?|dict)\.json|state\.json|_SUCCESS|licen[cs]e.*|.*\.md|.*\.dropped\.jsonl)$/i;
 
-export function filesIn(folder: string, passedOver: string[] = []): string[] {
+export function filesIn(folder: string, skipped: string[] = []): string[] {
   const names = listFolder(folder).filter((name) => !name.startsWith(".") && !NO_DATA.test(name));
   return names.sort().flatMap((name) => {
     const path = join(folder, name);
-    if (isFolder(path)) return filesIn(path, passedOver);
+    if (isFolder(path)) return filesIn(path, skipped);
     if (DATA.test(name)) return [path];
-    passedOver.push(path);
+    skipped.push(path);
     return [];
   });
 }
 
-/** Each folder gives way to its data files, at any depth, in the order of their names. */
+/** Replaces each folder by its data files, at any depth, in the order of their names. */
 function listSources<T>(sources: readonly T[]): (T | string)[] {
   return sources.flatMap((source): (T | string)[] => {
     if (typeof source !== "string" || !isFolder(source)) return [source];
-    const passedOver: string[] = [];
-    const files = filesIn(source, passedOver);
+    const skipped: string[] = [];
+    const files = filesIn(source, skipped);
     if (!files.length) {
       throw new Error(
         `${source} is a folder with no JSON, Parquet, CSV or TSV file. Name the files to read.`,
       );
     }
-    if (passedOver.length) {
-      const more = passedOver.length > 1 ? ` and ${passedOver.length - 1} more` : "";
-      warn(`Not read, for the name is no data file's: ${passedOver[0]}${more}. Name a file to have it read.`);
+    if (skipped.length) {
+      const more = skipped.length > 1 ? ` and ${skipped.length - 1} more` : "";
+      warn(
+        `Not read, because the extension is not a dataset's: ${
+          skipped[0]
+        }${more}. Name a file to have it read.`,
+      );
     }
     return files;
   });
@@ -65,14 +69,15 @@ export function openFiles(given: DatasetSources): Dataset {
   };
 }
 
-/** The rows of each file in turn. An empty file among others is told of. */
+/** The rows of each file in turn. Warns of an empty file among others. */
 export async function* batchesOf(
   files: ByteSource[],
   renames: Renames,
+  { keepBytes }: Pick<ReadOptions, "keepBytes"> = {},
 ): AsyncGenerator<{ file: string; rows: RawRow[] }> {
   for (const source of files) {
     let isEmpty = true;
-    for await (const rows of rowsOf(source)) {
+    for await (const rows of rowsOf(source, { renames, keepBytes })) {
       if (!rows.length) continue;
       if (isEmpty) warnOfMissing(source.name, rows[0], renames);
       isEmpty = false;

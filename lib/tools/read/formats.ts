@@ -1,25 +1,12 @@
-/** What a file's first bytes announce: a wrapping to take off, or a format that is not read. */
+/** What a file's first bytes show: a compression or an encoding to undo, or a format that is not read. */
 import type { Chunks } from "../../core/host/byte-source.ts";
 import { gunzip } from "../../core/host/streams.ts";
 
 /** The patterns below are matched against a file's start, with one character for each byte. */
-export const markOf = (head: Uint8Array): string => String.fromCharCode(...head.subarray(0, 512));
-
-/** A few bytes can stand for a great many, so they are given to the decoder a few at a time. */
-const ZSTD_STEP = 2 ** 12;
+export const signatureOf = (head: Uint8Array): string => String.fromCharCode(...head.subarray(0, 512));
 
 async function* unzstd(chunks: Chunks): Chunks {
-  const { Decompress } = await import("fzstd");
-  const done: Uint8Array[] = [];
-  const decoder = new Decompress((bytes) => done.push(bytes.slice()));
-  for await (const chunk of chunks) {
-    for (let at = 0; at < chunk.length; at += ZSTD_STEP) {
-      decoder.push(chunk.subarray(at, at + ZSTD_STEP));
-      yield* done.splice(0);
-    }
-  }
-  decoder.push(new Uint8Array(), true);
-  yield* done;
+  yield* (await import("./zstd.ts")).unzstd(chunks);
 }
 
 async function* toUtf8(chunks: Chunks, encoding: string): Chunks {
@@ -28,18 +15,25 @@ async function* toUtf8(chunks: Chunks, encoding: string): Chunks {
   decoder.decode();
 }
 
-interface Wrapping {
-  kind: string;
-  marks: string[];
-  open(chunks: Chunks): Chunks;
+interface Encoding {
+  name: string;
+  starts: RegExp;
+  decode(chunks: Chunks): Chunks;
 }
 
-export const WRAPPINGS: Wrapping[] = [
-  { kind: "gzip", marks: ["\x1f\x8b"], open: gunzip },
-  { kind: "Zstandard", marks: ["\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"], open: unzstd },
-  { kind: "UTF-16", marks: ["\xff\xfe"], open: (chunks) => toUtf8(chunks, "utf-16le") },
-  { kind: "UTF-16", marks: ["\xfe\xff"], open: (chunks) => toUtf8(chunks, "utf-16be") },
+export const ENCODINGS: Encoding[] = [
+  // deno-lint-ignore no-control-regex
+  { name: "gzip", starts: /^\x1f\x8b/, decode: gunzip },
+  // deno-lint-ignore no-control-regex
+  { name: "Zstandard", starts: /^(\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)/, decode: unzstd },
+  { name: "UTF-16", starts: /^\xff\xfe/, decode: (chunks) => toUtf8(chunks, "utf-16le") },
+  { name: "UTF-16", starts: /^\xfe\xff/, decode: (chunks) => toUtf8(chunks, "utf-16be") },
 ];
+
+export function damagedFile(file: string, format: string, cause: unknown): Error {
+  const problem = `${file} cannot be read as ${format} (${(cause as Error).message}).`;
+  return new Error(`${problem} It is damaged or not whole: copy or download it again.`, { cause });
+}
 
 const UNPACK = "Unpack it, and name the files or the folder.";
 
@@ -65,7 +59,7 @@ const REFUSALS: [RegExp, string][] = [
 ];
 
 export function refuseOtherFormats(name: string, head: Uint8Array): void {
-  const mark = markOf(head);
-  const [, refusal] = REFUSALS.find(([pattern]) => pattern.test(mark)) ?? [];
+  const signature = signatureOf(head);
+  const [, refusal] = REFUSALS.find(([pattern]) => pattern.test(signature)) ?? [];
   if (refusal) throw new Error(`${name} ${refusal}`);
 }

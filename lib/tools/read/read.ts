@@ -2,10 +2,11 @@
 import { joinBytes } from "./bytes.ts";
 import { type ByteSource, CHUNK_BYTES, type Chunks, openBlob } from "../../core/host/byte-source.ts";
 import { keepChunks, openPath } from "../../core/host/streams.ts";
-import { parseJson } from "../../core/jinja/json.ts";
-import { RowError } from "../../core/messages/row-error.ts";
-import { markOf, refuseOtherFormats, WRAPPINGS } from "./formats.ts";
-import { type RawRow, splitterFor } from "./raw-rows.ts";
+import type { ReadOptions } from "./columns.ts";
+import { damagedFile, ENCODINGS, refuseOtherFormats, signatureOf } from "./formats.ts";
+import type { RawRow } from "./raw-rows.ts";
+
+export { parseRow } from "./raw-rows.ts";
 
 /** A path, a file URL, a `Blob` or `File`, or a stream of bytes such as standard input. */
 export type DatasetSource = string | URL | Blob | AsyncIterable<Uint8Array>;
@@ -20,32 +21,34 @@ export function openDataset(source: DatasetSource): ByteSource {
   return { name: "standard input", size: 0, chunks: source };
 }
 
-export function readRows(source: DatasetSource): AsyncGenerator<RawRow[]> {
-  return rowsOf(openDataset(source));
+export function readRows(source: DatasetSource, options?: ReadOptions): AsyncGenerator<RawRow[]> {
+  return rowsOf(openDataset(source), options);
 }
 
 /**
- * JSON starts with a bracket, in quotes if it was encoded twice, or has a line that does after a stray first one. So
- * may a table's cell.
+ * Whether the file is CSV or TSV. JSON starts with a bracket, or with a quote and a bracket if it was encoded twice.
+ * A later line that starts like a JSON row means JSON Lines with a stray first line, unless the name says otherwise.
  */
 function isTable(name: string, head: string): boolean {
   if (/^\s*([[{]|"\{\\"|$)/.test(head)) return false;
   return /\.[ct]sv(\.\w+)?$/i.test(name) || !/^[ \t]*(\[\s*)?\{\s*"\w+"\s*:/m.test(head);
 }
 
-export async function* rowsOf(file: ByteSource): AsyncGenerator<RawRow[]> {
-  const { head, chunks, wasWrapped, close } = await unwrap(file.name, file.chunks);
+export async function* rowsOf(file: ByteSource, options: ReadOptions = {}): AsyncGenerator<RawRow[]> {
+  const { head, chunks, wasEncoded, close } = await decodeStream(file.name, file.chunks);
   try {
-    if (markOf(head).startsWith("PAR1")) {
+    if (signatureOf(head).startsWith("PAR1")) {
       // Parquet's index stands at its end, so it cannot be read as a stream.
       const { parquetRows } = await import("./parquet.ts");
-      const ranges = wasWrapped || !file.openRanges ? keepChunks(chunks) : file.openRanges();
-      return yield* parquetRows(file.name, await ranges);
+      const ranges = wasEncoded || !file.openRanges ? keepChunks(chunks) : file.openRanges();
+      return yield* parquetRows(file.name, await ranges, options);
     }
     refuseOtherFormats(file.name, head);
     const text = new TextDecoder().decode(head);
-    if (isTable(file.name, text)) return yield* (await import("./csv.ts")).csvRows(file.name, text, chunks);
-    const splitter = splitterFor(text);
+    if (isTable(file.name, text)) {
+      return yield* (await import("./csv.ts")).csvRows(file.name, text, chunks, options);
+    }
+    const splitter = (await import("./json.ts")).splitterFor(file.name, text);
     for await (const chunk of chunks) yield splitter.push(chunk);
     yield splitter.end();
   } finally {
@@ -59,22 +62,25 @@ interface Peeked {
   close(): Promise<unknown>;
 }
 
-async function unwrap(name: string, source: Chunks): Promise<Peeked & { wasWrapped: boolean }> {
+/** Undoes any compression, and turns UTF-16 into UTF-8. */
+async function decodeStream(name: string, source: Chunks): Promise<Peeked & { wasEncoded: boolean }> {
   const peeked = await peek(source);
-  const wrapping = WRAPPINGS.find(({ marks }) => marks.some((mark) => markOf(peeked.head).startsWith(mark)));
-  if (!wrapping) return { ...peeked, wasWrapped: false };
-  async function* inside(): Chunks {
+  const signature = signatureOf(peeked.head);
+  const encoding = ENCODINGS.find(({ starts }) => starts.test(signature));
+  if (!encoding) return { ...peeked, wasEncoded: false };
+  async function* decoded(): Chunks {
     try {
-      yield* wrapping!.open(peeked.chunks);
+      yield* encoding!.decode(peeked.chunks);
     } catch (cause) {
-      const problem = `cannot be read as ${wrapping!.kind} (${(cause as Error).message})`;
-      throw new Error(`${name} ${problem}. Is it whole?`, { cause });
+      throw damagedFile(name, encoding!.name, cause);
+    } finally {
+      await peeked.close();
     }
   }
-  return { ...await unwrap(name, inside()), wasWrapped: true };
+  return { ...await decodeStream(name, decoded()), wasEncoded: true };
 }
 
-/** The start of a stream, less any BOM, and the stream again, with that start as its first chunk. */
+/** Reads the start of a stream and removes any byte order mark. `chunks` is still the whole stream. */
 async function peek(source: Chunks): Promise<Peeked> {
   const rest = copies(source);
   const first: Uint8Array[] = [];
@@ -97,36 +103,9 @@ async function peek(source: Chunks): Promise<Peeked> {
   return { head, chunks: whole(), close: () => rest.return() };
 }
 
-/** A caller's stream may fill one buffer again and again, or give text. */
+/** Copies each chunk, because a caller's stream may reuse its buffer. It may also give text. */
 async function* copies(source: AsyncIterable<Uint8Array | string>): AsyncGenerator<Uint8Array, void> {
   for await (const chunk of source) {
     yield typeof chunk === "string" ? new TextEncoder().encode(chunk) : new Uint8Array(chunk);
   }
-}
-
-const UTF8 = new TextDecoder("utf-8", { fatal: true });
-
-export function parseRow({ bytes, line, problem }: RawRow): unknown {
-  if (!bytes) throw new RowError("unreadable-row", problem!);
-  let text: string;
-  try {
-    text = UTF8.decode(bytes).trimEnd();
-  } catch {
-    throw new RowError("unreadable-row", "The row is not UTF-8 text. Save the file as UTF-8.");
-  }
-  try {
-    // Lines that were copied out of an array keep their commas.
-    return parseJson(text.endsWith("},") ? text.slice(0, -1) : text);
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    throw new RowError("unreadable-row", placeInFile(error.message, line ?? 1));
-  }
-}
-
-/** The parser counts lines from the row's start, and the user from the file's. */
-function placeInFile(message: string, firstLine: number): string {
-  return message.replace(/line (\d+), column (\d+)/, (_, line, column) => {
-    if (line === "1") return `character ${column} of the row`;
-    return `line ${firstLine + Number(line) - 1}, column ${column}`;
-  });
 }

@@ -5,12 +5,10 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { splitterFor } from "../../../lib/tools/read/raw-rows.ts";
 import { parseRow, readRows } from "../../../lib/tools/read/read.ts";
 import { assistant, user } from "../../support/chat.ts";
 import { warningsOf } from "../../support/environment.ts";
 import { needsShared, shared, withFolder } from "../../support/inputs.ts";
-import { seeded } from "../../support/random.ts";
 import { auditSource, auditText, jsonLines, streamOf } from "../support.ts";
 
 const chat = (question) => ({ messages: [user(question), assistant("A")] });
@@ -19,7 +17,7 @@ const chat = (question) => ({ messages: [user(question), assistant("A")] });
 async function read(data, chunkSize) {
   const rows = [];
   for await (const batch of readRows(streamOf(data, chunkSize))) rows.push(...batch);
-  return rows.map((row) => [row.line, row.problem ?? parseRow(row)]);
+  return rows.map((row) => [row.line, row.problem?.message ?? parseRow(row)]);
 }
 
 test("a folder's files are read in order, and each finding names its file and its row there", () =>
@@ -84,8 +82,8 @@ test("a table's broken row is told, and never read as other cells", async () => 
     (await read(`prompt,completion\n${body}`)).map(([line, row]) => `${line} ${row}`);
   assert.match((await problems("Q,A, and more\nR,B\n"))[0], /^2 The header has 2 cells, and the row 3/);
   assert.match((await problems("Q\nR,B\n"))[0], /^2 The header has 2 cells, and the row 1/);
-  assert.match((await problems('Q,A\nR,"B\nS,C\n'))[1], /^3 A quote opens/);
-  assert.match((await problems('R,"B\nS,"C" it is\n'))[0], /^2 A quote opens/);
+  await assert.rejects(problems('Q,A\nR,"B\nS,C\n'), /line 3: A quote opens/);
+  await assert.rejects(problems('R,"B\nS,"C" it is\n'), /line 2: A quote opens/);
   await assert.rejects(read("prompt,Prompt\nQ,A\n"), /two columns named "Prompt"/);
   await assert.rejects(read(Buffer.from("prompt,completion\né,A\n", "latin1")), /not UTF-8/);
 });
@@ -100,28 +98,15 @@ test("columns reads other names, and refuses a name that is not read", async () 
   await assert.rejects(auditText(table, { columns: { answer: "completon" } }), /Did you mean completion/);
 });
 
-test("a row that is cut anywhere costs only itself, in each layout of an array", () => {
-  const random = seeded(3);
-  const rows = ["a {", 'b "', "c", "d"].map(chat);
-  const layouts = [[0, ",\n"], [0, ", "], [2, ",\n"], [1, ",\n", /^ +/gm]];
-  for (const [indent, between, removed = /^$/] of layouts) {
-    const texts = rows.map((row) => JSON.stringify(row, null, indent).replace(removed, ""));
-    for (let cut = 1; cut < texts[1].length - 1; cut++) {
-      // On one line, a row that follows a message's colon could be that field's value.
-      if (between === ", " && /"(role|content)":$/.test(texts[1].slice(0, cut))) continue;
-      const gap = between.slice(1);
-      const file = `[${gap}${texts[0]}${between}${texts[1].slice(0, cut)}${gap}${
-        texts.slice(2).join(between)
-      }]`;
-      const [splitter, bytes, found] = [splitterFor(file), Buffer.from(file), []];
-      for (let at = 0; at < bytes.length;) {
-        found.push(...splitter.push(bytes.subarray(at, at += 1 + random.below(40))));
-      }
-      found.push(...splitter.end());
-      assert.equal(found.length, 4, file);
-      assert.deepEqual([0, 2, 3].map((i) => parseRow(found[i])), rows.toSpliced(1, 1), file);
-    }
-  }
+test("lines above a table's header are named, and a cell is not taken for the header", async () => {
+  assert.match((await warningsOf(() => read(`Batch 7\n${CSV}`))).join(), /line 1 .*skipped.*"Batch 7"/);
+  const table = "q,a\nWhat is first?,input\nAnd then?,output\n";
+  assert.equal((await auditText(table, { columns: { q: "prompt", a: "completion" } })).usable_rows, 2);
+  assert.deepEqual(await read(",,prompt\n1,2,Q"), [[2, {
+    "Unnamed: 0": "1",
+    "Unnamed: 1": "2",
+    prompt: "Q",
+  }]]);
 });
 
 test("a list of messages is one conversation, whatever its keys and its layout", async () => {
@@ -150,11 +135,12 @@ test("a file of another kind is refused as what it is", async () => {
 
 test("the reported files have their right results", needsShared, async () => {
   const file = (name) => shared("cases/files", name);
-  const counts = { "cut-row.json": [6, 5], "idfirst.json": [1, 1], "indent0.json": [1, 1], "a.csv": [1, 1] };
+  const counts = { "idfirst.json": [1, 1], "indent0.json": [1, 1], "a.csv": [1, 1] };
   for (const [name, expected] of Object.entries({ ...counts, "a.jsonl.zst": [5, 5] })) {
     const { rows, usable_rows } = await auditSource(file(name));
     assert.deepEqual([rows, usable_rows], expected, name);
   }
+  await assert.rejects(auditSource(file("cut-row.json")), /cut-row\.json, line \d+, in row/);
   const [parquet, lines] = [await auditSource(file("float.parquet")), await auditSource(file("float.jsonl"))];
   assert.deepEqual(parquet.exported, lines.exported);
   const zstd = readFileSync(file("a.jsonl.zst"));

@@ -4,7 +4,8 @@ import { createReadStream, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { MOST_ROW_BYTES, splitterFor } from "../../../lib/tools/read/raw-rows.ts";
+import { splitterFor } from "../../../lib/tools/read/json.ts";
+import { MAX_ROW_BYTES } from "../../../lib/tools/read/raw-rows.ts";
 import { withFolder } from "../../support/inputs.ts";
 import { seeded } from "../../support/random.ts";
 import { assistant, calling, user } from "../../support/chat.ts";
@@ -51,7 +52,8 @@ for (const [name, data] of Object.entries(SAVED)) {
 
 test("rows come out whole, wherever the chunks end and however the JSON is laid out", () => {
   const random = seeded(1);
-  const text = () => random.text(['"', "\\", "{", "}", "[", "]", ",", "\n", "é", "a"], 5);
+  const text = () =>
+    random.text(['"', "\\", "{", "}", "[", "]", ",", "\n", "é", "a", "NaN", "🚣", "\ud83d", "\0"], 5);
   const value = (depth) =>
     random.pick([
       text,
@@ -71,7 +73,7 @@ test("rows come out whole, wherever the chunks end and however the JSON is laid 
       indented,
       flat(indented),
     ]);
-    const [splitter, bytes, found] = [splitterFor(file), Buffer.from(file), []];
+    const [splitter, bytes, found] = [splitterFor("a.json", file), Buffer.from(file), []];
     for (let at = 0; at < bytes.length;) {
       found.push(...splitter.push(bytes.subarray(at, at += 1 + random.below(9))));
     }
@@ -84,12 +86,18 @@ test("rows come out whole, wherever the chunks end and however the JSON is laid 
 
 const places = ({ findings }) => findings.map(({ rule, row, line }) => [rule, row, line]);
 
-test("a broken item of an array is reported at its line, and the next is read", async () => {
-  const secondRow = INDENTED.split("\n").lastIndexOf("  {", 20) + 1;
-  for (const [whole, broken] of [['a }"', "a }"], ['a }"\n      }', 'a }"'], ['a }"', 'a }",']]) {
-    const report = await auditText(INDENTED.replace(whole, broken));
-    assert.deepEqual([places(report), report.usable_rows], [[["unreadable-row", 1, secondRow]], 2], broken);
-  }
+test("a broken array is refused with the line where it breaks", async () => {
+  const line = INDENTED.split("\n").findIndex((text) => text.includes('a }"')) + 1;
+  await assert.rejects(
+    auditText(INDENTED.replace('a }"', "a }")),
+    RegExp(`row 1.*line ${line}, .*closing quote`),
+  );
+  await assert.rejects(
+    auditText(INDENTED.replace('a }"', "a }\"'")),
+    RegExp(`row 1.*line ${line}, .*double quotes`),
+  );
+  await assert.rejects(auditText(`${INDENTED}\nDone.`), RegExp(`after 3 whole rows`));
+  await assert.rejects(auditText(`${INDENTED}]`), RegExp(`line ${INDENTED.split("\n").length},`));
 });
 
 test("a broken first line does not take the next ones along", async () => {
@@ -98,9 +106,8 @@ test("a broken first line does not take the next ones along", async () => {
 });
 
 test("a file that was cut short says so", async () => {
-  for (const text of [INDENTED.slice(0, -30), INDENTED.slice(0, -1), LINES.slice(0, -9)]) {
-    assert.match((await auditText(text)).findings[0].message, /whole/);
-  }
+  for (const cut of [1, 2, 30]) await assert.rejects(auditText(INDENTED.slice(0, -cut)), /line \d+.*whole/);
+  assert.match((await auditText(LINES.slice(0, -9))).findings[0].message, /whole/);
   await assert.rejects(auditText(gzipSync(LINES).subarray(0, -20)), /gzip.*whole/);
   await assert.rejects(auditText(readFileSync(fixture("zstd.parquet")).subarray(0, -20)), /Parquet.*whole/);
 });
@@ -114,15 +121,20 @@ test("text in another encoding is refused, not garbled", async () => {
 });
 
 test("a row past a limit is refused by name, and the rest goes on", async () => {
-  const long = JSON.stringify({ prompt: "a".repeat(MOST_ROW_BYTES), completion: "" });
+  const long = JSON.stringify({ prompt: "a".repeat(MAX_ROW_BYTES), completion: "" });
   const deep = `{"messages":${"[".repeat(100_000)}${"]".repeat(100_000)}}`;
-  for (const text of [`${long}\n${deep}\n${LINES}`, `[${long},${deep},${INDENTED.slice(1)}`]) {
+  const limitsOf = async (text) => {
     const { findings, usable_rows } = await auditText(text);
-    assert.deepEqual([findings.map(({ message }) => /limit of \d+ \w+/.exec(message)[0]), usable_rows], [
-      ["limit of 16 MiB", "limit of 500 levels"],
-      3,
-    ]);
-  }
+    return [...findings.map(({ message }) => /limit of \d+ \w+/.exec(message)[0]), usable_rows];
+  };
+  assert.deepEqual(await limitsOf(`${long}\n${deep}\n${LINES}`), [
+    "limit of 16 MiB",
+    "limit of 500 levels",
+    3,
+  ]);
+  const longer = long.replace("a", "a".repeat(2 ** 18));
+  assert.deepEqual(await limitsOf(`[${longer},${INDENTED.slice(1)}`), ["limit of 16 MiB", 3]);
+  await assert.rejects(auditText(`[${deep},${INDENTED.slice(1)}`), /line 1, in row 0.*limit of 500 levels/);
 });
 
 test("a file with no conversation in it is an error that names the cause", async () => {
@@ -160,26 +172,38 @@ test("Parquet from pyarrow and from datasets gives Python's IDs for the original
 });
 
 function split(file) {
-  const splitter = splitterFor(file);
+  const splitter = splitterFor("a.json", file);
   return [...splitter.push(Buffer.from(file)), ...splitter.end()].map(({ bytes }) =>
-    new TextDecoder().decode(bytes)
+    new TextDecoder().decode(bytes).trimEnd()
   );
 }
 
-test("in an array on one line, a cut row costs only itself, whatever key rows start with", () => {
-  const messages = [user('A "{"'), { id: 1, ...calling({ days: [1, 2] }) }];
-  const rows = [{ messages }, { id: 7, messages }, { 编号: 7, messages }, {
-    instruction: "Q",
-    history: [["a", "b"]],
-  }];
-  for (const text of rows.map((row) => JSON.stringify(row))) {
+test("an array with a cut row is refused at that row, and never read as other rows", () => {
+  const row = { id: 7, messages: [user('A "{"'), { id: 1, ...calling({ days: [1, 2] }) }] };
+  for (const indent of [0, 2]) {
+    const text = JSON.stringify(row, null, indent);
+    const line = text.split("\n").length + 1;
     for (let cut = 1; cut < text.length; cut++) {
-      for (const place of [0, 1]) {
-        const texts = [text, text, text].toSpliced(place, 0, text.slice(0, cut));
-        const found = split(`[${texts.join(", ")}]`);
-        assert.deepEqual(found.toSpliced(place, 1), [text, text, text], texts[place]);
+      for (const comma of ["", ","]) {
+        const file = `[${text},\n${text.slice(0, cut)}${comma}\n${text},\n${text}]`;
+        assert.throws(() => split(file), RegExp(`a.json, line ${line}, in row 1,`), file);
       }
     }
+  }
+});
+
+test("an array keeps what Python writes and JSON.parse would lose", () => {
+  const rows = [
+    '{"b":NaN,"2":-Infinity,"c":1.0,"d":12345678901234567891}',
+    String.raw`"In \ud83d \ud83d\udea3 潮"`,
+    "7",
+  ];
+  assert.deepEqual(split(`[${rows.join(" , ")}]`), rows);
+});
+
+test("values that span lines, or share one, are rows", () => {
+  for (const rows of [['{"id":1,"messages":\n[]}', '{"id"\n:2}'], ['{"a":1}', '{"a":2}']]) {
+    assert.deepEqual(split(rows.join("")), rows);
   }
 });
 
