@@ -22,8 +22,10 @@ const connect = (variables: object) =>
   const connection = new Connection(location.href, { folder: "", variables: ${JSON.stringify(variables)} }, {
     publish: (msg_type, content) => published.push({ header: { msg_type }, content }),
     ask: async ({ source, choices }) => choices.find((choice) => choice.source === source && choice.dtype === "${defaultDtype()}"),
+    progress() {},
+    setFile() {},
   });
-  globalThis.request = (type, content) => connection.request(type, content);
+  globalThis.request = (type, content) => connection.kernel.call("request", type, content);
   globalThis.takePublished = () => JSON.stringify(published.splice(0));
 })`;
 

@@ -2,13 +2,13 @@
 import { availableParallelism } from "node:os";
 import process from "node:process";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { parentPort, Worker } from "node:worker_threads";
+import { type MessagePort, parentPort, Worker } from "node:worker_threads";
+import { type Channel, connect, type Remote } from "./calls.ts";
 
-/** A script on another thread, which answers each message in turn. */
-export interface WorkerThread<Message, Answer> {
-  /** How many messages it has not answered yet. */
-  readonly unanswered: number;
-  ask(message: Message): Promise<Answer>;
+/** A script on another thread, which offers `Functions`. */
+export interface WorkerThread<Functions> {
+  call: Remote<Functions>["call"];
+  /** Ends the thread. The calls under way are never answered. */
   stop(): Promise<unknown>;
 }
 
@@ -26,45 +26,29 @@ export function yieldToEventLoop(): Promise<void> {
 
 export const HAS_WORKERS: boolean = true;
 
-/** Runs a script that calls `answerMessages`. */
-export function startWorker<Message, Answer>(script: URL, setup: Message): WorkerThread<Message, Answer> {
+/** Runs a script that calls `answerCalls`. */
+export function startWorker<Functions>(script: URL): WorkerThread<Functions> {
   // A worker inherits Node's flags, and would fail on this one.
   const execArgv = process.execArgv.some((flag) => flag.startsWith("--input-type")) ? [] : undefined;
   const worker = new Worker(script, { execArgv });
-  const waiting: { resolve(answer: Answer): void; reject(error: unknown): void }[] = [];
-  let failure: unknown;
-  worker.on("message", (answer) => waiting.shift()?.resolve(answer));
-  worker.on("error", (error) => {
-    failure = error;
-    for (const { reject } of waiting.splice(0)) reject(error);
-  });
-  worker.postMessage(setup);
-  return {
-    get unanswered() {
-      return waiting.length;
-    },
-    ask(message) {
-      if (failure) return Promise.reject(failure);
-      worker.postMessage(message);
-      return new Promise((resolve, reject) => waiting.push({ resolve, reject }));
-    },
-    stop: () => worker.terminate(),
-  };
+  const { call, close } = connect<Functions>(channelOf(worker));
+  worker.on("error", close);
+  return { call, stop: () => worker.terminate() };
 }
 
-/** In a worker: `prepare` is given the setup, and returns the function that answers each message. */
-export function answerMessages<Message>(prepare: (setup: Message) => (message: Message) => unknown): void {
-  let answer: ((message: Message) => unknown) | undefined;
-  parentPort!.on("message", (message) => {
-    if (answer) parentPort!.postMessage(answer(message));
-    else answer = prepare(message);
-  });
+/** In a worker: lets the thread that started it call these functions. */
+export function answerCalls(functions: object): void {
+  connect(channelOf(parentPort!), functions);
+}
+
+function channelOf(port: Worker | MessagePort): Channel {
+  return { post: (message) => port.postMessage(message), on: (listener) => port.on("message", listener) };
 }
 
 const HELPER = `import("node:worker_threads").then(({ workerData: { module, memory } }) =>
   new WebAssembly.Instance(module, { env: { memory } }).exports.help())`;
 
-/** Runs a WebAssembly module's `help` on another thread. The work must get done without it too, should it not start. */
+/** Runs a WebAssembly module's `help` on another thread. The caller must finish the work alone if it never starts. */
 export function startHelper(module: WebAssembly.Module, memory: WebAssembly.Memory): void {
   const worker = new Worker(HELPER, { eval: true, execArgv: [], workerData: { module, memory } });
   worker.unref();

@@ -14,6 +14,13 @@ export interface WorkerMessage {
   bytes: ArrayBufferLike;
 }
 
+/** What a worker offers to the thread that started it. */
+export interface WorkerFunctions {
+  setJob(job: WorkerMessage): void;
+  /** Gives the examined rows as JSON. */
+  examine(batch: WorkerMessage): string;
+}
+
 /** The tokenizer travels with any changes that the caller made, and no file is read again. */
 export function packJob(
   { tokenizer: { pipeline, ...tokenizer }, options: { now, ...options }, ...rest }: Job,

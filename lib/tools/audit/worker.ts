@@ -1,9 +1,15 @@
-/** What each worker thread of an audit runs. It is set up with the job, and then answers batches. */
-import { answerMessages } from "../../core/host/threads.ts";
+/** What each worker thread of an audit runs. It is given the job once, and then examines batches. */
+import { answerCalls } from "../../core/host/threads.ts";
 import { examine } from "./examine.ts";
-import { unpackBatch, unpackJob, type WorkerMessage } from "./worker-messages.ts";
+import type { Job } from "./sample.ts";
+import { unpackBatch, unpackJob, type WorkerFunctions } from "./worker-messages.ts";
 
-answerMessages((setup: WorkerMessage) => {
-  const job = unpackJob(setup);
-  return (message) => JSON.stringify(examine(job, unpackBatch(message)));
-});
+let job: Job;
+
+const functions: WorkerFunctions = {
+  setJob(packed) {
+    job = unpackJob(packed);
+  },
+  examine: (packed) => JSON.stringify(examine(job, unpackBatch(packed))),
+};
+answerCalls(functions);

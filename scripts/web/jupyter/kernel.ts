@@ -18,7 +18,7 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
     #connection!: Connection;
     #drive!: Drive;
     #saving = Promise.resolve();
-    /** Of the cell under way. It aborts when the stop button is pressed. */
+    /** Aborts when the stop button is pressed while a cell runs. */
     #cell?: AbortController;
 
     constructor(options: KernelOptions) {
@@ -37,7 +37,7 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
           return askInDialog(packages, offer, (this.#cell ?? new AbortController()).signal);
         },
         progress: this.#showProgress,
-        file: (path, blob) => {
+        setFile: (path, blob) => {
           this.#saving = this.#saving.then(() => this.#drive.receive(path, blob)).catch(({ message }) => {
             const text =
               `${path} could not be kept in the browser's storage (${message}). Free some space.\n`;
@@ -57,10 +57,10 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
       }
     }
 
-    /** Never rejects, because JupyterLite would then stay busy for good. */
-    async #request(type: string, content?: object): Promise<Content> {
+    /** Never rejects, because JupyterLite would then stay busy forever. */
+    async #request(type: string, content: object): Promise<Content> {
       try {
-        return await this.#connection.request(type, content);
+        return await this.#connection.kernel.call("request", type, content);
       } catch (error) {
         const { message } = error as Error;
         const failure = { ename: "KernelError", evalue: message, traceback: [message] };
@@ -74,14 +74,14 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
       const connection = this.#connection;
       const cell = this.#cell = new AbortController();
       let timer: ReturnType<typeof setTimeout> | undefined;
-      await this.#drive.sendChanges((path, blob) => connection.send({ kind: "file", path, blob }))
+      await this.#drive.sendChanges((path, blob) => connection.kernel.notify("setFile", path, blob))
         .catch(({ message }) =>
           this.stream({ name: "stderr", text: `Your files cannot be read: ${message}\n` })
         );
       const stop_url = URL.createObjectURL(new Blob());
       const replied = this.#request("execute_request", { ...request, stop_url });
       function stop(): void {
-        connection.send({ kind: "interrupt" });
+        connection.kernel.notify("interrupt");
         URL.revokeObjectURL(stop_url);
         timer = setTimeout(() => connection.close(ENDED), SECONDS_TO_STOP * 1000);
       }
@@ -107,7 +107,7 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
       super.dispose();
     }
 
-    /** Answered here, so that the notebook is ready while the compiler is still on its way. */
+    /** Answered here, so that the notebook is ready while the compiler is still downloading. */
     kernelInfoRequest(): Content {
       return {
         status: "ok",

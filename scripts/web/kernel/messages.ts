@@ -1,4 +1,4 @@
-/** What the kernel's worker and its page send each other. */
+/** What the kernel's worker and its page can ask of each other. */
 import type { Choice, Offer } from "../page/offer.ts";
 
 export type Content = Record<string, unknown>;
@@ -6,20 +6,28 @@ export type Content = Record<string, unknown>;
 /** JupyterLite's files are here on the worker's disk. */
 export const DRIVE = "/drive";
 
-export type ToWorker =
-  /** Comes first. `folder` is the notebook's, in the drive. */
-  | { kind: "start"; folder: string; variables?: Record<string, string> }
-  /** One of Jupyter's, such as `execute_request`. */
-  | { kind: "request"; id: number; type: string; content: object }
-  | { kind: "interrupt" }
-  | { kind: "answer"; choice?: Choice }
-  /** A file of the drive. Without `blob`, it has gone. */
-  | { kind: "file"; path: string; blob?: Blob };
+export interface StartOptions {
+  /** The notebook's folder, in the drive. */
+  folder: string;
+  variables?: Record<string, string>;
+}
 
-export type FromWorker =
-  | { kind: "reply"; id: number; content: Content }
-  /** An output of the cell that ran last. */
-  | { kind: "publish"; type: string; content: Content }
-  | { kind: "offer"; offer: Offer }
-  | { kind: "progress"; text: string; fraction?: number }
-  | { kind: "file"; path: string; blob?: Blob };
+export interface KernelFunctions {
+  /** Must be called first. */
+  start(options: StartOptions): void;
+  /** Answers one of Jupyter's requests, such as `execute_request`. */
+  request(type: string, content: object): Promise<Content>;
+  interrupt(): void;
+  /** Writes a file of the drive to the worker's disk. Without `blob`, removes it. */
+  setFile(path: string, blob?: Blob): void;
+}
+
+export interface PageFunctions {
+  /** Shows an output of the cell that ran last. */
+  publish(type: string, content: Content): void;
+  /** Asks the user which weights to download, if any. */
+  ask(offer: Offer): Promise<Choice | undefined>;
+  progress(text: string, fraction?: number): void;
+  /** Stores a file that a cell wrote. Without `blob`, removes it. */
+  setFile(path: string, blob?: Blob): void;
+}

@@ -1,24 +1,28 @@
-/** Sends what a cell prints and displays to the page, in order. */
+/** The worker's connection to its page. It sends what a cell prints and displays, in order. */
 import { formatWithOptions } from "node-inspect-extracted";
+import { connect, type Remote, webChannel } from "../../../lib/core/host/calls.ts";
 import { sendProgressTo } from "../../../lib/core/host/progress.ts";
-import type { Content, FromWorker } from "./messages.ts";
+import type { Content, KernelFunctions, PageFunctions } from "./messages.ts";
 
-/** A loop that prints would drown the page in messages, so text is gathered for this many milliseconds. */
-const GATHER = 30;
-/** Milliseconds between two reports of progress. */
-const PROGRESS_EVERY = 250;
+/** A loop that prints would send the page too many messages, so text is gathered for this long. */
+const GATHER_MS = 30;
+const PROGRESS_EVERY_MS = 250;
 
 let pending: { name: string; text: string } | undefined;
 let sentAt = 0;
 
-export function send(message: FromWorker): void {
-  flush();
-  postMessage(message);
+export let page: Remote<PageFunctions>;
+
+export function connectToPage(functions: KernelFunctions): void {
+  page = connect(webChannel(self), functions);
 }
 
-export const publish = (type: string, content: object): void =>
-  send({ kind: "publish", type, content: content as Content });
+export function publish(type: string, content: object): void {
+  flush();
+  page.notify("publish", type, content as Content);
+}
 
+/** Sends the text that has been gathered. Call it before any other message, so that the order is kept. */
 export function flush(): void {
   if (!pending) return;
   const { name, text } = pending;
@@ -29,11 +33,11 @@ export function flush(): void {
 
 function print(name: string, values: unknown[]): void {
   if (pending?.name !== name) flush();
-  if (!pending) setTimeout(flush, GATHER);
+  if (!pending) setTimeout(flush, GATHER_MS);
   pending ??= { name, text: "" };
   pending.text += `${formatWithOptions({}, ...values)}\n`;
   // No timer fires while a cell computes.
-  if (Date.now() - sentAt > GATHER) flush();
+  if (Date.now() - sentAt > GATHER_MS) flush();
 }
 
 export function captureOutput(): void {
@@ -44,10 +48,11 @@ export function captureOutput(): void {
   Reflect.set(globalThis, Symbol.for("tokenwalk.display"), (data: object) => {
     publish("display_data", { data, metadata: {} });
   });
-  let told = 0;
+  let reportedAt = 0;
   sendProgressTo((text, fraction) => {
-    if (fraction !== 1 && Date.now() - told < PROGRESS_EVERY) return;
-    told = Date.now();
-    send({ kind: "progress", text: fraction === 1 ? `${text}. Checking its hash…` : text, fraction });
+    if (fraction !== 1 && Date.now() - reportedAt < PROGRESS_EVERY_MS) return;
+    reportedAt = Date.now();
+    flush();
+    page.notify("progress", fraction === 1 ? `${text}. Checking its hash…` : text, fraction);
   });
 }

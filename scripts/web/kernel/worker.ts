@@ -8,9 +8,9 @@ import { KERNEL_FILES } from "../manifest.ts";
 import type { Choice, Offer } from "../page/models.ts";
 import { fetchJson, openSite, variables } from "../page/site.ts";
 import { wrapLoaders } from "./loaders.ts";
-import { DRIVE, type ToWorker } from "./messages.ts";
+import { type Content, DRIVE, type StartOptions } from "./messages.ts";
 import { importModule } from "./modules.ts";
-import { captureOutput, publish, send } from "./output.ts";
+import { captureOutput, connectToPage, flush, page, publish } from "./output.ts";
 import { POLL_VARIABLES, pollInLoops, watchForStop } from "./stop.ts";
 
 /** `compiler` is TypeScript's script. `samples` are the files of data/samples, by their paths on the worker's disk. */
@@ -21,15 +21,14 @@ export interface KernelFiles {
 }
 
 let started: Promise<Session>;
-let answer = (_choice?: Choice) => {};
 let count = 0;
 
 function ask(offer: Offer): Promise<Choice | undefined> {
-  send({ kind: "offer", offer });
-  return new Promise((resolve) => answer = resolve);
+  flush();
+  return page.call("ask", offer);
 }
 
-async function start(folder: string, given: Record<string, string> = {}): Promise<Session> {
+async function start({ folder, variables: given }: StartOptions): Promise<Session> {
   const [{ compiler, snapshot, samples }] = await Promise.all([
     fetchJson<KernelFiles>(KERNEL_FILES),
     openSite(),
@@ -39,7 +38,7 @@ async function start(folder: string, given: Record<string, string> = {}): Promis
   watchers.add((path) => {
     const file = files.get(path);
     if (!path.startsWith(`${DRIVE}/`)) return;
-    send({ kind: "file", path: path.slice(DRIVE.length + 1), blob: file && blobOf(file) });
+    page.notify("setFile", path.slice(DRIVE.length + 1), file && blobOf(file));
   });
 
   const ts = new Function(`${compiler}; return ts;`)() as TypeScript;
@@ -86,7 +85,7 @@ const HANDLERS: Record<string, (content: never) => Promise<object>> = {
   is_complete_request: async (request) => (await started).isComplete(request),
 };
 
-async function reply(type: string, content: object): Promise<object> {
+async function request(type: string, content: object): Promise<Content> {
   try {
     return { status: "ok", ...await HANDLERS[type](content as never) };
   } catch (error) {
@@ -94,16 +93,19 @@ async function reply(type: string, content: object): Promise<object> {
     const failure = { ename, evalue, traceback: [evalue] };
     if (type === "execute_request") publish("error", failure);
     return { status: "error", ...failure };
+  } finally {
+    flush();
   }
 }
 
-addEventListener("message", async ({ data }: MessageEvent<ToWorker>) => {
-  if (data.kind === "start") started = start(data.folder, data.variables);
-  if (data.kind === "interrupt") interrupt();
-  if (data.kind === "answer") answer(data.choice);
-  if (data.kind === "file" && data.blob) place(`${DRIVE}/${data.path}`, data.blob);
-  if (data.kind === "file" && !data.blob) files.delete(`${DRIVE}/${data.path}`);
-  if (data.kind === "request") {
-    send({ kind: "reply", id: data.id, content: { ...await reply(data.type, data.content) } });
-  }
+connectToPage({
+  start(options) {
+    started = start(options);
+  },
+  request,
+  interrupt: () => interrupt(),
+  setFile(path, blob) {
+    if (blob) place(`${DRIVE}/${path}`, blob);
+    else files.delete(`${DRIVE}/${path}`);
+  },
 });

@@ -1,51 +1,40 @@
 /** A worker whose jobs are called as functions. It starts when it is first needed, and can be ended at any time. */
+import { connect, type Remote, webChannel } from "../../../lib/core/host/calls.ts";
 import { notify } from "./dom.ts";
-import type { Failure, Jobs, Reply } from "./worker.ts";
+import type { Failure, Jobs, PageFunctions } from "./worker.ts";
 
 export type { Failure };
 
 export class Connection {
   onProgress?: (text: string, fraction?: number) => void;
-  #worker?: Worker;
-  #calls = new Map<number, { resolve(result: never): void; reject(error: Failure): void }>();
-  #count = 0;
+  #running?: { worker: Worker; jobs: Remote<Jobs> };
 
   get isStarted(): boolean {
-    return Boolean(this.#worker);
+    return Boolean(this.#running);
   }
 
-  call<Name extends keyof Jobs>(
-    job: Name,
-    ...args: Parameters<Jobs[Name]>
-  ): Promise<Awaited<ReturnType<Jobs[Name]>>> {
-    const id = this.#count++;
-    this.#worker ??= this.#start();
-    this.#worker.postMessage({ id, job, args });
-    return new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject }));
-  }
+  readonly call: Remote<Jobs>["call"] = (name, ...args) => {
+    this.#running ??= this.#start();
+    return this.#running.jobs.call(name, ...args);
+  };
 
   /** The calls under way fail with this message, and all that the worker had loaded is gone. */
   end(message = "Stopped."): void {
-    this.#worker?.terminate();
-    this.#worker = undefined;
-    for (const { reject } of this.#calls.values()) reject({ name: "AbortError", message });
-    this.#calls.clear();
+    this.#running?.worker.terminate();
+    this.#running?.jobs.close({ name: "AbortError", message });
+    this.#running = undefined;
   }
 
-  #start(): Worker {
+  #start(): { worker: Worker; jobs: Remote<Jobs> } {
     const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
     worker.onerror = () => this.end("The page's worker has failed. Reload the page: what you typed is kept.");
-    worker.onmessage = ({ data }: MessageEvent<Reply>) => {
-      if ("progress" in data) return this.onProgress?.(data.progress, data.fraction);
-      if ("warning" in data) return notify(data.warning);
-      const call = this.#calls.get(data.id);
-      this.#calls.delete(data.id);
-      if (data.failure) call?.reject(data.failure);
-      else call?.resolve(data.result as never);
+    const functions: PageFunctions = {
+      progress: (text, fraction) => this.onProgress?.(text, fraction),
+      warn: notify,
     };
-    return worker;
+    return { worker, jobs: connect<Jobs>(webChannel(worker), functions) };
   }
 }
 
-/** Answers keystrokes. Generation and the audit each have another, so neither holds this one up. */
+/** Answers keystrokes. Generation and the audit have workers of their own, so that they never delay this one. */
 export const live = new Connection();

@@ -1,4 +1,5 @@
 /** Where the library runs, so that no template or file can freeze the page. */
+import { connect, webChannel } from "../../../lib/core/host/calls.ts";
 import { TemplateError } from "../../../lib/mod.ts";
 import { listModels, sendProgressTo } from "../page/models.ts";
 import { makeOffer } from "../page/offer.ts";
@@ -30,26 +31,27 @@ export interface Failure extends Error {
   line?: number;
 }
 
-export type Reply =
-  | { id: number; result?: unknown; failure?: Failure }
-  | { progress: string; fraction?: number }
-  | { warning: string };
+export interface PageFunctions {
+  progress(text: string, fraction?: number): void;
+  warn(text: string): void;
+}
 
-const send = (reply: Reply) => postMessage(reply);
+/** An error loses its own fields on the way to the page, so the job throws a plain object instead. */
+function withPlainErrors(job: (...args: never) => unknown) {
+  return async (...args: unknown[]) => {
+    try {
+      return await Reflect.apply(job, undefined, args);
+    } catch (error) {
+      const { name, message = String(error), editor, line } = error as Failure;
+      throw { name, message, line, editor: error instanceof TemplateError ? "template" : editor };
+    }
+  };
+}
 
-sendProgressTo((progress, fraction) => send({ progress, fraction }));
+const jobs = Object.fromEntries(Object.entries(JOBS).map(([name, job]) => [name, withPlainErrors(job)]));
+const page = connect<PageFunctions>(webChannel(self), jobs);
+
+sendProgressTo((text, fraction) => page.notify("progress", text, fraction));
 console.warn = (text) => {
-  if (String(text).startsWith("tokenwalk: ")) send({ warning: text.slice("tokenwalk: ".length) });
+  if (String(text).startsWith("tokenwalk: ")) page.notify("warn", text.slice("tokenwalk: ".length));
 };
-
-addEventListener("message", async ({ data: { id, job, args } }: MessageEvent) => {
-  try {
-    send({ id, result: await Reflect.apply(JOBS[job as keyof Jobs], undefined, args) });
-  } catch (error) {
-    const { name, message = String(error), editor, line } = error as Failure;
-    send({
-      id,
-      failure: { name, message, line, editor: error instanceof TemplateError ? "template" : editor },
-    });
-  }
-});

@@ -4,7 +4,7 @@ export function processors(): number {
   return navigator.hardwareConcurrency;
 }
 
-/** By a message, because a timer waits 4 ms, and a whole second in a tab that is not in front. */
+/** Waits for a message, because a timer waits 4 ms, and a whole second in a tab that is not in front. */
 export function yieldToEventLoop(): Promise<void> {
   const { port1, port2 } = new MessageChannel();
   return new Promise((resolve) => {
@@ -22,7 +22,7 @@ export function startWorker(): never {
   throw new Error("tokenwalk starts no workers in a browser.");
 }
 
-export const answerMessages = startWorker;
+export const answerCalls = startWorker;
 
 const HELPER = `onmessage = ({ data: { module, memory } }) => {
   new WebAssembly.Instance(module, { env: { memory } }).exports.help();
