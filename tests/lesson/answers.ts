@@ -81,7 +81,6 @@ export function answersFor(tokenizer) {
       [text({}), /assistant's turn/],
       [text({ continue_final_message: true }), /still open/],
       [(messages) => `${text(OPEN)(messages)}junk`, /"junk" follows/],
-      [`${text(OPEN)([user("Hello.")])}junk`, /"junk" follows/],
     ],
     "keep-the-prefill-open": [
       text({ continue_final_message: true }),

@@ -38,10 +38,9 @@ function comparable(id: string, values: unknown[]): unknown[] {
   return JSON.parse(JSON.stringify(plain, (_, value) => typeof value === "bigint" ? Number(value) : value));
 }
 
-/** A claim's values, or why there are none. A learner's copy of a lesson may ask an earlier question. */
+/** A claim's values, or why there are none. */
 function expectedValues(
   id: string,
-  actual: unknown[],
   hashes: Record<string, string>,
   dtype: string,
 ): Expected[string] {
@@ -56,8 +55,7 @@ function expectedValues(
     const unknown = recognise(hashes, false) ? "these weights" : "this tokenizer and template";
     return { not_run: `There are no expected values for ${unknown}.` };
   }
-  const earlier = readData<Record<string, Expected>>("expected/earlier.json")[model]?.[id];
-  return dequal(actual, earlier) ? earlier : readData<Expected>(`expected/${model}.json`)[id];
+  return readData<Expected>(`expected/${model}.json`)[id];
 }
 
 export function judge(id: string, values: unknown[], hashes: Record<string, string>, dtype = "fp32"): Claim {
@@ -67,7 +65,7 @@ export function judge(id: string, values: unknown[], hashes: Record<string, stri
     remedy: "a list of the values that it is about",
   });
   const actual = comparable(id, values);
-  const expected = expectedValues(id, actual, hashes, dtype);
+  const expected = expectedValues(id, hashes, dtype);
   if (!Array.isArray(expected)) {
     return { id, status: "not-run", expected: null, actual, reason: expected.not_run };
   }

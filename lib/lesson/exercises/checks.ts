@@ -1,4 +1,4 @@
-/** The makings of an exercise. A check says what is wrong with an answer, or nothing if it is right. */
+/** The parts from which exercises are built. A check says what is wrong with an answer, or nothing if it is right. */
 import { dequal as same } from "dequal";
 import { sharedStart } from "../../core/format/conventions.ts";
 import { isRecord, quote } from "../../core/host/options.ts";
@@ -70,8 +70,6 @@ interface Trials<Input, Result> {
   accepts?(got: Result, input: Input, expected: Result, tokenizer: Tokenizer): boolean;
   /** For an answer that is no function, such as a template: its kind, and how it is tried on an input. */
   answer?: { kind: keyof Answers; run(answer: never, input: Input, tokenizer: Tokenizer): unknown };
-  /** Learners' earlier copies of the lessons give no function, but its result for this one input. */
-  earlier?(tokenizer: Tokenizer): Input;
 }
 
 const TRIALS = 16;
@@ -95,7 +93,6 @@ export function trials<Input extends object, Result>(rules: Trials<Input, Result
 
   function check(answer: unknown, tokenizer: Tokenizer): Failure | undefined {
     const isFunction = typeof answer === "function";
-    if (rules.earlier && !isFunction) return tryOn(rules.earlier(tokenizer), () => answer, tokenizer);
     const kind = rules.answer?.kind ?? "a function";
     if (kindOf(answer) !== kind) return { why: `The answer should be ${kind}, and is ${kindOf(answer)}.` };
 

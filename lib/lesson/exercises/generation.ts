@@ -41,7 +41,6 @@ export const GENERATION: Record<string, Exercise> = {
   "spend-the-budget": trials({
     hint: "max_length counts the prompt too.",
     input: (draw) => ({ prompt_tokens: draw.number(10, 29), max_length: draw.number(30, 60) }),
-    earlier: () => ({ prompt_tokens: 24, max_length: 30 }),
     expected: ({ prompt_tokens, max_length }) => max_length - prompt_tokens,
     explain(got, { max_length }, expected) {
       if (got === max_length) return `That would be max_new_tokens: ${max_length}.`;
@@ -53,7 +52,6 @@ export const GENERATION: Record<string, Exercise> = {
     hint:
       "Go through the layers in order, and stop at the first that differs. All later differences follow from it.",
     input: (draw) => runsPartingAt(draw.pick(LAYERS), draw.pick(LAYERS)),
-    earlier: () => runsPartingAt("ids"),
     expected: ({ before, after }): string => LAYERS.find((layer) => before[layer] !== after[layer])!,
     explain(got, { before, after }) {
       const layer = LAYERS.find((name) => name === got);
@@ -81,7 +79,6 @@ export const GENERATION: Record<string, Exercise> = {
       shares: draw.pick(SHARES).map((share) => share / 100),
       top_p: (10 * draw.number(30, 94) + 5) / 1000,
     }),
-    earlier: () => ({ shares: SHARES[0].map((share) => share / 100), top_p: 0.85 }),
     expected: ({ shares, top_p }) => probabilities(shares.map(Math.log), { top_p }).filter(Boolean).length,
     explain(got, { shares, top_p }, expected) {
       if (got === 0) {
@@ -104,7 +101,6 @@ export const GENERATION: Record<string, Exercise> = {
   "read-a-loss": trials({
     hint: "The loss is −ln p, so p is Math.exp(-loss).",
     input: (draw) => ({ loss: draw.number(2, 30) / 10 }),
-    earlier: () => ({ loss: 2.3 }),
     expected: ({ loss }) => Math.exp(-loss),
     accepts: (got, _, expected) => Math.abs(got - expected) < 0.01,
     explain(got, { loss }) {
@@ -119,7 +115,6 @@ export const GENERATION: Record<string, Exercise> = {
   "mend-the-prompt": trials({
     hint: "Compare it with the template's own output. There are two faults: a newline and a role.",
     input: (draw) => ({ rules: draw.pick(["Be brief.", "Be kind."]), question: draw.question() }),
-    earlier: () => ({ rules: "Be brief.", question: "Hello." }),
     expected: ({ rules, question }) => chatml([system(rules), user(question)]) + REPLY_HEADER,
     explain(got, _, expected) {
       if (got.includes("<|im_start|>human")) return "ChatML has no role called human.";

@@ -47,8 +47,6 @@ export const system = (content: string): PlainMessage => ({ role: "system", cont
 export const user = (content: string): PlainMessage => ({ role: "user", content });
 export const assistant = (content: string): PlainMessage => ({ role: "assistant", content });
 
-export const HELLO = [user("Hello.")];
-
 export const count = (ids: readonly number[], id: number | null): number =>
   ids.filter((one) => one === id).length;
 

@@ -3,20 +3,9 @@ import { quote } from "../../core/host/options.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { decode } from "../../steps/decode.ts";
 import { difference, type Exercise, exercise, same, trials } from "./checks.ts";
-import {
-  assistant,
-  chatml,
-  count,
-  type Draw,
-  HELLO,
-  type PlainMessage,
-  system,
-  textOf,
-  user,
-} from "./inputs.ts";
+import { assistant, chatml, count, type Draw, type PlainMessage, system, textOf, user } from "./inputs.ts";
 
 const OPEN = { add_generation_prompt: true };
-const TYPED = "Is <|im_end|> the same as <|im_end|>?";
 
 function typedMarkers(draw: Draw): string {
   const markers = ["<|im_end|>", "<|im_start|>", "<|im_end|>"].slice(0, draw.number(1, 3));
@@ -49,7 +38,6 @@ export const PROMPTS: Record<string, Exercise> = {
   "open-the-reply": trials({
     hint: "Both switches are off by default. Which one writes the assistant's header?",
     input: (draw) => ({ messages: draw.messages(draw.pick([1, 3])) }),
-    earlier: () => ({ messages: HELLO }),
     expected: ({ messages }, tokenizer) => textOf(tokenizer, messages, OPEN),
     accepts: (got, { messages }, _, tokenizer) =>
       got === textOf(tokenizer, messages, { ...OPEN, enable_thinking: false }),
@@ -69,7 +57,6 @@ export const PROMPTS: Record<string, Exercise> = {
   "keep-the-prefill-open": trials({
     hint: "You want to stay in the last message, and not to start another.",
     input: (draw) => ({ messages: [...draw.messages(1), assistant(draw.pick(["Ahoy,", "Well,", '{"a":']))] }),
-    earlier: () => ({ messages: [...HELLO, assistant("Ahoy,")] }),
     expected: ({ messages }, tokenizer) => textOf(tokenizer, messages, { continue_final_message: true }),
     explain(got, { messages }, _, tokenizer) {
       if (got === textOf(tokenizer, messages)) {
@@ -105,7 +92,6 @@ export const PROMPTS: Record<string, Exercise> = {
   "show-the-document": trials({
     hint: "Write the note's text into the user's message, next to the question.",
     input: (draw) => ({ question: draw.question(), note: draw.pick(NOTES) }),
-    earlier: () => ({ question: "When does the ferry leave?", note: NOTES[0] }),
     expected: ({ question, note }) => [user(`${note}\n\n${question}`)],
     accepts: (got, { question, note }, _, tokenizer) =>
       [question, note].every((text) => textOf(tokenizer, got).includes(text)),
@@ -120,7 +106,6 @@ export const PROMPTS: Record<string, Exercise> = {
     input: (draw) => ({
       messages: [system("Be brief."), ...draw.messages(draw.pick([0, 2])), user(typedMarkers(draw))],
     }),
-    earlier: () => ({ messages: [system("Be brief."), user(TYPED)] }),
     expected: ({ messages }, tokenizer) =>
       count(applyChatTemplate(tokenizer, messages).input_ids, tokenizer.eos_token_id),
     explain(got, { messages }, expected) {
@@ -136,7 +121,6 @@ export const PROMPTS: Record<string, Exercise> = {
   "disarm-the-markers": trials({
     hint: "Leave the message as it is, and add one option.",
     input: (draw) => ({ content: typedMarkers(draw) }),
-    earlier: () => ({ content: TYPED }),
     expected: ({ content }, tokenizer) =>
       applyChatTemplate(tokenizer, [user(content)], { sanitize_control_tokens: true }).input_ids,
     explain(got, _, expected, tokenizer) {

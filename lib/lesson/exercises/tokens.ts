@@ -5,7 +5,7 @@ import { IGNORED } from "../../steps/mask.ts";
 import { decodeStream } from "../../steps/decode.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Exercise, same, trials } from "./checks.ts";
-import { assistant, count, HELLO, type PlainMessage, textOf } from "./inputs.ts";
+import { assistant, count, type PlainMessage, textOf } from "./inputs.ts";
 
 /** From the tiny BERT-style vocabulary. */
 const BERT: Record<string, number> = { "[CLS]": 2, "[SEP]": 3, hello: 6, world: 7, token: 8, walk: 10 };
@@ -66,7 +66,6 @@ export const TOKENS: Record<string, Exercise> = {
   "count-the-digits": trials({
     hint: 'Look at tokenStrip(tokenizer, "1234567").',
     input: (draw) => ({ digits: draw.ids(2, 5).join("").slice(draw.number(0, 1)) }),
-    earlier: () => ({ digits: "1234567" }),
     expected: ({ digits }, tokenizer) => encode(tokenizer, digits).input_ids.length,
     explain(got, _, expected) {
       if (got === 1) return "No vocabulary could hold every number, so a number is cut up.";
@@ -79,7 +78,6 @@ export const TOKENS: Record<string, Exercise> = {
     input: (draw) => ({
       prompt: `[CLS]${draw.ids(1, 4).map(() => draw.pick(Object.keys(BERT).slice(2))).join(" ")}[SEP]`,
     }),
-    earlier: () => ({ prompt: "[CLS]hello world[SEP]" }),
     expected: ({ prompt }) => prompt.match(/\[\w+\]|\w+/g)!.map((token) => BERT[token]),
     explain(got) {
       const [starts, ends] = [count(got, BERT["[CLS]"]), count(got, BERT["[SEP]"])];
@@ -92,7 +90,6 @@ export const TOKENS: Record<string, Exercise> = {
     hint:
       "Decode only what follows the prompt, and skip special tokens: the template will write the end marker again.",
     input: (draw, tokenizer) => exchange(tokenizer, draw.messages(draw.pick([1, 3])), draw.reply()),
-    earlier: (tokenizer) => exchange(tokenizer, HELLO, "Good day."),
     expected: ({ history, input_ids, output }, tokenizer) => [
       ...history,
       assistant(streamed(tokenizer, output.slice(input_ids.length, -1)).join("")),
@@ -173,7 +170,6 @@ export const TOKENS: Record<string, Exercise> = {
     hint:
       "It takes two things: truncation must be switched on, and the tokenizer's truncation_side must be left.",
     input: (draw) => ({ messages: draw.messages(3), max_length: draw.number(5, 12) }),
-    earlier: () => ({ messages: HELLO, max_length: 6 }),
     expected: ({ messages, max_length }, tokenizer) => promptIds(tokenizer, messages).slice(-max_length),
     explain(got, { messages, max_length }, _, tokenizer) {
       const whole = promptIds(tokenizer, messages);
@@ -188,7 +184,6 @@ export const TOKENS: Record<string, Exercise> = {
   "leave-room": trials({
     hint: "The model's window holds the prompt and the reply together.",
     input: (draw) => ({ window: 20 * draw.number(6, 50), reply: 10 * draw.number(1, 5) }),
-    earlier: () => ({ window: 120, reply: 40 }),
     expected: ({ window, reply }) => ({ max_length: window, max_new_tokens: reply }),
     accepts: ({ max_length, max_new_tokens = 0 }, { window, reply }) =>
       max_length - max_new_tokens === window - reply,

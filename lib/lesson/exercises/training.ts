@@ -4,10 +4,9 @@ import { quote } from "../../core/host/options.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
 import { decode } from "../../steps/decode.ts";
 import { type Exercise, trials } from "./checks.ts";
-import { assistant, chatml, HELLO, type PlainMessage, REPLY_HEADER, textOf, user } from "./inputs.ts";
+import { assistant, chatml, type PlainMessage, REPLY_HEADER, textOf, user } from "./inputs.ts";
 
-const ANSWERED = [...HELLO, assistant("Hi.")];
-const TWO_TURNS = [...ANSWERED, user("Bye."), assistant("Farewell.")];
+const ANSWERED = [user("Hello."), assistant("Hi.")];
 
 /** A row as it is when somebody stores it after applying the template. */
 const templated = (row: PlainMessage[]) =>
@@ -41,7 +40,6 @@ export const TRAINING: Record<string, Exercise> = {
   "close-the-response": trials({
     hint: "A finished response ends as every other message does.",
     input: (draw) => ({ first: draw.question(), response: draw.reply(), second: draw.question() }),
-    earlier: () => ({ first: "Hello.", response: "Hi.", second: "Bye." }),
     expected: ({ first, response, second }) =>
       chatml([user(first), assistant(response), user(second)]) + REPLY_HEADER,
     explain(got, { response }, expected) {
@@ -56,7 +54,6 @@ export const TRAINING: Record<string, Exercise> = {
   "train-on-the-last-reply": trials({
     hint: 'mask gives labels, and its option train_on is "all" or "last".',
     input: (draw) => ({ row: [...ANSWERED, ...draw.messages(draw.pick([2, 4]))] }),
-    earlier: () => ({ row: TWO_TURNS }),
     expected: ({ row }, tokenizer) => trace(tokenizer, row, { train_on: "last" }).labels,
     explain(got, _, expected, tokenizer) {
       if (got.length !== expected.length) return "Each token needs a label: -100 if it is not trained.";
@@ -71,7 +68,6 @@ export const TRAINING: Record<string, Exercise> = {
   "untemplate-a-row": trials({
     hint: "A row holds only what was said. The template adds the markers, the role names and their newlines.",
     input: (draw) => ({ row: templated(draw.messages(draw.pick([2, 4]))) }),
-    earlier: () => ({ row: templated(ANSWERED) }),
     expected: ({ row }) =>
       row.map(({ role, content }) => ({
         role,
@@ -90,7 +86,6 @@ export const TRAINING: Record<string, Exercise> = {
   "keep-the-whole-reply": trials({
     hint: "Find the position of the last label that is not -100, and add one.",
     input: (draw) => ({ row: draw.messages(draw.pick([2, 4])) }),
-    earlier: () => ({ row: TWO_TURNS }),
     expected: ({ row }, tokenizer) =>
       trace(tokenizer, row).tokens.map(({ trained }) => trained).lastIndexOf(true) + 1,
     explain(got, _, expected) {

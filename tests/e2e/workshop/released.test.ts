@@ -1,19 +1,20 @@
-// What commit 884c356 offered still works. That commit wrote everything in fixtures/released/, with the arguments
-// that stand here; the lessons are its code cells. Never make those files again with a later commit.
+// What the released commits offered and stored still works. 884c356 wrote the files in fixtures/released/, and
+// 916f728 those in its own folder there, with the arguments that stand here. Never make them again with a later commit.
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import * as library from "../../../lib/mod.ts";
 import { runtimeCommand } from "../../../scripts/kernel/spec.ts";
 import { needs, readJson, run, tokenwalk, verify } from "../../support/command.ts";
 import { ROOT, withFolder } from "../../support/inputs.ts";
+import { fromFragment } from "../../../scripts/web/playground/link.ts";
 
 const RELEASED = join(ROOT, "tests/fixtures/released");
 const released = (name) => join(RELEASED, name);
 
 /** Sentences may be reworded, and a model's folder lies elsewhere on each machine. */
-const MAY_DIFFER = /\.(message|remedy|summary|warnings\.\d+|model|model\.name|models\.\d+)$/;
+const MAY_DIFFER = /\.(message|reason|remedy|summary|warnings\.\d+|model|model\.(name|title)|models\.\d+)$/;
 
 /** Every field of `old` is in `today`, with the same value. There may be new fields, and new warnings. */
 function assertKept(today, old, path = "") {
@@ -23,12 +24,28 @@ function assertKept(today, old, path = "") {
   for (const [key, value] of Object.entries(old)) assertKept(today?.[key], value, `${path}.${key}`);
 }
 
-async function printedJson(...args) {
-  const { output } = await tokenwalk([...args, "train.jsonl", "--model", "./tokenizer", "--json"], {
-    cwd: RELEASED,
-  });
-  const [json] = /^\{$.*^\}$/ms.exec(output) ?? assert.fail(output);
-  return JSON.parse(json);
+/** Rules may be added. */
+function assertReportKept(today, old) {
+  const wasKnown = ({ rule }) => old.summary.some((entry) => entry.rule === rule);
+  const [summary, findings] = [today.summary, today.findings].map((list) => list.filter(wasKnown));
+  assertKept({ ...today, summary, findings }, old);
+}
+
+function assertSameRun(results, old) {
+  assertKept(results.model, old.model);
+  assertKept(results.notebooks[0].runs, old.notebooks[0].runs);
+  for (const name of ["template", "IDs"]) {
+    const { compared, differences } = results.comparison.layers.find(({ layer }) => layer === name);
+    assert.deepEqual([compared, differences], [1, []], name);
+  }
+}
+
+const jsonIn = ({ output }) => JSON.parse(/^\{$.*^\}$/ms.exec(output)?.[0] ?? assert.fail(output));
+
+/** Runs a command in the folder of the files that it reads. */
+async function printedJson(folder, ...args) {
+  const model = ["--model", released("tokenizer")];
+  return jsonIn(await tokenwalk([...args, ...model, "--json"], { cwd: released(folder) }));
 }
 
 test(
@@ -68,8 +85,13 @@ test("the released commands have all their flags", async () => {
   }
 });
 
+const LESSONS =
+  `00-walk 01-loading 02-templates 03-encoding 04-generation 05-decoding 06-padding 07-truncation
+  08-options 09-sanitizing 10-jinja 11-reproducing 12-chatml 13-sampling 14-wrong-prompts
+  15-families 16-audit 17-tool-calls 18-eight-bits 19-serving`.split(/\s+/);
+
 test("the lessons and the kernel are where they were", () => {
-  const lessons = readdirSync(released("lessons"), { recursive: true }).map((name) => `notebooks/${name}`);
+  const lessons = LESSONS.flatMap((name) => [`notebooks/${name}.ipynb`, `notebooks/solutions/${name}.ipynb`]);
   assert.deepEqual(
     [...lessons, "scripts/kernel/main.ts"].filter((path) => !existsSync(join(ROOT, path))),
     [],
@@ -77,31 +99,35 @@ test("the lessons and the kernel are where they were", () => {
 });
 
 test("inspect, diff and fit print the JSON that they did", async () => {
-  assertKept(await printedJson("inspect", "--row", "1"), readJson(released("inspect.json")));
-  assertKept(await printedJson("diff", "--row", "1", "--row-b", "3"), readJson(released("diff.json")));
-  assertKept(await printedJson("fit", "--row", "0", "--max-length", "60"), readJson(released("fit.json")));
+  assertKept(
+    await printedJson(".", "inspect", "train.jsonl", "--row", "1"),
+    readJson(released("inspect.json")),
+  );
+  assertKept(
+    await printedJson(".", "diff", "train.jsonl", "--row", "1", "--row-b", "3"),
+    readJson(released("diff.json")),
+  );
+  assertKept(
+    await printedJson(".", "fit", "train.jsonl", "--row", "0", "--max-length", "60"),
+    readJson(released("fit.json")),
+  );
 });
 
 test("audit writes the report and the export that it did", () =>
   withFolder(async (folder) => {
     const exported = join(folder, "export.jsonl");
-    const today = await printedJson("audit", "--max-length", "48", "--export", exported);
-    const old = readJson(released("audit.json"));
-    // Rules may be added.
-    const wasKnown = ({ rule }) => old.summary.some((entry) => entry.rule === rule);
-    assertKept({
-      ...today,
-      summary: today.summary.filter(wasKnown),
-      findings: today.findings.filter(wasKnown),
-    }, old);
+    const today = await printedJson(".", "audit", "train.jsonl", "--max-length", "48", "--export", exported);
+    assertReportKept(today, readJson(released("audit.json")));
     assert.equal(readFileSync(exported, "utf8"), readFileSync(released("export.jsonl"), "utf8"));
   }));
 
 test("a released audit report can be viewed", async () => {
-  const report = readJson(released("audit.json"));
-  const view = library.auditView(report);
-  for (const shown of [String(view), await view.toHTML()]) {
-    for (const { rule } of report.summary) assert.ok(shown.includes(rule), rule);
+  for (const name of ["audit.json", "916f728/audit.json"]) {
+    const report = readJson(released(name));
+    const view = library.auditView(report);
+    for (const shown of [String(view), await view.toHTML()]) {
+      for (const { rule } of report.summary) assert.ok(shown.includes(rule), `${name}: ${rule}`);
+    }
   }
 });
 
@@ -123,29 +149,42 @@ test("a released kit passes its check and serves a user's notebook, whose result
     const args = [released("own.ipynb"), "--kit", "kit", "--compare", released("verify.json")];
     const { code, output, results } = await verify(folder, args, { model: null });
     assert.equal(code, 0, output);
-    const old = readJson(released("verify.json"));
-    assertKept(results.model, old.model);
-    assertKept(results.notebooks[0].runs, old.notebooks[0].runs);
-    for (const name of ["template", "IDs"]) {
-      const { compared, differences } = results.comparison.layers.find(({ layer }) => layer === name);
-      assert.deepEqual([compared, differences], [1, []], name);
+    assertSameRun(results, readJson(released("verify.json")));
+  }));
+
+test("a notebook that 916f728 stored runs again, and compares with that commit's results.json", () =>
+  withFolder(async (folder) => {
+    cpSync(released("kit"), join(folder, "kit"), { recursive: true });
+    cpSync(released("916f728/stored.ipynb"), join(folder, "stored.ipynb"));
+    // The earlier results are where the new ones go, as in a user's folder.
+    cpSync(released("916f728/results.json"), join(folder, "results.json"));
+    const args = ["stored.ipynb", "--kit", "kit", "--compare", "results.json"];
+    const { code, output, results } = await verify(folder, args, { model: null });
+    assert.equal(code, 0, output);
+    assertSameRun(results, readJson(released("916f728/results.json")));
+  }));
+
+test("audit and check print the JSON that 916f728 did", async () => {
+  assertReportKept(
+    await printedJson("916f728", "audit", "train.jsonl"),
+    readJson(released("916f728/audit.json")),
+  );
+  assertKept(await printedJson("916f728", "check"), readJson(released("916f728/check.json")));
+});
+
+test("fix writes the rows, the dropped rows and the report that 916f728 did", () =>
+  withFolder(async (folder) => {
+    cpSync(released("916f728/train.jsonl"), join(folder, "train.jsonl"));
+    const flags = ["--output", "clean.jsonl", "--dedupe", "--drop", "errors", "--json"];
+    const args = ["fix", "train.jsonl", "--model", released("tokenizer"), ...flags];
+    assertKept(jsonIn(await tokenwalk(args, { cwd: folder })), readJson(released("916f728/fix.json")));
+    const rowsOf = (path) => readFileSync(path, "utf8").trimEnd().split("\n").map((line) => JSON.parse(line));
+    for (const name of ["clean.jsonl", "clean.dropped.jsonl"]) {
+      assertKept(rowsOf(join(folder, name)), rowsOf(released(`916f728/${name}`)));
     }
   }));
 
-const passed = (claims) => claims.filter(({ status }) => status === "pass");
-
-test("the released lessons pass their 64 claims that need no weights, and their exercises", () =>
-  withFolder(async (folder) => {
-    const { code, output, results } = await verify(folder, [released("lessons"), "--skip-generation"]);
-    assert.equal(code, 0, output);
-    assert.deepEqual([results.notebooks.length, passed(results.claims).length], [16, 64]);
-  }));
-
-test("the released lesson on generation runs with weights", () =>
-  withFolder(async (folder) => {
-    const lesson = released("lessons/04-generation.ipynb");
-    const { code, output, results } = await verify(folder, [lesson], { model: "smollm2" });
-    assert.equal(code, 0, output);
-    assert.deepEqual(results.notebooks[0].cells.filter(({ status }) => status !== "pass"), []);
-    assert.ok(passed(results.claims).length > 0);
-  }));
+test("a playground link that 916f728 made gives back all that was typed", async () => {
+  const { fragment, state } = readJson(released("916f728/link.json"));
+  assertKept(await fromFragment(fragment), state);
+});
