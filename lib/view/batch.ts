@@ -10,7 +10,7 @@ import { table } from "./table.ts";
 import { columns, escapeHtml, shorten, visible } from "./text.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
-/** Lists or tensors. */
+/** Each column may be a list or a tensor. */
 interface BatchColumns {
   input_ids: unknown;
   attention_mask?: unknown;
@@ -40,7 +40,7 @@ function kindOf({ mask, label = IGNORED }: Cell): keyof typeof TINTS {
   return mask ? "read" : "padding";
 }
 
-/** One row, several rows or a tensor, as rows. */
+/** Converts one row, several rows or a tensor into a list of rows. */
 function rowsOf(values: unknown): number[][] {
   const list = untensor(values) as unknown[];
   return (Array.isArray(list[0]) ? list as unknown[][] : [list]).map((row) => Array.from(row, Number));
@@ -93,7 +93,7 @@ export function batchMap(first: Tokenizer | BatchColumns, second?: BatchColumns)
 
   const width = ids.reduce((most, row) => Math.max(most, row.length), 0);
   const shown = rows.slice(0, MOST_ROWS);
-  const parts = partsOf(width);
+  const parts = shownPositions(width);
   const rest = shown.length < rows.length || parts.length > 1
     ? `This shows ${shown.length} of ${rows.length} rows, and ${parts.flat().length} of ${width} positions. ` +
       "Its .table has them all: .table.filter((cell) => cell.row === 0)."
@@ -133,27 +133,27 @@ export function batchMap(first: Tokenizer | BatchColumns, second?: BatchColumns)
 }
 
 /** The positions that are shown: all, or the two ends. */
-function partsOf(width: number): number[][] {
+function shownPositions(width: number): number[][] {
   const from = (start: number, length: number) => Array.from({ length }, (_, i) => start + i);
   const half = MOST_POSITIONS / 2;
   return width <= MOST_POSITIONS ? [from(0, width)] : [from(0, half), from(width - half, half)];
 }
 
-/** A whole row at a glance, however long it is. */
+/** A bar that shows which parts of a row are padding, input or trained. A long row is sampled to fit. */
 function barHtml(cells: Cell[], row: number, width: number): string {
   const steps = Math.min(width, BAR_STEPS);
   const sampled = Array.from({ length: steps }, (_, i) => cells[Math.floor((i + 0.5) * width / steps)]);
-  const stretches = runsOf(sampled.filter(Boolean).map(kindOf), (a, b) => a === b).map((run) => {
+  const spans = runsOf(sampled.filter(Boolean).map(kindOf), (a, b) => a === b).map((run) => {
     const share = Math.floor(1e4 * run.length / steps) / 100;
     return `<div style="float:left;height:14px;width:${share}%;background-color:${SOLID[run[0]]}"></div>`;
   });
   const kinds = cells.map(kindOf);
   const counts = [...new Set(kinds)].map((kind) => `${kinds.filter((one) => one === kind).length} ${kind}`);
   return `<div style="font-size:13px">row ${row}: ${counts.join(", ")}</div>` +
-    `<div style="height:14px;margin-bottom:6px;border:1px solid ${TINT.line}">${stretches.join("")}</div>`;
+    `<div style="height:14px;margin-bottom:6px;border:1px solid ${TINT.line}">${spans.join("")}</div>`;
 }
 
-/** Columns wrap like the bars of a score, so the rows stay aligned on any screen. */
+/** One position of every row. Columns wrap as whole units, so the rows stay aligned on a narrow screen. */
 function columnHtml(position: number, cells: string[]): string {
   return '<div style="display:inline-block;vertical-align:top;margin:0 2px 12px 0;text-align:center;' +
     `white-space:pre;font-size:12px;line-height:17px">${position}${cells.join("")}</div>`;

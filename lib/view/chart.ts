@@ -19,7 +19,7 @@ import { makeView, type View } from "./view.ts";
 
 export { COLOUR } from "./image.ts";
 
-/** A spec with its own ground, with shaded cells or with black ink was made for one theme, and keeps it. */
+/** A spec that sets a background, shades cells or draws in black was made for one theme, so it gets no dark theme. */
 const OWN_COLOURS = /"(background|config|rect|black|#000|#000000)"/;
 
 /**
@@ -53,7 +53,7 @@ export function chart(rows: readonly object[] | ColumnTable, spec: Spec, text?: 
   });
 }
 
-/** A chart whose spec is our own. Its picture may have fewer rows than its table, and then it says so. */
+/** The view of a built-in chart. Its spec needs no checking, and its plain text is its table. */
 export function ownChart(title: string, rows: readonly object[], html: () => Promise<string>): View {
   return makeView({ table: () => table(rows), text: () => `${title}\n${tableText(rows)}`, html });
 }

@@ -1,4 +1,7 @@
-/** Tokens drawn as a row of chips. A character that spans several tokens is shown whole, with its tokens beneath. */
+/**
+ * Draws tokens as a row of chips. A chip is a small box with the text of one token. If a character is split across
+ * several tokens, one chip shows the whole character, with all of its tokens beneath it.
+ */
 import { escapeHtml, visible } from "./text.ts";
 import { TINT } from "./view.ts";
 
@@ -8,13 +11,13 @@ export interface Chip {
   tokens: string[][];
   special?: boolean;
   tint?: string;
-  /** A heavy bar beneath. */
+  /** Draws a thick bar under the chip, which marks it as trained. */
   marked?: boolean;
-  /** What a tap, the keyboard or hovering reveals. */
+  /** The details that appear when the chip is tapped, opened by keyboard, or hovered over. */
   note?(): string;
 }
 
-/** Beyond this, a strip shows its two ends. Its table has every token. */
+/** A strip with more chips than this shows only its start and its end. Its table still has every token. */
 export const MOST_CHIPS = 400;
 
 const BOX = "display:inline-block;vertical-align:top;max-width:100%;margin:0 3px 4px 0";
@@ -26,7 +29,7 @@ const NOTE =
  * `<details>`, which opens with no script and which Jupyter keeps in an untrusted notebook.
  */
 export function chipHtml({ text, tokens, special, tint = TINT.grey, marked, note }: Chip): string {
-  const look = `padding:2px 4px;border-radius:4px;box-sizing:border-box;background-color:${tint};` +
+  const style = `padding:2px 4px;border-radius:4px;box-sizing:border-box;background-color:${tint};` +
     `border:1px ${special ? "solid" : "dotted"} ${TINT.line}` +
     (marked ? ";border-bottom:4px solid #009e73" : "");
   const side = tokens.length > 1 ? "display:inline-block;padding:0 3px;" : "";
@@ -34,19 +37,19 @@ export function chipHtml({ text, tokens, special, tint = TINT.grey, marked, note
     `<span class="token" style="${side}font-size:12px">${lines.map(escapeHtml).join("<br>")}</span>`
   );
   const top = special ? `<b>◆${escapeHtml(visible(text))}</b>` : escapeHtml(visible(text));
-  const face = `${top}<br>${beneath.join("")}`;
-  if (!note) return `<span class="chip" style="${BOX};${look};text-align:center">${face}</span>`;
-  const said = escapeHtml(note());
-  return `<details class="chip" style="${BOX};${look}">` +
-    `<summary title="${said}" style="display:block;text-align:center;cursor:pointer">${face}</summary>` +
-    `<div style="${NOTE}">${said}</div></details>`;
+  const summary = `${top}<br>${beneath.join("")}`;
+  if (!note) return `<span class="chip" style="${BOX};${style};text-align:center">${summary}</span>`;
+  const noteHtml = escapeHtml(note());
+  return `<details class="chip" style="${BOX};${style}">` +
+    `<summary title="${noteHtml}" style="display:block;text-align:center;cursor:pointer">${summary}</summary>` +
+    `<div style="${NOTE}">${noteHtml}</div></details>`;
 }
 
-/** What holds chips, and gives them their type. */
+/** The container of chips, which sets their font. */
 export const stripBlock = (html: string): string =>
   `<div style="font-family:monospace;font-size:14px;line-height:1.35;word-break:break-all">${html}</div>`;
 
-/** With `breaks`, a new line starts at each special token that follows a newline, which is mostly one line for each message. */
+/** With `breaks`, a special token after a newline starts a new line. That usually gives each message its own line. */
 export function chipsHtml(chips: Chip[], breaks = true, most = MOST_CHIPS): string {
   function afterBreak(chip: Chip, i: number, part: Chip[]): string {
     const startsLine = breaks && chip.special && part[i - 1]?.text.endsWith("\n");

@@ -13,11 +13,11 @@ type Chunk = Diff["chunks"][number];
 /** How many agreeing tokens are shown on each side of a difference. */
 const CONTEXT = 5;
 
-/** Past these, only the table has every token. */
+/** The picture stops at these limits. The view's table still has every token. */
 const MOST_CHUNKS = 24;
 const MOST_IN_CHUNK = 60;
 
-const ends = (tokens: TracedToken[]): TracedToken[][] =>
+const firstAndLast = (tokens: TracedToken[]): TracedToken[][] =>
   tokens.length > CONTEXT * 2 + 2 ? [tokens.slice(0, CONTEXT), tokens.slice(-CONTEXT)] : [tokens];
 
 function verdict({ first, is_prefix }: Diff): string {
@@ -26,13 +26,14 @@ function verdict({ first, is_prefix }: Diff): string {
   return oneLine(`Prompts A and B agree for ${first.index} tokens. ${first.explanation} ${cache}`);
 }
 
-const spelt = (tokens: TracedToken[]) => tokens.map(({ text, id }) => `${visible(text)}(${id})`).join(" ");
+const tokensText = (tokens: TracedToken[]) =>
+  tokens.map(({ text, id }) => `${visible(text)}(${id})`).join(" ");
 
 function chunkLines({ same, a, b }: Chunk): string[] {
-  if (same) return [`  = ${ends(a).map(spelt).join(" … ")}`];
+  if (same) return [`  = ${firstAndLast(a).map(tokensText).join(" … ")}`];
   const lines = [];
-  if (a.length) lines.push(`A - ${spelt(a)}`);
-  if (b.length) lines.push(`B + ${spelt(b)}`);
+  if (a.length) lines.push(`A - ${tokensText(a)}`);
+  if (b.length) lines.push(`B + ${tokensText(b)}`);
   return lines;
 }
 
@@ -43,7 +44,11 @@ function chunkHtml({ same, a, b }: Chunk, templates: string[], names: string[]):
     `<div style="margin:4px 0;padding-left:8px;border-left:4px solid ${line}">${title}${html}</div>`;
   if (same) {
     const gap = caption(`… ${a.length - CONTEXT * 2} more that agree …`);
-    return part(caption("Both"), TINT.grey, ends(a).map((tokens) => strip(tokens, 0, TINT.grey)).join(gap));
+    return part(
+      caption("Both"),
+      TINT.grey,
+      firstAndLast(a).map((tokens) => strip(tokens, 0, TINT.grey)).join(gap),
+    );
   }
   return [a, b].map((tokens, side) => {
     const tint = side ? TINT.green : TINT.red;
@@ -74,7 +79,7 @@ function chunkRows({ same, a, b }: Chunk): object[] {
  */
 export function diffView(diff: Diff, names: { a?: string; b?: string } = {}): View {
   const { chunks } = diff;
-  // As a callback of `map`, it gets an index here.
+  // In `diffs.map(diffView)`, the second argument is an index and not the names.
   const given = typeof names === "number" ? {} : names;
   checkOptions("diffView", given, { a: TEXT, b: TEXT });
   const { a = "the first prompt", b = "the second prompt" } = given;
@@ -87,7 +92,7 @@ export function diffView(diff: Diff, names: { a?: string; b?: string } = {}): Vi
       chunkHtml(chunk, templatesOf.get(diff) ?? [], sides)
     );
     const hidden = chunks.length - parts.length;
-    const rest = hidden ? caption(`… and ${hidden} more stretches. This view's .table has every token.`) : "";
+    const rest = hidden ? caption(`… and ${hidden} more spans. This view's .table has every token.`) : "";
     const legend = `Under each token are its ID and its source. ${HOW_TO_OPEN}`;
     return heading(key) + caption(verdict(diff)) + parts.join("") + rest + caption(legend);
   }

@@ -11,7 +11,7 @@ import { namesOf, piecesOf } from "./pieces.ts";
 import { readable, shorten, visible, wrapLabel } from "./text.ts";
 import type { View } from "./view.ts";
 
-/** One token by itself. Part of a character has no text, so it goes by its spelling. */
+/** A label for one token. A token that is only part of a character has no text, so its spelling is used. */
 export function nameOf(tokenizer: Tokenizer, id: number): string {
   const spelling = convertIdsToTokens(tokenizer, id);
   if (spelling === null) return `#${id}`;
@@ -27,14 +27,14 @@ const cutNote = (lines: number, noun: string) =>
     ? caption(`… and ${lines - MOST_LINES} more ${noun}. This view's .table has them all.`)
     : "";
 
-/** The cells of a heat map. They are translucent, so their text reads on either ground. */
+/** The cells of a heat map. They are translucent, so their text is readable on a light or a dark background. */
 function shaded(field: string, color: string, domain?: number[]): object {
   const opacity = { field, type: "quantitative", scale: { domain, range: [0.07, 0.65] }, legend: null };
   return { mark: { type: "rect", color }, encoding: { opacity } };
 }
 const SPACED = { paddingInner: 0.04 };
 
-/** Rounded, but never to "impossible" or "certain". */
+/** A rounded percentage. It shows 0% or 100% only if the share is exactly that. */
 export function percent(share: number): string {
   if (share > 0 && share < 0.005) return "<1%";
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(share * 100)}%`;

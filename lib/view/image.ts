@@ -1,8 +1,8 @@
-/** Vega-Lite → SVG → `<img>`: the one form of chart that every notebook viewer keeps. */
+/** Draws a Vega-Lite chart as an SVG inside an `<img>`, because that is the only form that every notebook viewer shows. */
 import { isRecord } from "../core/host/options.ts";
 import { escapeHtml, lettersIn, readable, wrapLabel } from "./text.ts";
 
-/** Told apart with any kind of colour vision. */
+/** These colours stay distinct for readers with colour blindness. */
 export const COLOUR = {
   blue: "#0072b2",
   orange: "#e69f00",
@@ -11,13 +11,16 @@ export const COLOUR = {
   purple: "#cc79a7",
 };
 
-/** Each is one step off a round value, so that the dark theme changes no colour that a user chose. */
-const LIGHT = { ground: "#fffffe", ink: "#222223", quiet: "#555556", grid: "#e8e8e9" };
-const DARK = { ground: "#1c1c1c", ink: "#e8e8e8", quiet: "#b4b4b4", grid: "#3c3c3c" };
+/**
+ * The dark theme replaces these colours by value. They are unusual values, such as #fffffe in place of white, so that
+ * a colour that the user chose is not replaced too.
+ */
+const LIGHT = { background: "#fffffe", text: "#222223", faintText: "#555556", grid: "#e8e8e9" };
+const DARK = { background: "#1c1c1c", text: "#e8e8e8", faintText: "#b4b4b4", grid: "#3c3c3c" };
 
-/** An image takes its page's `color-scheme`. It brings its own ground, so it can be read if the page sets none. */
+/** The image follows the page's `color-scheme`. It has its own background, so it is readable if the page sets none. */
 const DARK_STYLE = `<style>@media (prefers-color-scheme:dark){${
-  (["ground", "ink", "quiet", "grid"] as const).flatMap((name) =>
+  (["background", "text", "faintText", "grid"] as const).flatMap((name) =>
     ["fill", "stroke"].map((paint) => `[${paint}="${LIGHT[name]}"]{${paint}:${DARK[name]}}`)
   ).join("")
 }}</style>`;
@@ -26,36 +29,36 @@ const LEAST_FONT_SIZE = 11;
 /** A title of this many columns fits a phone. */
 const TITLE_COLUMNS = 38;
 
-const GUIDE = { labelFontSize: 12, titleFontSize: 12, labelColor: LIGHT.ink, titleColor: LIGHT.ink };
-const LOOK = {
-  background: LIGHT.ground,
+const GUIDE = { labelFontSize: 12, titleFontSize: 12, labelColor: LIGHT.text, titleColor: LIGHT.text };
+const DEFAULT_CONFIG = {
+  background: LIGHT.background,
   padding: 8,
   font: "system-ui, sans-serif",
   view: { stroke: null },
   title: {
     anchor: "start",
     fontSize: 15,
-    color: LIGHT.ink,
+    color: LIGHT.text,
     subtitleFontSize: 12,
-    subtitleColor: LIGHT.quiet,
+    subtitleColor: LIGHT.faintText,
     offset: 10,
   },
   axis: { ...GUIDE, titleFontWeight: "normal", labelLimit: 200, gridColor: LIGHT.grid },
   legend: { ...GUIDE, orient: "bottom", title: null, labelLimit: 300 },
   header: { ...GUIDE, labelFontSize: 13, labelFontWeight: "bold", labelLimit: 400, title: null },
   mark: { color: COLOUR.blue },
-  text: { fontSize: 12, color: LIGHT.ink },
+  text: { fontSize: 12, color: LIGHT.text },
   range: { category: Object.values(COLOUR) },
   aria: false,
 };
 
-/** A control character in any label or title would make the SVG unreadable. */
-function drawable(_key: string, value: unknown): unknown {
+/** A replacer for `JSON.stringify`. It escapes control characters, which would make the SVG invalid. */
+function makeDrawable(_key: string, value: unknown): unknown {
   if (typeof value === "bigint") return Number(value);
   return typeof value === "string" ? readable(value) : value;
 }
 
-/** With no canvas to measure on, Vega's own guess clips Chinese labels. */
+/** Estimates a label's width in pixels. Without a canvas, Vega's own estimate is too small for Chinese text. */
 export function labelWidth({ fontSize = 12 }, text: unknown): number {
   return Math.ceil(lettersIn(String(text)) * fontSize * 0.6);
 }
@@ -67,25 +70,25 @@ function wrapTitle(title: unknown): unknown {
   return { ...title, text: wrapped(title.text, TITLE_COLUMNS), subtitle: wrapped(title.subtitle, 46) };
 }
 
-/** Vega has one way to measure text for all its charts. Ours stands in for it only while we draw. */
-let drawing = 0;
-let vegasWidth: unknown;
+/** Vega's function for measuring text is global. We replace it while any of our charts is drawn, and then restore it. */
+let chartsInProgress = 0;
+let originalMeasure: unknown;
 
 async function drawSvg(rows: readonly object[], spec: Record<string, unknown>): Promise<string> {
   const [vega, lite] = await Promise.all([import("vega"), import("vega-lite")]);
-  const config = vega.mergeConfig(LOOK as object, spec.config ?? {});
+  const config = vega.mergeConfig(DEFAULT_CONFIG as object, spec.config ?? {});
   const given = { data: { values: rows }, ...spec, title: wrapTitle(spec.title), config };
-  const whole = JSON.parse(JSON.stringify(given, drawable));
+  const whole = JSON.parse(JSON.stringify(given, makeDrawable));
   const view = new vega.View(vega.parse(lite.compile(whole).spec), { renderer: "none" });
   const metrics = Reflect.get(vega, "textMetrics");
-  if (drawing === 0) vegasWidth = metrics.width;
-  drawing++;
+  if (chartsInProgress === 0) originalMeasure = metrics.width;
+  chartsInProgress++;
   metrics.width = labelWidth;
   try {
     return await view.toSVG();
   } finally {
-    drawing--;
-    if (drawing === 0) metrics.width = vegasWidth;
+    chartsInProgress--;
+    if (chartsInProgress === 0) metrics.width = originalMeasure;
     view.finalize();
   }
 }

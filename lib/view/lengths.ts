@@ -10,12 +10,12 @@ import { columns, escapeHtml, shorten } from "./text.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
 const MOST_TRUNCATIONS = 12;
-/** A longer stretch shows its two ends, so the place of each cut is always in sight. */
-const MOST_IN_STRETCH = 48;
-const MOST_STRETCHES = 7;
+/** Of a longer span only the start and the end are shown, so that the place of each cut is always visible. */
+const MOST_IN_SPAN = 48;
+const MOST_SPANS = 7;
 
-/** Which of `whole`'s tokens are in `part`. Truncation keeps one stretch, and perhaps special tokens around it. */
-function keptOf(whole: readonly number[], part: readonly number[]): boolean[] {
+/** Which of `whole`'s tokens are in `part`. Truncation keeps one span, and perhaps special tokens around it. */
+function keptFlags(whole: readonly number[], part: readonly number[]): boolean[] {
   const starts = [0, whole.length - part.length, ...whole.keys()];
   const start = starts.find((start) => part.every((id, i) => whole[start + i] === id));
   if (start !== undefined) return whole.map((_, i) => i >= start && i < start + part.length);
@@ -45,7 +45,7 @@ export function truncationMap(
 ): View {
   const pieces = piecesOf(tokenizer, ids);
   const rows = Object.entries(truncations).map(([truncation, part]) =>
-    keptOf(ids, part).map((kept, position) => ({
+    keptFlags(ids, part).map((kept, position) => ({
       truncation,
       position,
       id: ids[position],
@@ -67,23 +67,23 @@ export function truncationMap(
       special: run[0].special,
       tint: run.every(({ position }) => row[position].kept) ? TINT.blue : "transparent",
     }));
-    const stretches = runsOf(chips, (a, b) => a.tint === b.tint);
-    const isWhole = stretches.length > MOST_STRETCHES ||
-      stretches.every(({ length }) => length <= MOST_IN_STRETCH);
+    const spans = runsOf(chips, (a, b) => a.tint === b.tint);
+    const isWhole = spans.length > MOST_SPANS ||
+      spans.every(({ length }) => length <= MOST_IN_SPAN);
     const strips = isWhole
-      ? [chipsHtml(chips, false, MOST_IN_STRETCH * 3)]
-      : stretches.map((stretch) => chipsHtml(stretch, false, MOST_IN_STRETCH));
+      ? [chipsHtml(chips, false, MOST_IN_SPAN * 3)]
+      : spans.map((span) => chipsHtml(span, false, MOST_IN_SPAN));
     return heading(`${names[i]}: ${row.filter(({ kept }) => kept).length} of ${ids.length} kept`) +
       strips.join("");
   }
-  function stretchLines(row: { kept: boolean; text: string }[], i: number): string[][] {
+  function spanLines(row: { kept: boolean; text: string }[], i: number): string[][] {
     return runsOf(row, (a, b) => a.kept === b.kept).map((run) => {
       return [names[i], run[0].kept ? "kept" : "lost", cellText(run.map(({ text }) => text).join(""))];
     });
   }
   return makeView({
     table: () => table(rows.flat()),
-    text: () => `${title}\n${columns(shown.flatMap(stretchLines))}\n${rest}`.trimEnd(),
+    text: () => `${title}\n${columns(shown.flatMap(spanLines))}\n${rest}`.trimEnd(),
     html: () =>
       caption(`${title}: each token over its ID. Blue is kept, and × is lost.`) +
       shown.map(truncationHtml).join("") + caption(rest),
@@ -108,18 +108,18 @@ export function truncationMap(
  * ```
  */
 export function fitView(messages: Messages, { kept, summary }: Fit): View {
-  const stays = new Set(kept);
+  const keptIndices = new Set(kept);
   const rows = messages.map(({ role, content, tool_calls }, message) => ({
     message,
-    outcome: stays.has(message) ? "✓ kept" : "× dropped",
+    outcome: keptIndices.has(message) ? "✓ kept" : "× dropped",
     role,
     content: shorten(cellText(content || tool_calls), 80),
   }));
   function messageHtml({ message, outcome, role, content }: typeof rows[number]): string {
-    const look = `border:1px dotted ${TINT.line};background-color:${
-      stays.has(message) ? TINT.blue : "transparent"
+    const style = `border:1px dotted ${TINT.line};background-color:${
+      keptIndices.has(message) ? TINT.blue : "transparent"
     }`;
-    return `<div style="margin-bottom:3px;padding:3px 6px;font-size:13px;overflow-wrap:break-word;${look}">` +
+    return `<div style="margin-bottom:3px;padding:3px 6px;font-size:13px;overflow-wrap:break-word;${style}">` +
       `<b>${outcome}</b> ${message}, ${escapeHtml(cellText(role))}: ${escapeHtml(content)}</div>`;
   }
   return makeView({

@@ -1,4 +1,4 @@
-/** IDs with no prompt behind them, read back into text one token at a time. */
+/** Decodes IDs one token at a time, for the views that have no prompt to take each token's text from. */
 import { decode, decodeStream } from "../steps/decode.ts";
 import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
@@ -25,12 +25,12 @@ export function piecesOf(tokenizer: Tokenizer, ids: readonly number[]): Piece[] 
 
 /** Groups the tokens that share a character. */
 export function wholeCharacters(tokenizer: Tokenizer, pieces: Piece[]): Piece[][] {
-  // No character is longer than four bytes, so the last four tokens show whether one is still open.
-  function isOpen({ position }: Piece): boolean {
+  // No character is longer than four bytes, so the last four tokens show whether one is incomplete.
+  function endsInsideCharacter({ position }: Piece): boolean {
     const ids = pieces.slice(Math.max(0, position - 3), position + 1).map(({ id }) => id);
     return decode(tokenizer, ids).endsWith("\ufffd");
   }
-  return runsOf(pieces, (previous, next) => isOpen(previous) && !next.special);
+  return runsOf(pieces, (previous, next) => endsInsideCharacter(previous) && !next.special);
 }
 
 export const textOf = (pieces: Piece[]): string => pieces.map(({ text }) => text).join("");

@@ -1,4 +1,4 @@
-/** Vega-Lite passes over what it does not know, and draws nothing. These checks name it instead. */
+/** Checks a chart's spec. Vega-Lite silently ignores an unknown key or field, which leaves the chart empty. */
 import type { TopLevelSpec } from "vega-lite";
 import { loadChartSchema } from "../core/host/packages.ts";
 import { isRecord, nearMiss, quote } from "../core/host/options.ts";
@@ -6,12 +6,12 @@ import { checkColumn } from "./table.ts";
 
 type WithoutData<T> = T extends unknown ? Omit<T, "data"> : never;
 
-/** The second member lets in a spec from a variable, whose `"bar"` has widened to `string`. */
+/** The second member accepts a spec that is stored in a variable, where TypeScript widens `"bar"` to `string`. */
 export type Spec =
   | WithoutData<TopLevelSpec>
   | { title?: string | { text: string; subtitle?: string }; [key: string]: unknown };
 
-/** What is read of Vega-Lite's JSON Schema. */
+/** The parts of Vega-Lite's JSON Schema that we read. */
 interface Schema {
   $ref?: string;
   anyOf?: Schema[];
@@ -25,16 +25,16 @@ interface Schema {
 }
 
 /** The keys whose value is one of a fixed list of names. */
-const NAMED = ["mark", "type", "aggregate", "op", "timeUnit"];
+const ENUM_KEYS = ["mark", "type", "aggregate", "op", "timeUnit"];
 
 /** The fields that a transform adds when it has no `as`. */
-const ADDED: Record<string, string[]> = {
+const DEFAULT_OUTPUT_FIELDS: Record<string, string[]> = {
   fold: ["key", "value"],
   density: ["value", "density"],
   quantile: ["prob", "value"],
 };
 /** With one of these, the spec alone does not tell which fields there are. */
-const OTHER_FIELDS = ["data", "pivot", "lookup"];
+const KEYS_WITH_UNKNOWN_FIELDS = ["data", "pivot", "lookup"];
 
 export function checkSpec(spec: object, columns: string[]): void {
   const root = loadChartSchema() as Schema;
@@ -42,10 +42,12 @@ export function checkSpec(spec: object, columns: string[]): void {
   if (columns.length) checkFields(spec, columns);
 }
 
-/** All the forms that a value may take. */
-function formsOf(schema: Schema, root: Schema): Schema[] {
-  if (schema.$ref) return formsOf(root.definitions![decodeURIComponent(schema.$ref.split("/")[2])], root);
-  return schema.anyOf ? schema.anyOf.flatMap((one) => formsOf(one, root)) : [schema];
+/** All the alternatives that a value may take. */
+function alternativesOf(schema: Schema, root: Schema): Schema[] {
+  if (schema.$ref) {
+    return alternativesOf(root.definitions![decodeURIComponent(schema.$ref.split("/")[2])], root);
+  }
+  return schema.anyOf ? schema.anyOf.flatMap((one) => alternativesOf(one, root)) : [schema];
 }
 
 function suggest(name: string, known: string[]): string {
@@ -53,15 +55,15 @@ function suggest(name: string, known: string[]): string {
   return meant ? `Did you mean ${meant}?` : `Use one of ${[...new Set(known)].sort().join(", ")}.`;
 }
 
-/** A key passes if any form has it, so this finds slips, and leaves the finer rules to Vega-Lite. */
+/** Accepts a key if any alternative has it. That finds typing mistakes, and leaves the finer rules to Vega-Lite. */
 function checkKeys(value: unknown, schemas: Schema[], place: string, root: Schema): void {
-  const forms = [...new Set(schemas.flatMap((schema) => formsOf(schema, root)))];
+  const alternatives = [...new Set(schemas.flatMap((schema) => alternativesOf(schema, root)))];
   if (Array.isArray(value)) {
-    const items = forms.flatMap(({ items }) => items ?? []);
+    const items = alternatives.flatMap(({ items }) => items ?? []);
     return value.forEach((item, i) => checkKeys(item, items, `${place}[${i}]`, root));
   }
-  if (typeof value === "string") return checkName(value, forms, place);
-  const objects = forms.filter(({ type }) => type === "object");
+  if (typeof value === "string") return checkName(value, alternatives, place);
+  const objects = alternatives.filter(({ type }) => type === "object");
   const isOpen = objects.some(({ additionalProperties }) => additionalProperties !== false);
   if (!isRecord(value) || !objects.length || isOpen) return;
   const known = objects.flatMap(({ properties = {} }) => Object.keys(properties));
@@ -74,10 +76,12 @@ function checkKeys(value: unknown, schemas: Schema[], place: string, root: Schem
   }
 }
 
-function checkName(name: string, forms: Schema[], place: string): void {
+function checkName(name: string, alternatives: Schema[], place: string): void {
   const isShortType = /^[qnot]$/i.test(name);
-  if (isShortType || !NAMED.some((key) => place.endsWith(`.${key}`))) return;
-  const choices = forms.filter(({ type }) => type === "string").map((form) => form.enum ?? [form.const]);
+  if (isShortType || !ENUM_KEYS.some((key) => place.endsWith(`.${key}`))) return;
+  const choices = alternatives.filter(({ type }) => type === "string").map((alternative) =>
+    alternative.enum ?? [alternative.const]
+  );
   const known = choices.flat().filter((choice) => choice !== null) as (string | undefined)[];
   if (!known.length || known.includes(undefined) || known.includes(name)) return;
   throw new TypeError(`chart: ${place} is ${quote(name)}. ${suggest(name, known as string[])}`);
@@ -93,20 +97,20 @@ function entriesIn(value: unknown): [string, unknown][] {
 
 function checkFields(spec: object, columns: string[]): void {
   const entries = entriesIn(spec);
-  if (entries.some(([key]) => OTHER_FIELDS.includes(key))) return;
-  const under = (...keys: string[]) =>
+  if (entries.some(([key]) => KEYS_WITH_UNKNOWN_FIELDS.includes(key))) return;
+  const stringsUnder = (...keys: string[]) =>
     entries.flatMap(([key, value]) => keys.includes(key) ? value : []).filter((one) =>
       typeof one === "string"
     );
-  const added = Object.keys(ADDED).flatMap((name) =>
-    entries.some(([key]) => key === name) ? ADDED[name] : []
+  const added = Object.keys(DEFAULT_OUTPUT_FIELDS).flatMap((name) =>
+    entries.some(([key]) => key === name) ? DEFAULT_OUTPUT_FIELDS[name] : []
   );
-  const known = [...columns, ...under("as") as string[], ...added];
-  const inExpressions = under("calculate", "filter", "test")
+  const known = [...columns, ...stringsUnder("as") as string[], ...added];
+  const inExpressions = stringsUnder("calculate", "filter", "test")
     .flatMap((code) => String(code).match(/(?<=\bdatum\.)[\p{L}\p{N}_$]+/gu) ?? []);
 
-  for (const field of [...under("field", "groupby", "fold") as string[], ...inExpressions]) {
-    // To Vega-Lite, a dot or a bracket leads into a nested value, unless a backslash stands before it.
+  for (const field of [...stringsUnder("field", "groupby", "fold") as string[], ...inExpressions]) {
+    // To Vega-Lite, a dot or a bracket selects a nested value, unless a backslash escapes it.
     const name = /^(\\.|[^.[])*/s.exec(field)![0].replace(/\\(.)/gs, "$1");
     if (!name || name === "*" || known.includes(name.replace(/_end$/, ""))) continue;
     if (name !== field && known.includes(field)) {

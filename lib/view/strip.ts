@@ -43,7 +43,7 @@ export function tokenStrip(tokenizer: Tokenizer, tokens: string | readonly numbe
  */
 export function tokenStrip(trace: Trace): View;
 /**
- * Draws what a step gives: a prompt from `render`, in stretches by their source.
+ * Draws a prompt from `render`, divided into spans that each have one source.
  *
  * @example
  * ```ts
@@ -98,7 +98,7 @@ function rowOf(tokenizer: Tokenizer, given: string | readonly number[] | StripTo
   return row;
 }
 
-/** With no offsets, a token's place is that of its characters in the decoded text. */
+/** For IDs that come without offsets: the start and end of each token in the decoded text. */
 function decodedPlaces(runs: Piece[][]): [number, number][] {
   let end = 0;
   return runs.flatMap((run) => {

@@ -118,7 +118,7 @@ function cellsOf(rows: readonly object[], names: string[]): string[][] {
   return rows.slice(0, MOST_ROWS).map((row) => names.map((name) => cellText((row as Fields)[name])));
 }
 
-/** `owner` is how the reader gets from what is shown to its table. */
+/** Says how many rows are not shown. `owner` is the code that gets the table: `.table` on a view, nothing on a table. */
 export function remainder(total: number, owner = ".table"): string {
   if (total === 0) return "(no rows)";
   if (total <= MOST_ROWS) return "";
@@ -126,7 +126,7 @@ export function remainder(total: number, owner = ".table"): string {
 }
 
 /** What a table leaves out, and how to see it. */
-function footOf(cells: string[][], total: number, owner: string): string {
+function footnote(cells: string[][], total: number, owner: string): string {
   const isCut = cells.flat().some((cell) => cell.length >= MOST_CHARACTERS && cell.endsWith("…"));
   const whole = isCut ? `A long cell ends in …, and ${owner}.get(column, row) gives all of it.` : "";
   return `${remainder(total, owner)} ${whole}`.trim();
@@ -140,7 +140,7 @@ export function cellText(value: unknown): string {
   );
 }
 
-/** A value as one would type it. */
+/** Writes a value as a JavaScript literal. */
 export function literal(value: unknown): string {
   if (typeof value === "number") return numberText(value);
   if (value instanceof Date) return String(value.toJSON());
@@ -153,7 +153,7 @@ export function literal(value: unknown): string {
 export function tableText(rows: readonly object[], total = rows.length, owner = ".table"): string {
   const names = columnNames(rows);
   const cells = cellsOf(rows, names);
-  return `${columns([names.map(readable), ...cells])}\n${footOf(cells, total, owner)}`.trim();
+  return `${columns([names.map(readable), ...cells])}\n${footnote(cells, total, owner)}`.trim();
 }
 
 export function tableHtml(rows: readonly object[], total = rows.length, owner = ".table"): string {
@@ -161,7 +161,7 @@ export function tableHtml(rows: readonly object[], total = rows.length, owner = 
   const align = names.map((name) =>
     rows.every((row) => typeof ((row as Fields)[name] ?? 0) === "number") ? "right" : "left"
   );
-  // A short cell stays on one line. A long one may have no space to break at, and must not become a thin pillar.
+  // A short cell stays on one line. A long one may break anywhere, so it gets a minimum width.
   const style = (cell: string, i: number) =>
     `text-align:${align[i]};vertical-align:top;` +
     (cell.length > 12 ? "white-space:pre-wrap;min-width:9em" : "white-space:pre") +
@@ -176,5 +176,5 @@ export function tableHtml(rows: readonly object[], total = rows.length, owner = 
   const head = line("th", names.map(cellText));
   const body = cells.map((row) => line("td", row)).join("");
   const grid = `<table><thead>${head}</thead><tbody>${body}</tbody></table>`;
-  return (total ? grid : "") + footOf(cells, total, owner);
+  return (total ? grid : "") + footnote(cells, total, owner);
 }

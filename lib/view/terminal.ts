@@ -1,4 +1,4 @@
-/** A trace in a terminal. Colour is a help, never the only signal. */
+/** Prints a trace in a terminal. Everything that colour shows can also be read without colour. */
 import type { Trace, TracedToken } from "../explain/trace.ts";
 import { runsOf } from "./chips.ts";
 import { tracedChips } from "./traced.ts";
@@ -26,7 +26,7 @@ export function wrap(text: string, width: number): string[] {
 
 const GUTTER = 30;
 
-/** The message's field, or the tool, that a token holds some of. A role counts as part of the template's header. */
+/** The message's field, or the tool, that a token's text comes from. A role counts as part of the template's header. */
 function inputOf({ sources }: TracedToken): string | undefined {
   const path = sources.find(({ path }) => path !== null && !/^messages\[\d+\]\.role$/.test(path))?.path;
   return path?.match(/^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/)?.[0];
@@ -38,7 +38,7 @@ function templateLines(tokens: TracedToken[]): string {
   return lines.length === 1 ? `template:${lines[0]}` : `template:${Math.min(...lines)}-${Math.max(...lines)}`;
 }
 
-/** Tokens with one source and one mask: lines of their text, each with the IDs beneath. */
+/** The lines for tokens that share a source and a mask. Each line of text has a line of IDs beneath it. */
 function blockLines(block: TracedToken[], paint: Paint, width: number): string[] {
   const input = inputOf(block[0]);
   const { trained } = block[0];

@@ -1,12 +1,12 @@
-/** Making text visible, and keeping it text. */
+/** Helpers that show invisible characters, escape a user's text, and measure and wrap it. */
 import { loadStringWidth } from "../core/host/packages.ts";
 import { printable } from "../core/host/options.ts";
 
 const SIGNS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "⇥", "\r": "␍" };
 
-/** What takes no ink: controls, unusual spaces, joiners, variation selectors, fillers, and the blank of braille. */
+/** Characters that draw nothing: controls, spaces, joiners, variation selectors, fillers and the braille blank. */
 const INVISIBLE = /[\p{Z}\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}\u2800\ufffe\uffff]/gu;
-/** In an emoji, the joiners and selectors show in the picture that they make. */
+/** Matches an emoji or a plain space first, so that the joiners and selectors inside an emoji are left alone. */
 const EMOJI_OR_INVISIBLE = new RegExp(
   String
     .raw`(\p{Extended_Pictographic}\p{Emoji_Modifier}?\ufe0f?(?:\u200d(?=\p{Extended_Pictographic}))?| )|` +
@@ -19,22 +19,22 @@ function signOf(char: string): string {
   return SIGNS[char] ?? (hex.length > 4 ? `\\u{${hex}}` : `\\u${hex.padStart(4, "0")}`);
 }
 
-/** A token's characters with nothing hidden: `·` is a space, `↵` a newline, and `◌` carries an accent that is alone. */
+/** Shows every character of a token: `·` is a space, `↵` a newline, and `◌` is put under a leading accent. */
 export function visible(text: string): string {
   return text.replace(INVISIBLE, signOf).replace(/^\p{M}/u, "◌$&");
 }
 
-/** A cell or a label with nothing hidden. Its spaces and its emoji stay as they are. */
+/** Like `visible`, for a table's cell or a label: plain spaces and emoji are left as they are. */
 export function readable(text: string): string {
   return text.replace(EMOJI_OR_INVISIBLE, (char, kept) => kept ?? signOf(char));
 }
 
-/** Spaces at the start or the end of a cell would pass unseen. */
+/** Replaces leading and trailing spaces by `·`, because a reader could not see them in a cell. */
 export function markEdges(text: string): string {
   return text.replace(/^ +|(?<! ) +$/g, (spaces) => "·".repeat(spaces.length));
 }
 
-/** In full if that takes at most eight digits. Otherwise `≈` says that it is rounded. */
+/** Writes an integer or a number of up to eight digits in full. Any other is rounded, and marked with `≈`. */
 export function numberText(value: number): string {
   if (Number.isInteger(value) || !Number.isFinite(value) || Number(value.toPrecision(8)) === value) {
     return String(value);
@@ -42,7 +42,7 @@ export function numberText(value: number): string {
   return `≈${Number(Math.abs(value) >= 100 ? value.toFixed(2) : value.toPrecision(4))}`;
 }
 
-/** A sentence on one line. Only its spaces stay as they are. */
+/** Makes text safe to print on one line, by replacing line breaks, tabs and control characters with signs. */
 export function oneLine(text: string): string {
   return printable(text.replace(/[\n\t\r]/g, (char) => SIGNS[char])).replace(/[\ufffe\uffff]/g, "\ufffd");
 }
@@ -53,7 +53,7 @@ export function escapeHtml(text: string): string {
 
 let stringWidth: ((text: string) => number) | undefined;
 
-/** In terminal columns. Chinese characters and emoji take two. */
+/** The width of a text in terminal columns. Chinese characters and emoji take two. */
 export function widthOf(text: string): number {
   stringWidth ??= loadStringWidth();
   return stringWidth(text);
@@ -77,7 +77,7 @@ export function lettersIn(text: string): number {
 
 const MOST_LABEL_LINES = 4;
 
-/** An image cannot wrap its text. This breaks at spaces, and inside a word that is longer than a line. */
+/** Breaks a chart's label into lines, since SVG cannot wrap text. Only a word longer than a line is split. */
 export function wrapLabel(text: string, width: number): string[] {
   const lines = [""];
   for (const word of text.split(/(?<= )/)) {

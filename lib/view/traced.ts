@@ -1,4 +1,4 @@
-/** Strips that know their sources: of a prompt's stretches, and of its tokens with their mask. */
+/** The strips that show sources: one for a rendered prompt, and one for traced tokens with their training mask. */
 import { isContent, type Prompt } from "../core/format/prompt.ts";
 import type { Source, Trace, TracedToken } from "../explain/trace.ts";
 import { printable } from "../core/host/options.ts";
@@ -8,7 +8,7 @@ import { table, tableText } from "./table.ts";
 import { escapeHtml, shorten, visible } from "./text.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
-/** A token's colour is its reason's, so a strip agrees with any count of its table. The sign says it without colour. */
+/** How each reason of the training mask is drawn. The sign repeats the colour's meaning for those who cannot see it. */
 export const REASONS: Record<Reason, { tint: string; sign: string; meaning: string }> = {
   "template": { tint: TINT.grey, sign: "", meaning: "the framing around what was said, roles included" },
   "input": { tint: TINT.blue, sign: "", meaning: "the model reads it, and does not have to write it" },
@@ -48,7 +48,7 @@ function shortName({ path, line }: Source): string {
 
 const linesOf = (template: string): string[] => template ? template.split(/\r\n?|\n/) : [];
 
-/** Some templates are one long line. Of those, the part at the source's column is shown. */
+/** Describes a source and quotes its template line. A long line is quoted from just before the source's column. */
 function sourceNote({ path, from, to, line, column }: Source, lines: string[]): string {
   const input = path === null ? "" : `${shorten(path, 120)} [${from}:${to}], written by `;
   const whole = lines[line - 1];
@@ -108,26 +108,25 @@ export function traceStrip(
   });
 }
 
-/** A prompt has no tokens yet, so a chip is a stretch of text with one source. */
+/** A prompt has no tokens yet, so a chip is a span of text with one source. */
 export function promptStrip({ text, origins, template }: Prompt): View {
   const lines = linesOf(template);
-  const stretches = runsOf(
+  const spans = runsOf(
     origins.filter(({ start, end }) => start < end),
     (a, b) => sourceName(a) === sourceName(b),
   ).map((run) => ({ ...run[0], end: run.at(-1)!.end, to: run.at(-1)!.to }));
-  const rows = stretches.map((origin) => {
+  const rows = spans.map((origin) => {
     const { start, end, line } = origin;
     return { start, end, text: text.slice(start, end), source: sourceName(origin), line };
   });
-  const chips = stretches.map((origin, i): Chip => ({
+  const chips = spans.map((origin, i): Chip => ({
     text: shorten(rows[i].text, 600),
     tokens: [[origin.path === null ? `line ${origin.line}` : shorten(visible(origin.path), 60)]],
     tint: isContent(origin) ? TINT.blue : TINT.grey,
     note: () => printable(`${sourceNote(origin, lines)}\ntext [${origin.start}:${origin.end}]`),
   }));
   const isCut = chips.some((chip, i) => chip.text !== rows[i].text);
-  const legend =
-    "One text, in stretches by source. Blue is what was said, and grey the template's framing. " +
+  const legend = "One text, in spans by source. Blue is what was said, and grey the template's framing. " +
     `· is a space, ↵ a newline. ${HOW_TO_OPEN}${
       isCut ? " Where one ends in …, prompt.text has the rest." : ""
     }`;

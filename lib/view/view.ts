@@ -9,11 +9,11 @@ export interface View {
   /** The data behind the picture, to filter and group. */
   readonly table: ColumnTable;
   toString(): string;
-  /** A fragment with inline styles only, which is all that Jupyter keeps of an untrusted notebook. */
+  /** A fragment with inline styles only, because Jupyter removes `<style>` from an untrusted notebook. */
   toHTML(): Promise<string>;
 }
 
-/** Jupyter would read `$…$` in a user's text as mathematics. */
+/** Wraps a view's HTML. The classes stop Jupyter from reading `$…$` in a user's text as mathematics. */
 export const block = (html: string): string =>
   `<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto;max-width:100%">${html}</div>`;
 
@@ -35,7 +35,7 @@ interface ViewForms {
   data?: Bundle;
 }
 
-/** Each form is made when it is asked for. */
+/** Builds a view. Its table, text and HTML are each computed only when they are asked for. */
 export function makeView({ table, text, html, data }: ViewForms): View {
   const toHTML = async () => block(await html());
   const hooks = {
@@ -53,7 +53,8 @@ export function makeView({ table, text, html, data }: ViewForms): View {
 }
 
 /**
- * Displays values in the middle of a cell; the last value of a cell displays by itself. Elsewhere it prints them.
+ * Displays values in the middle of a cell; the last value of a cell displays by itself.
+ * Outside a notebook, it prints them.
  *
  * @example
  * ```ts
