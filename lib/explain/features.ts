@@ -1,12 +1,29 @@
-/** What a template supports, found by trying it. */
-import { asParts, type Message } from "../core/messages/messages.ts";
+/** A table of what a template supports, for people to read. The facts come from its `TemplateFormat`. */
+import { adaptMessage } from "../core/format/adapt.ts";
 import { CHAT_RULES, type RenderOptions } from "../core/format/options.ts";
-import { profileOf } from "../core/format/profile.ts";
-import type { Prompt } from "../core/format/prompt.ts";
-import { getChatTemplate, renderPrompt } from "../steps/render.ts";
+import type { ProbeOptions } from "../core/format/probe.ts";
+import type { Rendering } from "../core/format/prompt.ts";
+import {
+  ANSWER,
+  ARGUMENTS,
+  DOCUMENTS,
+  FOLLOW_UP,
+  OTHER_ARGUMENTS,
+  QUESTION,
+  REASONING,
+  replyWithCalls,
+  RESULT,
+  SYSTEM,
+  TOOL,
+  TOOLS,
+  withReasoning,
+} from "../core/format/samples.ts";
+import { formatFor, type TemplateFormat } from "../core/format/template-format.ts";
 import { describeTemplate, TemplateError } from "../core/jinja/render.ts";
-import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
-import { droppedInput, lookupsOf } from "./dropped.ts";
+import type { Messages } from "../core/messages/messages.ts";
+import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import { getChatTemplate } from "../steps/render.ts";
+import { lookupsOf } from "../core/format/dropped.ts";
 
 export interface Feature {
   feature: string;
@@ -15,93 +32,86 @@ export interface Feature {
   detail: string;
 }
 
-type Try = (messages: Message[], options?: RenderOptions) => Prompt;
-/** The answer, or a detail that counts as a yes unless it is empty. */
-type Probe = (run: Try) => boolean | string;
+/** Renders sample messages, and throws the template's error if it refuses them. */
+type Run = (messages: Messages, options?: ProbeOptions) => Rendering;
+/** Gives yes or no, or a detail that counts as a yes unless it is empty. */
+type FeatureTest = (run: Run, format: TemplateFormat) => boolean | string;
 
-const system = { role: "system", content: "SYSTEM-TEXT" };
-const user = { role: "user", content: "USER-TEXT" };
-const reply = { role: "assistant", content: "REPLY-TEXT" };
-const result = { role: "tool", name: "look_up", tool_call_id: "call00001", content: "RESULT-TEXT" };
-const tools = [{
-  type: "function",
-  function: {
-    name: "look_up",
-    description: "TOOL-TEXT",
-    parameters: {
-      type: "object",
-      properties: { key: { type: "string", description: "A key" } },
-      required: ["key"],
-    },
-  },
-}];
-const calling = (...values: unknown[]): Message => ({
-  role: "assistant",
-  content: "",
-  tool_calls: values.map((value, i) => ({
-    id: `call0000${i + 1}`,
-    type: "function",
-    function: { name: "look_up", arguments: value },
-  })),
-});
-/** Templates look for reasoning under different names. */
-const reasoned = { ...reply, reasoning_content: "THOUGHT", reasoning: "THOUGHT", thinking: "THOUGHT" };
+const holds = (prompt: Rendering, ...texts: string[]) => texts.every((text) => prompt.text.includes(text));
 
-const holds = (prompt: Prompt, ...texts: string[]) => texts.every((text) => prompt.text.includes(text));
-const callWith = (run: Try, value: unknown) => run([user, calling(value)], { tools });
-
-const PROBES: Record<string, Probe> = {
-  "system message": (run) => holds(run([system, user]), system.content),
-  "default system message": (run) => {
-    const given = run([system, user]).text.split(system.content);
-    const bare = run([user]).text;
-    const fits = given.length === 2 && bare.startsWith(given[0]) && bare.endsWith(given[1]);
-    return fits && bare.slice(given[0].length, bare.length - given[1].length).trim();
-  },
-  "later system message": (run) => holds(run([user, reply, system, user]), system.content),
-  "same role twice": (run) => holds(run([user, { ...user, content: "AGAIN" }]), user.content, "AGAIN"),
-  "content parts": (run) => profileOf(run([asParts(user)])).rolesWithParts.includes("user"),
-  "keeps whitespace": (run) => holds(run([{ role: "user", content: " USER-TEXT " }]), " USER-TEXT "),
-  "writes BOS": (run) => holds(run([user], { bos_token: "BOS-TOKEN" }), "BOS-TOKEN"),
-  "generation prompt": (run) => profileOf(run([user])).generationPrompt,
-  "end-of-turn marker": (run) => profileOf(run([user, reply])).stop ?? false,
-  "generation blocks": (run) => describeTemplate(run([user]).template).hasGeneration,
-  "tools": (run) => holds(run([user], { tools }), "TOOL-TEXT"),
-  "tool calls, arguments as an object": (run) => holds(callWith(run, { key: "VALUE" }), "VALUE"),
-  "tool calls, arguments as a string": (run) => {
-    const prompt = callWith(run, '{"key": "VALUE"}');
-    return holds(prompt, "VALUE") && !droppedInput(prompt).some(({ kind }) => kind === "encoded twice");
-  },
-  "parallel tool calls": (run) =>
-    holds(run([user, calling({ key: "ONE" }, { key: "TWO" })], { tools }), "ONE", "TWO"),
-  "tool results": (run) => holds(run([user, calling({ key: "VALUE" }), result], { tools }), result.content),
-  "documents": (run) => holds(run([user], { documents: [{ title: "Title", text: "DOCUMENT" }] }), "DOCUMENT"),
-  "reasoning in the last turn": (run) => holds(run([user, reasoned]), "THOUGHT"),
-  "reasoning in earlier turns": (run) => holds(run([user, reasoned, user]), "THOUGHT"),
-  "a prompt is a prefix of the next": (run) => {
-    const next = run([user, reply, user], { add_generation_prompt: true }).text;
-    return next.startsWith(run([user], { add_generation_prompt: true }).text);
-  },
-  "own variables": (run) => {
-    const prompt = run([user], { add_generation_prompt: true });
-    const [template, lookups] = [prompt.template, lookupsOf(prompt)];
-    // A name that the template also sets is an option only if it is looked up before there is any reply.
-    const isOption = (name: string) => lookups.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
-    return describeTemplate(template).variables
-      .filter((name) => name !== "messages" && !Object.hasOwn(CHAT_RULES, name) && !name.endsWith("_token"))
-      .filter(isOption).join(", ");
-  },
-};
-
-function answer(feature: string, probe: Probe, run: Try): Feature {
-  try {
-    const found = probe(run);
-    return { feature, supported: Boolean(found), detail: typeof found === "string" ? found : "" };
-  } catch (error) {
-    if (!(error instanceof TemplateError)) throw error;
-    return { feature, supported: false, detail: `refused at line ${error.line}: ${error.reason}` };
-  }
+/** The sample call with other arguments, in the form that the template accepts. */
+function callWith({ callInput }: TemplateFormat, ...argumentSets: unknown[]) {
+  return { ...replyWithCalls(...argumentSets), content: callInput.emptyContent };
 }
+
+function reasonedAnswer({ reasoningField }: TemplateFormat) {
+  return withReasoning(ANSWER, reasoningField ?? "reasoning_content");
+}
+
+/** The text that stands in the place of a system message when none is given. */
+function defaultSystemMessage(run: Run): string | false {
+  const [before, after, ...more] = run([SYSTEM, QUESTION]).text.split(SYSTEM.content);
+  const without = run([QUESTION]).text;
+  const hasSameFrame = after !== undefined && !more.length && without.startsWith(before) &&
+    without.endsWith(after);
+  return hasSameFrame && without.slice(before.length, without.length - after.length).trim();
+}
+
+/** The names of the variables that a caller can set, such as `enable_thinking`. */
+function ownVariables(run: Run): string {
+  const prompt = run([QUESTION], { add_generation_prompt: true });
+  const [template, lookups] = [prompt.template, lookupsOf(prompt)];
+  // A name that the template also sets is an option only if it is looked up before there is any reply.
+  const isOption = (name: string) => lookups.has(name) || !new RegExp(`set\\s+${name}\\b`).test(template);
+  return describeTemplate(template).variables
+    .filter((name) => name !== "messages" && !Object.hasOwn(CHAT_RULES, name) && !name.endsWith("_token"))
+    .filter(isOption).join(", ");
+}
+
+/** A test runs its conversation even where the format has the answer, so that a refusal is shown with its reason. */
+const FEATURES: Record<string, FeatureTest> = {
+  "a string as content, with no tools": (run, { probe: { requirements, setting } }) => {
+    const unset = Object.fromEntries(requirements.variables.map((name) => [name, undefined]));
+    const prompt = run([QUESTION], { ...unset, tools: setting.variables.tools });
+    return holds(prompt, QUESTION.content) && !requirements.parts;
+  },
+  "system message": (run) => holds(run([SYSTEM, QUESTION]), SYSTEM.content),
+  "default system message": defaultSystemMessage,
+  "later system message": (run) => holds(run([QUESTION, ANSWER, SYSTEM, FOLLOW_UP]), SYSTEM.content),
+  "same role twice": (run) => holds(run([QUESTION, FOLLOW_UP]), QUESTION.content, FOLLOW_UP.content),
+  "content parts": (run, format) =>
+    holds(run([{ role: "user", content: [{ type: "text", text: QUESTION.content }] }])) &&
+    format.takesParts("user"),
+  "keeps whitespace": (run) => {
+    const content = ` ${QUESTION.content} `;
+    return holds(run([{ role: "user", content }]), content);
+  },
+  "writes BOS": (run) => holds(run([QUESTION], { bos_token: "BOS-TOKEN" }), "BOS-TOKEN"),
+  "generation prompt": (run, format) => holds(run([QUESTION])) && format.turns.generationPrompt,
+  "end-of-turn marker": (run, format) => holds(run([QUESTION, ANSWER])) && (format.turns.stop ?? false),
+  "generation blocks": (run) => describeTemplate(run([QUESTION]).template).hasGeneration,
+  "tools": (run) => holds(run([QUESTION], { tools: TOOLS }), TOOL.description),
+  "tool calls, arguments as an object": (run, format) =>
+    holds(run([QUESTION, callWith(format, ARGUMENTS)], { tools: TOOLS }), ARGUMENTS.port),
+  "tool calls, arguments as a string": (run, format) =>
+    holds(run([QUESTION, callWith(format, JSON.stringify(ARGUMENTS))], { tools: TOOLS }), ARGUMENTS.port) &&
+    format.callInput.takesStringArguments,
+  "parallel tool calls": (run, format) => {
+    const { message } = adaptMessage(callWith(format, ARGUMENTS, OTHER_ARGUMENTS), format);
+    return holds(run([QUESTION, message], { tools: TOOLS }), ARGUMENTS.port, OTHER_ARGUMENTS.port);
+  },
+  "tool results": (run, { callInput }) =>
+    holds(run([QUESTION, callInput.sample, RESULT], { tools: TOOLS }), RESULT.content),
+  "documents": (run) => holds(run([QUESTION], { documents: DOCUMENTS }), DOCUMENTS[0].text),
+  "reasoning in the last turn": (run, format) => holds(run([QUESTION, reasonedAnswer(format)]), REASONING),
+  "reasoning in earlier turns": (run, format) =>
+    holds(run([QUESTION, reasonedAnswer(format), FOLLOW_UP]), REASONING),
+  "a prompt is a prefix of the next": (run) => {
+    const next = run([QUESTION, ANSWER, FOLLOW_UP], { add_generation_prompt: true }).text;
+    return next.startsWith(run([QUESTION], { add_generation_prompt: true }).text);
+  },
+  "own variables": ownVariables,
+};
 
 /**
  * Lists what a template supports, by trying small conversations. `options` chooses the template, and holds any
@@ -117,17 +127,23 @@ function answer(feature: string, probe: Probe, run: Try): Feature {
  * ```
  */
 export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {}): Feature[] {
-  describeTemplate(getChatTemplate(tokenizer, options));
+  checkTokenizer("probeTemplate", tokenizer);
+  const template = getChatTemplate(tokenizer, options);
+  describeTemplate(template); // A template that does not parse is an error, not a table of refusals.
+  const format = formatFor(tokenizer, template, options);
   const now = options.now ?? new Date();
-  const plain: Try = (messages, more) => renderPrompt(tokenizer, messages, { ...options, now, ...more });
-  // Some templates render nothing without tools, or without content parts. They are probed in the way that they take.
-  const ways: Try[] = [
-    plain,
-    (messages, more) => plain(messages, { tools, ...more }),
-    (messages, more) => plain(messages.map(asParts), more),
-  ];
-  const simplest = (run: Try) =>
-    answer("a string as content, with no tools", (run) => holds(run([user]), user.content), run);
-  const run = ways.find((way) => simplest(way).supported) ?? plain;
-  return [simplest(plain), ...Object.entries(PROBES).map(([feature, probe]) => answer(feature, probe, run))];
+  const run: Run = (messages, more) => {
+    const result = format.probe.run(messages, { now, ...more });
+    if (result instanceof TemplateError) throw result;
+    return result;
+  };
+  return Object.entries(FEATURES).map(([feature, test]) => {
+    try {
+      const found = test(run, format);
+      return { feature, supported: Boolean(found), detail: typeof found === "string" ? found : "" };
+    } catch (error) {
+      if (!(error instanceof TemplateError)) throw error;
+      return { feature, supported: false, detail: `refused at line ${error.line}: ${error.reason}` };
+    }
+  });
 }

@@ -118,13 +118,15 @@ export function readRequest(
 /** Messages that we cannot read may still suit the template, as they would in Python. They go to it as they are. */
 function readOrPassOn(row: Row, roles: string[]): [Conversation, warnings: string[]] {
   try {
-    return [readConversation(row, { roles }), []];
+    return [readConversation(row, { roles, as_stored: true }), []];
   } catch (error) {
     const isList = Array.isArray(row.messages) && row.messages.length > 0 && !row.system &&
       row.messages.every((one) => isRecord(one) && typeof one.role === "string");
     if (!(error instanceof RowError && isList)) throw error;
     const messages = [...row.messages as Messages];
     const trained = messages.map(readTrained);
-    return [{ messages, ...readSupplies(row), trained, shape: "messages", remarks: [] }, [error.message]];
+    return [{ messages, ...readSupplies(row), trained, shape: "messages", remarks: [], as_stored: true }, [
+      error.message,
+    ]];
   }
 }

@@ -11,7 +11,7 @@ import {
   type Supplies,
 } from "../core/messages/shapes.ts";
 import { readTrained, type Trained } from "../core/messages/trained.ts";
-import { checkOptions, isRecord } from "../core/host/options.ts";
+import { BOOLEAN, checkOptions, isRecord } from "../core/host/options.ts";
 
 export interface Conversation extends Supplies {
   messages: Message[];
@@ -30,6 +30,18 @@ export interface Conversation extends Supplies {
   prompt_length?: number;
   /** In a KTO row, whether the reply is a good one. */
   label?: boolean;
+  /** Roles, reasoning fields, tool arguments and tool results are not adapted to the template. */
+  as_stored?: boolean;
+}
+
+export interface ConversationOptions {
+  /** Roles to accept besides the standard ones, such as a template's own `ipython`. */
+  roles?: readonly string[];
+  /**
+   * Give the template each role, reasoning field, tool argument and tool result as it is stored, as a trainer would.
+   * Use this to see what a trainer loses.
+   */
+  as_stored?: boolean;
 }
 
 /** The later steps take either. Plain messages go to the template exactly as they are, as in Python. */
@@ -38,8 +50,7 @@ export type ConversationOrMessages = Conversation | Messages;
 /**
  * Reads a row of any known shape: messages, ShareGPT, Alpaca, prompt and completion, a preference pair, or a body
  * for Anthropic's, OpenAI's or Gemini's API. A reply is trained unless it lies in the row's prompt, or a flag on it
- * or on one of its parts says otherwise: `weight`, `train`, `loss`, `loss_mask` or `loss_weight`. `roles` allows
- * roles of the template's own, such as `ipython`.
+ * or on one of its parts says otherwise: `weight`, `train`, `loss`, `loss_mask` or `loss_weight`.
  *
  * @example
  * ```ts
@@ -51,8 +62,11 @@ export type ConversationOrMessages = Conversation | Messages;
  * assert.deepEqual(trained, [false, true]);
  * ```
  */
-export function readConversation(row: unknown, options: { roles?: readonly string[] } = {}): Conversation {
-  checkOptions("readConversation", options, { roles: { accepts: Array.isArray, remedy: "a list of names" } });
+export function readConversation(row: unknown, options: ConversationOptions = {}): Conversation {
+  checkOptions("readConversation", options, {
+    roles: { accepts: Array.isArray, remedy: "a list of names" },
+    as_stored: BOOLEAN,
+  });
   const fields = readColumns(row);
   const remarks: Remark[] = [];
   const columns: string[] = [];
@@ -74,6 +88,7 @@ export function readConversation(row: unknown, options: { roles?: readonly strin
     columns,
     media: mediaOf(fields, messages),
     ...supplies,
+    ...options.as_stored && { as_stored: true },
   });
   const conversation = conversationOf(messages);
   if (rejected) return { ...conversation, rejected: conversationOf(rejected), prompt_length: promptLength };

@@ -4,14 +4,14 @@ import { type RenderOptions, templateVariables } from "../core/format/options.ts
 import { checkValue, TEXT } from "../core/host/options.ts";
 import { readDeclared } from "../core/format/response/declared/read.ts";
 import { compileTemplate } from "../core/format/response/declared/template.ts";
-import { formatOf } from "../core/format/response/learn.ts";
+import { formatFor } from "../core/format/template-format.ts";
 import { callsOf, toMessage } from "../core/format/response/message.ts";
 import type { ResponseProblem } from "../core/format/response/problems.ts";
 import { prove, roundTrip } from "../core/format/response/prove.ts";
 import { readReply } from "../core/format/response/read.ts";
 import { wholeReply } from "../core/format/response/reply.ts";
 import { schemasOf } from "../core/format/response/schema.ts";
-import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { getChatTemplate } from "./render.ts";
 
 export interface ParseOptions extends RenderOptions {
@@ -60,8 +60,7 @@ export function parseResponse(
   }
 
   // The template writes a few probe replies, which show what stands around each value.
-  const variables = { ...specialTokens(tokenizer), documents: null, ...given };
-  const format = formatOf({ template: getChatTemplate(tokenizer, options), variables });
+  const format = formatFor(tokenizer, getChatTemplate(tokenizer, options), given).replies;
   const reply = wholeReply(tokenizer, format, text, prefix);
 
   if (declared) {

@@ -1,10 +1,10 @@
 /** Step 2. The model's chat template turns a conversation into one text, the prompt. */
-import { adapt, unchanged } from "../core/format/adapt.ts";
+import { adaptContent, adaptMessage, unchanged } from "../core/format/adapt.ts";
 import { checkMessages, type Messages } from "../core/messages/messages.ts";
 import { optionsOfLaterSteps } from "../core/format/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../core/format/options.ts";
 import { renderPrefill } from "../core/format/prefill.ts";
-import { profileOf } from "../core/format/profile.ts";
+import { templateFormat } from "../core/format/template-format.ts";
 import { lazyPrompt, type Prompt, type Reply, toOrigins } from "../core/format/prompt.ts";
 import { findReplies } from "../core/format/replies.ts";
 import { findLeftOut } from "../core/format/untrained.ts";
@@ -19,7 +19,8 @@ import { missingMessageWarnings, optionWarnings, printWarnings } from "./warning
 /**
  * Gives the prompt's `text`, the `origins` of its characters, and the places of its `replies`. Options that it does
  * not know are variables for the template. Plain messages go to the template as they are. Those of a conversation
- * from `readConversation` are first put in a form that it takes: content parts are joined if it needs a string.
+ * from `readConversation` are first put in a form that it takes: content parts are joined if it needs a string,
+ * and the developer role, reasoning and tool arguments are given to it in the way that it reads them.
  *
  * @example
  * ```ts
@@ -65,8 +66,9 @@ export function renderPrompt(
   };
   checkMessages(messagesOf(conversation));
   const template = getChatTemplate(tokenizer, options);
-  const profile = isConversation(conversation) && profileOf({ template, variables });
-  const adapted = messagesOf(conversation).map((one) => profile ? adapt(one, profile) : unchanged(one));
+  const format = isConversation(conversation) && templateFormat({ template, variables });
+  const adapt = format && conversation.as_stored ? adaptContent : adaptMessage;
+  const adapted = messagesOf(conversation).map((one) => format ? adapt(one, format) : unchanged(one));
   const messages = adapted.map(({ message }) => message);
 
   const run = (messages: Messages) =>

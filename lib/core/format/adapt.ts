@@ -1,20 +1,57 @@
-/** A message that was read from a dataset or a request, in the form that one template takes. */
+/**
+ * Puts a message in the form that one template accepts. Whatever the template accepts already stays as it is, so
+ * the prompt differs from Python's only where Python's would lose or garble something.
+ */
 import { isRecord } from "../host/options.ts";
-import { asParts, type ContentPart, isMedia, type Message } from "../messages/messages.ts";
-import type { Profile } from "./profile.ts";
-import { TRAIN_FLAGS } from "../messages/trained.ts";
+import { stringifyJson } from "../jinja/json.ts";
+import { resultText } from "../messages/apis.ts";
+import {
+  asParts,
+  type ContentPart,
+  isMedia,
+  mapArguments,
+  type Message,
+  REASONING_FIELDS,
+  unwrapJson,
+} from "../messages/messages.ts";
+import { withoutFlags } from "../messages/trained.ts";
 import { type PartPlace, wholeOf } from "./untrained.ts";
+
+/** What a template accepts. A `TemplateFormat` probes for each fact when it is read, so read only what is needed. */
+export interface MessageForm {
+  /** Whether every content has to be a list of parts. */
+  readonly requiresParts: boolean;
+  /** Whether the content of a message with this role may be a list of parts. */
+  takesParts(role: string): boolean;
+  /** Whether a reply that has only tool calls may, or must, have `content: null`. */
+  readonly takesNullContent: boolean;
+  readonly requiresNullContent: boolean;
+  readonly takesDeveloperRole: boolean;
+  /** Whether a tool's result may be an object or a list, and not only a string. */
+  readonly takesDataResults: boolean;
+  /** Whether a call's arguments have to be an object or a JSON string. */
+  readonly wantsArguments: "object" | "string" | "either";
+  /** The fields that reasoning is read from, the preferred one first. `content` stands for a thinking part. */
+  readonly reasoningFields: readonly string[];
+}
+
+/** The form that is easiest to read in code: strings for content, and objects for arguments. */
+export const PLAIN_FORM: MessageForm = {
+  requiresParts: false,
+  takesParts: () => false,
+  takesNullContent: false,
+  requiresNullContent: false,
+  takesDeveloperRole: true,
+  takesDataResults: true,
+  wantsArguments: "object",
+  reasoningFields: ["reasoning_content"],
+};
 
 export interface Adapted {
   message: Message;
-  /** Where each part of the content went. */
+  /** For each part of the given content, where it went. */
   places: PartPlace[];
 }
-
-export type MessageForm = Pick<Profile, "partsOnly" | "rolesWithParts" | "takesNull" | "reasoningField">;
-
-/** Strings for content, and reasoning in its usual field. */
-export const PLAIN_FORM: MessageForm = { partsOnly: false, rolesWithParts: [], takesNull: false };
 
 /** For a caller's own messages, which go to the template as they are. */
 export function unchanged(message: Message): Adapted {
@@ -22,34 +59,89 @@ export function unchanged(message: Message): Adapted {
   return { message, places: parts.map((part, i) => wholeOf(["content", i], part?.type === "thinking")) };
 }
 
-const isKnownPart = (part: unknown): boolean =>
-  isRecord(part) &&
-  (isMedia(part) || typeof part[part.type === "thinking" ? "thinking" : "text"] === "string");
-
-/** A template may print a whole part or call with `tojson`, and the flags are not for the model to see. */
-function withoutFlags<T extends object>(holder: T): T {
-  if (!isRecord(holder) || !TRAIN_FLAGS.some((name) => name in holder)) return holder;
-  const copy: Record<string, unknown> = { ...holder };
-  for (const name of TRAIN_FLAGS) delete copy[name];
-  return copy as T;
+/** Adapts the role, the reasoning, the arguments of calls, a tool's result, and the form of the content. */
+export function adaptMessage(given: Message, form: MessageForm): Adapted {
+  const message = adaptFields(given, form);
+  const adapted = adaptContent(message, form);
+  // A thinking part that `adaptFields` put first was no part of the given content.
+  const added = adapted.places.length - (Array.isArray(given.content) ? given.content.length : 0);
+  if (added > 0) adapted.places.splice(0, added);
+  if (message.tool_calls?.length && !message.content && form.requiresNullContent) {
+    adapted.message.content = null;
+  }
+  return adapted;
 }
 
-/** What the template takes stays as it is, so the prompt is Python's wherever Python's would be whole. */
-export function adapt(given: Message, form: MessageForm): Adapted {
+/** The first half of `adaptMessage`: everything but the choice between a string and a list of parts. */
+export function adaptFields(given: Message, form: MessageForm): Message {
+  const message = Array.isArray(given.tool_calls)
+    ? mapArguments(given, (value) => adaptArguments(value, form))
+    : { ...given };
+  if (message.role === "developer" && !form.takesDeveloperRole) message.role = "system";
+  if (message.role === "assistant") moveReasoning(message, form);
+  if (isDataResult(message) && !form.takesDataResults) message.content = resultText(message.content);
+  return message;
+}
+
+/** Arguments that are not JSON are left as they are, since nothing tells what was meant. */
+function adaptArguments(given: unknown, { wantsArguments }: MessageForm): unknown {
+  const { value, layers } = given === "" ? { value: {}, layers: Infinity } : unwrapJson(given);
+  if (typeof value !== "object" || value === null) return given;
+  if (layers === 1 && wantsArguments !== "object") return given;
+  return wantsArguments === "string" ? stringifyJson(value) : value;
+}
+
+/** Moves reasoning out of any field that the template does not read. It never overwrites other reasoning. */
+function moveReasoning(message: Message, form: MessageForm): void {
+  for (const field of REASONING_FIELDS) {
+    const reasoning = message[field];
+    if (typeof reasoning !== "string" || !reasoning) continue;
+    const [target] = form.reasoningFields;
+    if (!target || form.reasoningFields.includes(field)) continue;
+    if (target === "content") {
+      const parts = message.content ? asParts(message).content as ContentPart[] : [];
+      const isPresent = parts.some((part) => part?.thinking === reasoning);
+      message.content = isPresent ? parts : [{ type: "thinking", thinking: reasoning }, ...parts];
+    } else if (!message[target]) {
+      message[target] = reasoning;
+    } else if (message[target] !== reasoning) {
+      continue;
+    }
+    delete message[field];
+  }
+}
+
+function isKnownPart(part: unknown): boolean {
+  if (!isRecord(part)) return false;
+  return isMedia(part) || typeof part[part.type === "thinking" ? "thinking" : "text"] === "string";
+}
+
+/** Whether this is a tool's result that holds JSON data, as opposed to a string or a list of content parts. */
+export function isDataResult({ role, content }: Message): boolean {
+  if (role !== "tool") return false;
+  if (!Array.isArray(content)) return isRecord(content);
+  return !content.length || !content.every((part) => isKnownPart(part) && "type" in part);
+}
+
+/**
+ * The second half of `adaptMessage`: gives the content as a string or as parts, and removes training flags from parts
+ * and calls, since a template may print those whole.
+ */
+export function adaptContent(given: Message, form: MessageForm): Adapted {
   const message = { ...given };
   if (Array.isArray(given.tool_calls)) message.tool_calls = given.tool_calls.map(withoutFlags);
-  if (given.content === null && !(given.tool_calls && form.takesNull)) message.content = "";
-  if (Array.isArray(given.content) && given.content.every(isKnownPart)) {
-    const isToolData = given.role === "tool" && !given.content.every((part) => "type" in part);
-    if (!isToolData) return placeParts(message, given.content, form);
+  if (given.content === null && !(given.tool_calls && form.takesNullContent)) message.content = "";
+  if (Array.isArray(given.content) && given.content.every(isKnownPart) && !isDataResult(given)) {
+    return placeParts(message, given.content, form);
   }
-  return form.partsOnly ? { message: asParts(message), places: [] } : unchanged(message);
+  return form.requiresParts ? { message: asParts(message), places: [] } : unchanged(message);
 }
 
-/** Text parts are joined with nothing between them. Images and the like are kept only where parts are. */
+/** Text parts are joined with nothing between them. Images and other media stay only if the content stays a list. */
 function placeParts(message: Message, parts: readonly ContentPart[], form: MessageForm): Adapted {
-  const reasoningField = form.reasoningField ?? "reasoning_content";
-  const staysList = form.partsOnly || form.rolesWithParts.includes(message.role);
+  const hasThinking = parts.some((part) => part.type === "thinking");
+  const reasoningField = hasThinking && form.reasoningFields[0] || "reasoning_content";
+  const staysList = form.requiresParts || reasoningField === "content" || form.takesParts(message.role);
   const list: ContentPart[] = [];
   message.content = staysList ? list : "";
 
@@ -65,6 +157,6 @@ function placeParts(message: Message, parts: readonly ContentPart[], form: Messa
     message[field] = joined;
     return { keys: [field], from: before.length, to: joined.length, isFramed };
   });
-  if (staysList && !list.length && !form.partsOnly) message.content = "";
+  if (staysList && !list.length && !form.requiresParts) message.content = "";
   return { message, places };
 }

@@ -12,10 +12,13 @@
  *            └────────── lead.shared ────────┘ └─ stop ─┘
  *                       └────── header ──────┘
  */
-import type { Message, Messages } from "../messages/messages.ts";
+import type { Messages } from "../messages/messages.ts";
+import type { CallInput } from "./accepts.ts";
+import type { Probe } from "./probe.ts";
 import { isContent, type Origin, type Rendering } from "./prompt.ts";
+import { ANSWER, QUESTION, RESULT } from "./samples.ts";
 
-export interface Conventions {
+export interface TurnFormat {
   /** What `add_generation_prompt` appends, and how much of that also stands before a finished reply. */
   generationPrompt: string;
   header: string;
@@ -29,15 +32,6 @@ export interface Conventions {
 }
 
 type TracedText = Pick<Rendering, "text" | "origins">;
-
-/** Tiny messages in the form that the template takes, and a way to render them. A refusal gives nothing. */
-export interface Probes {
-  user: Message;
-  reply: Message;
-  call: Message;
-  result: Message;
-  render(messages: Messages, add_generation_prompt?: boolean): TracedText | undefined;
-}
 
 /** The usual shape of a control token, such as `<|im_end|>` or `[/INST]`, whatever the tokenizer makes of it. */
 export const MARKER = /<[^<>\s]+>|\[[^[\]\s"{]+\]/g;
@@ -85,8 +79,13 @@ function gapAfter(traced: TracedText | undefined, message: number): Gap | undefi
   return { whole, own: whole.slice(0, turnEnd - last.end) };
 }
 
-export function learnConventions({ user, reply, call, result, render }: Probes): Conventions {
-  const leads: Conventions["leads"] = new Map();
+export function learnTurns(probe: Probe, callInput: CallInput): TurnFormat {
+  const render = (messages: Messages, add_generation_prompt = false) =>
+    probe.attempt(messages, { add_generation_prompt });
+  const [user, reply, result] = [QUESTION, ANSWER, RESULT];
+  const call = render([user, callInput.sample]) ? callInput.sample : reply;
+
+  const leads: TurnFormat["leads"] = new Map();
   for (const history of [[user], [user, call, result]]) {
     const last = history.length - 1;
     const served = gapAfter(render(history, true), last);

@@ -13,10 +13,10 @@
  * newline behind that is never generated.
  */
 import { describeTemplate } from "../jinja/render.ts";
-import { type Conventions, lastMarker, MARKER, sharedStart } from "./conventions.ts";
-import { profileOf } from "./profile.ts";
+import { lastMarker, MARKER, sharedStart, type TurnFormat } from "./conventions.ts";
 import { fieldOf, isContent, type Origin, type Rendering, type Reply } from "./prompt.ts";
 import { firstAfter, overlapping, type Range } from "./ranges.ts";
+import { templateFormat } from "./template-format.ts";
 
 type FoundReply = Omit<Reply, "left_out">;
 
@@ -77,7 +77,7 @@ function findContents({ messages, origins }: Rendering, turns: MessageStretch[])
 }
 
 /** How much of the gap before a reply the serving prompt supplies. Undefined if the two do not match. */
-function suppliedLength(gap: string, previousRole: string, known: Conventions): number | undefined {
+function suppliedLength(gap: string, previousRole: string, known: TurnFormat): number | undefined {
   const header = known.header.trim() ? gap.lastIndexOf(known.header) : -1;
   if (header >= 0) return header + sharedStart(known.generationPrompt, gap.slice(header)).length;
   const lead = known.leads.get(previousRole);
@@ -97,7 +97,7 @@ function closingLength(
   gap: string,
   own: string | undefined,
   eos: string,
-  known: Conventions,
+  known: TurnFormat,
 ): number | undefined {
   // Where no marker ends a turn, whitespace does.
   const ownLength = known.stop || known.stoppedByNextTurn ? own?.trimEnd().length : own?.length;
@@ -118,7 +118,7 @@ function closingLength(
 function inferReplies(rendering: Rendering): FoundReply[] {
   const { messages, text, origins, variables } = rendering;
   if (!messages.some(({ role }) => role === "assistant")) return [];
-  const known = profileOf(rendering);
+  const known = templateFormat(rendering).turns;
   const turns = findTurns(origins);
   const contents = findContents(rendering, turns);
   const eos = typeof variables.eos_token === "string" ? variables.eos_token : "";

@@ -23,7 +23,7 @@ export interface Message {
 export type Messages = readonly Message[];
 
 /** Templates look for a reply's reasoning under different names. */
-export const REASONING_FIELDS = ["reasoning_content", "thinking", "reasoning", "thought"];
+export const REASONING_FIELDS = ["reasoning_content", "thinking", "reasoning", "thought", "tool_plan"];
 
 /** An image, a sound, a video or a file. Its tokens are a processor's to make; a template writes a placeholder. */
 export function isMedia({ type }: ContentPart): boolean {
@@ -108,13 +108,16 @@ export function unwrapJson(value: unknown): { value: unknown; layers: number } {
  */
 export function parseToolArguments(messages: Messages): Message[] {
   checkMessages(messages);
-  const parsed = <T extends object>(call: T): T =>
-    isRecord(call) && "arguments" in call ? { ...call, arguments: unwrapJson(call.arguments).value } : call;
-  return messages.map((message) => {
-    if (!Array.isArray(message.tool_calls)) return message;
-    const tool_calls = message.tool_calls.map((call) =>
-      call?.function ? { ...call, function: parsed(call.function) } : parsed(call)
-    );
-    return { ...message, tool_calls };
-  });
+  return messages.map((message) => mapArguments(message, (given) => unwrapJson(given).value));
+}
+
+/** The message with the arguments of each of its calls replaced. A call may lack OpenAI's `function` wrapper. */
+export function mapArguments(message: Message, replace: (given: unknown) => unknown): Message {
+  if (!Array.isArray(message.tool_calls)) return message;
+  const replaced = <T extends object>(call: T): T =>
+    isRecord(call) && "arguments" in call ? { ...call, arguments: replace(call.arguments) } : call;
+  const tool_calls = message.tool_calls.map((call) =>
+    call?.function ? { ...call, function: replaced(call.function) } : replaced(call)
+  );
+  return { ...message, tool_calls };
 }

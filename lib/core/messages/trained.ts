@@ -36,3 +36,11 @@ export function readTrained(message: Message): Trained {
   if (all.every((trained) => trained === all[0])) return all[0] ?? framing;
   return { framing, content, tool_calls };
 }
+
+/** A part or a call without its training flags. */
+export function withoutFlags<T extends object>(holder: T): T {
+  if (!isRecord(holder) || !TRAIN_FLAGS.some((name) => name in holder)) return holder;
+  const copy: Record<string, unknown> = { ...holder };
+  for (const name of TRAIN_FLAGS) delete copy[name];
+  return copy as T;
+}

@@ -203,7 +203,7 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch
   }
 
   function examineRow(row: Row, index: number): Omit<Examined, "line"> {
-    const conversation = readConversation(row, { roles: literals });
+    const conversation = readConversation(row, { roles: literals, as_stored: true });
     if (conversation.rejected) return examinePair(row, conversation, index);
     const sample = makeSample(job, conversation);
     const sides = whole ? [{ tokens: tokensOf(sample) }] : undefined;

@@ -1,5 +1,5 @@
 /** One row as a trainer would see it: the result of the walk, laid out for the checks. */
-import { adapt, PLAIN_FORM } from "../../core/format/adapt.ts";
+import { adaptContent, PLAIN_FORM } from "../../core/format/adapt.ts";
 import { type Message, type Messages, parseToolArguments } from "../../core/messages/messages.ts";
 import {
   type ChatOptions,
@@ -149,7 +149,7 @@ export function makeSample(job: Job, conversation: Conversation): Sample {
   return {
     job,
     conversation,
-    messages: conversation.messages.map((message) => adapt(message, PLAIN_FORM).message),
+    messages: conversation.messages.map((message) => adaptContent(message, PLAIN_FORM).message),
     prompt,
     text: prompt.text,
     ids: whole.input_ids,

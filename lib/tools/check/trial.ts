@@ -1,172 +1,139 @@
-/** A template on trial: the small conversations that every rule reads, and what a rule may say of them. */
-import type { Message } from "../../core/messages/messages.ts";
-import { CHAT_RULES, type RenderOptions } from "../../core/format/options.ts";
+/** The sample prompts that every check reads, and the type of what a check reports. */
+import type { RenderOptions } from "../../core/format/options.ts";
+import type { ProbeOptions, ProbeResult } from "../../core/format/probe.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
 import { overlapping } from "../../core/format/ranges.ts";
-import { readConversation } from "../../steps/conversation.ts";
-import { getChatTemplate, renderPrompt } from "../../steps/render.ts";
-import { isRunaway } from "../../core/jinja/limits.ts";
-import { describeTemplate, TemplateError } from "../../core/jinja/render.ts";
+import { findReplies } from "../../core/format/replies.ts";
+import {
+  ANSWER,
+  FOLLOW_UP,
+  LAST_ANSWER,
+  QUESTION,
+  REASONING,
+  RESULT,
+  SYSTEM,
+  TOOLS,
+  withReasoning,
+} from "../../core/format/samples.ts";
+import { formatFor, type TemplateFormat } from "../../core/format/template-format.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
+import { TemplateError } from "../../core/jinja/render.ts";
+import type { Message, Messages } from "../../core/messages/messages.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { getChatTemplate } from "../../steps/render.ts";
 
-export interface TemplateFinding {
-  rule: string;
-  /** An error spoils training or serving, a warning may, and a note is worth knowing. */
-  severity: "error" | "warning" | "note";
-  /** In the template, counted from 1. */
-  line: number;
-  message: string;
-  remedy: string;
-  /** It touches only the conversations that have this. */
+export interface TemplateFaultData {
+  /** The fault affects only the conversations that have a system message, or tools. */
   only_with?: "system" | "tools";
+  /** For `generation-block-wrong`: whether the block misses part of a reply, or covers text that is none. */
+  fault?: "misses" | "covers";
 }
 
-export const SYSTEM = { role: "system", content: "Be brief." };
-export const QUESTION = { role: "user", content: "Name a knot." };
-export const ANSWER = { role: "assistant", content: "The bowline." };
-export const FOLLOW_UP = { role: "user", content: "Is it strong?" };
-export const LAST_ANSWER = { role: "assistant", content: "Strong enough." };
-export const RESULT = { role: "tool", name: "tide", tool_call_id: "call00001", content: "High at noon." };
-export const ARGUMENTS = { port: "Oban", days: 2 };
+/** A fault in a template always has a line and a remedy. */
+export type TemplateDiagnostic = Diagnostic<string, TemplateFaultData> & {
+  at: { line: number };
+  remedy: string;
+};
 
-const THOUGHT = "Something simple.";
-
-/** The answer with reasoning, in each way that a template may take it. */
-export const REASONED: Message[] = [
-  { ...ANSWER, content: [{ type: "thinking", thinking: THOUGHT }, { type: "text", text: ANSWER.content }] },
-  { ...ANSWER, content: `<think>\n${THOUGHT}\n</think>\n\n${ANSWER.content}` },
-];
-
-export const TOOLS = [{
-  type: "function",
-  function: {
-    name: "tide",
-    description: "Looks up the tides.",
-    parameters: {
-      type: "object",
-      properties: {
-        port: { type: "string", description: "The harbour" },
-        days: { type: "integer", description: "How far ahead" },
-      },
-      required: ["port"],
-    },
-  },
-}];
-
-export const calling = (...values: unknown[]): Message => ({
-  role: "assistant",
-  content: "",
-  tool_calls: values.map((value, i) => ({
-    id: `call0000${i + 1}`,
-    type: "function",
-    function: { name: "tide", arguments: value },
-  })),
-});
-
+/** One template, with the prompts that it writes for the sample conversations. */
 export interface Trial {
   tokenizer: Tokenizer;
   template: string;
+  format: TemplateFormat;
+  /** The caller's options, with the template chosen. */
   options: RenderOptions;
   /**
-   * The severity of an oddity that a model may have been trained with. In the model's own template it is part of the
-   * format, and a warning. In another template it is an error.
+   * The severity of a fault that a model may have been trained with. In the model's own template such a fault is part
+   * of the format, so it is a warning. In any other template it is an error.
    */
-  oddity: "error" | "warning";
-  /** The variables without which the template fails. It is tried with empty ones. */
-  needed: string[];
-  /** Undefined if the template refuses. */
-  attempt(messages: Message[], options?: RenderOptions): Prompt | undefined;
-  /** Why it refuses, if it does. */
-  failure(messages: Message[], options?: RenderOptions): TemplateError | undefined;
+  severity: "error" | "warning";
+  /** The prompt for these messages, or the error with which the template refuses them. */
+  run(messages: Messages, options?: ProbeOptions): Prompt | TemplateError;
+  /** The same, with undefined for a refusal. */
+  attempt(messages: Messages, options?: ProbeOptions): Prompt | undefined;
   /** A question and its answer. */
-  exchange: Prompt;
-  /** Two of those, after a system message if the template takes one. */
-  talk: Prompt;
-  /** A question, a call, its result and the answer, if the template takes them. */
+  oneTurn: Prompt;
+  /** Two questions with their answers, after a system message if one is supported. */
+  twoTurns: Prompt;
+  /** A question, a tool call, its result and the answer, if the template accepts them. */
   toolRound?: Prompt;
-  /** A question with the generation prompt, and with thinking on and off if the template has that switch. */
-  served: Prompt[];
-  /** A question, and an answer with reasoning in each way that a template may take it. */
-  reasoned: Prompt[];
+  /** A question with the generation prompt. If the template has `enable_thinking`, also with that on and off. */
+  servingPrompts: Prompt[];
+  /** The sample answer with reasoning: where the template reads that from, and in `<think>` tags in the content. */
+  reasonedAnswers: Message[];
+  /** The question with each of those answers. */
+  reasonedPrompts: Prompt[];
 }
 
-/** Whether `render` itself supplies, or reads, a name. */
-export const isStandard = (name: string): boolean => name === "messages" || Object.hasOwn(CHAT_RULES, name);
+function toPrompt({ generation, ...rendering }: ProbeResult): Prompt {
+  const replies = findReplies(rendering, generation).map((reply) => ({ ...reply, left_out: [] }));
+  return { ...rendering, replies };
+}
 
-/** Throws the template's error if it takes not even one question with its answer. */
+function isOwnTemplate({ chat_template: own }: Tokenizer, template: string): boolean {
+  return typeof own === "string" ? own === template : Object.values(own ?? {}).includes(template);
+}
+
+/** Throws the template's error if it refuses plain questions and answers, or passes the limit on its work. */
 export function openTrial(tokenizer: Tokenizer, given: RenderOptions): Trial {
   const template = getChatTemplate(tokenizer, given);
-  const options = {
-    now: new Date(),
-    ...given,
-    chat_template: template,
-    add_generation_prompt: false,
-  };
-  const run = (messages: Message[], more?: RenderOptions) =>
-    renderPrompt(tokenizer, readConversation(messages), { ...options, ...more });
-  function outcome(messages: Message[], more?: RenderOptions): { prompt?: Prompt; error?: TemplateError } {
-    try {
-      return { prompt: { ...run(messages, more) } };
-    } catch (error) {
-      if (!(error instanceof TemplateError) || isRunaway(error)) throw error;
-      return { error };
-    }
-  }
-  const attempt: Trial["attempt"] = (messages, more) => outcome(messages, more).prompt;
-  // A template that is meant for tool use may refuse a conversation without tools.
-  if (!attempt([QUESTION, ANSWER]) && attempt([QUESTION, ANSWER], { tools: TOOLS })) options.tools = TOOLS;
-  // So may one that needs variables of its own. The rule on undefined names reports those.
-  const needed: string[] = [];
-  if (!attempt([QUESTION, ANSWER])) {
-    const own = describeTemplate(template).variables.filter((name) =>
-      !isStandard(name) && !(name in options)
-    );
-    const empty = Object.fromEntries(
-      own.filter((name) => !name.endsWith("_token")).map((name) => [name, ""]),
-    );
-    const isNeeded = (name: string) => !attempt([QUESTION, ANSWER], { ...empty, [name]: undefined });
-    if (attempt([QUESTION, ANSWER], empty)) needed.push(...Object.keys(empty).filter(isNeeded));
-    Object.assign(options, Object.fromEntries(needed.map((name) => [name, ""])));
-  }
-  const exchange = run([QUESTION, ANSWER]);
-  const turns = [QUESTION, ANSWER, FOLLOW_UP, LAST_ANSWER];
-  const talk = attempt([SYSTEM, ...turns]) ?? run(turns);
-  const roundWith = (value: unknown) => attempt([QUESTION, calling(value), RESULT, ANSWER], { tools: TOOLS });
-  const toolRound = roundWith(ARGUMENTS) ?? roundWith(JSON.stringify(ARGUMENTS));
-  const switches = template.includes("enable_thinking") ? [true, false] : [];
-  const served = [{}, ...switches.map((enable_thinking) => ({ enable_thinking }))].flatMap((more) =>
-    attempt([QUESTION], { ...more, add_generation_prompt: true }) ?? []
-  );
-  const reasoned = REASONED.flatMap((reply) => attempt([QUESTION, reply]) ?? []);
+  const format = formatFor(tokenizer, template, given);
+  const { now = new Date(), tools, documents } = given;
+  const callerInputs = { now, ...tools && { tools }, ...documents && { documents } };
 
-  const own = tokenizer.chat_template;
-  const isOwn = typeof own === "string" ? own === template : Object.values(own ?? {}).includes(template);
+  function run(messages: Messages, options?: ProbeOptions): Prompt | TemplateError {
+    const result = format.probe.run(messages, { ...callerInputs, ...options });
+    if (!(result instanceof TemplateError)) return toPrompt(result);
+    if (result.isRunaway) throw result;
+    return result;
+  }
+  function attempt(messages: Messages, options?: ProbeOptions): Prompt | undefined {
+    const result = run(messages, options);
+    return result instanceof TemplateError ? undefined : result;
+  }
+  function demand(messages: Messages): Prompt {
+    const result = run(messages);
+    if (result instanceof TemplateError) throw result;
+    return result;
+  }
+
+  const oneTurn = demand([QUESTION, ANSWER]);
+  const turns = [QUESTION, ANSWER, FOLLOW_UP, LAST_ANSWER];
+  const thinkingSwitches = template.includes("enable_thinking") ? [true, false] : [];
+  const servingOptions = [{}, ...thinkingSwitches.map((enable_thinking) => ({ enable_thinking }))];
+  const reasonedAnswers = [
+    withReasoning(ANSWER, format.reasoningField ?? "reasoning_content"),
+    { ...ANSWER, content: `<think>\n${REASONING}\n</think>\n\n${ANSWER.content}` },
+  ];
   return {
     tokenizer,
     template,
-    options,
-    oddity: isOwn ? "warning" : "error",
-    needed,
+    format,
+    options: { ...given, chat_template: template },
+    severity: isOwnTemplate(tokenizer, template) ? "warning" : "error",
+    run,
     attempt,
-    failure: (messages, more) => outcome(messages, more).error,
-    exchange,
-    talk,
-    toolRound,
-    served,
-    reasoned,
+    oneTurn,
+    twoTurns: attempt([SYSTEM, ...turns]) ?? demand(turns),
+    toolRound: attempt([QUESTION, format.callInput.sample, RESULT, ANSWER], { tools: TOOLS }),
+    servingPrompts: servingOptions.flatMap((options) =>
+      attempt([QUESTION], { ...options, add_generation_prompt: true }) ?? []
+    ),
+    reasonedAnswers,
+    reasonedPrompts: reasonedAnswers.flatMap((reply) => attempt([QUESTION, reply]) ?? []),
   };
 }
 
 /** The line of the template that holds, or wrote, a character of the prompt. */
-export function lineAt({ origins, template }: Prompt, position: number): number {
+export function lineAt({ origins, template }: Prompt, position: number): { line: number } {
   const origin = overlapping(origins, position, position + 1)[0] ?? origins.at(-1);
-  if (!origin) return 1;
+  if (!origin) return { line: 1 };
   const isCopy = origin.path === null && origin.to - origin.from === origin.end - origin.start;
   const before = isCopy ? template.slice(origin.from, origin.from + position - origin.start) : "";
-  return origin.line + before.split("\n").length - 1;
+  return { line: origin.line + before.split("\n").length - 1 };
 }
 
 /** The first line of the template that matches. */
-export function lineOf(template: string, pattern: RegExp): number {
-  return template.slice(0, Math.max(0, template.search(pattern))).split("\n").length;
+export function lineOf(template: string, pattern: RegExp): { line: number } {
+  return { line: template.slice(0, Math.max(0, template.search(pattern))).split("\n").length };
 }

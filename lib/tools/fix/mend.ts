@@ -1,68 +1,35 @@
 /** One row, of any shape, as the plain rows that trainers load. Nothing is added to what it says. */
-import { resultText } from "../../core/messages/apis.ts";
-import {
-  asParts,
-  type ContentPart,
-  isMedia,
-  type Message,
-  parseToolArguments,
-  REASONING_FIELDS,
-} from "../../core/messages/messages.ts";
-import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
-import { profileOf } from "../../core/format/profile.ts";
+import { adaptMessage, isDataResult, type MessageForm, PLAIN_FORM } from "../../core/format/adapt.ts";
+import type { RenderOptions } from "../../core/format/options.ts";
+import { formatFor } from "../../core/format/template-format.ts";
+import { type ContentPart, isMedia, type Message } from "../../core/messages/messages.ts";
 import { readColumns, type Row, tidyName } from "../../core/messages/shapes.ts";
 import { flagOf, readFlag, readTrained, TRAIN_FLAGS, type Trained } from "../../core/messages/trained.ts";
 import { isRecord } from "../../core/host/options.ts";
 import { type Conversation, readConversation } from "../../steps/conversation.ts";
-import { getChatTemplate, render } from "../../steps/render.ts";
-import { describeTemplate, TemplateError } from "../../core/jinja/render.ts";
-import { specialTokens, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { getChatTemplate } from "../../steps/render.ts";
+import { describeTemplate } from "../../core/jinja/render.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 
 /** What the model's template asks of a message. */
 export interface Target {
   roles: string[];
-  /** The field that it reads reasoning from. That is `content` if it reads thinking parts. */
-  reasoningField: string;
-  partsOnly: boolean;
-  /** Whether it takes a call's arguments only as a string, and a tool's result as data too. */
-  needsStringArguments: boolean;
-  takesDataResults: boolean;
+  form: MessageForm;
 }
 
+/** Of the forms that the template accepts, the plainest, so that each column of the output has one type. */
 export function targetOf(tokenizer: Tokenizer, options: RenderOptions): Target {
   const template = getChatTemplate(tokenizer, options);
-  const variables = {
-    ...specialTokens(tokenizer),
-    ...templateVariables(options),
-    tools: null,
-    documents: null,
+  const format = formatFor(tokenizer, template, options);
+  const form: MessageForm = {
+    ...PLAIN_FORM,
+    requiresParts: format.requiresParts,
+    takesDeveloperRole: format.takesDeveloperRole,
+    takesDataResults: format.takesDataResults,
+    wantsArguments: format.wantsArguments === "string" ? "string" : "object",
+    reasoningFields: [format.reasoningField ?? "reasoning_content"],
   };
-  const { reasoningField = "reasoning_content", partsOnly } = profileOf({ template, variables });
-  function written(given: unknown, result: unknown): string {
-    const call = { id: "call00001", type: "function", function: { name: "f", arguments: given } };
-    const conversation = readConversation([
-      { role: "user", content: "Q" },
-      { role: "assistant", content: "", tool_calls: [call] },
-      { role: "tool", name: "f", tool_call_id: call.id, content: result },
-    ]);
-    try {
-      return render(tokenizer, conversation, options).text;
-    } catch (error) {
-      if (error instanceof TemplateError) return "";
-      throw error;
-    }
-  }
-  const needsStringArguments = !written({}, "R") && Boolean(written("{}", "R"));
-  const takesDataResults = written(needsStringArguments ? "{}" : {}, { key: "PROBE" }).includes('"PROBE"');
-  const roles = describeTemplate(template).literals;
-  return { roles, reasoningField, partsOnly, needsStringArguments, takesDataResults };
-}
-
-/** A part or a call, with a flag only where it differs from its message's. */
-function flagged<T extends object>(part: T, train: boolean, usual: boolean): T {
-  const plain = { ...part } as Row;
-  for (const name of TRAIN_FLAGS) delete plain[name];
-  return (train === usual ? plain : { ...plain, train }) as T;
+  return { roles: describeTemplate(template).literals, form };
 }
 
 /** A reply's own flags stay, as numbers or booleans. One that is not trained always has `weight: 0` too. */
@@ -75,62 +42,31 @@ function setFlags(message: Message, isTrained: boolean): void {
   if (!isTrained && readFlag(message.weight) !== false) message.weight = 0;
 }
 
-const isPart = (part: unknown) => isRecord(part) && (part.type === "text" || isMedia(part));
-const isData = ({ role, content }: Message) =>
-  role === "tool" && (isRecord(content) || (Array.isArray(content) && !content.every(isPart)));
-
-/** Thinking goes to its field, and text is joined. Media, and parts with a flag of their own, have to stay parts. */
-function flatten(message: Message, parts: ContentPart[], { reasoningField }: Target): void {
-  const thinking = parts.filter(({ type }) => type === "thinking");
-  if (thinking.length && reasoningField !== "content" && !thinking.some((part) => "train" in part)) {
-    message[reasoningField] = (message[reasoningField] ?? "") +
-      thinking.map((part) => part.thinking).join("");
-    parts = parts.filter((part) => !thinking.includes(part));
-  }
-  const isPlain = parts.every((part) => part.type === "text" && !("train" in part));
-  message.content = isPlain ? parts.map(({ text }) => text).join("") : parts;
-}
-
-function renameReasoning(message: Message, { reasoningField }: Target): void {
-  const field = REASONING_FIELDS.find((name) => typeof message[name] === "string");
-  if (!field || reasoningField === "content" || message[reasoningField]) return;
-  const text = message[field];
-  delete message[field];
-  message[reasoningField] = text;
-}
-
-/** For a template that reads reasoning only from a thinking part. */
-function reasoningAsPart(message: Message): void {
-  const field = REASONING_FIELDS.find((name) => typeof message[name] === "string" && message[name]);
-  if (!field) return;
-  const parts = message.content ? asParts(message).content as ContentPart[] : [];
-  message.content = [{ type: "thinking", thinking: message[field] }, ...parts];
-  delete message[field];
-}
-
-function plainMessage(given: Message, trained: Trained, target: Target): Message {
-  const message = target.needsStringArguments ? { ...given } : { ...parseToolArguments([given])[0] };
+/** The message in the target's form. A part or a call keeps a flag only where that differs from its message's. */
+function plainMessage(given: Message, trained: Trained, { form }: Target): Message {
   const { framing, content = [], tool_calls = [] } = typeof trained === "boolean"
     ? { framing: trained }
     : trained;
-  if (message.role === "developer" && !target.roles.includes("developer")) message.role = "system";
-  if (message.role === "assistant") {
-    setFlags(message, framing);
-    renameReasoning(message, target);
+  const parts: ContentPart[] = Array.isArray(given.content) && !isDataResult(given) ? given.content : [];
+  const flaggedParts = parts.filter((_, i) => content[i] === !framing);
+  // Media, and parts with a flag of their own, cannot be joined into a string.
+  const { message, places } = adaptMessage(given, {
+    ...form,
+    takesParts: () => flaggedParts.length > 0 || parts.some(isMedia),
+    ...flaggedParts.some(({ type }) => type === "thinking") && { reasoningFields: ["content"] },
+  });
+  for (const [i, { keys: [, index] }] of places.entries()) {
+    if (content[i] !== !framing) continue;
+    const written = message.content as ContentPart[];
+    written[Number(index)] = { ...written[Number(index)], train: !framing };
   }
   if (message.tool_calls) {
     message.tool_calls = message.tool_calls.map((call, i) =>
-      flagged(call, tool_calls[i] ?? framing, framing)
+      tool_calls[i] === !framing ? { ...call, train: !framing } : call
     );
   }
-  if (isData(message)) {
-    if (!target.takesDataResults) message.content = resultText(message.content);
-  } else if (Array.isArray(message.content)) {
-    flatten(message, message.content.map((part, i) => flagged(part, content[i] ?? framing, framing)), target);
-  }
-  if (message.role === "assistant" && target.reasoningField === "content") reasoningAsPart(message);
-  message.content ??= "";
-  return target.partsOnly ? asParts(message) : message;
+  if (message.role === "assistant") setFlags(message, framing);
+  return message;
 }
 
 export interface RowLayout {

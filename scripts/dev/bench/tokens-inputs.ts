@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Message } from "../../../lib/core/messages/messages.ts";
 import { parseRow, readRows } from "../../../lib/tools/read/read.ts";
 import { RowError } from "../../../lib/core/messages/row-error.ts";
-import { adapt, PLAIN_FORM } from "../../../lib/core/format/adapt.ts";
+import { adaptContent, PLAIN_FORM } from "../../../lib/core/format/adapt.ts";
 import { readConversation } from "../../../lib/steps/conversation.ts";
 import { stringifyJson } from "../../../lib/core/jinja/json.ts";
 import { ROOT } from "../../paths.ts";
@@ -26,7 +26,7 @@ export async function realRows(path = join(ROOT, "../shared/datasets")): Promise
       for (const raw of batch) {
         try {
           const { messages: read, tools } = readConversation(parseRow(raw));
-          const messages = read.map((message) => adapt(message, PLAIN_FORM).message);
+          const messages = read.map((message) => adaptContent(message, PLAIN_FORM).message);
           rows.set(stringifyJson({ messages, tools }), { messages, tools });
         } catch (error) {
           if (!(error instanceof RowError)) throw error;

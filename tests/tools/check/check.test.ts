@@ -62,7 +62,7 @@ const FAULTS = [
   ["input-altered", 3, "m.content", "m.content * 2"],
   ["template-error", 7, "assistant\\n'", "' + assistant"],
   ["stop-twice", 4, "<|im_end|>", "<|im_end|><|im_end|>"],
-  ["generation-prompt-differs", 4, "if add_generation_prompt", "if not add_generation_prompt"],
+  ["generation-prompt-missing", 2, "if add_generation_prompt", "if not add_generation_prompt"],
   ["generation-prompt-differs", 8, "{%- endif %}", "{%- endif %}{{ eos_token }}"],
   [
     "generation-prompt-missing",
@@ -70,7 +70,8 @@ const FAULTS = [
     "if add_generation_prompt",
     "if add_generation_prompt and not messages[1]",
   ],
-  ["leaked-escape", 4, "<|im_end|>\\n", "<|im_end|>/n"],
+  ["text-after-stop", 4, "<|im_end|>\\n", "<|im_end|>/n"],
+  ["text-after-stop", 4, "<|im_end|>\\n", "<|im_end|>n"],
   ["leaked-whitespace", 2, "{{- '<|im_start|>' +", "<|im_start|>{{"],
   ["input-dropped", 1, "in messages", "in messages[-10:]"],
   ["roles-alike", 1, "m.role", "'assistant'"],

@@ -6,7 +6,7 @@
  *     └────── header ──────┘└ open ┘         └ close ┘         └ call open ┘           └── close ──┘└ ending ┘
  */
 import { lastMarker, MARKER, sharedStart } from "../conventions.ts";
-import { stringifyJson } from "../../jinja/json.ts";
+import type { TemplateFormat } from "../template-format.ts";
 import {
   after,
   before,
@@ -18,7 +18,7 @@ import {
   withoutEndings,
 } from "./framing.ts";
 import { type CallFormat, learnCalls } from "./learn-calls.ts";
-import { type Parts, probeCall, type Setting, sharedHeader, type Writer, writerOf } from "./writer.ts";
+import { type Parts, probeCall, sharedHeader, type Writer, writerOf } from "./writer.ts";
 
 export interface Format {
   /** Gives a reply as the model would write it, from its header to its stop. */
@@ -112,8 +112,9 @@ function learnReasoning(write: Format["write"], opened: string, source: string):
   return { open: bare ? opened : open, close, bare, optional: !plain.includes(close.trim()) };
 }
 
-function learn(setting: Setting): Format {
-  const writer = writerOf(setting);
+export function learnReplies(format: TemplateFormat): Format {
+  const { template } = format.probe.setting;
+  const writer = writerOf(format);
 
   const leads = probes.flatMap((parts) => {
     const written = writer.write(parts) ?? "";
@@ -131,7 +132,7 @@ function learn(setting: Setting): Format {
     return reply && withoutEndings(reply, endings);
   }
   const opened = writer.prompt.slice(writer.prompt.lastIndexOf(header) + header.length);
-  const reasoning = learnReasoning(write, opened, setting.template);
+  const reasoning = learnReasoning(write, opened, template);
   const callFormat = learnCalls((...calls) => write({ calls }));
 
   const { contentOpens, opens } = learnOpeners(write, reasoning, callFormat);
@@ -145,7 +146,7 @@ function learn(setting: Setting): Format {
     opened,
     endings,
     reasoning,
-    reasoningField: writer.reasoningField,
+    reasoningField: format.reasoningField,
     contentOpens,
     padding: [/\s*$/.exec(before(plain, CONTENT) ?? "")![0], after(plain, CONTENT) ?? ""],
     calls: callFormat &&
@@ -154,7 +155,7 @@ function learn(setting: Setting): Format {
       !one.includes("zq") && !shared.includes(one)
     ),
     aroundName: AROUND_NAME.exec(write({ calls }) ?? "")?.[0],
-    markers: markersIn(setting.template),
+    markers: markersIn(template),
   };
 }
 
@@ -195,16 +196,4 @@ function anchorsOf(header: string, afterResult: string): string[] {
   const isSame = !afterResult || afterResult.trimEnd().endsWith(header.trimEnd());
   const fromLastMarker = (text: string) => text.slice(text.lastIndexOf(lastMarker(text) ?? text));
   return (isSame ? [header] : [header, afterResult].map(fromLastMarker)).filter((anchor) => anchor.trim());
-}
-
-const MOST_KEPT = 64;
-const formats = new Map<string, Format>();
-
-/** A template is probed once for each set of variables. The probes bring tools of their own. */
-export function formatOf({ template, variables }: Setting): Format {
-  const key = stringifyJson(variables) + template;
-  const format = formats.get(key) ?? learn({ template, variables });
-  if (formats.size >= MOST_KEPT) formats.clear();
-  formats.set(key, format);
-  return format;
 }

@@ -1,13 +1,11 @@
-/** Has a template write one reply, in whichever form of message it takes, and cuts that reply out of the prompt. */
-import { sharedStart } from "../conventions.ts";
-import { asParts, type Message, REASONING_FIELDS } from "../../messages/messages.ts";
-import { profileOf } from "../profile.ts";
-import type { Rendering } from "../prompt.ts";
+/** Has a template write one reply, and cuts that reply out of the prompt. */
 import { stringifyJson } from "../../jinja/json.ts";
-import { render, TemplateError } from "../../jinja/render.ts";
+import { TemplateError } from "../../jinja/render.ts";
+import type { Message } from "../../messages/messages.ts";
+import { sharedStart } from "../conventions.ts";
+import { withReasoning } from "../samples.ts";
+import type { TemplateFormat } from "../template-format.ts";
 import { after, before, PROBE } from "./framing.ts";
-
-export type Setting = Pick<Rendering, "template" | "variables">;
 
 export interface FunctionCall {
   name: string;
@@ -22,101 +20,60 @@ export interface Parts {
   calls: FunctionCall[];
 }
 
+/** Each text is the end of a prompt: all that follows the last question or tool result. */
 export interface Writer {
-  /** The text from the end of the user's words on, or nothing if the template raises. */
+  /** The text with this reply, up to the content of any `next` message. Undefined if the template refuses. */
   write(parts: Partial<Parts>, next?: "user" | "tool"): string | undefined;
-  /** The same with no reply: without the generation prompt, with it, and with it after a tool's result. */
+  /** The text with no reply and no generation prompt. */
   unanswered: string;
+  /** The text with the generation prompt, after a question and after a tool's result. */
   prompt: string;
   promptAfterResult: string;
-  reasoningField?: string;
 }
-
-/** How a message with calls has to look. Templates differ in each of these. */
-interface ProbeForm {
-  tools: object[] | null;
-  argumentsAsText: boolean;
-  noContent: "" | null;
-  reasoningField?: string;
-}
-
-const parameters = {
-  type: "object",
-  properties: { port: { type: "string", description: "A port." } },
-  required: ["port"],
-};
-const TOOLS = [{ type: "function", function: { name: "tide", description: "The tide.", parameters } }];
-
-const FORMS: ProbeForm[] = [TOOLS, null].flatMap((tools) =>
-  [false, true].flatMap((argumentsAsText) =>
-    (["", null] as const).map((noContent) => ({ tools, argumentsAsText, noContent }))
-  )
-);
 
 export const probeCall = (given: FunctionCall["arguments"] = { [PROBE.key]: PROBE.value }): FunctionCall => ({
   name: PROBE.name,
   arguments: given,
 });
 
-function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, form: ProbeForm): Message {
-  const message: Message = { role: "assistant", content: content || (calls.length ? form.noContent : "") };
+/** The parts as a message, in the form of the template's sample call. */
+function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, format: TemplateFormat): Message {
+  const { sample, emptyContent } = format.callInput;
+  const message: Message = { role: "assistant", content: content || (calls.length ? emptyContent : "") };
   if (calls.length) {
+    const needsString = typeof sample.tool_calls![0].function!.arguments === "string";
     message.tool_calls = calls.map(({ name, arguments: given, id = PROBE.id }) => ({
       id,
       type: "function",
-      function: { name, arguments: form.argumentsAsText ? stringifyJson(given) : given },
+      function: { name, arguments: needsString ? stringifyJson(given) : given },
     }));
   }
-  if (!reasoning || !form.reasoningField) return message;
-  if (form.reasoningField !== "content") return { ...message, [form.reasoningField]: reasoning };
-  return {
-    ...message,
-    content: [{ type: "thinking", thinking: reasoning }, { type: "text", text: content ?? "" }],
-  };
+  const field = reasoning && format.reasoningField;
+  return field ? withReasoning(message, field, reasoning) : message;
 }
 
-export function writerOf({ template, variables }: Setting): Writer {
-  const { partsOnly } = profileOf({ template, variables });
-  const user = { role: "user", content: PROBE.question };
+export function writerOf(format: TemplateFormat): Writer {
+  const { tools } = format.callInput;
+  const question = { role: "user", content: PROBE.question };
   const result = { role: "tool", name: PROBE.name, tool_call_id: PROBE.id, content: PROBE.question };
 
-  function attempt({ tools }: ProbeForm, rest: Message[], add_generation_prompt = false): string | undefined {
-    const messages = [user, ...rest].map((one) => partsOnly ? asParts(one) : one);
-    try {
-      const given = { ...variables, tools, messages, add_generation_prompt };
-      return after(render(template, given, { now: new Date(0) }).text, PROBE.question);
-    } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
-    }
+  function textAfterQuestion(later: Message[], add_generation_prompt = false): string | undefined {
+    const prompt = format.probe.run([question, ...later], { tools, add_generation_prompt });
+    return prompt instanceof TemplateError ? undefined : after(prompt.text, PROBE.question);
   }
-  const writes = (form: ProbeForm, parts: Partial<Parts>, value: string) =>
-    attempt(form, [toMessage(parts, form)])?.includes(value);
-
-  const calls = [probeCall()];
-  const { reasoning, content } = PROBE;
-  const basic = FORMS.find((form) => writes(form, { calls }, PROBE.value)) ??
-    FORMS.find((form) => writes(form, { calls }, PROBE.name)) ??
-    FORMS.find((form) => writes(form, { content }, content)) ?? FORMS[0];
-  const reasoningField = [...REASONING_FIELDS, "tool_plan", "content"].find((reasoningField) => {
-    const form = { ...basic, reasoningField };
-    // A template that prints a list of parts as Python would has not taken it.
-    if (writes(form, { reasoning, content }, `'${reasoning}'`)) return false;
-    if (writes(form, { reasoning, content }, `"${reasoning}"}`)) return false;
-    return writes(form, { reasoning, content }, reasoning) ||
-      (reasoningField !== "content" && writes(form, { reasoning, calls }, reasoning));
-  });
-  const form = { ...basic, reasoningField };
 
   function write(parts: Partial<Parts>, next?: "user" | "tool"): string | undefined {
-    if (!next) return attempt(form, [toMessage(parts, form)]);
-    return before(attempt(form, [toMessage(parts, form), next === "user" ? user : result]), PROBE.question);
+    const reply = toMessage(parts, format);
+    if (!next) return textAfterQuestion([reply]);
+    return before(textAfterQuestion([reply, next === "user" ? question : result]), PROBE.question);
   }
+
+  const call = toMessage({ calls: [probeCall()] }, format);
   return {
     write,
-    unanswered: attempt(form, []) ?? "",
-    prompt: attempt(form, [], true) ?? "",
-    promptAfterResult: after(attempt(form, [toMessage({ calls }, form), result], true), PROBE.question) ?? "",
-    reasoningField,
+    unanswered: textAfterQuestion([]) ?? "",
+    prompt: textAfterQuestion([], true) ?? "",
+    promptAfterResult: after(textAfterQuestion([call, result], true), PROBE.question) ?? "",
   };
 }
 

@@ -2,7 +2,7 @@
 import { droppedInput } from "../../../explain/dropped.ts";
 import { REASONING_FIELDS } from "../../../core/messages/messages.ts";
 import type { Ignored } from "../../../core/format/misplaced.ts";
-import { profileOf } from "../../../core/format/profile.ts";
+import { templateFormat } from "../../../core/format/template-format.ts";
 import type { Flaw, RuleName } from "../rules.ts";
 import { placeOf, type Sample } from "../sample.ts";
 
@@ -35,7 +35,7 @@ function ruleFor({ kind, path, dropped = "" }: Ignored, { messages, replies }: S
 /** Reasoning is lost for one of three causes, and the rule's own remedy fits only the last. */
 function reasoningRemedy({ path }: Ignored, { prompt }: Sample): string | undefined {
   const field = path.replace(/^.*\./, "");
-  const { reasoningField } = profileOf(prompt);
+  const { reasoningField } = templateFormat(prompt);
   if (field === "content" || field === reasoningField) return undefined;
   if (!reasoningField) {
     return "This template writes no reasoning. Use one that does, or move it into the content.";

@@ -1,6 +1,6 @@
 /** Markers that the data holds, although they are the template's to write. */
 import { MARKER } from "../../../core/format/conventions.ts";
-import { profileOf } from "../../../core/format/profile.ts";
+import { templateFormat } from "../../../core/format/template-format.ts";
 import { type Origin, valueOf } from "../../../core/format/prompt.ts";
 import { overlapping, type Range } from "../../../core/format/ranges.ts";
 import { quote } from "../../../core/host/options.ts";
@@ -21,7 +21,7 @@ function inputAt({ prompt }: Sample, { start, end }: Range): Origin | undefined 
 /** A message that starts or ends with a turn header has been rendered. One in its midst may be a quotation. */
 function findHeader(sample: Sample): Flaw | undefined {
   const { text, typed, prompt } = sample;
-  const own = typed.length ? profileOf(prompt).header.trim() : "";
+  const own = typed.length ? templateFormat(prompt).turns.header.trim() : "";
   let quoted: Flaw | undefined;
   for (const origin of prompt.origins) {
     const { start, end, from, path } = origin;

@@ -1,7 +1,7 @@
 /** What the loss will see: the replies, their stop tokens, and what the length limit leaves of them. */
 import { lastMarker } from "../../../core/format/conventions.ts";
 import type { Message } from "../../../core/messages/messages.ts";
-import { profileOf } from "../../../core/format/profile.ts";
+import { templateFormat } from "../../../core/format/template-format.ts";
 import type { Reply } from "../../../core/format/prompt.ts";
 import { maskDoubts } from "../../../explain/doubts.ts";
 import { quote } from "../../../core/host/options.ts";
@@ -69,7 +69,7 @@ export function checkStop(sample: Sample): Flaw[] {
     if (isTrainedAt(sample, index) && ids[index] === eos) continue;
     const token = isTrainedAt(sample, index) ? tokenizer.pipeline.added.get(ids[index]) : undefined;
     const at = rangeOf(sample, index);
-    if (!token || !(token.special || token.content === profileOf(sample.prompt).stop)) {
+    if (!token || !(token.special || token.content === templateFormat(sample.prompt).turns.stop)) {
       const message = `The reply in messages[${reply.message}] ${whyNoStop(sample, reply, index)}.`;
       return [{ rule: "stop-not-trained", message, at }];
     }
