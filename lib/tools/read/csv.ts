@@ -12,7 +12,10 @@ const NEWLINE = /\r\n|\r|\n/;
 const MAX_TITLE_LINES = 10;
 
 /** The header is the first line that names a known column or, failing that, has two names. */
-function findHeader(head: string, options: ReadOptions): { line: number; delimiter: string; text: string } {
+function findHeader(
+  head: string,
+  options: ReadOptions,
+): { line: number; delimiter: string; text: string; names: string[] } {
   const guesses = head.split(NEWLINE, MAX_TITLE_LINES).flatMap((text, i) =>
     DELIMITERS.map((delimiter) => {
       const names = text.split(delimiter).map((name) => tidyName(name.replaceAll('"', ""))).filter(Boolean);
@@ -20,7 +23,7 @@ function findHeader(head: string, options: ReadOptions): { line: number; delimit
     }).sort((a, b) => b.names.length - a.names.length)
   );
   return guesses.find(({ names }) => names.some((name) => isKnownColumn(name, options))) ??
-    guesses.find(({ names }) => names.length > 1) ?? { line: 1, delimiter: ",", text: "" };
+    guesses.find(({ names }) => names.length > 1) ?? { line: 1, delimiter: ",", text: "", names: [] };
 }
 
 /** A quote inside a cell is text, as in pandas. A stray one at a cell's start pulls the next lines into the cell. */
@@ -89,6 +92,10 @@ export async function* csvRows(
       if (hasStrayQuote(record, raw)) throw openQuote(file, line);
       if (record.every((cell) => !cell.trim())) return [];
       if (line < header.line) {
+        const isLikeRow = record.filter((cell) => cell.trim()).length >= header.names.length;
+        const problem =
+          `The row stands above the header, which is line ${header.line}. Put the header first.`;
+        if (isLikeRow) return [unreadableRow(line, problem, raw.trim())];
         warn(
           `${file}, line ${line} stands above the header and is skipped as a title: ${quote(raw.trim())}.`,
         );

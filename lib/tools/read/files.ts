@@ -49,6 +49,44 @@ function listSources<T>(sources: readonly T[]): (T | string)[] {
   });
 }
 
+const SPLIT = /(?<![a-z])(train|test|val|dev|eval)(?:ing|id|idation|uation)?(?![a-z])/gi;
+/** Files that a dataset's folder often has, and that hold no rows. */
+const MEDIA_OR_CODE =
+  /\.(png|jpe?g|gif|webp|bmp|tiff?|svg|wav|mp3|flac|ogg|m4a|mp4|webm|mov|pdf|py|sh|ipynb|ya?ml|lock)$/i;
+
+/** The split that a path within a dataset's folder names, such as `test` for `data/test-00000.parquet`. */
+function splitOf(path: string): string | undefined {
+  return [...path.matchAll(SPLIT)].at(-1)?.[1].toLowerCase();
+}
+
+/**
+ * For a command that writes all rows into one file. Refuses a folder if that would mix test rows into training rows,
+ * or if a file that may hold rows would be skipped.
+ */
+export function checkFoldersForWriting(sources: DatasetSources): void {
+  for (const folder of [sources].flat()) {
+    if (typeof folder !== "string" || !isFolder(folder)) continue;
+    const skipped: string[] = [];
+    const start = join(folder, "x").length - 1;
+    const bySplit = new Map(filesIn(folder, skipped).map((path) => [splitOf(path.slice(start)), path]));
+    // A file with no split in its name is taken for training rows.
+    if (bySplit.has("train")) bySplit.delete(undefined);
+    if (bySplit.size > 1) {
+      const [first, second] = bySplit.values();
+      throw new Error(
+        `${folder} holds several splits, such as ${first} and ${second}, which would be mixed in one file. ` +
+          "Name the files of one split.",
+      );
+    }
+    const unread = skipped.find((path) => !MEDIA_OR_CODE.test(path));
+    if (unread) {
+      throw new Error(
+        `${unread} may hold rows, but its extension is not a dataset's. Name the files to read.`,
+      );
+    }
+  }
+}
+
 export interface Dataset {
   /** For a title: what the user named. */
   name: string;

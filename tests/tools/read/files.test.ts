@@ -61,7 +61,7 @@ const TABLES = {
     2,
     4,
   ],
-  "a title, empty rows and an empty column": [`My set, v2\n\n${CSV.replace("n\n", "n,\n,,\n")},\n`, 5, 7],
+  "a title, empty rows and an empty column": [`"My set, v2",\n\n${CSV.replace("n\n", "n,\n,,\n")},\n`, 5, 7],
   "a space after each comma": ['prompt, completion\n"Say ""é"", twice", "One\nTwo; 007"\n5" nail, \n', 2, 4],
   "UTF-16": [Buffer.from(`\ufeff${CSV}`, "utf16le"), 2, 4],
 };
@@ -100,6 +100,7 @@ test("columns reads other names, and refuses a name that is not read", async () 
 
 test("lines above a table's header are named, and a cell is not taken for the header", async () => {
   assert.match((await warningsOf(() => read(`Batch 7\n${CSV}`))).join(), /line 1 .*skipped.*"Batch 7"/);
+  assert.match((await read(`Q0,A0\n${CSV}`))[0].join(), /^1,The row stands above the header/);
   const table = "q,a\nWhat is first?,input\nAnd then?,output\n";
   assert.equal((await auditText(table, { columns: { q: "prompt", a: "completion" } })).usable_rows, 2);
   assert.deepEqual(await read(",,prompt\n1,2,Q"), [[2, {
