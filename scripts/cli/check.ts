@@ -1,4 +1,4 @@
-/** `tokenwalk check`: is this template sound, and what does it support? */
+/** `tokenwalk check`: finds the mistakes in a template, and lists what it supports. */
 import { checkTemplate, type TemplateFinding } from "../../lib/tools/check/check.ts";
 import { type Feature, probeTemplate } from "../../lib/explain/features.ts";
 import { openServer } from "../../lib/tools/compare/servers.ts";
@@ -17,7 +17,7 @@ export const SYNTAX = {
   about:
     `Tries the model's chat template, or the one in --template, on small conversations. It lists what is wrong
     with it, each with its line and a remedy, and then what it supports. No data is needed.
-    With --server, it sends a set of requests there instead, and says where the server parts from the template.`,
+    With --server, it sends a set of requests there instead, and says where the server differs from the template.`,
   flags: { ...FLAGS, ...SERVER_FLAGS },
   exit: "0 if no finding is an error, 1 if one is (with --server: if a request differs or is refused)",
 } as const satisfies Syntax;

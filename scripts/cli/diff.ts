@@ -1,7 +1,7 @@
-/** `tokenwalk diff`: where two prompts part, and why. */
+/** `tokenwalk diff`: where two prompts differ, and why. */
 import { type Diff, diff } from "../../lib/explain/diff.ts";
 import type { RenderOptions } from "../../lib/core/format/options.ts";
-import { buildTraces } from "../../lib/explain/trace.ts";
+import { buildTraces, type Trace } from "../../lib/explain/trace.ts";
 import { printWarnings } from "../../lib/steps/warnings.ts";
 import { joinedTextSettings } from "../../lib/tools/audit/joined-text.ts";
 import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
@@ -9,7 +9,7 @@ import { checkValue, warn } from "../../lib/core/host/options.ts";
 import type { Difference } from "../../lib/tools/compare/causes.ts";
 import { findDifferences, withDifferences } from "../../lib/tools/compare/compare.ts";
 import { compareWithServer } from "../../lib/tools/compare/live.ts";
-import { openServer } from "../../lib/tools/compare/servers.ts";
+import { openServer, type ServerOptions } from "../../lib/tools/compare/servers.ts";
 import { type Conversation, keepMessages } from "../../lib/steps/conversation.ts";
 import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";
 import { diffView } from "../../lib/view/diff.ts";
@@ -23,7 +23,7 @@ export const SYNTAX = {
   operands: ["[FILE_A]", "[FILE_B]"],
   about:
     `Aligns two prompts, a and b, token by token, and names the cause of their first difference. They come
-    from two files, or from one under two models, templates or settings. b has a's options, unless it is given
+    from two files, or from one under two models, templates or settings. Side b has the options of side a, unless it is given
     its own. Files are read as by inspect; - is standard input. Either may hold another program's
     tokens, and with --server, b is what that server makes of FILE_A.`,
   flags: {
@@ -39,6 +39,9 @@ export const SYNTAX = {
   exit: "0 if the tokens are the same (with --serving: if b starts with a), 1 if not",
 } as const satisfies Syntax;
 
+const hasOptionForB = (flags: object): boolean => Object.keys(flags).some((name) => name.endsWith("-b"));
+
+/** The request that a server would get in order to write the conversation's last reply. */
 function beforeLastReply(request: ChatRequest): ChatRequest {
   const last = request.conversation.messages.map(({ role }) => role).lastIndexOf("assistant");
   if (last < 1) throw new Error("--serving needs a conversation with a question and an assistant's reply.");
@@ -50,8 +53,8 @@ function beforeLastReply(request: ChatRequest): ChatRequest {
 
 /** A line of the diff starts with its side's letter, unless both sides have it. */
 function paintBySide(line: string): string {
-  if (line.startsWith("a")) return paint("red", line);
-  if (line.startsWith("b")) return paint("green", line);
+  if (line.startsWith("A -")) return paint("red", line);
+  if (line.startsWith("B +")) return paint("green", line);
   return paint("dim", line);
 }
 
@@ -61,8 +64,12 @@ async function printDiff(found: Diff, differences: Difference[] = [], names = {}
   await print([aligned, ...differences.map(describeDifference)].join("\n\n"));
 }
 
-async function diffWithServer(flags: Flags<typeof SYNTAX>, [file, other]: string[]): Promise<number> {
-  if (other !== undefined || flags.serving || Object.keys(flags).some((name) => name.endsWith("-b"))) {
+async function diffWithServer(
+  flags: Flags<typeof SYNTAX>,
+  [file, other]: string[],
+  forServer: ServerOptions,
+): Promise<number> {
+  if (other !== undefined || flags.serving || hasOptionForB(flags)) {
     throw new Error("With --server, the server is side b. Give one file, and no --serving or option for b.");
   }
   if (flags.as !== undefined) checkValue("--as", flags.as, ENDING);
@@ -72,7 +79,7 @@ async function diffWithServer(flags: Flags<typeof SYNTAX>, [file, other]: string
   if (foreignOf(tokenizer, body)) {
     throw new Error(`${body.place} holds tokens, and --server needs a request.`);
   }
-  const server = await openServer(flags.server!, serverOptions(flags));
+  const server = await openServer(flags.server!, forServer);
   const found = await compareWithServer(tokenizer, server, body.written, options);
   for (const warning of found.warnings) warn(`${body.place}: ${warning}`);
 
@@ -90,7 +97,7 @@ async function diffWithServer(flags: Flags<typeof SYNTAX>, [file, other]: string
     const counts = `We count ${found.counts.ours} tokens, and ${url} counts ${found.counts.theirs}.`;
     await print([paint("bold", counts), ...found.differences.map(describeDifference)].join("\n\n"));
   } else {
-    // The tokens that are shown may agree, and the server's count or vocabulary still tell otherwise.
+    // The tokens that we can show may agree, while the server's count or vocabulary shows that its IDs differ.
     if (!found.same && !found.first) {
       await print(paint("bold", "The text is the same, but the server's IDs are not."));
     }
@@ -102,66 +109,105 @@ async function diffWithServer(flags: Flags<typeof SYNTAX>, [file, other]: string
   return found.same ? 0 : 1;
 }
 
-export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
-  serverOptions(flags);
-  if (flags.server !== undefined) return diffWithServer(flags, files);
-  const [fileA, fileB] = files;
-  if (fileB === undefined && !flags.serving && !Object.keys(flags).some((name) => name.endsWith("-b"))) {
+/** One of the two prompts: our own `request` with its trace, or the `foreign` tokens of another program. */
+interface Side {
+  tokenizer: Tokenizer;
+  traced: Trace;
+  request?: ChatRequest;
+  foreign?: NonNullable<ReturnType<typeof foreignOf>>;
+}
+
+function tracedSide(tokenizer: Tokenizer, request: ChatRequest): Side {
+  const { conversation, options } = request;
+  const settings = joinedTextSettings(tokenizer, options);
+  const { traces: [traced], diagnostics } = buildTraces(tokenizer, conversation, options, settings);
+  printWarnings(diagnostics, options);
+  return { tokenizer, traced, request };
+}
+
+/** Compares the rejected replies, if both sides are preference pairs. */
+function diffOfRejected(a: Side, b: Side): Diff | undefined {
+  const [tracedA, tracedB] = [a, b].map(({ tokenizer, request }) => {
+    const conversation = request?.conversation.rejected;
+    return conversation && tracedSide(tokenizer, { ...request, conversation }).traced;
+  });
+  return tracedA && tracedB && diff(tracedA, tracedB);
+}
+
+function checkArguments(flags: Flags<typeof SYNTAX>, [fileA = "-", fileB]: string[]): void {
+  if (fileB === undefined && !flags.serving && !hasOptionForB(flags)) {
     throw new Error(
       "Nothing to compare. Give a second file, --model-b, --template-b, --var-b or --serving, or --server.",
     );
   }
-  const rereads = fileB !== undefined || flags["row-b"] !== undefined;
-  if (rereads && (fileA ?? "-") === "-" && (fileB ?? "-") === "-") {
+  if (fileA === "-" && (fileB === "-" || (fileB === undefined && flags["row-b"] !== undefined))) {
     throw new Error("Standard input can be read only once. Save it to a file.");
   }
   if (flags.serving && (flags.as ?? flags["as-b"])) {
-    throw new Error("--serving sets both modes. Remove --as.");
+    throw new Error("--serving sets how both prompts end. Remove --as.");
   }
+}
+
+async function readBodies(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[]): Promise<[Body, Body]> {
+  const a = await readInput(fileA, flags.row, flags.column);
+  if (fileB === undefined && flags["row-b"] === undefined) return [a, a];
+  const b = await readInput(fileB ?? fileA, flags["row-b"] ?? flags.row, flags.column);
+  // Otherwise two datasets would be called the same because their first rows are.
+  if (a.hasUnreadRows && b.hasUnreadRows) {
+    throw new Error(
+      `${a.place} and ${b.place} have several rows, and diff compares one row of each. Choose it with --row N. ` +
+        "To compare a whole dataset with a trainer's tokens, use audit --against.",
+    );
+  }
+  return [a, b];
+}
+
+export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
+  const forServer = serverOptions(flags);
+  if (flags.server !== undefined) return diffWithServer(flags, files, forServer);
+  checkArguments(flags, files);
   const optionsA = renderOptions(flags);
   const optionsB = { ...optionsA, ...renderOptions({ template: flags["template-b"], var: flags["var-b"] }) };
-  const bodyA = await readInput(fileA, flags.row, flags.column);
-  const bodyB = rereads ? await readInput(fileB ?? fileA, flags["row-b"] ?? flags.row, flags.column) : bodyA;
+  const [bodyA, bodyB] = await readBodies(flags, files);
   const tokenizerA = await openTokenizer(flags);
   const tokenizerB = flags["model-b"] === undefined
     ? tokenizerA
     : await openTokenizer({ ...flags, model: flags["model-b"] });
 
+  // Both sides get the same clock, for the templates that write the date.
   const now = new Date();
-  function sideOf(tokenizer: Tokenizer, body: Body, options: RenderOptions, as: string | undefined) {
-    // Beside a row with no IDs, a trainer's row is there for its own.
-    const isAlone = (bodyA.fields.input_ids == null) !== (bodyB.fields.input_ids == null);
-    const foreign = foreignOf(tokenizer, body, as === "tokens" || (isAlone && body.fields.input_ids != null));
+  // A row may hold both a conversation and IDs. If the other row has no IDs, these are what the user wants compared.
+  const onlyOneHasIds = (bodyA.fields.input_ids == null) !== (bodyB.fields.input_ids == null);
+  function sideOf(tokenizer: Tokenizer, body: Body, options: RenderOptions, as: string | undefined): Side {
+    const prefersIds = as === "tokens" || (onlyOneHasIds && body.fields.input_ids != null);
+    const foreign = foreignOf(tokenizer, body, prefersIds);
     for (const warning of foreign?.warnings ?? []) warn(`${body.place}: ${warning}`);
     if (foreign) return { tokenizer, traced: foreign, foreign };
     const whole = makeRequest(tokenizer, body, options, as);
     const request = flags.serving && as === "serving" ? beforeLastReply(whole) : whole;
-    request.options = { now, ...request.options };
-    const settings = joinedTextSettings(tokenizer, request.options);
-    const { traces: [traced], diagnostics } = buildTraces(
-      tokenizer,
-      request.conversation,
-      request.options,
-      settings,
-    );
-    printWarnings(diagnostics, request.options);
-    return { tokenizer, traced, request };
+    return tracedSide(tokenizer, { ...request, options: { now, ...request.options } });
   }
   const a = sideOf(tokenizerA, bodyA, optionsA, flags.serving ? "serving" : flags.as);
   const b = sideOf(tokenizerB, bodyB, optionsB, flags.serving ? "training" : flags["as-b"] ?? flags.as);
-  const found = diff(a.traced, b.traced);
+
+  const chosen = diff(a.traced, b.traced);
+  const rejected = chosen.same && !flags.serving ? diffOfRejected(a, b) : undefined;
+  const found = rejected && !rejected.same ? rejected : chosen;
+  const agrees = found.same || (Boolean(flags.serving) && found.is_prefix);
+
   const [ours, { foreign }] = b.foreign ? [a, b] : [b, a];
-  const isExpected = flags.serving && found.is_prefix;
-  const differences = foreign && !isExpected
+  const differences = foreign && !(flags.serving && found.is_prefix)
     ? findDifferences(ours.tokenizer, ours.traced, foreign, ours.request)
     : undefined;
   if (differences) withDifferences(found, differences);
 
   if (flags.json) {
-    await printJson({ format: 1, models: [tokenizerA.name_or_path, tokenizerB.name_or_path], ...found });
+    const models = [tokenizerA.name_or_path, tokenizerB.name_or_path];
+    await printJson({ format: 1, models, ...found === rejected && { side: "rejected" }, ...found });
   } else {
+    if (found === rejected) await print("The chosen replies are the same. These are the rejected ones.\n");
     const names = ours === a ? { a: "ours", b: "theirs" } : { a: "theirs", b: "ours" };
     await printDiff(found, differences, foreign && names);
   }
-  return found.same || (flags.serving && found.is_prefix) ? 0 : 1;
+  return agrees ? 0 : 1;
 }

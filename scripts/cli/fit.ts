@@ -1,6 +1,6 @@
 /** `tokenwalk fit`: drops a conversation's oldest turns until it fits a budget. */
 import { fit } from "../../lib/explain/fit.ts";
-import { NO_LIMIT } from "../../lib/core/tokenizer/tokenizer.ts";
+import { contextWindow } from "../../lib/core/tokenizer/window.ts";
 import { fitView } from "../../lib/view/lengths.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions, wholeNumber } from "./common/flags.ts";
@@ -32,15 +32,15 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
   const reserved = wholeNumber("--max-new-tokens", flags["max-new-tokens"], 0);
   const body = await readBody(file, flags.row, flags.column);
   const tokenizer = await openTokenizer(flags);
-  // What is fitted is about to be sent, so a row ends as a request does.
+  // The result will be sent to a model, so even a dataset's row is read as a request.
   const { conversation, options, max_tokens } = makeRequest(
     tokenizer,
     { ...body, isDatasetRow: false },
     flagged,
     flags.as,
   );
-  const max_length = budget ?? tokenizer.model_max_length;
-  if (max_length >= NO_LIMIT) throw new Error("This model's files state no length limit. Give --max-length.");
+  const max_length = budget ?? contextWindow(tokenizer);
+  if (max_length === null) throw new Error("This model's files state no length limit. Give --max-length.");
 
   const fitted = fit(tokenizer, conversation, {
     ...options,

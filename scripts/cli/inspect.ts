@@ -23,8 +23,9 @@ export const SYNTAX = {
   operands: ["[FILE]"],
   about:
     `Shows the tokens that a conversation becomes: where each came from, whether it is trained, and what in
-    the input had no effect. FILE holds a list of messages, an API's request body, or a dataset; or
-    another program's result: a rendered prompt, a list of IDs, or a row with input_ids and labels. Without it, or with -, standard input is read.`,
+    the input had no effect. FILE holds a list of messages, an API's request body, or a dataset. It may
+    also hold another program's result: a rendered prompt, a list of IDs, or a row with input_ids and labels.
+    Without FILE, or with -, standard input is read.`,
   flags: {
     ...REQUEST_FLAGS,
     "train-on": TRAIN_ON_FLAG,
@@ -32,7 +33,7 @@ export const SYNTAX = {
   },
 } as const satisfies Syntax;
 
-/** Replies hold markers such as `<think>` by design, so there only special tokens count. */
+/** Warns of control tokens typed in the input. A reply may hold markers such as `<think>`, but no special token. */
 function typedTokens(tokenizer: Tokenizer, { conversation, options }: ChatRequest): string[] {
   const prompt = renderPrompt(tokenizer, conversation, options);
   return typedControlTokens(tokenizer, prompt).flatMap(([start, end]) => {

@@ -1,4 +1,4 @@
-/** The flags that `inspect`, `diff`, `fit` and `audit` share. */
+/** The flags that `inspect`, `diff`, `fit`, `check`, `audit` and `fix` share. */
 import { statSync } from "node:fs";
 import process from "node:process";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
@@ -22,7 +22,7 @@ export const COMMON_FLAGS = {
   },
   template: { value: "FILE", help: "A Jinja file to use in place of the model's chat template" },
   var: { value: "NAME=VALUE", multiple: true, help: "A template variable, such as enable_thinking=false" },
-  sanitize: { help: "Encode control tokens that the input spells out as plain text" },
+  sanitize: { help: "Encode a control token that is typed in the input as plain text" },
   json: { help: "Print the result as JSON" },
 } as const;
 
@@ -45,7 +45,7 @@ export function trainOn(text: string): TrainOn {
 
 const PYTHON_WORDS = new Map([["True", true], ["False", false], ["None", null]]);
 
-/** A value is JSON if it can be, also in Python's spelling: as a string, "False" would count as true. */
+/** Reads a value as JSON if possible. Python's spellings count too, because the string "False" would be true. */
 function readValue(text: string): unknown {
   if (PYTHON_WORDS.has(text)) return PYTHON_WORDS.get(text);
   try {
@@ -63,7 +63,7 @@ function readVariable(pair: string): [string, unknown] {
     remedy: "NAME=VALUE, such as enable_thinking=false",
   });
   if (Object.hasOwn(CHAT_RULES, name) && name !== "tools" && name !== "documents" && name !== "now") {
-    throw new Error(`--var ${name}: that is no template variable. --help lists the options.`);
+    throw new Error(`--var ${name}: that is an option, not a template variable. --help lists the options.`);
   }
   if (name !== "now") return [name, readValue(value)];
   const now = new Date(value.includes("T") ? value : `${value}T00:00`);

@@ -26,7 +26,7 @@ export const REQUEST_FLAGS = {
   as: {
     value: "MODE",
     help:
-      `serving (open a reply), training (end with the last message) or prefill (continue it); or tokens, for the input_ids beside a conversation. The default
+      `serving (open a reply), training (end with the last message) or prefill (continue it); or tokens (use the row's input_ids). The default
       is training for a dataset's --row or after an assistant's message, and serving otherwise`,
   },
 } as const;
@@ -34,12 +34,15 @@ export const REQUEST_FLAGS = {
 export interface Body {
   place: string;
   fields: Row;
-  /** The row before any tidying, as a server is sent it. */
+  /** The row as the user wrote it, which is what a server is sent. */
   written?: unknown;
-  /** It was chosen with --row and is no request, so it is read exactly as the audit reads it. */
+  /** True for a row that --row chose and that is not a request body. It is read exactly as the audit reads it. */
   isDatasetRow: boolean;
+  /** The file has several rows, and the first was taken because --row chose none. */
+  hasUnreadRows?: boolean;
 }
 
+/** Runs `read`, and adds the file's name to any error about the row. */
 function located<T>(place: string, read: () => T): T {
   try {
     return read();
@@ -72,13 +75,20 @@ export async function readBodyFrom(
   if (!found) throw new Error(`${place} has ${seen} rows. Use --row 0 to ${seen - 1}.`);
   const written = located(place, () => renameColumns(parseRow(found!), renames));
   const fields = located(place, () => readColumns(written));
-  if (wanted === undefined && seen > 1) {
+  const hasUnreadRows = wanted === undefined && seen > 1;
+  if (hasUnreadRows) {
     warn(`${place} has several rows, and this is row 0. --row chooses another.`);
   }
-  return { place, fields, written, isDatasetRow: wanted !== undefined && !isRequestBody(fields) };
+  return {
+    place,
+    fields,
+    written,
+    hasUnreadRows,
+    isDatasetRow: wanted !== undefined && !isRequestBody(fields),
+  };
 }
 
-/** Flags outweigh a request's body. A dataset's row outweighs the flags. */
+/** Combines a file's settings with the flags. Flags override a request's body, but a dataset's row overrides them. */
 export function makeRequest(
   tokenizer: Tokenizer,
   body: Body,
