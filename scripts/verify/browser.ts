@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
-import puppeteer, { type Browser } from "puppeteer-core";
+import puppeteer, { type Browser, type LaunchOptions } from "puppeteer-core";
 import { offlineVariable } from "../../lib/core/hub/variables.ts";
 import { writeAtomic } from "../../lib/core/host/disk.ts";
 import { defaultDtype } from "../../lib/core/model/load.ts";
@@ -15,7 +15,7 @@ import { findModels, writeModels } from "../web/build/models.ts";
 import { serveSite } from "../web/serve.ts";
 import type { Cells, Kernels } from "./client.ts";
 
-/** Runs in the page. It agrees to the model that was asked for, and to no stand-in. */
+/** Runs in the page. It accepts the download of the model that was asked for, and of no other. */
 const connect = (variables: object) =>
   `import("./app/connection.js").then(({ Connection }) => {
   const published = [];
@@ -39,7 +39,7 @@ async function startInPage(
   await page.goto(url);
   await page.evaluate(connect(variables));
   const crashed = new Promise<never>((_, reject) =>
-    page.once("error", () => reject(new Error("The browser's page crashed, perhaps for want of memory.")))
+    page.once("error", () => reject(new Error("The browser's page crashed, perhaps because memory ran out.")))
   );
   crashed.catch(() => {});
   return {
@@ -64,18 +64,21 @@ async function startInPage(
   };
 }
 
-/** The caller closes it, also after a signal. */
-export function launchChromium(executablePath: string, userDataDir: string): Promise<Browser> {
+/** Starts a headless Chromium. The caller closes it, also after a signal. */
+export function launchChromium(
+  executablePath: string,
+  { args = [], ...options }: LaunchOptions = {},
+): Promise<Browser> {
   return puppeteer.launch({
     executablePath,
-    userDataDir,
     // Chromium refuses to start its sandbox as root, which is what CI containers run as.
-    args: process.getuid?.() === 0 ? ["--no-sandbox"] : [],
+    args: process.getuid?.() === 0 ? ["--no-sandbox", ...args] : args,
     protocolTimeout: 0,
     timeout: 120_000,
     handleSIGINT: false,
     handleSIGTERM: false,
     handleSIGHUP: false,
+    ...options,
   });
 }
 
@@ -104,7 +107,7 @@ export async function openBrowser(
     writeAtomic(join(site, "index.html"), "<!doctype html><title>tokenwalk</title>");
     const server = await serveSite(site);
     cleanups.push(server.close);
-    const browser = await launchChromium(executablePath, join(folder, "profile"));
+    const browser = await launchChromium(executablePath, { userDataDir: join(folder, "profile") });
     // A second `close` would return while the browser still writes to its profile.
     let closing: Promise<void> | undefined;
     const closeBrowser = () => closing ??= browser.close().catch(() => {});

@@ -65,7 +65,7 @@ async function measureTransfer(folder: string): Promise<void> {
   await writeJupyterLite(site, notebooks.map(({ path }) => path));
   const host = await serveSite(site);
   const { seen, url, server } = await startCounter(host.port);
-  const browser = await launchChromium(findChromium().path, join(folder, "profile"));
+  const browser = await launchChromium(findChromium().path, { userDataDir: join(folder, "profile") });
   try {
     const page = await browser.newPage();
     page.setDefaultTimeout(300_000);

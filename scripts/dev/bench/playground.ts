@@ -119,7 +119,7 @@ export async function run(bench: Bench): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "tokenwalk-bench-"));
   await writePlayground(join(folder, "site"), await findModels([{ source, weights: false }]), true);
   const server = await serveSite(join(folder, "site"));
-  const browser = await launchChromium(findChromium().path, join(folder, "profile"));
+  const browser = await launchChromium(findChromium().path, { userDataDir: join(folder, "profile") });
   try {
     const page = await browser.newPage();
     await page.setViewport({ width: 1280, height: 800 });

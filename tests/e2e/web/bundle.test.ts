@@ -1,9 +1,8 @@
 // The browser bundle, at work in Chromium.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
-import process from "node:process";
+import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import * as tokenwalk from "../../../lib/mod.ts";
@@ -13,8 +12,9 @@ import { withEnv } from "../../support/environment.ts";
 import { startHub } from "../../support/hub.ts";
 import { QWEN3, ROOT } from "../../support/inputs.ts";
 import { bundle } from "../../core/host/support.ts";
+import { until } from "../../support/command.ts";
+import { needsChromium, openPage } from "./browser.ts";
 
-const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
 const CASE = "left padding";
 
 /** Serves an empty page, the bundle, and onnxruntime's two files. Under /isolated/, with the headers for threads. */
@@ -67,16 +67,16 @@ async function generateIds({ generate, loadModel }, { inputs, options, threads, 
   return sequences.map((ids) => ids.slice(inputs.input_ids[0].length));
 }
 
-test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t) => {
-  const { chromium } = await import("playwright-core");
+test("the bundle in Chromium", needsChromium, async (t) => {
   const { code } = await bundle();
   await withCheckpoint(RECIPES[CASES[CASE].model], async (folder) => {
-    const browser = await chromium.launch({ executablePath: CHROMIUM });
+    const page = await openPage();
     const hub = await startHub({ "mock/tokenizer": QWEN3, "mock/model": folder });
     const site = await startSite(code);
     const env = { HF_ENDPOINT: hub.url, HF_HUB_CACHE: join(folder, "cache"), HF_HUB_OFFLINE: undefined };
-    const page = await browser.newPage();
-    await page.addInitScript((env) => void (globalThis.TOKENWALK_ENV = env), { HF_ENDPOINT: hub.url });
+    await page.evaluateOnNewDocument((env) => void (globalThis.TOKENWALK_ENV = env), {
+      HF_ENDPOINT: hub.url,
+    });
 
     /** Gives the page's result, having checked that it is the one that this runtime gets. */
     async function inBoth(work, data = null) {
@@ -134,14 +134,14 @@ test("the bundle in Chromium", { skip: !CHROMIUM && "needs chromium" }, async (t
         for (const [kind, helpers] of [["plain", 0], ["isolated", 1]]) {
           await page.goto(`${site.url}/${kind}/index.html`);
           const started = [];
-          page.on("worker", (worker) => started.push(worker));
+          page.on("workercreated", (worker) => started.push(worker));
           await inBoth(generateIds, { ...CASES[CASE], threads: 2, dtype: "q8" });
-          if (started.length < helpers) await page.waitForEvent("worker");
+          await until(() => started.length >= helpers, "the helper thread");
           assert.equal(started.length, helpers);
         }
       });
     } finally {
-      await browser.close();
+      await page.browser().close();
       site.close();
       await hub.close();
     }

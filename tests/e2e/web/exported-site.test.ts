@@ -1,8 +1,6 @@
 // The exported site, read in Chromium on a phone and on a projector.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import process from "node:process";
+import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { readNotebook } from "../../../scripts/verify/notebook.ts";
@@ -10,8 +8,8 @@ import { unreached } from "../../../scripts/verify/replay.ts";
 import { writeSite } from "../../../scripts/verify/site.ts";
 import { withFolder } from "../../support/inputs.ts";
 import { writeNotebook } from "../../support/command.ts";
+import { find, follow, needsChromium, openPage } from "./browser.ts";
 
-const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
 const LONG = "unbroken_".repeat(30);
 const TASK = {
   markdown: "A stray paragraph.\n\n## Exercises\n\n**Mend it.** The task.\n\nIts second paragraph.",
@@ -44,21 +42,21 @@ function measure() {
   return { width: document.documentElement.scrollWidth, smallest: Math.min(...sizes) };
 }
 
-test("the exported site", { skip: !CHROMIUM && "needs chromium" }, (t) =>
+test("the exported site", needsChromium, (t) =>
   withFolder(async (folder) => {
     writeSample(folder);
-    const { chromium } = await import("playwright-core");
-    const browser = await chromium.launch({ executablePath: CHROMIUM });
+    const page = await openPage();
     try {
-      const page = await browser.newPage();
       const open = (name) => page.goto(pathToFileURL(join(folder, name)).href);
-      const link = (name) => page.getByRole("link", { name }).first();
+      const link = (name) => find(page, "a", name);
+      const targetOf = (name) => link(name).map((a) => a.getAttribute("href")).wait();
+      const textOf = (selector) => page.$eval(selector, ({ innerText }) => innerText);
 
       await t.test("no page is wider than the window, or has text under 11 px", async () => {
         for (const name of ["index.html", "1.html", "1-solutions.html"]) {
           await open(name);
           for (const width of [390, 900]) {
-            await page.setViewportSize({ width, height: 800 });
+            await page.setViewport({ width, height: 800 });
             const measured = await page.evaluate(measure);
             assert.ok(
               measured.width <= width && measured.smallest >= 11,
@@ -70,25 +68,25 @@ test("the exported site", { skip: !CHROMIUM && "needs chromium" }, (t) =>
 
       await t.test("the index tells what a claim is, names the articles, and says why a lesson failed", async () => {
         await open("index.html");
-        const text = await page.innerText("main");
+        const text = await textOf("main");
         assert.match(text, /直接运行聊天模型.*一文带你了解.*A claim is/s);
         assert.match(
           text,
           /Cell 2: Error: unbroken.*Cell 1: the claim \w+ failed.*Actual +\["<b>潮<\/b>"\]/s,
         );
-        await link("Cell 2").click();
-        assert.match(await page.innerText(":target"), /^\[2\]/);
-        assert.equal(await link("Run this lesson").getAttribute("href"), "lab?path=1.ipynb");
+        await follow(page, link("Cell 2"));
+        assert.match(await textOf(":target"), /^\[2\]/);
+        assert.equal(await targetOf("Run this lesson"), "lab?path=1.ipynb");
       });
 
       await t.test("a solution has its task alone, and leads to its exercise and to the next lesson", async () => {
         await open("1-solutions.html");
-        assert.match(await page.innerText("main"), /Solutions\s+Mend it. The task.\s+Its second paragraph./);
-        assert.equal(await link("Two →").getAttribute("href"), "2.html");
-        await link("Back to this exercise").click();
-        assert.match(await page.innerText(":target"), /^\[2\]\s+"unbroken/);
+        assert.match(await textOf("main"), /Solutions\s+Mend it. The task.\s+Its second paragraph./);
+        assert.equal(await targetOf("Two →"), "2.html");
+        await follow(page, link("Back to this exercise"));
+        assert.match(await textOf(":target"), /^\[2\]\s+"unbroken/);
       });
     } finally {
-      await browser.close();
+      await page.browser().close();
     }
   }));

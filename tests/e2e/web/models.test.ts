@@ -1,4 +1,4 @@
-// What a page does when a model's way is not smooth: a hub, a damaged file, too little memory or storage.
+// What a page does when a model is hard to get: a hub, a damaged file, too little memory or storage.
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ import { startHub } from "../../support/hub.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 import { findModels } from "../../../scripts/web/build/models.ts";
 import { writePlayground } from "../../../scripts/web/build/site.ts";
-import { CHROMIUM, needsChromium, serveSite } from "./support.ts";
+import { serveSite } from "./support.ts";
 
 const CASE = "left padding";
 
@@ -18,6 +18,8 @@ const CASE = "left padding";
 const WORKER = `
 import { generate } from "./lib/mod.ts";
 import { agreeOnModel, loadChoice } from "./scripts/web/page/models.ts";
+import { needsChromium, openPage } from "./browser.ts";
+import { needsChromium, openPage } from "./browser.ts";
 
 onmessage = async ({ data: { source, inputs, options } }) => {
   const seen = { warnings: "" };
@@ -70,11 +72,7 @@ test(
         });
         writeFileSync(join(site, "empty.html"), "<!doctype html><title>Empty</title>");
         const server = await serveSite(site);
-        const { chromium } = await import("playwright-core");
-        const browser = await chromium.launchPersistentContext(join(folder, "profile"), {
-          executablePath: CHROMIUM,
-        });
-        const page = await browser.newPage();
+        const page = await openPage();
 
         /** Each in a new worker, as after a reload. */
         const attempt = (source, job = {}) =>
@@ -131,7 +129,7 @@ test(
             // On another origin, because IndexedDB goes on for a while with the room that it was last told of.
             const origin = `http://localhost:${server.port}`;
             await page.goto(`${origin}/empty.html`);
-            const devtools = await browser.newCDPSession(page);
+            const devtools = await page.createCDPSession();
             await devtools.send("Storage.overrideQuotaForOrigin", {
               origin,
               quotaSize: 1,
@@ -141,7 +139,7 @@ test(
             assert.match(warnings, /too little storage, so the model's files will be downloaded again/);
           });
         } finally {
-          await browser.close();
+          await page.browser().close();
           server.close();
           await hub.close();
         }

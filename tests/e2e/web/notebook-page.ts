@@ -1,38 +1,36 @@
 // Drives a notebook in JupyterLite with mouse and keys, as a learner does.
 import { setTimeout as sleep } from "node:timers/promises";
+import { exactly, find, pressWith, replaceText, sees } from "./browser.ts";
 
-/** Generous, because CI's two cores are shared. */
-export const PATIENCE = 400_000;
-
-export const ON_SHOW = ".jp-NotebookPanel:not(.lm-mod-hidden)";
+export const OPEN_NOTEBOOK = ".jp-NotebookPanel:not(.lm-mod-hidden)";
+/** The scratch notebook's only cell, which `start` fills. */
+export const CELL = `${OPEN_NOTEBOOK} .jp-CodeCell`;
 
 export async function chooseInMenu(page, menu, item) {
-  await page.getByRole("menuitem", { name: menu, exact: true }).click();
-  await page.locator(".lm-Menu").getByText(item, { exact: true }).click();
+  await find(page, ".lm-MenuBar-itemLabel", exactly(menu)).click();
+  await find(page, ".lm-Menu-itemLabel", exactly(item)).click();
 }
 
-export async function untilKernelIsIdle(page) {
-  await page.locator("#jp-main-statusbar").getByText("tokenwalk | Idle").waitFor();
-}
-
-/** The notebook's last cell, which the next `start` fills. */
-export const lastCell = (page) => page.locator(`${ON_SHOW} .jp-CodeCell`).last();
+export const untilKernelIsIdle = (page) => sees(page, "#jp-main-statusbar", "tokenwalk | Idle");
 
 export async function type(page, code) {
-  await lastCell(page).locator(".cm-content").click();
-  await page.keyboard.press("ControlOrMeta+a");
-  await page.keyboard.insertText(code);
+  await find(page, `${CELL} .cm-content`).click();
+  await replaceText(page, code);
 }
 
-/** Types code into the last cell and runs it. Gives a function that waits for its output. */
+/** Types code into the cell and runs it. Gives a function that waits for its output. */
 export async function start(page, code) {
   await type(page, code);
-  const before = await lastCell(page).locator(".jp-InputPrompt").innerText();
-  await page.keyboard.press("ControlOrMeta+Enter");
+  const prompt = `${CELL} .jp-InputPrompt`;
+  const before = await page.$eval(prompt, ({ textContent }) => textContent);
+  await pressWith(page, "Control", "Enter");
   return async () => {
-    const prompt = lastCell(page).locator(".jp-InputPrompt");
-    await prompt.filter({ hasText: /\[\d+\]/, hasNotText: before }).waitFor();
-    return (await lastCell(page).locator(".jp-OutputArea-output").allInnerTexts()).join("\n").trim();
+    await sees(page, prompt, new RegExp(`^(?!${RegExp.escape(before)})\\[\\d+\\]`));
+    const outputs = await page.$$eval(
+      `${CELL} .jp-OutputArea-output`,
+      (all) => all.map((one) => one.innerText),
+    );
+    return outputs.join("\n").trim();
   };
 }
 
@@ -41,5 +39,5 @@ export const runCell = async (page, code) => await (await start(page, code))();
 export async function untilSaved(page) {
   // The tab's mark of unsaved work comes a moment after the change.
   await sleep(300);
-  await page.locator("#jp-main-dock-panel .lm-TabBar-tab.jp-mod-dirty").waitFor({ state: "detached" });
+  await page.waitForSelector("#jp-main-dock-panel .lm-TabBar-tab.jp-mod-dirty", { hidden: true });
 }

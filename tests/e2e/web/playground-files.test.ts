@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { loadTokenizer } from "../../../lib/mod.ts";
 import { openPlayground } from "./playground-page.ts";
-import { needsChromium } from "./support.ts";
+import { needsChromium } from "./browser.ts";
 
 const MESSAGES = [{ role: "user", content: "Hi" }, { role: "assistant", content: "Yes" }];
 const toolsOf = (name) => [{ type: "function", function: { name, parameters: {} } }];
@@ -21,10 +21,10 @@ test("the playground's files", needsChromium, async (t) => {
   const playground = await openPlayground();
   const { page, settle, texts, tab, click, sees, type, open, dropFromDisk } = playground;
   const text = async (selector) => (await texts(selector)).join("");
-  let count = 0;
+  let drops = 0;
   async function promptAfter(dropped) {
     await dropFromDisk(dropped);
-    await page.locator("[name=model] option", { hasText: `files ${++count}` }).waitFor({ state: "attached" });
+    await sees("[name=model]", `files ${++drops}`);
     await settle();
     return await text("#plain");
   }
@@ -74,11 +74,11 @@ test("the playground's files", needsChromium, async (t) => {
       await type("variables", { max_length: 5, truncation: true });
       await dropFromDisk({ "rows.jsonl": row });
       await sees("#row-view", "im_start");
-      assert.equal(await page.locator("#row-view .token").count(), 5);
+      assert.equal(await playground.count("#row-view .token"), 5);
       await type("variables", "{}");
       await click("Edit as messages");
       await settle();
-      await page.getByLabel("Show").selectOption("text");
+      await page.select("[name=form]", "text");
       assert.match(await text("#plain"), /"name": "own"/);
     });
 
@@ -86,11 +86,11 @@ test("the playground's files", needsChromium, async (t) => {
       const part = gzipSync(`${JSON.stringify({ messages: MESSAGES })}\n`);
       await dropFromDisk({ "rows.jsonl.gz": new Uint8Array([...part, ...part]) });
       await sees("#dataset-status", "gzip in several parts");
-      const json = { format: 1, models: [], variables: { HF_HUB_OFFLINE: "1" } };
-      await page.context().route("**/site.json", (route) => route.fulfill({ json }));
-      await open({ model: "someone/absent" });
-      await click("Download its tokenizer");
-      await sees("#problem", "This site does not hold someone/absent, and never asks the hub");
+      await playground.withEmptySite({ HF_HUB_OFFLINE: "1" }, async () => {
+        await open({ model: "someone/absent" });
+        await click("Download its tokenizer");
+        await sees("#problem", "This site does not hold someone/absent, and never asks the hub");
+      });
     });
 
     assert.deepEqual(playground.errors, []);

@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { chromium } from "playwright-core";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
 import { writeAtomic } from "../../../lib/core/host/disk.ts";
 import { loadTokenizer } from "../../../lib/mod.ts";
@@ -11,7 +10,8 @@ import { toFragment } from "../../../scripts/web/playground/link.ts";
 import { INITIAL } from "../../../scripts/web/playground/state.ts";
 import { startHub } from "../../support/hub.ts";
 import { QWEN3 } from "../../support/inputs.ts";
-import { buildPlayground, CHROMIUM, serveSite } from "./support.ts";
+import { buildPlayground, serveSite } from "./support.ts";
+import { exactly, find, openPage, replaceText, sees, textsOf } from "./browser.ts";
 
 export const HUB_MODEL = "someone/tuned";
 
@@ -29,37 +29,43 @@ export async function openPlayground() {
   const server = await serveSite(folder, { isolated: false });
   const url = `${server.url}a%20class/`;
 
-  const browser = await chromium.launch({ executablePath: CHROMIUM });
+  const page = await openPage();
   // The page's policy would stop injected markup from running, and so hide that it was injected.
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, bypassCSP: true });
-  context.setDefaultTimeout(300_000);
-  const page = await context.newPage();
+  await page.setBypassCSP(true);
   const [requests, errors] = [[], []];
-  context.on("request", (request) => requests.push({ url: request.url(), method: request.method() }));
+  page.on("request", (request) => {
+    if (!request.url().startsWith("data:")) requests.push({ url: request.url(), method: request.method() });
+  });
   page.on("pageerror", (error) => errors.push(error.message));
 
-  const settle = () => page.locator('#result[aria-busy="false"]').waitFor();
-  const editor = (name) => page.locator(`#${name} .cm-content`);
-  const texts = (selector) => page.locator(selector).allTextContents();
-  const tab = (name) => page.getByRole("radio", { name }).check();
-  const click = (name) => page.getByRole("button", { name, exact: true }).click();
-  const sees = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+  const settle = () => page.waitForSelector('#result[aria-busy="false"]');
+  const editor = (name) => page.waitForSelector(`#${name} .cm-content`);
+  const texts = (selector) => textsOf(page, selector);
 
   async function paste(name, text) {
-    await editor(name).focus();
-    await page.keyboard.press("ControlOrMeta+a");
-    await page.keyboard.insertText(typeof text === "string" ? text : JSON.stringify(text));
+    await (await editor(name)).focus();
+    await replaceText(page, typeof text === "string" ? text : JSON.stringify(text));
   }
 
   return {
-    ...{ page, hub, url, requests, errors, settle, editor, texts, tab, click, sees, paste },
+    ...{ page, hub, url, requests, errors, settle, texts, paste },
+    tab: (name) => find(page, ".tabs label", exactly(name)).click(),
+    /** Clicks the button that has this label, which is a string or a pattern. */
+    click: (label) => find(page, "button", typeof label === "string" ? exactly(label) : label).click(),
+    sees: (selector, text) => sees(page, selector, text),
+    count: async (selector) => (await texts(selector)).length,
+    /** Runs `use` while the site has no model of its own, and these variables. */
+    async withEmptySite(variables, use) {
+      writeFileSync(path, JSON.stringify({ format: 1, models: [], variables }));
+      await use().finally(() => writeFileSync(path, JSON.stringify(manifest)));
+    },
     qwen3: manifest.models[1].source,
     async type(name, text) {
       await paste(name, text);
       await settle();
     },
     ids: async () => (await texts("#tokens .token")).map((text) => parseInt(text)),
-    chip: (hasText) => page.locator("#tokens .chip", { hasText }).first(),
+    chip: (text) => find(page, "#tokens .chip", text),
     /** A fresh page, from a link to this state. */
     async open(state = {}) {
       await page.goto("about:blank");
@@ -67,30 +73,29 @@ export async function openPlayground() {
       await settle();
     },
     async drop(files) {
-      const dataTransfer = await page.evaluateHandle((files) => {
-        const transfer = new DataTransfer();
-        for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
-        return transfer;
+      await (await editor("template")).evaluate((target, files) => {
+        const dataTransfer = new DataTransfer();
+        for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
+        target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
       }, files);
-      await editor("template").dispatchEvent("drop", { dataTransfer });
     },
     /** Writes files, and drags what is at their top onto the page, as from a file manager. */
     async dropFromDisk(files) {
       const root = mkdtempSync(join(folder, "dropped-"));
       for (const [path, data] of Object.entries(files)) writeAtomic(join(root, path), data);
       const paths = readdirSync(root).map((name) => join(root, name));
-      const session = await context.newCDPSession(page);
+      const session = await page.createCDPSession();
       for (const type of ["dragEnter", "dragOver", "drop"]) {
         const data = { items: [], files: paths, dragOperationsMask: 1 };
         await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
       }
     },
     async assertNoMarkup() {
-      assert.equal(await page.locator("[onerror], #injected").count(), 0);
+      assert.equal(await page.$("[onerror], #injected"), null);
       assert.equal(await page.evaluate(() => globalThis.injected), undefined);
     },
     async close() {
-      await browser.close();
+      await page.browser().close();
       server.close();
       await hub.close();
       rmSync(folder, { recursive: true, force: true });

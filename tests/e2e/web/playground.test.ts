@@ -6,7 +6,7 @@ import { loadTokenizer, trace } from "../../../lib/mod.ts";
 import { INITIAL } from "../../../scripts/web/playground/state.ts";
 import { QWEN3 } from "../../support/inputs.ts";
 import { HUB_MODEL, openPlayground } from "./playground-page.ts";
-import { needsChromium } from "./support.ts";
+import { find, needsChromium, preferDark } from "./browser.ts";
 
 const MARKUP = "</span><img id=injected src=x onerror=injected=1>";
 const RUNAWAY = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}";
@@ -23,7 +23,7 @@ test("the playground", needsChromium, async (t) => {
   const idsOf = (messages) => trace(smollm2, messages, { add_generation_prompt: true }).input_ids;
   const playground = await openPlayground();
   const { page, hub, requests, settle, texts, tab, click, sees, paste, type } = playground;
-  const { ids, chip, open, drop, assertNoMarkup } = playground;
+  const { ids, chip, count, open, drop, assertNoMarkup } = playground;
   const text = async (selector) => (await texts(selector)).join("");
   const hasWeights = () =>
     requests.some(({ url, method }) => method === "GET" && /\.(bin|safetensors)$/.test(url));
@@ -34,7 +34,7 @@ test("the playground", needsChromium, async (t) => {
       assert.deepEqual(await ids(), idsOf(JSON.parse(INITIAL.messages)));
       assert.match(await text("#tokens .trained"), /^The.*always.*im_end/);
       assert.match(await text("#findings"), /no findings/);
-      assert.equal(await page.getByRole("link").getAttribute("href"), "lessons/index.html");
+      assert.equal(await page.$eval("a", (link) => link.getAttribute("href")), "lessons/index.html");
       assert.deepEqual(requests.filter(({ url }) => !url.startsWith(playground.url)), []);
     });
 
@@ -71,9 +71,9 @@ test("the playground", needsChromium, async (t) => {
       assert.equal(await text("#template .lit-text"), "<|im_end|>");
       assert.deepEqual(await texts("#messages .lit-line"), []);
 
-      await page.locator("#messages .cm-line", { hasText: "Never" }).click();
+      await find(page, "#messages .cm-line", "Never").click();
       assert.match(await text("#tokens .lit"), /^ass.*Never.*again\d+( ✓)?$/);
-      await page.locator("#template .cm-line").nth(1).click();
+      await find(page, "#template .cm-line", "m.role").click();
       await sees("#detail", "Line 2 wrote");
       assert.match(await text("#tokens .lit"), /^\[\d+user.*\[.*ass/);
       assert.doesNotMatch(await text("#tokens .lit"), /twice|im_end/);
@@ -136,7 +136,7 @@ test("the playground", needsChromium, async (t) => {
       assert.ok((await text("#ignored")).includes(MARKUP));
       await tab("Tokens");
       await chip("img").click();
-      await page.getByLabel("Show").selectOption("text");
+      await page.select("[name=form]", "text");
       assert.ok((await text("#plain")).includes(`[${MARKUP}]`));
       await assertNoMarkup();
       await type("template", `{{ raise_exception('${MARKUP}') }}`);
@@ -165,9 +165,7 @@ test("the playground", needsChromium, async (t) => {
     });
 
     await t.test("takes its first model from the hub if the site holds none", async () => {
-      const json = { format: 1, models: [], variables: { HF_ENDPOINT: hub.url } };
-      await page.context().route("**/site.json", (route) => route.fulfill({ json }), { times: 1 });
-      await open();
+      await playground.withEmptySite({ HF_ENDPOINT: hub.url }, open);
       // The mock has no Qwen3.
       assert.match(await text("#notice"), /SmolLM2-135M-Instruct stands in for Qwen\/Qwen3-0.6B/);
       assert.deepEqual(await ids(), idsOf(JSON.parse(INITIAL.messages)));
@@ -180,7 +178,7 @@ test("the playground", needsChromium, async (t) => {
       assert.match(await text("#diff"), /… \d+ more …/);
       assert.match(await text("#diff"), /B is .* with an edited template.*agree for 0 tokens/);
       await click("Back to the model's own template");
-      await page.getByLabel("Compare with").first().selectOption(playground.qwen3);
+      await page.select("[name=other_model]", playground.qwen3);
       await settle();
       assert.match(await text("#diff"), /the vocabularies differ: A has "<\|im_start\|>" as 1, .* as 151644/);
     });
@@ -197,9 +195,9 @@ test("the playground", needsChromium, async (t) => {
       assert.deepEqual(await ids(), before);
 
       await click("Add…");
-      const choosing = page.waitForEvent("filechooser");
+      const choosing = page.waitForFileChooser();
       await click("Choose files…");
-      await (await choosing).setFiles(
+      await (await choosing).accept(
         ["tokenizer.json", "tokenizer_config.json"].map((name) => join(QWEN3, name)),
       );
       await sees("#tokens", String(QWEN3_START));
@@ -220,14 +218,12 @@ test("the playground", needsChromium, async (t) => {
       await drop({ "knots.jsonl": rows.map((row) => JSON.stringify(row)).join("\n") });
       await sees("#report", "errors in 1 of 40 rows");
       async function rowIds(row) {
-        await page.locator(`#row-view[data-row="${row}"]`).waitFor();
-        return await page.locator("#row-view .token").evaluateAll((all) =>
-          all.map((one) => +one.firstChild.data)
-        );
+        await sees(`#row-view[data-row="${row}"]`);
+        return await page.$$eval("#row-view .token", (all) => all.map((one) => +one.firstChild.data));
       }
       await click("Next");
       assert.deepEqual(await rowIds(1), trace(smollm2, rows[1].messages).input_ids);
-      await page.getByLabel("Row").fill("20");
+      await page.locator("#row").fill("20");
       await click("Next with a finding");
       assert.deepEqual(await rowIds(29), trace(smollm2, rows[29].messages).input_ids);
       assert.match(await text("#row-view .note"), /^error/);
@@ -239,8 +235,8 @@ test("the playground", needsChromium, async (t) => {
     });
 
     await t.test("works by keyboard alone, and fits a phone in dark mode", async () => {
-      await page.setViewportSize({ width: 360, height: 700 });
-      await page.emulateMedia({ colorScheme: "dark" });
+      await page.setViewport({ width: 360, height: 700 });
+      await preferDark(page);
       await open();
       const visited = [];
       while (visited.at(-1) !== "tokens" && visited.length < 20) {
@@ -254,15 +250,17 @@ test("the playground", needsChromium, async (t) => {
       assert.equal(await text("#messages .lit-text"), " teach");
       assert.match(await text("#detail"), /messages\[0\]\.content \[3:9\]/);
       await page.keyboard.press("End");
-      const selected = await page.locator("#tokens [aria-selected]").boundingBox();
-      assert.ok(selected.y + selected.height <= (await page.locator("#detail").boundingBox()).y + 1);
-      await page.getByRole("radio", { name: "Tokens" }).focus();
+      const boxOf = async (selector) => (await page.$(selector)).boundingBox();
+      const selected = await boxOf("#tokens [aria-selected]");
+      assert.ok(selected.y + selected.height <= (await boxOf("#detail")).y + 1);
+      await page.focus("[name=view][value=tokens]");
       for (const view of ["compare", "generate", "dataset", "tokens"]) {
         await page.keyboard.press("ArrowRight");
-        await page.locator(`[data-view=${view}]`).waitFor();
+        await sees(`[data-view=${view}]`);
         await settle();
-        const cut = await page.locator("html, section").evaluateAll((all) =>
-          all.filter((one) => one.scrollWidth > one.clientWidth).length
+        const cut = await page.$$eval(
+          "html, section",
+          (all) => all.filter((one) => one.scrollWidth > one.clientWidth).length,
         );
         assert.equal(cut, 0, view);
       }
@@ -270,36 +268,36 @@ test("the playground", needsChromium, async (t) => {
         parseInt(getComputedStyle(document.body).backgroundColor.slice(4))
       );
       assert.ok(red < 50);
-      await page.setViewportSize({ width: 1280, height: 800 });
+      await page.setViewport({ width: 1280, height: 800 });
     });
 
     await t.test("asks before it takes weights, then steps through PyTorch's tokens", async () => {
       await type("messages", { messages: ask("Hello."), max_tokens: HELLO.length });
       await tab("Generate");
       await click("One token");
-      const offer = page.getByRole("button", { name: /exact: 270 MB to download, .* of memory/ });
-      await offer.waitFor();
+      const offer = /exact: 270 MB to download, .* of memory/;
+      await sees("button", offer);
       assert.equal(hasWeights(), false);
-      await offer.click();
+      await click(offer);
       await sees("#candidates", "for token 1");
-      assert.equal(await page.locator("#reply .chip").count(), 1);
-      assert.equal(await page.locator("#candidates tr").count(), 8);
+      assert.equal(await count("#reply .chip"), 1);
+      assert.equal(await count("#candidates tr"), 8);
       assert.equal(hasWeights(), true);
       await click("Generate");
       await sees("#parsed", `"content": "Hello! I'm"`);
       for (const [i, id] of HELLO.entries()) {
-        await page.locator("#reply .chip").nth(i).click();
+        await (await page.$$("#reply .chip"))[i].click();
         assert.equal((await texts("#candidates .chosen td"))[2], String(id));
       }
       await type("messages", ask("Another"));
-      assert.equal(await page.locator("#reply .chip").count(), 0);
+      assert.equal(await count("#reply .chip"), 0);
     });
 
     await t.test("lets kept weights be loaded in 8 bits, and names what of a body it does not use", async () => {
       const body = { messages: ask("Hello."), temperature: 1.5, stop: ["!"], max_tokens: 2 };
       await open({ messages: JSON.stringify(body), view: "generate" });
       await click("One token");
-      await page.getByRole("button", { name: /8-bit: already downloaded/ }).click();
+      await click(/8-bit: already downloaded/);
       await sees("#candidates", "with 8-bit weights");
       assert.equal((await texts("#candidates .chosen td"))[2], String(HELLO[0]));
       assert.match(await text("#unused"), /the body's temperature, stop\./);

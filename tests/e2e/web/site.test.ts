@@ -1,11 +1,11 @@
 // One site, built by the command, and used as a class would: under a path, over plain HTTP, with no headers.
 import assert from "node:assert/strict";
-import { Buffer } from "node:buffer";
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
+import puppeteer from "puppeteer-core";
 import {
   commandLine,
   readJson,
@@ -15,9 +15,18 @@ import {
   writeNotebook,
 } from "../../support/command.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
-import { chooseInMenu, lastCell, ON_SHOW, PATIENCE, runCell, start, type } from "./notebook-page.ts";
-import { untilKernelIsIdle, untilSaved } from "./notebook-page.ts";
-import { CHROMIUM, FIREFOX, needsChromium, serveSite } from "./support.ts";
+import {
+  CELL,
+  chooseInMenu,
+  OPEN_NOTEBOOK,
+  runCell,
+  start,
+  type,
+  untilKernelIsIdle,
+  untilSaved,
+} from "./notebook-page.ts";
+import { serveSite } from "./support.ts";
+import { find, FIREFOX, follow, needsChromium, openPage, sees, TIMEOUT_MS } from "./browser.ts";
 
 const LESSON = "03-encoding.ipynb";
 const HOST = "classroom.test";
@@ -40,7 +49,7 @@ function writeInputs(folder) {
   writeFileSync(join(folder, "scratch.ipynb"), JSON.stringify(SCRATCH));
 }
 
-/** Runs every cell, and gives the notebook's text. It takes a page of Playwright's or of Puppeteer's. */
+/** Waits until every cell has run, and checks the outputs. */
 async function untilAllHaveRun(page) {
   const hasEnded = `[...document.querySelectorAll(".jp-CodeCell .jp-InputPrompt")]
     .every((prompt) => !prompt.textContent.includes("*"))`;
@@ -57,17 +66,14 @@ async function untilAllHaveRun(page) {
 }
 
 async function testInChromium(t, folder, port) {
-  const { chromium } = await import("playwright-core");
-  const browser = await chromium.launchPersistentContext(join(folder, "profile"), {
-    executablePath: CHROMIUM,
+  const downloads = join(folder, "downloads");
+  const page = await openPage({
     args: [`--host-resolver-rules=MAP ${HOST} 127.0.0.1`, "--no-proxy-server"],
-    viewport: { width: 1280, height: 800 },
+    downloadBehavior: { policy: "allow", downloadPath: downloads },
   });
   const site = `http://${HOST}:${port}/class/room 1/`.replace(" ", "%20");
   const requests = [];
-  browser.on("request", (request) => requests.push(request.url()));
-  browser.setDefaultTimeout(PATIENCE);
-  const page = await browser.newPage();
+  page.on("request", (request) => requests.push(request.url()));
   page.on(
     "dialog",
     (dialog) => dialog.type() === "beforeunload" ? dialog.accept() : assert.fail("A script ran."),
@@ -76,18 +82,18 @@ async function testInChromium(t, folder, port) {
     process.env.TOKENWALK_SCREENSHOTS &&
     page.screenshot({ path: join(process.env.TOKENWALK_SCREENSHOTS, `${name}.png`) });
   const step = (name, work) => t.test(name, () => work().finally(() => look(name.slice(0, 20))));
-  const tab = (name) => page.locator(".lm-TabBar-tab", { hasText: name });
+  const tab = (name) => find(page, ".lm-TabBar-tab", name);
   async function openScratch() {
     await page.goto(`${site}jupyter/lab/index.html?path=scratch.ipynb&workspace=scratch`);
-    await page.locator(".lm-TabBar-tab.jp-mod-current", { hasText: "scratch.ipynb" }).waitFor();
+    await sees(page, ".lm-TabBar-tab.jp-mod-current", "scratch.ipynb");
     await untilKernelIsIdle(page);
   }
 
   try {
     await step("a reading page leads to its lesson, which runs with no storage or crypto API", async () => {
       await page.goto(`${site}lessons/index.html`);
-      await page.locator(`a[href="${LESSON.replace("ipynb", "html")}"]`).first().click();
-      await page.getByText("Run this lesson").click();
+      await follow(page, find(page, `a[href="${LESSON.replace("ipynb", "html")}"]`));
+      await follow(page, find(page, "a", "Run this lesson"));
       await untilKernelIsIdle(page);
       const withheld = "[crypto.subtle, navigator.storage, globalThis.SharedArrayBuffer].map(String)";
       assert.deepEqual(await page.evaluate(withheld), ["undefined", "undefined", "undefined"]);
@@ -110,27 +116,27 @@ async function testInChromium(t, folder, port) {
       assert.match(await runCell(page, `${imports} table([{ text: "${MARKUP}" }])`), /<img src=x/);
       await type(page, "saveTok");
       await page.keyboard.press("Tab");
-      await page.locator(".jp-Completer-item", { hasText: "saveTokenizer" }).click();
-      await lastCell(page).locator(".cm-content", { hasText: "saveTokenizer" }).waitFor();
+      await find(page, ".jp-Completer-item", "saveTokenizer").click();
+      await sees(page, `${CELL} .cm-content`, "saveTokenizer");
     });
 
     await step("the stop button ends a busy loop and a wait, and the variables stay", async () => {
       for (const endless of ["while (true) {}", "await new Promise(() => {});"]) {
         const output = await start(page, `console.log("begun", ${endless.length}); ${endless}`);
-        await lastCell(page).getByText(`begun ${endless.length}`).waitFor();
-        await page.locator(`${ON_SHOW} [data-jp-item-name="interrupt"]`).click();
+        await sees(page, `${CELL} .jp-OutputArea-output`, `begun ${endless.length}`);
+        await page.locator(`${OPEN_NOTEBOOK} [data-jp-item-name="interrupt"]`).click();
         assert.match(await output(), /The cell was stopped/);
         assert.equal(await runCell(page, "kept"), "7");
       }
     });
 
     await step("a cell reads an upload, and its work survives a reload and can be downloaded", async () => {
-      const chooser = page.waitForEvent("filechooser");
+      const chooser = page.waitForFileChooser();
       await page.locator('.jp-FileBrowser [data-jp-item-name="uploader"]').click();
       const row = { messages: [{ role: "user", content: "潮?" }, { role: "assistant", content: "At 6." }] };
-      const buffer = Buffer.from(`${JSON.stringify(row)}\n`.repeat(3));
-      await (await chooser).setFiles({ name: "mine.jsonl", mimeType: "text/plain", buffer });
-      await tab("mine.jsonl").waitFor(); // JupyterLab opens what was uploaded.
+      writeFileSync(join(folder, "mine.jsonl"), `${JSON.stringify(row)}\n`.repeat(3));
+      await (await chooser).accept([join(folder, "mine.jsonl")]);
+      await tab("mine.jsonl").waitHandle(); // JupyterLab opens what was uploaded.
       await tab("scratch.ipynb").click();
       const code = `const tokenizer = await loadTokenizer("smollm2");
         tokenizer.chat_template += "{# 潮 #}";
@@ -140,15 +146,15 @@ async function testInChromium(t, folder, port) {
       await untilSaved(page);
 
       await openScratch();
-      assert.match(await lastCell(page).innerText(), /mine\.jsonl/);
+      await sees(page, CELL, "mine.jsonl");
       const again =
         'import { loadTokenizer } from "tokenwalk"; String((await loadTokenizer("saved")).chat_template)';
       assert.match(await runCell(page, again), /\{# 潮 #\}$/);
       await untilSaved(page);
-      const download = page.waitForEvent("download");
       await chooseInMenu(page, "File", "Download");
+      await until(() => existsSync(join(downloads, "scratch.ipynb")), "the download");
       assert.equal(
-        [JSON.parse(readFileSync(await (await download).path(), "utf8")).cells[0].source].flat().join(""),
+        [readJson(downloads, "scratch.ipynb").cells[0].source].flat().join(""),
         again,
       );
     });
@@ -161,17 +167,17 @@ async function testInChromium(t, folder, port) {
       const [ids] = await generate(await loadModel(lesson.source), inputs, { max_new_tokens: 6, do_sample: false });
       ids.slice(-6).join()`;
     const weightsAsked = () => requests.filter((url) => url.endsWith(".bin")).length;
-    const dialog = page.locator(".jp-Dialog");
+    const press = (label) => find(page, ".jp-Dialog button", label).click();
 
     await step("no weights are fetched before their cost is stated and agreed to", async () => {
       const output = await start(page, reply);
-      await dialog.waitFor();
+      const dialog = await sees(page, ".jp-Dialog");
       await look("offer");
       assert.match(
-        await dialog.innerText(),
+        await dialog.evaluate(({ innerText }) => innerText),
         /qwen3, exact: 3 MB to download, 3\.\d GB of memory[^]*qwen3, 8-bit/,
       );
-      await dialog.getByRole("button", { name: "Cancel" }).click();
+      await press("Cancel");
       assert.match(await output(), /No weights were downloaded/);
       assert.equal(weightsAsked(), 0);
     });
@@ -180,9 +186,9 @@ async function testInChromium(t, folder, port) {
       "the smaller model gives PyTorch's IDs, and is not downloaded or asked for again",
       async () => {
         const output = await start(page, reply);
-        await dialog.getByLabel(/SmolLM2.*exact: 270 MB to download/).check();
-        await dialog.getByRole("button", { name: "Use this model" }).click();
-        await page.getByText(/Downloading model.safetensors .* of 269 MB/).waitFor();
+        await find(page, ".jp-Dialog label", /SmolLM2.*exact: 270 MB to download/).click();
+        await press("Use this model");
+        await sees(page, "body", /Downloading model.safetensors .* of 269 MB/);
         await look("progress");
         assert.ok((await output()).endsWith(HELLO.join()));
         await untilSaved(page);
@@ -200,22 +206,24 @@ async function testInChromium(t, folder, port) {
       return Promise.resolve();
     });
   } finally {
-    await browser.close();
+    await page.browser().close();
   }
 }
 
 async function testInFirefox(url) {
-  const { default: puppeteer } = await import("puppeteer-core");
-  const browser = await puppeteer.launch({ browser: "firefox", executablePath: FIREFOX, timeout: PATIENCE });
+  const browser = await puppeteer.launch({
+    browser: "firefox",
+    executablePath: FIREFOX,
+    timeout: TIMEOUT_MS,
+  });
   try {
     const page = await browser.newPage();
-    page.setDefaultTimeout(PATIENCE);
+    page.setDefaultTimeout(TIMEOUT_MS);
     await page.setViewport({ width: 1280, height: 800 });
     await page.goto(`${url}jupyter/lab/index.html?path=${LESSON}`);
     await page.waitForFunction('document.body.innerText.includes("tokenwalk | Idle")');
     assert.equal(await page.evaluate("crossOriginIsolated"), true);
-    await page.locator("::-p-xpath(//*[@class='lm-MenuBar-itemLabel'][.='Run'])").click();
-    await page.locator('.lm-Menu [data-command="runmenu:run-all"]').click();
+    await chooseInMenu(page, "Run", "Run All Cells");
     await untilAllHaveRun(page);
   } finally {
     await browser.close();

@@ -1,29 +1,26 @@
 // Every view as a browser lays it out: in a page of the exported site, and in a notebook that is not trusted.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import process from "node:process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { start, until } from "../../support/command.ts";
 import { needsPython, PYTHON, ROOT, withFolder } from "../../support/inputs.ts";
 import { gallery } from "./gallery.ts";
+import { needsChromium, openPage, preferDark } from "./browser.ts";
 
-const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
-const needsChromium = { skip: !CHROMIUM && "needs chromium" };
 const WIDTHS = [390, 900];
+
+const viewportOf = (width) => ({ width, height: 800, hasTouch: true });
 
 let drawn;
 const views = () => drawn ??= gallery();
 
 async function withPage(use) {
-  const { chromium } = await import("playwright-core");
-  const browser = await chromium.launch({ executablePath: CHROMIUM });
+  const page = await openPage({ defaultViewport: viewportOf(1280) });
   try {
-    const page = await browser.newPage({ hasTouch: true });
-    page.setDefaultTimeout(120_000);
     await use(page);
   } finally {
-    await browser.close();
+    await page.browser().close();
   }
 }
 
@@ -64,18 +61,16 @@ async function checkLayout(output, name, width) {
 }
 
 async function checkOpening(page, output) {
-  const chips = output.locator("details");
-  const note = (i) => chips.nth(i).locator("div");
-  assert.equal(await note(0).isVisible(), false);
-  await chips.first().locator("summary").tap();
-  assert.match(
-    await note(0).innerText(),
-    /not trained: template.*\ntemplate line \d+: \{\{- '<\|im_start\|>'/,
-  );
-  await chips.first().locator("summary").focus();
+  const chips = await output.$$("details");
+  const noteOf = (i) => chips[i].$eval("div", (note) => note.checkVisibility() ? note.innerText : "hidden");
+  const summary = await chips[0].$("summary");
+  assert.equal(await noteOf(0), "hidden");
+  await summary.tap();
+  assert.match(await noteOf(0), /not trained: template.*\ntemplate line \d+: \{\{- '<\|im_start\|>'/);
+  await summary.focus();
   await page.keyboard.press("Tab");
   await page.keyboard.press("Space");
-  assert.match(await note(1).innerText(), /messages\[0\]\.role/);
+  assert.match(await noteOf(1), /messages\[0\]\.role/);
 }
 
 /** Runs in the page: how bright the corner of a chart is, from a screenshot of it. */
@@ -86,8 +81,9 @@ async function brightnessOf(png) {
   return canvas.getImageData(3, 3, 1, 1).data[0];
 }
 
-async function groundOf(page, output) {
-  return await page.evaluate(brightnessOf, [...await output.locator("img").screenshot()]);
+async function backgroundOf(page, output) {
+  const chart = await output.$("img");
+  return await page.evaluate(brightnessOf, [...await chart.screenshot({ captureBeyondViewport: false })]);
 }
 
 test(
@@ -98,15 +94,15 @@ test(
       const css = readFileSync(join(ROOT, "scripts/verify/site.css"), "utf8");
       const body = (await views()).map(([name, html]) => `<div class="output" title="${name}">${html}</div>`);
       await page.setContent(`<!doctype html><style>${css}</style><main>${body.join("")}</main>`);
-      const output = (name) => page.locator(`.output[title="${name}"]`);
+      const output = (name) => page.$(`.output[title="${name}"]`);
       for (const width of WIDTHS) {
-        await page.setViewportSize({ width, height: 800 });
-        for (const [name] of await views()) await checkLayout(output(name), name, width);
+        await page.setViewport(viewportOf(width));
+        for (const [name] of await views()) await checkLayout(await output(name), name, width);
       }
-      await checkOpening(page, output("sample masked"));
-      assert.ok(await groundOf(page, output("sample bars")) > 240);
-      await page.emulateMedia({ colorScheme: "dark" });
-      assert.ok(await groundOf(page, output("sample bars")) < 60);
+      await checkOpening(page, await output("sample masked"));
+      assert.ok(await backgroundOf(page, await output("sample bars")) > 240);
+      await preferDark(page);
+      assert.ok(await backgroundOf(page, await output("sample bars")) < 60);
     }),
 );
 
@@ -166,20 +162,24 @@ test(
           await page.goto(address);
           await page.waitForFunction("globalThis.jupyterapp");
           assert.equal(await page.evaluate(openUntrusted), false);
-          const output = (name) => page.locator(".jp-OutputArea .jp-RenderedHTML").nth(names.indexOf(name));
-          await output(names.at(-1)).locator("img").waitFor({ state: "attached" });
+          const output = async (name) =>
+            (await page.$$(".jp-OutputArea .jp-RenderedHTML"))[names.indexOf(name)];
+          await until(async () => (await output(names.at(-1)))?.$("img"), "the last view to be drawn");
           for (const width of WIDTHS) {
-            await page.setViewportSize({ width, height: 800 });
+            await page.setViewport(viewportOf(width));
             await page.waitForFunction(
               `document.querySelector(".jp-Notebook").getBoundingClientRect().right <= ${width}`,
             );
-            for (const name of names) await checkLayout(output(name), name, width);
+            for (const name of names) await checkLayout(await output(name), name, width);
           }
-          await checkOpening(page, output("sample masked"));
+          await checkOpening(page, await output("sample masked"));
           await page.evaluate(
             'jupyterapp.commands.execute("apputils:change-theme", { theme: "JupyterLab Dark" })',
           );
-          await until(async () => await groundOf(page, output("sample bars")) < 60, "the chart to turn dark");
+          await until(
+            async () => await backgroundOf(page, await output("sample bars")) < 60,
+            "the chart to turn dark",
+          );
         }));
     }),
 );

@@ -1,6 +1,6 @@
 // The kernel under Jupyter's own clients.
 import assert from "node:assert/strict";
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
@@ -8,8 +8,7 @@ import { LESSONS } from "../../../scripts/paths.ts";
 import { listNotebooks } from "../../../scripts/verify/notebook.ts";
 import { commandLine, readJson, run, start, tokenwalk, until, writeNotebook } from "../../support/command.ts";
 import { needsPython, PYTHON, QWEN3, withFolder } from "../../support/inputs.ts";
-
-const CHROMIUM = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
+import { needsChromium, openPage, sees } from "../web/browser.ts";
 
 /** Keeps Jupyter away from the user's own settings and workspaces. */
 const apartIn = (folder) => ({
@@ -57,7 +56,7 @@ nbformat.write(notebook, "done.ipynb")`;
     }),
 );
 
-const needsBrowser = { skip: needsPython.skip || (!CHROMIUM && "needs chromium") };
+const needsBrowser = { skip: needsPython.skip || needsChromium.skip };
 
 test(
   "in JupyterLab, Run All draws a lesson's tables and charts",
@@ -85,24 +84,21 @@ test(
         "--",
         "--LabApp.expose_app_in_browser=True",
       ];
-      const { chromium } = await import("playwright-core");
-      const browser = await chromium.launch({ executablePath: CHROMIUM });
+      // JupyterLab draws only the cells in view.
+      const page = await openPage({ defaultViewport: { width: 1280, height: 16000 } });
       const lab = start(commandLine(args), { env });
       try {
         const address = () => lab.output().match(/(http:\/\/127\.0\.0\.1:\d+\/lab)\?(token=\w+)/);
         await until(() => address() || lab.child.exitCode !== null, "JupyterLab to start");
         assert.ok(address(), lab.output());
-        // JupyterLab draws only the cells in view.
-        const page = await browser.newPage({ viewport: { width: 1280, height: 16000 } });
-        page.setDefaultTimeout(120_000);
         await page.goto(`${address()[1]}/tree/lesson.ipynb?${address()[2]}`);
-        await page.getByText("tokenwalk (TypeScript) | Idle").waitFor();
+        await sees(page, "#jp-main-statusbar", "tokenwalk (TypeScript) | Idle");
         assert.equal(await page.evaluate('jupyterapp.commands.execute("notebook:run-all-cells")'), true);
-        await page.locator(".jp-OutputArea table", { hasText: "108386" }).first().waitFor();
-        const chart = page.locator('.jp-OutputArea img[src^="data:image/svg"]').first();
+        await sees(page, ".jp-OutputArea table", "108386");
+        const chart = await sees(page, '.jp-OutputArea img[src^="data:image/svg"]');
         assert.ok(await chart.evaluate((image) => image.decode().then(() => image.naturalWidth)) > 100);
       } finally {
-        await browser.close();
+        await page.browser().close();
         lab.child.kill();
         await lab.done;
       }
