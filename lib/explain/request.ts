@@ -3,7 +3,7 @@ import { geminiField } from "../core/messages/apis.ts";
 import { type Messages, nextTurn } from "../core/messages/messages.ts";
 import type { RenderOptions } from "../core/format/options.ts";
 import { RowError } from "../core/messages/row-error.ts";
-import { readColumns, readSupplies, type Row } from "../core/messages/shapes.ts";
+import { readColumns, readTemplateInputs, type Row } from "../core/messages/shapes.ts";
 import { readTrained } from "../core/messages/trained.ts";
 import { checkValue, integerFrom, isRecord, oneOf } from "../core/host/options.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
@@ -80,7 +80,7 @@ export function readRequest(
   if (as !== undefined) checkValue("as", as, ENDING);
   const row = readColumns(body);
   const settings = { chat_template: row.chat_template, ...given } as RenderOptions;
-  const template = getChatTemplate(tokenizer, { tools: readSupplies(row).tools, ...settings });
+  const template = getChatTemplate(tokenizer, { tools: readTemplateInputs(row).tools, ...settings });
   const { literals, variables } = describeTemplate(template);
   const [conversation, warnings] = readOrPassOn(row, literals);
 
@@ -125,7 +125,14 @@ function readOrPassOn(row: Row, roles: string[]): [Conversation, warnings: strin
     if (!(error instanceof RowError && isList)) throw error;
     const messages = [...row.messages as Messages];
     const trained = messages.map(readTrained);
-    return [{ messages, ...readSupplies(row), trained, shape: "messages", remarks: [], as_stored: true }, [
+    return [{
+      messages,
+      ...readTemplateInputs(row),
+      trained,
+      shape: "messages",
+      remarks: [],
+      as_stored: true,
+    }, [
       error.message,
     ]];
   }

@@ -2,7 +2,7 @@
  * How a template opens and closes a reply, learnt by rendering a few tiny conversations.
  *
  * Take a ChatML template that, with thinking off, serves the first line and trains on the second. Q and A are
- * the messages' content, ↵ is a newline, and all else is framing.
+ * the messages' content, ↵ is a newline, and all else is framing: text that the template writes around the content.
  *
  *     …user↵Q<|im_end|>↵<|im_start|>assistant↵<think>↵↵</think>↵↵
  *            └─────────────────── lead.whole ───────────────────┘
@@ -22,12 +22,15 @@ export interface TurnFormat {
   /** What `add_generation_prompt` appends, and how much of that also stands before a finished reply. */
   generationPrompt: string;
   header: string;
-  /** By the role that spoke last: the framing that ends a serving prompt, and the start that training shares. */
+  /**
+   * For each role that a reply may follow: all the framing after that role's message in a serving prompt (`whole`), and
+   * the start of it that a training prompt has too (`shared`).
+   */
   leads: Map<string, { whole: string; shared: string }>;
   /** The marker that closes a reply, and the one that closes a tool call. */
   stop?: string;
   callStop?: string;
-  /** A reply has no closing marker of its own: the next turn's first marker ends it. */
+  /** Whether a reply has no closing marker, so that the first marker of the next turn ends it. */
   stoppedByNextTurn: boolean;
 }
 
@@ -66,6 +69,7 @@ interface Gap {
   own?: string;
 }
 
+/** The framing that follows a message in a prompt. */
 function gapAfter(traced: TracedText | undefined, message: number): Gap | undefined {
   if (!traced) return undefined;
   const { origins, text } = traced;

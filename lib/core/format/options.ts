@@ -1,17 +1,7 @@
 /** Sorts the options of one call into three groups: our own, the template's variables, and the encoder's. */
 import { BOOLEAN, checkValue, isRecord, OBJECT, oneOf, type Rule, TEXT } from "../host/options.ts";
+import type { Tool } from "../messages/types.ts";
 import { ENCODE_RULES, type EncodeOptions } from "../tokenizer/settings.ts";
-
-/** A function that a model may call, in OpenAI's form. A template gets it as it is, so other forms are allowed too. */
-export interface Tool {
-  type: "function";
-  function: {
-    name: string;
-    description?: string;
-    /** The JSON schema of the arguments. */
-    parameters?: object;
-  };
-}
 
 /**
  * Which control tokens in the input are encoded as ordinary text: none (`false`) or all (`true`). `"auto"` is like
@@ -142,3 +132,4 @@ export function encoderOptions(options: ChatOptions): EncodeOptions {
   }
   return forEncoder;
 }
+export type { Tool };

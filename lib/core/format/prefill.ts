@@ -5,9 +5,9 @@ import type { Messages } from "../messages/messages.ts";
 import type { RenderOptions } from "./options.ts";
 
 /**
- * The template is shown the message with one more word, as if the model had gone on, and the trace says where that
- * word landed. An empty prefill thus gets its header. The space after the word tells whether the template trims: if
- * so, the prefill loses its trailing whitespace too, as in Python.
+ * To find where the prompt should stop, this word is appended to the message, and the prompt is cut where the word
+ * appears. That works for an empty message too. If the space after the word is gone, the template trims its content,
+ * and then the message loses its own trailing whitespace as well, as in Python.
  */
 const NEXT_WORD = "x ";
 

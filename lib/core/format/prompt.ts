@@ -7,7 +7,7 @@ import type { Range } from "./ranges.ts";
 /** One step of a path into the input: `messages[2].content` has the keys `"messages"`, `2` and `"content"`. */
 export type Key = string | number;
 
-/** A stretch of the prompt with one source. Origins are in order, and together they cover the text. */
+/** A span of the prompt with one source. Origins are in order, and together they cover the text. */
 export interface Origin extends Range {
   /** Such as `messages[2].content`, or null for the template's own text. */
   path: string | null;
@@ -28,15 +28,15 @@ export interface Origin extends Range {
 
 /** What the model has to produce for one assistant's message. */
 export interface Reply extends Range {
-  /** Its index in `messages`. A message has several replies if a tool's result is written in its midst. */
+  /** Its index in `messages`. A message has several replies if a tool's result is written in the middle of it. */
   message: number;
   /** Where its end-of-turn marker starts. Without one, this is its end. */
   stop: number;
   /** Whether the template marks it with `{% generation %}`. Otherwise it was inferred. */
   marked: boolean;
-  /** Framing before or after it that may or may not be the model's to write. */
+  /** Text of the template, before or after the reply, of which it is unclear whether the model has to write it. */
   unsure: Range[];
-  /** The stretches of it that the conversation's flags, such as `weight: 0`, leave out of training. */
+  /** The spans of it that the conversation's flags, such as `weight: 0`, leave out of training. */
   left_out: Range[];
 }
 
@@ -64,7 +64,7 @@ interface Tracer {
 const LAZY = Symbol("lazy");
 type LazyPrompt = Prompt & { [LAZY]: { tracer: Tracer; origins?: Origin[]; replies?: Reply[] } };
 
-/** All prompts share these getters. With a pair of its own for each, V8 would be slow to free a prompt. */
+/** All prompts share these getters, because V8 is slow to free objects that each have their own. */
 const GETTERS: PropertyDescriptorMap = {
   origins: {
     enumerable: true,
@@ -93,7 +93,7 @@ export function isPrompt(value: unknown): value is Prompt {
 
 const NO_KEYS: readonly Key[] = [];
 
-/** The engine's spans point at live values. Origins say the same as plain data. */
+/** Converts the engine's spans, which refer to the caller's objects, into plain data. */
 export function toOrigins(spans: readonly Span[]): Origin[] {
   return spans.map(({ start, end, input, from, to, line, column, turn }) => ({
     start,
@@ -115,7 +115,7 @@ export function fieldOf({ message, keys }: Origin): Key | undefined {
   return message < 0 ? undefined : keys[2];
 }
 
-/** Whether somebody wrote or supplied this text. Roles, names and settings are framing, as is the template's text. */
+/** Whether this text comes from a message, a tool or a document. Roles, names and settings are framing, as is the template's text. */
 export function isContent(origin: Origin): boolean {
   if (origin.message < 0) return origin.keys[0] === "tools" || origin.keys[0] === "documents";
   const field = fieldOf(origin);

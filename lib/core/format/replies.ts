@@ -34,29 +34,29 @@ export function findReplies(rendering: Rendering, blocks: [number, number][]): F
   });
 }
 
-/** A stretch of the prompt that belongs to one message. Tools and documents count as message -1. */
-interface MessageStretch extends Range {
+/** A span of the prompt that belongs to one message. Tools and documents count as message -1. */
+interface MessageSpan extends Range {
   message: number;
 }
 
-function extend(stretches: MessageStretch[], message: number, { start, end }: Range): void {
-  const last = stretches.at(-1);
+function extend(spans: MessageSpan[], message: number, { start, end }: Range): void {
+  const last = spans.at(-1);
   if (last?.message === message) last.end = end;
-  else stretches.push({ message, start, end });
+  else spans.push({ message, start, end });
 }
 
 /** What the template wrote while its loop stood at each message. */
-function findTurns(origins: Origin[]): MessageStretch[] {
-  const turns: MessageStretch[] = [];
+function findTurns(origins: Origin[]): MessageSpan[] {
+  const turns: MessageSpan[] = [];
   for (const origin of origins) {
     if (origin.start < origin.end) extend(turns, origin.turn, origin);
   }
   return turns;
 }
 
-/** The stretches from a message's first character to its last, with nobody else's between. */
-function findContents({ messages, origins }: Rendering, turns: MessageStretch[]): MessageStretch[] {
-  const contents: MessageStretch[] = [];
+/** The spans from a message's first character to its last, with nobody else's between. */
+function findContents({ messages, origins }: Rendering, turns: MessageSpan[]): MessageSpan[] {
+  const contents: MessageSpan[] = [];
   const seen = new Set<number>();
   for (const origin of origins.filter(isContent)) {
     const { message, turn, start, end } = origin;
@@ -76,11 +76,11 @@ function findContents({ messages, origins }: Rendering, turns: MessageStretch[])
   return contents.sort((a, b) => a.start - b.start || a.end - b.end);
 }
 
-/** How much of the gap before a reply the serving prompt supplies. Undefined if the two do not match. */
-function suppliedLength(gap: string, previousRole: string, known: TurnFormat): number | undefined {
-  const header = known.header.trim() ? gap.lastIndexOf(known.header) : -1;
-  if (header >= 0) return header + sharedStart(known.generationPrompt, gap.slice(header)).length;
-  const lead = known.leads.get(previousRole);
+/** How much of the gap before a reply is in the serving prompt, and so is not the model's to write. Undefined if the two do not match. */
+function givenLength(gap: string, previousRole: string, turnFormat: TurnFormat): number | undefined {
+  const header = turnFormat.header.trim() ? gap.lastIndexOf(turnFormat.header) : -1;
+  if (header >= 0) return header + sharedStart(turnFormat.generationPrompt, gap.slice(header)).length;
+  const lead = turnFormat.leads.get(previousRole);
   return lead && gap.startsWith(lead.shared) ? sharedStart(lead.whole, gap).length : undefined;
 }
 
@@ -90,27 +90,40 @@ function lengthThrough(text: string, marker?: string): number | undefined {
 }
 
 /**
- * How much of the gap after a reply belongs to it. `own` is the part written in the reply's turn, where the origins
- * tell. Undefined if nothing does.
+ * Where a reply's turn ends, in the gap after its content. `own` is the part of the gap that the template wrote while
+ * its loop was at this message, if that is known.
  */
-function closingLength(
+function findTurnEnd(
   gap: string,
   own: string | undefined,
   eos: string,
-  known: TurnFormat,
+  turnFormat: TurnFormat,
 ): number | undefined {
-  // Where no marker ends a turn, whitespace does.
-  const ownLength = known.stop || known.stoppedByNextTurn ? own?.trimEnd().length : own?.length;
-  const length = lengthThrough(own ?? gap, eos) ?? ownLength ?? lengthThrough(gap, known.stop) ??
-    lengthThrough(gap, known.callStop);
+  const throughEos = lengthThrough(own ?? gap, eos);
+  if (throughEos !== undefined) return throughEos;
+  if (own === undefined) {
+    return lengthThrough(gap, turnFormat.stop) ?? lengthThrough(gap, turnFormat.callStop);
+  }
+  // In a format with no stop marker, the whitespace is what ends a turn, so the model has to write it.
+  return turnFormat.stop || turnFormat.stoppedByNextTurn ? own.trimEnd().length : own.length;
+}
+
+/** How much of the gap after a reply's content the model has to write. Undefined if that cannot be told. */
+function findReplyEnd(
+  gap: string,
+  own: string | undefined,
+  eos: string,
+  turnFormat: TurnFormat,
+): number | undefined {
+  const length = findTurnEnd(gap, own, eos, turnFormat);
   if (length === undefined) return gap.trim() ? undefined : gap.length;
   if (eos && gap.slice(0, length).endsWith(eos)) return length;
 
-  // The model also has to produce an end of text that follows, or a next role's marker that serves as its stop.
+  // The model also has to write an EOS token that follows, or the next role's marker if that serves as its stop.
   const rest = gap.slice(length);
   const stops = [eos];
-  const next = known.stoppedByNextTurn ? rest.match(MARKER)?.[0] : undefined;
-  if (next && !known.generationPrompt.trimStart().startsWith(next)) stops.push(next);
+  const next = turnFormat.stoppedByNextTurn ? rest.match(MARKER)?.[0] : undefined;
+  if (next && !turnFormat.generationPrompt.trimStart().startsWith(next)) stops.push(next);
   const stop = stops.find((marker) => marker && rest.trimStart().startsWith(marker));
   return length + (lengthThrough(rest, stop) ?? 0);
 }
@@ -118,42 +131,42 @@ function closingLength(
 function inferReplies(rendering: Rendering): FoundReply[] {
   const { messages, text, origins, variables } = rendering;
   if (!messages.some(({ role }) => role === "assistant")) return [];
-  const known = templateFormat(rendering).turns;
+  const turnFormat = templateFormat(rendering).turns;
   const turns = findTurns(origins);
   const contents = findContents(rendering, turns);
   const eos = typeof variables.eos_token === "string" ? variables.eos_token : "";
   const replies: FoundReply[] = [];
 
   /** The message's turn, if that touches the place. */
-  function turnAt(position: number, message: number): MessageStretch | undefined {
+  function turnAt(position: number, message: number): MessageSpan | undefined {
     const touching = [position, position - 1].map((at) => turns[firstAfter(turns, at)]);
     return touching.find((turn) => turn?.message === message);
   }
 
-  function findStart({ message, start }: MessageStretch, gapStart: number, unsure: Range[]): number {
-    if (replies.at(-1)?.message === message) return start; // It goes on after a tool's result.
-    const supplied = suppliedLength(text.slice(gapStart, start), messages[message - 1]?.role, known);
-    if (supplied !== undefined) return gapStart + supplied;
+  function findStart({ message, start }: MessageSpan, gapStart: number, unsure: Range[]): number {
+    if (replies.at(-1)?.message === message) return start; // The reply continues after a tool's result.
+    const given = givenLength(text.slice(gapStart, start), messages[message - 1]?.role, turnFormat);
+    if (given !== undefined) return gapStart + given;
 
     const turn = turnAt(start, message);
     const earliest = Math.min(Math.max(turn?.start ?? 0, gapStart), start);
-    if (turn && !known.generationPrompt) return earliest;
-    if (!known.generationPrompt.includes(text.slice(earliest, start).trim())) {
+    if (turn && !turnFormat.generationPrompt) return earliest;
+    if (!turnFormat.generationPrompt.includes(text.slice(earliest, start).trim())) {
       unsure.push({ start: earliest, end: start });
     }
     return start;
   }
 
-  function findEnd(content: MessageStretch, start: number, gapEnd: number, unsure: Range[]): number {
+  function findEnd(content: MessageSpan, start: number, gapEnd: number, unsure: Range[]): number {
     const gapStart = content.start === content.end ? start : content.end;
     const turn = turnAt(content.end, content.message);
     const holdsResult = turn && turn.end > gapEnd;
-    if (holdsResult && known.callStop) {
-      const at = text.slice(start, gapEnd).lastIndexOf(known.callStop);
-      if (at >= 0) return start + at + known.callStop.length;
+    if (holdsResult && turnFormat.callStop) {
+      const at = text.slice(start, gapEnd).lastIndexOf(turnFormat.callStop);
+      if (at >= 0) return start + at + turnFormat.callStop.length;
     }
     const own = turn && !holdsResult ? text.slice(gapStart, turn.end) : undefined;
-    const closing = closingLength(text.slice(gapStart, gapEnd), own, eos, known);
+    const closing = findReplyEnd(text.slice(gapStart, gapEnd), own, eos, turnFormat);
     if (closing === undefined) unsure.push({ start: gapStart, end: gapEnd });
     return gapStart + (closing ?? 0);
   }
@@ -167,7 +180,9 @@ function inferReplies(rendering: Rendering): FoundReply[] {
     if (start === end && replies.at(-1)?.message === message) continue;
     const hasContent = content.start < content.end && content.end <= end;
     const ending = text.slice(hasContent ? content.end : start, end);
-    const stop = [eos, known.stop, lastMarker(ending)].find((marker) => marker && ending.endsWith(marker)) ??
+    const stop = [eos, turnFormat.stop, lastMarker(ending)].find((marker) =>
+      marker && ending.endsWith(marker)
+    ) ??
       "";
     replies.push({ message, start, end, stop: end - stop.length, marked: false, unsure });
   }

@@ -3,12 +3,12 @@ import type { Trained } from "../messages/trained.ts";
 import { isContent, type Key, type Origin, type Reply } from "./prompt.ts";
 import { overlapping, type Range } from "./ranges.ts";
 
-/** Where a part stands in the message that the template was given: under these keys, at this range of a string. */
+/** Where a part went in the message that the template was given: the keys that lead to it, and its range in that string. */
 export interface PartPlace {
   keys: Key[];
   from: number;
   to: number;
-  /** Reasoning and tool calls have markers of their own around them, which share their fate. */
+  /** Reasoning and tool calls have markers of their own around them, which are trained or left out with them. */
   isFramed: boolean;
 }
 
@@ -35,7 +35,7 @@ function findPart(
   return { start, end };
 }
 
-/** The stretches of a reply that are not trained. `places` has one entry for each part of its content. */
+/** The spans of a reply that are not trained. `places` has one entry for each part of its content. */
 export function findLeftOut(
   reply: Omit<Reply, "left_out">,
   trained: Trained,

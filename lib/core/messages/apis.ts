@@ -1,4 +1,4 @@
-/** The bodies of OpenAI's Responses API and of Gemini's, and each API's tools, in the words of chat templates. */
+/** Translates OpenAI's Responses API, Gemini's API, and each API's tool definitions into what chat templates read. */
 import { isRecord, quote } from "../host/options.ts";
 import { render } from "../jinja/render.ts";
 import { unwrapJson } from "./messages.ts";
@@ -9,11 +9,11 @@ type Fields = Record<string, unknown>;
 /** An API may take one item where it takes a list. */
 export const listOf = (value: unknown): unknown[] => value == null ? [] : [value].flat();
 
-/** A tool's result is text for a template, whatever JSON it was. */
+/** A tool's result as text. Data is written as a template's `tojson` would write it. */
 export const resultText = (result: unknown): string =>
   typeof result === "string" ? result : render("{{ result | tojson }}", { result }).text;
 
-/** The items of the Responses API, by their `type`. Of reasoning, the API gives the text, a summary, or neither. */
+/** The items of the Responses API, by their `type`. A reasoning item has its text, a summary, or neither. */
 const ITEMS = new Map<unknown, (item: Fields) => Fields>([
   ["message", ({ type: _, status: __, ...message }) => message],
   ["function_call", ({ call_id, name, arguments: given, type: _, status: __, id: ___, ...flags }) => ({
@@ -36,7 +36,8 @@ export function fromResponses(item: Fields, place: string): Fields {
   if (translate) return translate(item);
   throw new RowError(
     "unknown-part",
-    `${place} is an item of the type ${quote(item.type)}, which is no text.`,
+    `${place} is an item of the type ${quote(item.type)}, which cannot be read as text.`,
+    place,
   );
 }
 
@@ -45,7 +46,7 @@ export function geminiField(holder: Fields, name: string): unknown {
   return holder[name] ?? holder[name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)];
 }
 
-/** Google's client library takes these in `config`, and sends them beside `contents`. */
+/** Google's client library takes the system instruction and the tools in `config`. This moves them to the top level. */
 export function fromGeminiConfig(body: Fields): Fields {
   if (body.contents == null || !isRecord(body.config)) return body;
   const sent = Object.entries(body.config).filter(([name]) => /^(system_?instruction|tools)$/i.test(name));
@@ -57,7 +58,7 @@ function mediaPart(data: Fields): Fields {
   return { type, ...data };
 }
 
-/** Gemini's parts have no `type`, and are told by the one field that each has. */
+/** Gemini's parts have no `type`, so each kind is recognised by the name of its field. */
 const GEMINI_PARTS: Record<string, (value: Fields) => Fields> = {
   functionCall: ({ id, name, args }) => ({ type: "tool_use", id, name, input: args }),
   functionResponse: ({ id, name, response }) => ({
@@ -98,7 +99,7 @@ function withPlainTypes(schema: unknown): unknown {
 
 const wrap = (schema: Fields) => ({ type: "function", function: schema });
 
-/** The tools that one stored item declares. With `keepsBare`, a schema with no wrapping stays as it is. */
+/** The tools that one stored item declares. With `keepsBare`, a schema gets no `function` wrapper added. */
 export function fromAnyTool(tool: Fields, keepsBare: boolean): object[] {
   const declared = geminiField(tool, "functionDeclarations");
   if (declared) {

@@ -1,7 +1,8 @@
 /** Images, videos and sounds. Their tokens are a processor's to make, so they are only counted. */
+import type { Diagnostic } from "../host/diagnostic.ts";
 import { isRecord } from "../host/options.ts";
 import { type ContentPart, isMedia, type Message, unwrapJson } from "./messages.ts";
-import type { Remark } from "./row-error.ts";
+import type { RemarkRule } from "./row-error.ts";
 
 const KINDS = ["image", "video", "audio", "file"];
 export const MEDIA_COLUMNS = ["images", "image", "videos", "video", "audios", "audio"];
@@ -26,9 +27,9 @@ export function mediaOf(row: Record<string, unknown>, messages: Message[]): unkn
   return [...MEDIA_COLUMNS.flatMap((key) => row[key] || []), ...mediaParts(messages)];
 }
 
-export function mediaRemarks(row: Record<string, unknown>, messages: Message[]): Remark[] {
+export function mediaRemarks(row: Record<string, unknown>, messages: Message[]): Diagnostic<RemarkRule>[] {
   const parts = mediaParts(messages);
-  const remarks: Remark[] = [];
+  const remarks: Diagnostic<RemarkRule>[] = [];
   for (const kind of KINDS) {
     const column = kind === "file" ? undefined : [`${kind}s`, kind].find((key) => row[key] != null);
     if (!column && !parts.length) continue;
@@ -41,11 +42,12 @@ export function mediaRemarks(row: Record<string, unknown>, messages: Message[]):
     if (listed || inline) {
       const where = listed ? `${listed} in the column ${column}` : `${inline} in its messages`;
       const message = `The row has ${kind}s (${where}). Only its text was audited and counted.`;
-      remarks.push({ rule: "media-not-audited", message });
+      remarks.push({ rule: "media-not-audited", severity: "note", message });
     }
     if (placeholders === listed || (!placeholders && inline === listed)) continue;
     remarks.push({
       rule: placeholders ? "placeholder-count" : "placeholder-missing",
+      severity: placeholders ? "error" : "warning",
       message: `The messages have ${counted(placeholders, `${kind} placeholder`)}, and ` +
         (column ? `the column ${column} has ${counted(listed, kind)}.` : `the row has no column ${kind}s.`),
     });

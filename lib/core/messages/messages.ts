@@ -1,31 +1,14 @@
-/** What messages are, before any template has seen them. */
+/** Helpers for messages that need no template. */
 import { checkValue, isRecord } from "../host/options.ts";
 import { parseJson } from "../jinja/json.ts";
+import type { ContentPart, Message, Messages, ToolCall } from "./types.ts";
 
-export interface ToolCall {
-  id?: string;
-  type?: string;
-  function?: { name: string; arguments?: unknown };
-}
-
-/** Such as `{ type: "text", text: "Hi" }` or `{ type: "thinking", thinking: "Hm" }`. */
-export type ContentPart = Record<string, unknown>;
-
-/** Which roles and fields count is for the template to decide. */
-export interface Message {
-  role: string;
-  content?: string | readonly ContentPart[] | null;
-  reasoning_content?: string | null;
-  tool_calls?: readonly ToolCall[] | null;
-  [field: string]: unknown;
-}
-
-export type Messages = readonly Message[];
+export type { ContentPart, Message, Messages, ToolCall };
 
 /** Templates look for a reply's reasoning under different names. */
 export const REASONING_FIELDS = ["reasoning_content", "thinking", "reasoning", "thought", "tool_plan"];
 
-/** An image, a sound, a video or a file. Its tokens are a processor's to make; a template writes a placeholder. */
+/** Whether a part is an image, a sound, a video or a file. A template writes only a placeholder for such a part. */
 export function isMedia({ type }: ContentPart): boolean {
   return typeof type === "string" && /^(input_)?(image|audio|video|file)(_url)?$/.test(type);
 }
@@ -52,7 +35,7 @@ export function checkMessages(messages: Messages, place = "messages"): void {
   }
 }
 
-/** For the templates that take content only as a list of parts. */
+/** The message with its text as a list of one part, for templates that accept nothing else. */
 export const asParts = (message: Message): Message =>
   typeof message.content === "string"
     ? { ...message, content: [{ type: "text", text: message.content }] }
@@ -78,7 +61,10 @@ export function nextTurn(
   return { add_generation_prompt: !prefill, continue_final_message: prefill };
 }
 
-/** Unwraps JSON that was stored as a string, however often. `layers` is 0 for any other value. */
+/**
+ * Parses an object or a list that was stored as a JSON string, even if that string was encoded again. `layers` counts
+ * the encodings. Any other value comes back as it is, with 0 layers.
+ */
 export function unwrapJson(value: unknown): { value: unknown; layers: number } {
   let inner = value;
   for (let layers = 1; typeof inner === "string"; layers++) {

@@ -2,7 +2,7 @@
 import { dequal } from "dequal";
 import { isRecord } from "../host/options.ts";
 import { type Message, unwrapJson } from "./messages.ts";
-import { type MessageContext, readText, refusePythonTurns, say } from "./parts.ts";
+import { type MessageContext, readText, refusePythonTurns, textMessage } from "./read-message.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readTurns } from "./turns.ts";
 
@@ -14,35 +14,35 @@ export interface Pair {
   rejected: Message[];
 }
 
-/** TRL's names, LLaMA-Factory's newer ones, and ms-swift's. */
+/** The column names that TRL, LLaMA-Factory and ms-swift use. */
 const CHOSEN = ["chosen", "chosen_messages", "chosen_response"];
 const REJECTED = ["rejected", "rejected_messages", "rejected_response"];
 /** Columns that hold a prompt under a name that no trainer reads. */
 const UNREAD_PROMPTS = ["question", "query", "input"];
 
-/** A column such as `rejected: false` is no side of a pair. */
+/** A boolean column, such as `rejected: false`, is not a side of a pair. */
 const isSide = (value: unknown) => value != null && typeof value !== "boolean";
-/** Nor is a table's spelling of that, or an empty cell, unless there is a chosen side too. */
-const isMark = (value: unknown) =>
+/** Whether a cell is empty, or is a boolean as a table stores it. Without a chosen side, that is not a rejected reply. */
+const looksLikeFlag = (value: unknown) =>
   typeof value?.valueOf() !== "object" && /^(|true|false|0|1)$/i.test(String(value));
 
 const isTurn = (value: unknown) => isRecord(value) && ("role" in value || "from" in value);
 
-/** A table stores turns as a JSON string. Any other string is a reply, even if that reply is JSON. */
+/** Whether a value holds messages, perhaps as a JSON string. Any other string is plain text, even if it is JSON. */
 export function holdsTurns(stored: unknown): boolean {
   if (typeof stored !== "string") return isRecord(stored) || Array.isArray(stored);
   const [first] = /^\s*[[{]/.test(stored) ? [unwrapJson(stored).value].flat() : [];
   return isRecord(first) && isTurn(first) && ("content" in first || "value" in first);
 }
 
-/** A text, one message, or a list of them. */
-export function readSide(row: Row, key: string, role: string, reading: MessageContext): Message[] {
+/** Reads a column that holds a text, one message, or a list of messages. A text gets the given role. */
+export function readSide(row: Row, key: string, role: string, context: MessageContext): Message[] {
   refusePythonTurns(row[key], key);
-  if (!holdsTurns(row[key])) return [say(role, reading.take(row, key), key)];
-  return readTurns([unwrapJson(reading.take(row, key)).value].flat(), key, reading);
+  if (!holdsTurns(row[key])) return [textMessage(role, context.take(row, key), key)];
+  return readTurns([unwrapJson(context.take(row, key)).value].flat(), key, context);
 }
 
-/** As in TRL, the prompt ends where the sides part, and leaves each at least one item. */
+/** The length of the start that both sides share, which TRL takes as the prompt. Each side keeps at least one item. */
 function sharedLength(chosen: ArrayLike<unknown>, rejected: ArrayLike<unknown>): number {
   const most = Math.min(chosen.length, rejected.length) - 1;
   let length = 0;
@@ -72,32 +72,35 @@ function splitTexts(row: Row, texts: string[]): Pair {
   };
 }
 
-const isWhole = (side: Message[]) => side.length > 1 && side[0].role !== "assistant";
+/** Whether a side holds the prompt as well as the reply. */
+const includesPrompt = (side: Message[]) => side.length > 1 && side[0].role !== "assistant";
 
-/** `readRest` gives the conversation that the row's other columns hold, if they hold one. */
-export function readPair(row: Row, reading: MessageContext, readRest: () => Message[]): Pair | undefined {
+/** Reads the row as a pair, if it is one. `readRest` gives the conversation that the row's other columns hold, if they hold one. */
+export function readPair(row: Row, context: MessageContext, readRest: () => Message[]): Pair | undefined {
   const chosenKey = CHOSEN.find((key) => isSide(row[key]));
-  const rejectedKey = REJECTED.find((key) => isSide(row[key]) && (chosenKey || !isMark(row[key])));
+  const rejectedKey = REJECTED.find((key) => isSide(row[key]) && (chosenKey || !looksLikeFlag(row[key])));
   if (!rejectedKey) {
-    // Beside a conversation that has its reply, `chosen` alone is one more column.
+    // If the conversation has its reply already, a `chosen` without a `rejected` is just an extra column.
     if (!chosenKey || readRest().at(-1)?.role === "assistant") return undefined;
     throw wrongShape("rejected", row.rejected, "the other side of the preference pair");
   }
   const rest = readRest();
-  const rejected = readSide(row, rejectedKey, "assistant", reading);
+  const rejected = readSide(row, rejectedKey, "assistant", context);
   const beforeReply = rest.at(-1)?.role === "assistant" ? rest.slice(0, -1) : rest;
   if (!chosenKey) {
     if (beforeReply === rest) throw wrongShape("chosen", row.chosen, "the other side of the preference pair");
-    if (isWhole(rejected)) return splitTurns(rest, rejected);
+    if (includesPrompt(rejected)) return splitTurns(rest, rejected);
     return { prompt: beforeReply, chosen: rest.slice(-1), rejected };
   }
 
-  const chosen = readSide(row, chosenKey, "assistant", reading);
+  const chosen = readSide(row, chosenKey, "assistant", context);
   if (!rest.length && !holdsTurns(row[chosenKey]) && !holdsTurns(row[rejectedKey])) {
     return splitTexts(row, [chosenKey, rejectedKey].map((key) => readText(row[key], key)));
   }
-  // TRL puts a list in `prompt` before both sides, whatever they hold. Anything else only repeats their start.
+  // TRL puts a list in `prompt` before both sides, whatever they hold. Any other prompt only repeats how they start.
   if (holdsTurns(row.prompt)) return { prompt: rest, chosen, rejected };
-  if (!rest.length || (isWhole(chosen) && isWhole(rejected))) return splitTurns(chosen, rejected);
+  if (!rest.length || (includesPrompt(chosen) && includesPrompt(rejected))) {
+    return splitTurns(chosen, rejected);
+  }
   return { prompt: beforeReply, chosen, rejected };
 }

@@ -1,8 +1,10 @@
-/** Why a row is no conversation. The names are those of the audit's rules. */
-import { quote } from "../host/options.ts";
+/** The error for a row that cannot be used as a conversation. */
+import type { Diagnostic } from "../host/diagnostic.ts";
+import { fullMessage, quote } from "../host/options.ts";
 
+/** Each way in which a row can be unusable, with its remedy. */
 export const ROW_REMEDIES = {
-  "unreadable-row": "Mend the row, or remove it.",
+  "unreadable-row": "Fix the row, or remove it.",
   "unknown-shape":
     "Use the messages, ShareGPT, Alpaca or prompt/completion shape. --column reads other names.",
   "unknown-part": "Keep text, reasoning, tool calls and media only.",
@@ -11,33 +13,47 @@ export const ROW_REMEDIES = {
   "template-error": "Change the row to what the template takes, or use another template.",
   "nothing-trained": "Give the row an assistant's reply, or remove it.",
 };
+export type RowRule = keyof typeof ROW_REMEDIES;
 
 export class RowError extends Error {
-  readonly rule: keyof typeof ROW_REMEDIES;
-  /** The message without its remedy. */
-  readonly problem: string;
+  readonly diagnostic: Diagnostic<RowRule>;
 
-  constructor(rule: keyof typeof ROW_REMEDIES, problem: string) {
-    super(`${problem} ${ROW_REMEDIES[rule]}`);
-    this.rule = rule;
-    this.problem = problem;
+  /** `path` is the place in the row, such as `messages[2].role`. */
+  constructor(rule: RowRule, message: string, path?: string) {
+    const remedy = ROW_REMEDIES[rule];
+    const diagnostic: Diagnostic<RowRule> = {
+      rule,
+      severity: "error",
+      message,
+      remedy,
+      ...path && { at: { path } },
+    };
+    super(fullMessage(diagnostic));
+    this.diagnostic = diagnostic;
+  }
+
+  get rule(): RowRule {
+    return this.diagnostic.rule;
+  }
+
+  get problem(): string {
+    return this.diagnostic.message;
   }
 }
 
-export function wrongShape(place: string, value: unknown, wanted: string): RowError {
+/** The error for a value that is not of the kind that its place needs. */
+export function wrongShape(path: string, value: unknown, wanted: string): RowError {
   const found = value === undefined ? "missing" : quote(value);
-  return new RowError("unknown-shape", `${place} is ${found}, where ${wanted} should be.`);
+  return new RowError("unknown-shape", `${path} is ${found}, where ${wanted} should be.`, path);
 }
 
-/** What is worth saying of a row that can still be used. */
-export interface Remark {
-  rule:
-    | "role-renamed"
-    | "rejected-example"
-    | "input-flagged"
-    | "joined-without-template"
-    | "media-not-audited"
-    | "placeholder-count"
-    | "placeholder-missing";
-  message: string;
-}
+/** The rules for a row that can be used, but that may not be read as its author meant. */
+export type RemarkRule =
+  | "role-renamed"
+  | "rejected-example"
+  | "input-flagged"
+  | "joined-without-template"
+  | "media-not-audited"
+  | "placeholder-count"
+  | "placeholder-missing";
+export type Remark = Omit<Diagnostic<RemarkRule>, "at">;

@@ -3,7 +3,14 @@ import { isRecord, quote } from "../host/options.ts";
 import { fromAnyTool, fromGemini, fromGeminiConfig, fromResponses, listOf } from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { holdsTurns, readPair, readSide } from "./pairs.ts";
-import { type MessageContext, nanAsNull, readList, readMessage, readText, say } from "./parts.ts";
+import {
+  type MessageContext,
+  nanAsNull,
+  readList,
+  readMessage,
+  readText,
+  textMessage,
+} from "./read-message.ts";
 import { RowError, wrongShape } from "./row-error.ts";
 import { readFlag } from "./trained.ts";
 import { readTurns } from "./turns.ts";
@@ -15,30 +22,33 @@ export type Row = Record<string, unknown>;
 type Read = (
   row: Row,
   keys: string[],
-  reading: MessageContext,
+  context: MessageContext,
 ) => { messages: Message[]; promptLength?: number };
 
-const conversation: Read = (row, [key], reading) => ({
-  messages: readTurns(reading.take(row, key), key, reading),
+const conversation: Read = (row, [key], context) => ({
+  messages: readTurns(context.take(row, key), key, context),
 });
 
-/** In a preference pair, these two have no column for the reply. */
+/** This reader and the next also read the prompt of a preference pair, and then get no column for the reply. */
 const alpaca: Read = (row, [instruction, output], { take }) => {
   const history = readList(take(row, "history") || [], "history", "a list of pairs").flatMap((pair, i) => {
     if (!Array.isArray(pair) || pair.length !== 2) {
       throw wrongShape(`history[${i}]`, pair, "a question and its reply");
     }
-    return [say("user", pair[0], `history[${i}][0]`), say("assistant", pair[1], `history[${i}][1]`)];
+    return [
+      textMessage("user", pair[0], `history[${i}][0]`),
+      textMessage("assistant", pair[1], `history[${i}][1]`),
+    ];
   });
   const input = readText(take(row, "input") ?? take(row, "context") ?? "", "input");
   const content = [readText(take(row, instruction), instruction), input].filter(Boolean).join("\n");
-  const reply = output ? [say("assistant", take(row, output), output)] : [];
+  const reply = output ? [textMessage("assistant", take(row, output), output)] : [];
   return { messages: [...history, { role: "user", content }, ...reply] };
 };
 
-const promptAndCompletion: Read = (row, keys, reading) => {
+const promptAndCompletion: Read = (row, keys, context) => {
   const [prompt, completion = []] = keys.map((key, i) =>
-    readSide(row, key, i ? "assistant" : "user", reading)
+    readSide(row, key, i ? "assistant" : "user", context)
   );
   return { messages: [...prompt, ...completion], promptLength: prompt.length };
 };
@@ -46,31 +56,33 @@ const promptAndCompletion: Read = (row, keys, reading) => {
 const isList = (stored: unknown) => Array.isArray(unwrapJson(stored).value);
 
 /** A stored response has the reply in `output`. */
-const responses: Read = (row, _, reading) => ({
+const responses: Read = (row, _, context) => ({
   messages: [["instructions", "system"], ["input", "user"], ["output", "assistant"]].flatMap(
     ([key, role]) => {
-      const stored = reading.take(row, key) ?? [];
-      return isList(stored) ? readTurns(stored, key, reading, fromResponses) : [say(role, stored, key)];
+      const stored = context.take(row, key) ?? [];
+      return isList(stored)
+        ? readTurns(stored, key, context, fromResponses)
+        : [textMessage(role, stored, key)];
     },
   ),
 });
 
-const gemini: Read = (row, [key], reading) => {
+const gemini: Read = (row, [key], context) => {
   const turnsOf = (stored: unknown) =>
     listOf(unwrapJson(stored).value).map((turn) =>
       isRecord(turn) && !("text" in turn) ? turn : { parts: turn }
     );
   const name = row.system_instruction == null ? "systeminstruction" : "system_instruction";
-  const system = turnsOf(reading.take(row, name)).map((turn) => ({ ...turn, role: "system" }));
+  const system = turnsOf(context.take(row, name)).map((turn) => ({ ...turn, role: "system" }));
   return {
     messages: [
-      ...readTurns(system, "systemInstruction", reading, fromGemini),
-      ...readTurns(turnsOf(reading.take(row, key)), key, reading, fromGemini),
+      ...readTurns(system, "systemInstruction", context, fromGemini),
+      ...readTurns(turnsOf(context.take(row, key)), key, context, fromGemini),
     ],
   };
 };
 
-/** Many tables have a column `input` or `contents` of plain text, which is no request. */
+/** Many tables have a column `input` or `contents` of plain text, which does not make a row an API request. */
 const isResponses = ({ input, instruction, instructions, model }: Row) =>
   instruction == null && (Array.isArray(input) || holdsTurns(input) || instructions != null || model != null);
 const isGemini = ({ contents, model }: Row) => isRecord(contents) || isList(contents) || model != null;
@@ -91,11 +103,11 @@ const SHAPES: Shape[] = [
   ["gemini", ["contents"], gemini, isGemini],
 ];
 
-/** Where a pair's prompt may be. TRL reads `prompt` and nothing else, so a list there comes first. */
+/** The shapes in which a pair's prompt may be stored. TRL reads only `prompt`, so a list of messages there comes first. */
 const PROMPT: Shape = ["", ["prompt"], promptAndCompletion];
 const PROMPT_SHAPES: Shape[] = [...SHAPES, ["", ["instruction"], alpaca], PROMPT];
 
-/** The names that a column can be given with `--column`. */
+/** The column names that have a meaning here. */
 export const KNOWN_COLUMNS = [
   ...new Set(SHAPES.flatMap(([, columns]) => columns)),
   ...["history", "system", "tools", "documents", "chosen", "rejected", "label", "images"],
@@ -122,8 +134,8 @@ function unknownShape(row: Row): RowError {
 }
 
 /**
- * ShareGPT's tools, and OpenAI's older `functions`, are bare schemas, which get the wrapping that templates are written
- * for. A list of tools beside `messages`, or a pair of them, is what a trainer would be given, and stays as it is.
+ * ShareGPT's tools and OpenAI's older `functions` are bare schemas, so they get the `function` wrapper that templates
+ * expect. A list of tools in a row that TRL reads directly stays as it is, since TRL would not wrap it either.
  */
 function readTools(row: Row): object[] {
   const stored = row.tools || row.functions || [];
@@ -137,30 +149,30 @@ function readTools(row: Row): object[] {
 }
 
 /** What a row gives the template besides its messages. */
-export interface Supplies {
+export interface TemplateInputs {
   tools?: object[];
   documents?: object[];
   /** Its `chat_template_kwargs`, such as `enable_thinking`. */
   variables: Record<string, unknown>;
 }
 
-export function readSupplies(row: Row): Supplies {
+export function readTemplateInputs(row: Row): TemplateInputs {
   const variables = unwrapJson(row.chat_template_kwargs || {}).value;
   if (!isRecord(variables)) throw wrongShape("chat_template_kwargs", variables, "an object");
-  const supplies: Supplies = { variables };
+  const inputs: TemplateInputs = { variables };
   const tools = readTools(row);
-  if (tools.length) supplies.tools = tools;
+  if (tools.length) inputs.tools = tools;
   const { documents } = row;
   if (Array.isArray(documents) && documents.length && documents.every(isRecord)) {
-    supplies.documents = documents;
+    inputs.documents = documents;
   }
-  return supplies;
+  return inputs;
 }
 
-/** Column names count in any letter case. */
+/** Column names are matched without regard to letter case or surrounding spaces. */
 export const tidyName = (key: string): string => key.trim().toLowerCase();
 
-/** A row that is only a list is its messages. */
+/** Gives a row's values by column name. A row that is just a list is taken as the column `messages`. */
 export function readColumns(value: unknown): Row {
   if (Array.isArray(value)) return { messages: value };
   if (!isRecord(value)) throw wrongShape("The row", value, "an object");
@@ -172,7 +184,7 @@ export function readColumns(value: unknown): Row {
   return { ...Object.fromEntries(Object.entries(row).map(([key, item]) => [tidyName(key), item])), ...row };
 }
 
-export interface Shaped {
+export interface RowMessages {
   shape: string;
   messages: Message[];
   promptLength: number;
@@ -191,11 +203,11 @@ function refuseWholeTable(row: Row): void {
   );
 }
 
-function readSides(row: Row, reading: MessageContext): Shaped {
+function readPairOrConversation(row: Row, context: MessageContext): RowMessages {
   refuseWholeTable(row);
-  const pair = readPair(row, reading, () => {
+  const pair = readPair(row, context, () => {
     const found = holdsTurns(row.prompt) ? PROMPT : findShape(row, PROMPT_SHAPES);
-    return found ? found[2](row, found[1], reading).messages : [];
+    return found ? found[2](row, found[1], context).messages : [];
   });
   if (pair) {
     const [messages, rejected] = [pair.chosen, pair.rejected].map((side) => [...pair.prompt, ...side]);
@@ -204,10 +216,10 @@ function readSides(row: Row, reading: MessageContext): Shaped {
   const found = findShape(row, SHAPES);
   if (!found) throw unknownShape(row);
   const [shape, columns, read] = found;
-  return { shape, promptLength: 0, ...read(row, columns, reading) };
+  return { shape, promptLength: 0, ...read(row, columns, context) };
 }
 
-/** Whether a KTO row is an example of what to say. Undefined for any other row. */
+/** The label of a KTO row: true for a good reply, and false for a bad one. Undefined for any other row. */
 export function readLabel(row: Row): boolean | undefined {
   const label = row.label ?? row.kto_tag;
   return label == null || Number(label) > 1 ? undefined : readFlag(label);
@@ -219,29 +231,30 @@ const JOINED: Record<string, string[]> = {
   preference: ["chosen", "rejected"],
 };
 
-function remarkOn(row: Row, shape: string, { remarks }: MessageContext): void {
+function addRemarks(row: Row, shape: string, { remarks }: MessageContext): void {
   if (readLabel(row) === false) {
     const message =
       "The row is labelled false, as an example of what not to say, yet its reply counts as trained.";
-    remarks.push({ rule: "rejected-example", message });
+    remarks.push({ rule: "rejected-example", severity: "note", message });
   }
   const isText = (key: string) => typeof row[key] === "string" && !holdsTurns(row[key]);
   if (JOINED[shape]?.every(isText) && (isText("prompt") || !findShape(row, PROMPT_SHAPES))) {
     const message = `${JOINED[shape].join(" and ")} are strings, which TRL joins with no template. ` +
       "They were read as a user's message and its reply.";
-    remarks.push({ rule: "joined-without-template", message });
+    remarks.push({ rule: "joined-without-template", severity: "note", message });
   }
 }
 
-export function readShape(row: Row, reading: MessageContext): Shaped {
-  const { shape, messages, rejected, promptLength } = readSides(row, reading);
+/** Finds the shape that a row has, and reads its messages. A `system` column becomes the first message. */
+export function readShape(row: Row, context: MessageContext): RowMessages {
+  const { shape, messages, rejected, promptLength } = readPairOrConversation(row, context);
   if (!messages.length || rejected?.length === 0) {
     throw new RowError("nothing-trained", "The row has no messages.");
   }
-  remarkOn(row, shape, reading);
+  addRemarks(row, shape, context);
   const hasSystem = row.system && messages[0].role !== "system";
-  const content = hasSystem && reading.take(row, "system");
-  const system = content ? [readMessage({ role: "system", content }, "system", reading)] : [];
+  const content = hasSystem && context.take(row, "system");
+  const system = content ? [readMessage({ role: "system", content }, "system", context)] : [];
   return {
     shape,
     messages: [...system, ...messages],
@@ -249,3 +262,5 @@ export function readShape(row: Row, reading: MessageContext): Shaped {
     promptLength: promptLength + system.length,
   };
 }
+
+export { readTemplateInputs as readSupplies, type TemplateInputs as Supplies };

@@ -5,17 +5,20 @@ import type { Message } from "./messages.ts";
 /** OpenAI, axolotl, ms-swift, verl and LLaMA-Factory each have their own name for it. */
 export const TRAIN_FLAGS = ["weight", "train", "loss", "loss_mask", "loss_weight"];
 
-/** Whether a message is trained or, where its parts differ in that, each of them. `framing` is all the rest. */
+/**
+ * Whether a message is trained. If only some of it is, this has a flag for each part and each call, and `framing` is the
+ * flag for everything else, such as the stop token.
+ */
 export type Trained = boolean | { framing: boolean; content: boolean[]; tool_calls: boolean[] };
 
-/** A flag's meaning, also as a table stores it: `0.0` or `"False"`. Undefined if it has none. */
+/** Reads a flag, also in the forms that a table stores, such as `0.0` or `"False"`. Undefined for any other value. */
 export function readFlag(value: unknown): boolean | undefined {
   const text = typeof value?.valueOf() === "object" ? "" : String(value).trim().toLowerCase();
   if (text === "true" || text === "false") return text === "true";
   return text && Number(text) >= 0 ? Number(text) > 0 : undefined;
 }
 
-/** What the flags on a message or a part say. One that is off outweighs the others. */
+/** What the flags on a message or a part say. If they disagree, the answer is false. */
 export function flagOf(holder: unknown): boolean | undefined {
   if (!isRecord(holder)) return undefined;
   let found: boolean | undefined;
@@ -25,7 +28,7 @@ export function flagOf(holder: unknown): boolean | undefined {
   return found;
 }
 
-/** Only replies are trained. A part's own flag outweighs its message's. */
+/** Only replies are trained. A part's own flag overrides its message's. */
 export function readTrained(message: Message): Trained {
   if (message.role !== "assistant") return false;
   const framing = flagOf(message) ?? true;

@@ -1,7 +1,7 @@
-/** A list of stored turns as messages. APIs differ in where one message ends, so a turn may be split or joined. */
+/** Reads a list of stored turns as messages. APIs differ in where one message ends, so a turn may be split or joined. */
 import { isRecord } from "../host/options.ts";
 import { type ContentPart, type Message, unwrapJson } from "./messages.ts";
-import { type MessageContext, readList, readMessage } from "./parts.ts";
+import { type MessageContext, readList, readMessage } from "./read-message.ts";
 import { flagOf } from "./trained.ts";
 
 type Turn = Record<string, unknown>;
@@ -33,7 +33,7 @@ function partsOf({ content }: Message): readonly ContentPart[] {
   return content ? [{ type: "text", text: content }] : [];
 }
 
-/** Adds to a reply what was stored as a turn of its own. That keeps its own flag. */
+/** Adds the parts and calls of a separate turn to a reply. They keep the training flag of their own turn. */
 function extend(reply: Message, more: Message): void {
   const train = flagOf(more) ?? true;
   const flagged = <T extends object>(part: T) =>
@@ -47,12 +47,12 @@ const isOnlyThinking = ({ content, tool_calls }: Message) =>
 
 /**
  * `translate` turns an API's own item into `{ role, content }`. A turn with the role `tool_call` belongs to the reply
- * before it, as in ms-swift, and so does what follows a reasoning item of OpenAI's.
+ * before it, as in ms-swift, and a reasoning item of OpenAI's is joined with the turn after it.
  */
 export function readTurns(
   stored: unknown,
   listPlace: string,
-  reading: MessageContext,
+  context: MessageContext,
   translate?: (turn: Turn, place: string) => Turn,
 ): Message[] {
   const messages: Message[] = [];
@@ -60,11 +60,11 @@ export function readTurns(
     const place = `${listPlace}[${i}]`;
     const { value } = unwrapJson(item);
     for (const turn of splitResults(translate && isRecord(value) ? translate(value, place) : value)) {
-      const message = readMessage(turn, place, reading);
+      const message = readMessage(turn, place, context);
       const last = messages.at(-1);
-      const goesOn = last?.role === "assistant" && message.role === "assistant" &&
+      const continuesLast = last?.role === "assistant" && message.role === "assistant" &&
         ((turn as Turn).role === "tool_call" || (translate && isOnlyThinking(last)));
-      if (goesOn) extend(last, message);
+      if (continuesLast) extend(last, message);
       else messages.push(message);
     }
   }

@@ -4,7 +4,7 @@
  */
 import { isRecord } from "../../core/host/options.ts";
 import { RowError } from "../../core/messages/row-error.ts";
-import { readSupplies, type Row } from "../../core/messages/shapes.ts";
+import { readTemplateInputs, type Row } from "../../core/messages/shapes.ts";
 import type { RawRow } from "./raw-rows.ts";
 
 /** What OpenAI, Gemini, Anthropic and Llama call the arguments of a call. */
@@ -49,7 +49,9 @@ function* callsIn(value: unknown): Generator<{ name: string; given: Row }> {
 /** The schema of each tool's parameters, by the tool's name. */
 function declaredParameters(row: Row): Map<unknown, unknown> {
   try {
-    const tools = (readSupplies(row).tools ?? []).map((tool) => asRecord(asRecord(tool).function ?? tool));
+    const tools = (readTemplateInputs(row).tools ?? []).map((tool) =>
+      asRecord(asRecord(tool).function ?? tool)
+    );
     return new Map(tools.map(({ name, parameters }) => [name, { properties: {}, ...asRecord(parameters) }]));
   } catch (error) {
     // The audit reports such tools.

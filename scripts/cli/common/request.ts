@@ -1,7 +1,7 @@
 /** One conversation from a file: a list of messages, an OpenAI-style request body, or a dataset's row. */
 import type { RenderOptions } from "../../../lib/core/format/options.ts";
 import { RowError } from "../../../lib/core/messages/row-error.ts";
-import { readColumns, readSupplies, type Row } from "../../../lib/core/messages/shapes.ts";
+import { readColumns, readTemplateInputs, type Row } from "../../../lib/core/messages/shapes.ts";
 import { prepareRow, renameColumns } from "../../../lib/tools/read/columns.ts";
 import type { RawRow } from "../../../lib/tools/read/raw-rows.ts";
 import { parseRow, readRows } from "../../../lib/tools/read/read.ts";
@@ -48,7 +48,8 @@ function located<T>(place: string, read: () => T): T {
     return read();
   } catch (error) {
     if (!(error instanceof RowError)) throw error;
-    throw new Error(`${place}: ${error.rule === "unreadable-row" ? error.problem : error.message}`);
+    const { rule, message } = error.diagnostic;
+    throw new Error(`${place}: ${rule === "unreadable-row" ? message : error.message}`);
   }
 }
 
@@ -100,7 +101,7 @@ export function makeRequest(
   if (as !== undefined) checkValue("--as", as, ENDING);
   const request = located(place, () => {
     const options = isDatasetRow
-      ? { as: "training", ...optionsForRow(flagged, readSupplies(fields)) }
+      ? { as: "training", ...optionsForRow(flagged, readTemplateInputs(fields)) }
       : flagged;
     return readRequest(tokenizer, fields, { ...options, ...as && { as } } as RequestOptions);
   });

@@ -1,4 +1,5 @@
-/** One turn of a dataset row, as a message in the one form that we keep: a known role, text, reasoning and tool calls. */
+/** Reads one stored turn as a message with a known role, text or parts as its content, and calls in `tool_calls`. */
+import type { Diagnostic } from "../host/diagnostic.ts";
 import { isRecord, nearMiss, quote } from "../host/options.ts";
 import { stringifyJson } from "../jinja/json.ts";
 import {
@@ -9,12 +10,12 @@ import {
   type ToolCall,
   unwrapJson,
 } from "./messages.ts";
-import { type Remark, RowError, wrongShape } from "./row-error.ts";
+import { type RemarkRule, RowError, wrongShape } from "./row-error.ts";
 import { flagOf, readFlag, TRAIN_FLAGS } from "./trained.ts";
 
 const ROLES = ["system", "developer", "user", "assistant", "tool"];
 
-/** ShareGPT's names, ms-swift's, and their kin. */
+/** The names that ShareGPT, ms-swift and similar formats use for the standard roles. */
 const OTHER_ROLES = new Map(Object.entries({
   human: "user",
   gpt: "assistant",
@@ -29,22 +30,24 @@ const OTHER_ROLES = new Map(Object.entries({
   tool_response: "tool",
 }));
 
+/** What the readers of one row share. */
 export interface MessageContext {
   /** The template's own roles, such as `ipython`. */
   roles: readonly string[];
-  remarks: Remark[];
-  /** A column's value. What is taken is part of the conversation, and `fix` keeps the other columns as they are. */
+  /** Collects what is worth saying about a row that can still be used. */
+  remarks: Diagnostic<RemarkRule>[];
+  /** Gives a column's value, and records that the conversation was read from this column. */
   take(row: Record<string, unknown>, key: string): unknown;
 }
 
-/** A spreadsheet stores the answer 42 as a number. NaN is no answer: pandas writes it for an empty cell. */
+/** Accepts a number too, since a spreadsheet stores the answer 42 as one. NaN is what pandas writes for an empty cell. */
 export function readText(value: unknown, place: string): string {
   if (typeof value === "string") return value;
   if (/^(number|bigint)$/.test(typeof value?.valueOf()) && !Number.isNaN(value)) return stringifyJson(value);
   throw wrongShape(place, value, "text");
 }
 
-/** pandas has NaN where a value is missing, and `json.dump` writes that out. */
+/** Replaces NaN with null. pandas uses NaN for a missing value, and Python's `json.dump` writes it out. */
 export function nanAsNull(fields: Record<string, unknown>): Record<string, unknown> {
   if (!Object.values(fields).some(Number.isNaN)) return fields;
   return Object.fromEntries(
@@ -52,7 +55,7 @@ export function nanAsNull(fields: Record<string, unknown>): Record<string, unkno
   );
 }
 
-export const say = (role: string, value: unknown, place: string): Message => ({
+export const textMessage = (role: string, value: unknown, place: string): Message => ({
   role,
   content: readText(value, place),
 });
@@ -65,7 +68,7 @@ export function refusePythonTurns(stored: unknown, place: string): void {
   throw wrongShape(place, stored, "JSON, and not a list as Python prints it,");
 }
 
-/** A list, which a table may have stored as a JSON string. */
+/** Reads a list, which a table may have stored as a JSON string. */
 export function readList(stored: unknown, place: string, wanted: string): unknown[] {
   const { value } = unwrapJson(stored);
   if (Array.isArray(value)) return value;
@@ -76,7 +79,7 @@ export function readList(stored: unknown, place: string, wanted: string): unknow
 /** Llama's name for a call's arguments, and LangChain's. */
 const ARGUMENT_NAMES = ["parameters", "args"];
 
-/** `{ name, arguments }` or OpenAI's wrapping of it: one or a list, as data or as JSON. */
+/** Reads one call or a list of calls, as data or as a JSON string, with or without OpenAI's `function` wrapper. */
 function readCalls(stored: unknown, place: string): ToolCall[] {
   return [unwrapJson(stored).value].flat().map((item) => {
     const call = unwrapJson(item).value;
@@ -96,7 +99,7 @@ function readCalls(stored: unknown, place: string): ToolCall[] {
   }) as ToolCall[];
 }
 
-/** A flag that means nothing would be taken as "trained" in silence. */
+/** Refuses a training flag that cannot be read, since the reply would otherwise be trained without a warning. */
 function checkFlags(holder: Record<string, unknown>, place: string): void {
   const name = TRAIN_FLAGS.find((name) => holder[name] != null && readFlag(holder[name]) === undefined);
   if (name) throw wrongShape(`${place}.${name}`, holder[name], "true, false or a number from 0 up");
@@ -125,7 +128,7 @@ const toolUse: ReadPart = ({ id, name, input }, place) => ({
   calls: readCalls({ id, name, arguments: input ?? {} }, place),
 });
 
-/** By their `type`. */
+/** The reader for each `type` of part. */
 const PARTS = new Map<unknown, ReadPart>([
   ["text", text],
   ["input_text", text],
@@ -139,7 +142,7 @@ const PARTS = new Map<unknown, ReadPart>([
   ["tool_use", toolUse],
 ]);
 
-/** Tool calls move to `tool_calls`. Each part keeps what its flags say, as `train`. */
+/** Reads a list of parts into the message. Calls move to `tool_calls`, and each training flag becomes `train`. */
 function addParts(message: Message, stored: unknown[], listPlace: string): void {
   const parts: ContentPart[] = [];
   for (const [i, item] of stored.entries()) {
@@ -149,7 +152,11 @@ function addParts(message: Message, stored: unknown[], listPlace: string): void 
     const read = isMedia(part) ? media : PARTS.get(part.type ?? ("text" in part ? "text" : undefined));
     if (!read) {
       const kind = part.type == null ? "no type" : `the type ${quote(part.type)}`;
-      throw new RowError("unknown-part", `${place} is a part with ${kind}, which cannot be read as text.`);
+      throw new RowError(
+        "unknown-part",
+        `${place} is a part with ${kind}, which cannot be read as text.`,
+        place,
+      );
     }
     if (message.role === "assistant") checkFlags(part, place);
     const train = flagOf(part);
@@ -167,7 +174,11 @@ function readRole(name: string, place: string, { roles }: MessageContext): strin
   if (role) return role;
   if (/^\w+$/.test(name) && roles.includes(name)) return name;
   const meant = nearMiss(name, [...ROLES, ...OTHER_ROLES.keys()]);
-  throw new RowError("unknown-role", `${place} is ${quote(name)}.${meant ? ` Did you mean ${meant}?` : ""}`);
+  throw new RowError(
+    "unknown-role",
+    `${place} is ${quote(name)}.${meant ? ` Did you mean ${meant}?` : ""}`,
+    place,
+  );
 }
 
 function addContent(message: Message, content: unknown, place: string): void {
@@ -187,7 +198,7 @@ function addContent(message: Message, content: unknown, place: string): void {
 const THOUGHT = /^\s*<think>(.*?)<\/think>/s;
 const TAGGED_CALL = /<tool_call>(.*?)<\/tool_call>/gs;
 
-/** A turn that is a call. LLaMA-Factory lets reasoning stand before its JSON, and tags and text around it. */
+/** Reads a turn with a role such as `function_call`. In LLaMA-Factory its JSON may have reasoning, tags and text around it. */
 function addCallTurn(message: Message, stored: unknown, place: string): void {
   if (typeof stored !== "string" || unwrapJson(stored).layers) {
     return addCalls(message, readCalls(stored, place));
@@ -202,7 +213,7 @@ function addCallTurn(message: Message, stored: unknown, place: string): void {
 }
 
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
-export function readMessage(stored: unknown, place: string, reading: MessageContext): Message {
+export function readMessage(stored: unknown, place: string, context: MessageContext): Message {
   const { value: fields } = unwrapJson(stored);
   if (!isRecord(fields)) throw wrongShape(place, fields, "a message");
   const turn = nanAsNull(fields);
@@ -211,15 +222,15 @@ export function readMessage(stored: unknown, place: string, reading: MessageCont
   const given = turn[roleKey];
   if (typeof given !== "string") throw wrongShape(`${place}.role`, given, "a role");
   const name = given.trim().toLowerCase();
-  const message: Message = { role: readRole(name, `${place}.${roleKey}`, reading), content: "" };
+  const message: Message = { role: readRole(name, `${place}.${roleKey}`, context), content: "" };
   if (roleKey === "role" && message.role !== name && !name.startsWith("tool_")) {
     const text = `${place}.role is ${quote(given)}, and was read as ${message.role}.`;
-    reading.remarks.push({ rule: "role-renamed", message: text });
+    context.remarks.push({ rule: "role-renamed", severity: "warning", message: text });
   }
   if (message.role === "assistant") checkFlags(turn, place);
   else if (flagOf(turn)) {
-    const text = `${place} is flagged as trained, but it is no reply, and only replies are trained.`;
-    reading.remarks.push({ rule: "input-flagged", message: text });
+    const text = `${place} is flagged as trained, but it is not a reply, and only replies are trained.`;
+    context.remarks.push({ rule: "input-flagged", severity: "note", message: text });
   }
 
   for (const key of Object.keys(turn)) {
