@@ -8,6 +8,7 @@ import { printServerCheck } from "./common/check-server.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { COMMON_FLAGS, openTokenizer, renderOptions } from "./common/flags.ts";
 import { COLOURS, SERVER_FLAGS, serverOptions } from "./common/foreign.ts";
+import { bypassProxyFor } from "./common/proxy.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
 const { sanitize: _, ...FLAGS } = COMMON_FLAGS;
@@ -45,6 +46,7 @@ const featureRow = (
 export async function main(flags: Flags<typeof SYNTAX>): Promise<number> {
   const options = renderOptions(flags);
   const forServer = serverOptions(flags);
+  bypassProxyFor(flags.server);
   const tokenizer = await openTokenizer(flags);
   if (flags.server !== undefined) {
     return printServerCheck(tokenizer, await openServer(flags.server, forServer), options, flags.json);

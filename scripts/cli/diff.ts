@@ -17,6 +17,7 @@ import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions } from "./common/flags.ts";
 import { describeDifference, foreignOf, readInput, SERVER_FLAGS, serverOptions } from "./common/foreign.ts";
 import { type Body, makeRequest, REQUEST_FLAGS } from "./common/request.ts";
+import { bypassProxyFor } from "./common/proxy.ts";
 import { paint, print, printJson } from "./common/streams.ts";
 
 export const SYNTAX = {
@@ -164,6 +165,7 @@ async function readBodies(flags: Flags<typeof SYNTAX>, [fileA, fileB]: string[])
 
 export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promise<number> {
   const forServer = serverOptions(flags);
+  bypassProxyFor(flags.server);
   if (flags.server !== undefined) return diffWithServer(flags, files, forServer);
   checkArguments(flags, files);
   const optionsA = renderOptions(flags);
