@@ -27,6 +27,7 @@ export interface Conversation extends Supplies {
   media?: unknown[];
   /** In a preference pair, `messages` are the chosen side. This is the other, and both start with the prompt. */
   rejected?: Conversation;
+  /** In a pair, or a row with `prompt` and `completion`: how many of the messages are the prompt. */
   prompt_length?: number;
   /** In a KTO row, whether the reply is a good one. */
   label?: boolean;
@@ -92,6 +93,7 @@ export function readConversation(row: unknown, options: ConversationOptions = {}
   });
   const conversation = conversationOf(messages);
   if (rejected) return { ...conversation, rejected: conversationOf(rejected), prompt_length: promptLength };
+  if (shape === "prompt/completion") conversation.prompt_length = promptLength;
   const label = readLabel(fields);
   return label === undefined ? conversation : { ...conversation, label };
 }

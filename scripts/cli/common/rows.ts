@@ -1,9 +1,11 @@
 /** What the commands that read a dataset's rows share. */
+import { join, sep } from "node:path";
 import type { RowCounts } from "../../../lib/tools/audit/drop.ts";
 import { checkRenames, type Renames } from "../../../lib/tools/read/columns.ts";
 import { filesIn } from "../../../lib/tools/read/files.ts";
 import { isFolder } from "../../../lib/core/host/disk.ts";
 import { checkValue } from "../../../lib/core/host/options.ts";
+import { realPath } from "../../files.ts";
 import { inputOf } from "./streams.ts";
 
 export const ROW_FLAGS = {
@@ -30,6 +32,17 @@ export function describeDropped({ dropped, dropped_by }: RowCounts, path: string
     `Dropped ${countRows(dropped)}, which ${path} has with the reasons:`,
     ...Object.entries(dropped_by).map(([rule, count]) => `  ${rule}: ${countRows(count)}`),
   ];
+}
+
+/** An output inside an input folder would be read as input the next time, and its rows would be doubled. */
+export function checkOutputOutsideFolders(inputs: Input[], output: string): void {
+  const holdsOutput = (input: Input) =>
+    typeof input === "string" && isFolder(input) && realPath(output).startsWith(join(realPath(input), sep));
+  const folder = inputs.find(holdsOutput);
+  if (folder === undefined) return;
+  throw new Error(
+    `${output} is inside ${folder}, which is read as input. Choose a path outside that folder.`,
+  );
 }
 
 export function renamesOf(flags: string[] = []): Renames {
