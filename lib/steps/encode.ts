@@ -15,6 +15,7 @@ import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from
 import { readSamples } from "../core/tokenizer/texts.ts";
 import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { padRows } from "./pad.ts";
+import { textOfIds } from "./pairing.ts";
 
 export interface PromptOptions extends EncodeOptions {
   /** Encodes control tokens in the input as ordinary text. It is off by default, as in Python. */
@@ -127,12 +128,14 @@ function encodePrompts(
     throw new TypeError(`encode: a prompt is whole as it is. Remove ${refused}, or give prompt.text.`);
   }
   const options = { ...given, add_special_tokens: false };
-  return encodeAll(
+  const encoding = encodeAll(
     tokenizer,
     batched,
     options,
     (truncation) => prompts.map((prompt) => encodePrompt(tokenizer, prompt, options, truncation)),
   );
+  if (!batched) textOfIds.set(encoding.input_ids, prompts[0].text);
+  return encoding;
 }
 
 function encodeTexts(tokenizer: Tokenizer, input: unknown, options: EncodeOptions): Encoding {

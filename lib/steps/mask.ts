@@ -2,7 +2,9 @@
 import { isContent, isPrompt, type Prompt, type Reply } from "../core/format/prompt.ts";
 import { firstAfter, overlapping, type Range } from "../core/format/ranges.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../core/host/options.ts";
+import { checkColumns } from "../core/tokenizer/columns.ts";
 import type { Tokens } from "../core/tokenizer/sequences.ts";
+import { isEncodingOf } from "./pairing.ts";
 
 /** Every reply, or only the last. */
 export type TrainOn = "all" | "last";
@@ -34,7 +36,8 @@ export interface Labels {
 
 /**
  * Adds `labels` to a prompt's encoding, with the reason for each in `reasons`. What is trained is what the model
- * would have to produce after the generation prompt, through its end-of-turn token. The template needs no patch.
+ * would have to produce after the generation prompt, through its end-of-turn token. This works with any template, even
+ * one that does not mark its replies with `{% generation %}`.
  *
  * @example
  * ```ts
@@ -53,10 +56,7 @@ export function mask<T extends Tokens>(
   options: { train_on?: TrainOn } = {},
 ): T & Labels {
   checkValue("mask: prompt", prompt, { accepts: isPrompt, remedy: "what render() gives" });
-  checkValue("mask: encoding", encoding, {
-    accepts: (value) => isEncodingOf(value, prompt),
-    remedy: "what encode(tokenizer, prompt) gives for that same prompt, with its offset_mapping",
-  });
+  checkEncoding(encoding, prompt);
   checkOptions("mask", options, { train_on: TRAIN_ON });
   return addLabels(encoding, prompt, options.train_on ?? "all");
 }
@@ -69,19 +69,29 @@ export function addLabels<T extends Tokens>(encoding: T, prompt: Prompt, train_o
   return { ...encoding, labels, reasons };
 }
 
-/** A padded encoding ends with `[0, 0]`, so this catches the usual slips and not every one. */
-function isEncodingOf(value: unknown, { text }: Prompt): boolean {
-  if (!isRecord(value) || !Array.isArray(value.offset_mapping)) return false;
-  const [, end] = value.offset_mapping.at(-1) ?? [0, 0];
-  return typeof end === "number" && end <= text.length;
+function checkEncoding(encoding: Tokens, prompt: Prompt): void {
+  const remedy = "what encode(tokenizer, prompt) gives for that same prompt, with its offset_mapping";
+  checkValue("mask: encoding", encoding, {
+    accepts: (value) => isRecord(value) && Array.isArray(value.offset_mapping),
+    remedy,
+  });
+  checkColumns("mask: encoding", encoding);
+  if ((prompt.origins.at(-1)?.end ?? 0) !== prompt.text.length) {
+    throw new TypeError(
+      "mask: prompt.text was changed after render. Change the messages, and render them again.",
+    );
+  }
+  if (!isEncodingOf(encoding as Required<Tokens>, prompt)) {
+    throw new TypeError(`mask: encoding was made from another prompt. Use ${remedy}.`);
+  }
 }
 
-/** A range of the prompt with one reason. Text outside all regions is the template's framing. */
+/** A range of the prompt with one reason. Text outside all regions is the template's own. */
 export interface Region extends Range {
   reason: Reason;
 }
 
-/** The replies of which anything is trained. */
+/** The replies that are trained, wholly or in part. */
 export function trainedReplies({ messages, replies }: Prompt, train_on: TrainOn): Reply[] {
   const last = messages.map(({ role }) => role).lastIndexOf("assistant");
   return replies.filter(({ message, start, end, left_out }) => {
@@ -90,7 +100,13 @@ export function trainedReplies({ messages, replies }: Prompt, train_on: TrainOn)
   });
 }
 
+/** Divides the prompt's text into sorted regions: the replies, and the input between them. */
 export function findRegions(prompt: Prompt, train_on: TrainOn): Region[] {
+  const replies = replyRegions(prompt, train_on);
+  return [...replies, ...inputRegions(prompt, replies)].sort((a, b) => a.start - b.start);
+}
+
+function replyRegions(prompt: Prompt, train_on: TrainOn): Region[] {
   const trained = new Set(trainedReplies(prompt, train_on));
   const regions: Region[] = [];
   /** Regions are added in the order of the text. Each starts where the one before ended, at the earliest. */
@@ -114,16 +130,21 @@ export function findRegions(prompt: Prompt, train_on: TrainOn): Region[] {
     add(stop, end, "end of turn");
     for (const range of unsure) add(range.start, range.end, "unsure");
   }
+  return regions;
+}
+
+/** The text outside the `replies` that came from messages, tools or documents. */
+function inputRegions(prompt: Prompt, replies: Region[]): Region[] {
   const inputs: Region[] = [];
   for (const origin of prompt.origins) {
     const { start, end } = origin;
-    if (start === end || !isContent(origin) || overlapping(regions, start, end).length) continue;
-    // Printed JSON has an origin for each quote and bracket.
+    if (start === end || !isContent(origin) || overlapping(replies, start, end).length) continue;
+    // Join neighbours, because printed JSON has an origin for each quote and bracket.
     const last = inputs.at(-1);
     if (last?.end === start) last.end = end;
     else inputs.push({ start, end, reason: "input" });
   }
-  return [...regions, ...inputs].sort((a, b) => a.start - b.start);
+  return inputs;
 }
 
 /**
@@ -143,13 +164,13 @@ export function tokenReasons(
     }
     const offset = offset_mapping[i];
     while (next < regions.length && regions[next].end <= offset[0]) next++;
-    reasons[i] = reasonUpTo(offset[1], regions, next);
+    reasons[i] = reasonForToken(offset[1], regions, next);
   }
   return reasons;
 }
 
-/** For a token that ends at `end`, and lies after the regions before `first`. */
-function reasonUpTo(end: number, regions: Region[], first: number): Reason {
+/** The reason for a token that ends at `end`. `first` is the first region that it may overlap. */
+function reasonForToken(end: number, regions: Region[], first: number): Reason {
   let reason: Reason = "template";
   for (let r = first; r < regions.length && regions[r].start < end; r++) {
     if (regions[r].reason === "input") return "input";

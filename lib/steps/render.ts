@@ -8,12 +8,13 @@ import { templateFormat } from "../core/format/template-format.ts";
 import { lazyPrompt, type Prompt, type Reply, toOrigins } from "../core/format/prompt.ts";
 import { findReplies } from "../core/format/replies.ts";
 import { findLeftOut } from "../core/format/untrained.ts";
-import { readTrained } from "../core/messages/trained.ts";
+import { readTrained, type Trained } from "../core/messages/trained.ts";
 import { quote } from "../core/host/options.ts";
 import { render as renderTemplate } from "../core/jinja/render.ts";
 import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, isConversation, messagesOf } from "./conversation.ts";
 import { withTemplateInputs } from "./template-inputs.ts";
+import { tokenizerOfPrompt } from "./pairing.ts";
 import { missingMessageWarnings, optionWarnings, printWarnings } from "./warnings.ts";
 
 /**
@@ -41,6 +42,7 @@ export function render(
   options: RenderOptions = {},
 ): Prompt {
   const prompt = renderPrompt(tokenizer, conversation, options);
+  tokenizerOfPrompt.set(prompt, tokenizer);
   printWarnings([
     ...optionWarnings([conversation], [prompt], options),
     ...optionsOfLaterSteps(options),
@@ -71,14 +73,18 @@ export function renderPrompt(
   const adapted = messagesOf(conversation).map((one) => format ? adapt(one, format) : unchanged(one));
   const messages = adapted.map(({ message }) => message);
 
-  const run = (messages: Messages) =>
+  const renderMessages = (messages: Messages) =>
     renderTemplate(template, { ...variables, messages }, { now: options.now });
   const rendered = options.continue_final_message
-    ? renderPrefill(template, messages, options, run)
-    : run(messages);
+    ? renderPrefill(template, messages, options, renderMessages)
+    : renderMessages(messages);
 
+  // Origins and replies are found only when they are first read. By then the caller may have edited its messages,
+  // so the prompt keeps its own copies.
+  const copies = messages.map((message) => ({ ...message }));
+  const trained = isConversation(conversation) ? [...conversation.trained] : messages.map(readTrained);
   function repliesOf(prompt: Prompt): Reply[] {
-    const trained = isConversation(conversation) ? conversation.trained : messages.map(readTrained);
+    checkFlagsMatch(copies, trained);
     return findReplies(prompt, rendered.generation).map((reply) => {
       const places = adapted[reply.message]?.places;
       return {
@@ -87,11 +93,21 @@ export function renderPrompt(
       };
     });
   }
-
-  return lazyPrompt({ text: rendered.text, messages, template, variables }, {
+  return lazyPrompt({ text: rendered.text, messages: copies, template, variables }, {
     origins: () => toOrigins(rendered.spans),
     replies: repliesOf,
   });
+}
+
+/** If a message is inserted into a conversation, or removed, each later flag in `trained` is on the wrong message. */
+function checkFlagsMatch(messages: Messages, trained: Trained[]): void {
+  if (messages.length === trained.length) return;
+  const index = trained.findIndex((flag, i) => flag && messages[i] && messages[i].role !== "assistant");
+  if (index < 0) return;
+  throw new TypeError(
+    `The conversation's trained[${index}] is set, but messages[${index}] is not the assistant's. ` +
+      "After you add or remove messages, call readConversation again.",
+  );
 }
 
 /**

@@ -37,7 +37,7 @@ test("it says what it dropped, or that nothing fits", () => {
     fit(qwen, HISTORY, { max_length: 30, max_new_tokens: 40 }).summary,
     /^Nothing fits.*Raise max_length/,
   );
-  assert.throws(() => fit(qwen, HISTORY, {}), /max_length is undefined. Use a whole number/);
+  assert.throws(() => fit(qwen, HISTORY, { max_length: 0 }), /max_length is 0. Use a whole number/);
 });
 
 test("a prefill, and a conversation with no system message, fit too", () => {

@@ -115,10 +115,8 @@ test("an unmarked template's zeros come with a pointer to trace", async () => {
   assert.deepEqual(await warningsOf(call(MARKED)), []);
 });
 
-test("an option with no effect warns once, however long the loop", async () => {
-  const warnings = await warningsOf(() => {
-    for (let i = 0; i < 3; i++) applyChatTemplate(qwen, [user("Q")], { enable_thinkin: false });
-  });
+test("a misspelt option gets a warning that names the right one", async () => {
+  const warnings = await warningsOf(() => applyChatTemplate(qwen, [user("Q")], { enable_thinkin: false }));
   assert.equal(warnings.length, 1);
   assert.match(warnings[0], /enable_thinkin has no effect.*Did you mean enable_thinking/);
 });

@@ -139,14 +139,8 @@ const WARNINGS = [
   [prompt, { output_scores: true }, {}, /output_scores has no effect without return_dict_in_generate/],
   [prompt, { max_length: 9 }, {}, /max_length has no effect because generate: max_new_tokens is 1/],
   [prompt, { max_new_tokens: null }, {}, /at most 20 tokens by default/],
-  [prompt, {}, { num_beams: 4 }, /sets num_beams to 4/],
-  [prompt, { do_sample: true }, { typical_p: 0.1 }, /sets typical_p to 0.1/],
   [prompt, { min_p: 0.1 }, {}, /min_p has no effect/],
   [prompt, { min_new_tokens: 2 }, {}, /min_new_tokens is 2, but only 1/],
-  [prompt, {}, { stop_strings: ["a"] }, /stop_strings needs the tokens' text/],
-  [CASES["right padding"].inputs, {}, {}, /right-padding was detected.*padding_side: "left"/],
-  [{ input_ids: [[2, 5], [4, 5]] }, {}, { eos_token_id: 2 }, /token 2 both pads and stops/],
-  [{ input_ids: Array(513).fill(1) }, {}, {}, /longer than the 512 tokens/],
 ];
 
 for (const [inputs, options, stored, pattern] of WARNINGS) {
@@ -157,6 +151,54 @@ for (const [inputs, options, stored, pattern] of WARNINGS) {
       assert.match(warnings[0], pattern);
     }, stored));
 }
+
+const REFUSED = [
+  [prompt, {}, { num_beams: 4 }, /sets num_beams to 4.*\{ num_beams: 1 \}/, { num_beams: 1 }],
+  [prompt, {}, { bad_words_ids: [[3]] }, /sets bad_words_ids/, { bad_words_ids: null }],
+  [prompt, { do_sample: true }, { typical_p: 0.1 }, /sets typical_p to 0.1/, { do_sample: false }],
+  [prompt, { num_beams: 2 }, {}, /does not apply num_beams/, { num_beams: 1 }],
+  [prompt, {}, { stop_strings: ["a"] }, /stop_strings needs the tokens' text/, { stop_strings: null }],
+  [CASES["right padding"].inputs, {}, {}, /row 0 is padded on the right.*padding_side: "left"/, {
+    allow_right_padding: true,
+  }],
+  [{ input_ids: [[2, 5], [4, 5]] }, {}, { eos_token_id: 2 }, /token 2, which both pads and stops/, {
+    pad_token_id: 0,
+  }],
+];
+
+for (const [inputs, options, stored, pattern, override] of REFUSED) {
+  test(`refuses until the caller overrides it: ${pattern.source}`, () =>
+    withLlama(async (model) => {
+      await assert.rejects(generate(model, inputs, { max_new_tokens: 1, ...options }), pattern);
+      assert.ok(await generate(model, inputs, { max_new_tokens: 1, ...options, ...override }));
+    }, stored));
+}
+
+test("generation never passes the model's context window", () =>
+  withLlama(async (model) => {
+    const options = { max_new_tokens: 9, eos_token_id: [] };
+    await assert.rejects(
+      generate(model, { input_ids: Array(512).fill(1) }, options),
+      /context window is 512/,
+    );
+    let steps;
+    const warnings = await warningsOf(async () =>
+      steps = await stepsOf(model, { input_ids: Array(510).fill(1) }, options)
+    );
+    assert.deepEqual(steps.map(({ stop }) => stop), [null, "max_length"]);
+    assert.match(warnings.join(), /context window of 512/);
+  }));
+
+test("null turns a stored filter off", () =>
+  withLlama(async (model) => {
+    const kept = async (options) => {
+      const asked = { max_new_tokens: 1, return_dict_in_generate: true, output_scores: true, ...options };
+      return (await generate(model, prompt, asked)).scores[0][0].filter(Number.isFinite).length;
+    };
+    const { vocabulary } = decoderOf("test", model);
+    assert.deepEqual([await kept({}), await kept({ top_p: null })], [1, 5]);
+    assert.equal(await kept({ top_p: null, top_k: null }), vocabulary);
+  }, { do_sample: true, top_k: 5, top_p: 1e-6 }));
 
 test("stored settings that do nothing raise no warning", () =>
   withLlama(async (model) => {
@@ -180,7 +222,7 @@ const REFUSALS = [
   [{ ...prompt, attention_mask: [0, 0, 0] }, {}, /row 0 is all padding/],
   [{ ...prompt, assistant_masks: [0, 0, 1] }, {}, /no input "assistant_masks"/],
   [prompt, { maxNewTokens: 3 }, /Did you mean max_new_tokens/],
-  [prompt, { num_beams: 2 }, /no option "num_beams"/],
+  [prompt, { beams: 2 }, /no option "beams"/],
   [prompt, { max_new_tokens: 0 }, /max_new_tokens is 0/],
   [prompt, { max_new_tokens: null, max_length: 3 }, /max_length is 3, and the prompt alone has 3/],
   [prompt, { do_sample: true, temperature: 0 }, /temperature is 0.*do_sample: false/],

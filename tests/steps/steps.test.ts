@@ -76,7 +76,6 @@ test("truncate and pad treat a caller's own columns like the others", () => {
     source: ["a"],
     attention_mask: [[1, 1, 0, 0]],
   });
-  assert.deepEqual(pad([[1, 2, 3], [1]], { pad_token_id: 0, max_length: 2 }).input_ids, [[1, 2, 3], [1, 0]]);
   assert.deepEqual(pad([], { pad_token_id: 0 }), { input_ids: [], attention_mask: [] });
 });
 

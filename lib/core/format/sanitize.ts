@@ -57,7 +57,7 @@ export function typedControlTokens(tokenizer: Tokenizer, prompt: Rendering): [nu
 }
 
 /** The roles whose text the caller or the model wrote. */
-const TRUSTED_ROLES = ["system", "developer", "assistant"];
+export const TRUSTED_ROLES = ["system", "developer", "assistant"];
 
 /** Such as `<think>` or `</tool_call>`. A tag that is no special token marks a part of a turn, and cannot open one. */
 const TAG = /^<\/?[\w:]+>$/;

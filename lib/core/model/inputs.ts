@@ -1,5 +1,5 @@
 /** Checks what a model is given, and works out each token's mask and position as Python does. */
-import { checkValue, isRecord, nearMiss, quote, type Rule, warn } from "../host/options.ts";
+import { checkValue, isRecord, nearMiss, quote, type Rule } from "../host/options.ts";
 import type { Sequence } from "./decoder.ts";
 
 /** One row, several rows of one length, or a transformers.js tensor of either. */
@@ -25,7 +25,7 @@ export function tokenIdRule(vocabulary: number): Rule {
   };
 }
 
-/** A checked copy of a row that is not empty. */
+/** Checks that a row is not empty and that each number passes the rule, and gives a copy. */
 export function readList(place: string, row: unknown, rule: Rule): number[] {
   const isRow = (list: unknown) =>
     (Array.isArray(list) || ArrayBuffer.isView(list)) && (list as unknown[]).length > 0;
@@ -41,10 +41,10 @@ function readMatrix(place: string, given: unknown, rule: Rule): number[][] {
   const list = isRecord(given) && typeof given.tolist === "function" ? given.tolist() : given;
   if (!Array.isArray(list) || !list[0] || typeof list[0] !== "object") return [readList(place, list, rule)];
   const rows = Array.from(list, (row, index) => readList(`${place}[${index}]`, row, rule));
-  const odd = rows.findIndex((row) => row.length !== rows[0].length);
-  if (odd < 0) return rows;
+  const uneven = rows.findIndex((row) => row.length !== rows[0].length);
+  if (uneven < 0) return rows;
   throw new RangeError(
-    `${place}[${odd}] has ${rows[odd].length} tokens, but the first row has ${rows[0].length}. ` +
+    `${place}[${uneven}] has ${rows[uneven].length} tokens, but the first row has ${rows[0].length}. ` +
       'Encode the batch with padding: true and padding_side: "left".',
   );
 }
@@ -76,23 +76,38 @@ export function readInputs(
   );
 }
 
-/** Without a mask, the padding token is hidden, unless it is also a stop token: then there is no telling. */
+interface PaddingSettings {
+  pad?: number;
+  eos: number[];
+  allowsRightPadding: boolean;
+}
+
+/** Without a mask, each padding token is hidden. If that token also stops a reply, it may be text, so none is hidden. */
+function inferMask(caller: string, ids: number[][], { pad, eos }: PaddingSettings): number[][] {
+  if (pad === undefined || !eos.includes(pad)) return ids.map((row) => row.map((id) => id === pad ? 0 : 1));
+  const mayBePadded = ids.findIndex((row) => row[0] === pad || row.at(-1) === pad);
+  if (ids.length > 1 && mayBePadded >= 0) {
+    throw new TypeError(
+      `${caller}: row ${mayBePadded} starts or ends with token ${pad}, which both pads and stops, so it may be ` +
+        "padding or text. Pass attention_mask.",
+    );
+  }
+  return ids.map((row) => row.map(() => 1));
+}
+
 export function toSequences(
   caller: string,
-  { ids, mask }: { ids: number[][]; mask?: number[][] },
-  { pad, eos }: { pad?: number; eos: number[] },
+  { ids, mask: given }: { ids: number[][]; mask?: number[][] },
+  settings: PaddingSettings,
 ): Sequence[] {
-  const ambiguous = pad !== undefined && eos.includes(pad);
-  if (!mask && ambiguous && ids.length > 1) {
-    warn(`${caller}: token ${pad} both pads and stops, so padding is read as text. Pass attention_mask.`);
-  }
-  mask ??= ids.map((row) => row.map((id) => id === pad && !ambiguous ? 0 : 1));
+  const mask = given ?? inferMask(caller, ids, settings);
   const blank = mask.findIndex((row) => !row.includes(1));
   if (blank >= 0) throw new RangeError(`${caller}: row ${blank} is all padding. Give it at least one token.`);
-  if (mask.some((row) => row.at(-1) === 0)) {
-    warn(
-      `${caller}: right-padding was detected, so the model will continue the padding, not the text. ` +
-        'Encode with padding_side: "left".',
+  const rightPadded = mask.findIndex((row) => row.at(-1) === 0);
+  if (rightPadded >= 0 && !settings.allowsRightPadding) {
+    throw new RangeError(
+      `${caller}: row ${rightPadded} is padded on the right, so the model would continue the padding and not the text. ` +
+        'Pad with padding_side: "left". To see the wrong answers, pass allow_right_padding: true.',
     );
   }
   return mask.map((bits, row) => {

@@ -1,33 +1,26 @@
-/** The options of `generate`: the caller's first, then generation_config.json's, then Python's defaults. */
-import {
-  BOOLEAN,
-  checkValue,
-  integerFrom,
-  isRecord,
-  POSITIVE,
-  quote,
-  type Rule,
-  warn,
-} from "../host/options.ts";
+/** The options of `generate`: the caller's come first, then generation_config.json's, then Python's defaults. */
+import { BOOLEAN, checkValue, integerFrom, isRecord, POSITIVE, type Rule, warn } from "../host/options.ts";
 import type { Decoder } from "./decoder.ts";
 import { tokenIdRule } from "./inputs.ts";
 import type { LogitsProcessor, Processing, Speller } from "./processors.ts";
 import { SAMPLING_RULES, type SamplingOptions } from "./sampling.ts";
+import { refuseUnsupported, UNSUPPORTED_RULES, type UnsupportedOptions } from "./unsupported.ts";
 
-export interface GenerateOptions extends SamplingOptions {
+/** The options of `generate`. For a filter or a penalty, `null` turns off what generation_config.json sets. */
+export interface GenerateOptions extends SamplingOptions, UnsupportedOptions {
   /** The most tokens to add. */
   max_new_tokens?: number | null;
   /** The most tokens in all, the prompt and its padding included. `max_new_tokens` wins over it. */
   max_length?: number | null;
   /** Forbids the stop tokens until this many were added. */
   min_new_tokens?: number | null;
-  /** Draws each token by its probability, where `false` takes the likeliest. */
+  /** Draws each token by its probability. `false` takes the likeliest. */
   do_sample?: boolean | null;
   /** Makes sampling repeatable. The draws are not PyTorch's. */
   seed?: number | null;
   /** Above 1, makes the tokens that a row already has less likely. */
   repetition_penalty?: number | null;
-  /** No run of this many tokens comes twice in a row, its prompt included. */
+  /** No sequence of this many tokens may occur twice. The prompt counts too. */
   no_repeat_ngram_size?: number | null;
   /** The IDs that are never chosen. */
   suppress_tokens?: readonly number[] | null;
@@ -42,8 +35,12 @@ export interface GenerateOptions extends SamplingOptions {
   pad_token_id?: number | null;
   /** `false` reads the whole text again for every new token. */
   use_cache?: boolean | null;
+  /** Gives `{ sequences, scores }` in place of the sequences alone. */
   return_dict_in_generate?: boolean | null;
+  /** Adds each step's scores to that object. */
   output_scores?: boolean | null;
+  /** Runs a right-padded batch as Python does. Its shorter rows get wrong answers, so use it only to show that. */
+  allow_right_padding?: boolean | null;
   /** Stops generation between steps, by throwing the signal's reason. */
   signal?: AbortSignal | null;
 }
@@ -82,47 +79,36 @@ export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
   use_cache: BOOLEAN,
   return_dict_in_generate: BOOLEAN,
   output_scores: BOOLEAN,
+  allow_right_padding: BOOLEAN,
+  ...UNSUPPORTED_RULES,
   signal: { accepts: (value) => value instanceof AbortSignal, remedy: "an AbortSignal" },
 };
 
 const DEFAULT_NEW_TOKENS = 20;
+const DEFAULT_TOP_K = 50;
 
-/** Python's settings that change the result and that we lack, each with the value at which it does nothing. */
-const LACKING: Record<string, unknown> = {
-  num_beams: 1,
-  num_return_sequences: 1,
-  min_length: 0,
-  max_time: null,
-  encoder_no_repeat_ngram_size: 0,
-  encoder_repetition_penalty: 1,
-  bad_words_ids: null,
-  force_words_ids: null,
-  constraints: null,
-  sequence_bias: null,
-  begin_suppress_tokens: null,
-  forced_bos_token_id: null,
-  forced_eos_token_id: null,
-  exponential_decay_length_penalty: null,
-  renormalize_logits: false,
-  remove_invalid_values: false,
-  token_healing: false,
-  guidance_scale: 1,
-  penalty_alpha: 0,
-  dola_layers: null,
-  watermarking_config: null,
-};
-const LACKING_IN_SAMPLING = { top_h: null, typical_p: 1, epsilon_cutoff: 0, eta_cutoff: 0 };
+/** As in Python, a caller's `null` turns these off. For any other option it means "not given". */
+const OFF_WITH_NULL: readonly (keyof GenerateOptions)[] = [
+  "temperature",
+  "top_k",
+  "top_p",
+  "min_p",
+  "repetition_penalty",
+  "no_repeat_ngram_size",
+  "min_new_tokens",
+  "suppress_tokens",
+  "stop_strings",
+];
 
 /** The keys that Python takes from config.json when a model has no generation_config.json. */
-export const GENERATION_KEYS: readonly string[] = [
-  "bos_token_id",
-  ...[GENERATE_RULES, LACKING, LACKING_IN_SAMPLING].flatMap(Object.keys),
-];
+export const GENERATION_KEYS: readonly string[] = ["bos_token_id", ...Object.keys(GENERATE_RULES)];
 
 export interface GenerationSettings {
   /** The length at which every row stops, and the option that set it. */
   length: number;
   limit: "max_new_tokens" | "max_length";
+  /** Whether the context window comes before the limit that was asked for. */
+  endsAtWindow: boolean;
   /** Absent when the likeliest token is taken. */
   sampling?: SamplingOptions;
   processing: Processing;
@@ -132,6 +118,7 @@ export interface GenerationSettings {
   cached: boolean;
   asObject: boolean;
   withScores: boolean;
+  allowsRightPadding: boolean;
 }
 
 /** `options` have passed GENERATE_RULES. `width` is the prompt's length. */
@@ -145,6 +132,7 @@ export function resolveSettings(
   const placeOf = (name: keyof GenerateOptions) =>
     `${options[name] == null ? "generation_config.json" : caller}: ${name}`;
   function read<Name extends keyof GenerateOptions>(name: Name, rule = GENERATE_RULES[name]) {
+    if (options[name] === null && OFF_WITH_NULL.includes(name)) return undefined;
     const value = options[name] ?? stored[name] ?? undefined;
     if (value !== undefined) checkValue(placeOf(name), value, rule);
     return value as NonNullable<GenerateOptions[Name]> | undefined;
@@ -156,7 +144,7 @@ export function resolveSettings(
   const sampling = read("do_sample")
     ? {
       temperature: read("temperature", SAMPLING_RULES.temperature),
-      top_k: read("top_k") ?? 50,
+      top_k: options.top_k === null ? undefined : read("top_k") ?? DEFAULT_TOP_K,
       top_p: read("top_p"),
       min_p: read("min_p"),
     }
@@ -164,15 +152,7 @@ export function resolveSettings(
   for (const name of ["temperature", "top_k", "top_p", "min_p", "seed"] as const) {
     if (!sampling) warnUnused(name, "while the likeliest token is taken. Pass do_sample: true to use it");
   }
-  const lacking = sampling ? { ...LACKING, ...LACKING_IN_SAMPLING } : LACKING;
-  for (const [name, neutral] of Object.entries(lacking)) {
-    const isEmptyList = String(stored[name]) === "";
-    if ((stored[name] ?? neutral) === neutral || isEmptyList) continue;
-    warn(
-      `generation_config.json sets ${name} to ${quote(stored[name])}, which tokenwalk does not apply. ` +
-        "The result may differ from Python's.",
-    );
-  }
+  refuseUnsupported(caller, options, stored, Boolean(sampling));
 
   const asObject = read("return_dict_in_generate") ?? false;
   if (options.output_scores && !asObject) {
@@ -189,6 +169,11 @@ export function resolveSettings(
       `${limit} is ${length}, and the prompt alone has ${width} tokens. Pass max_new_tokens, or shorten it.`,
     );
   }
+  if (width >= window) {
+    throw new RangeError(
+      `${caller}: the prompt has ${width} tokens, and this model's context window is ${window}. Shorten it, as fit() does.`,
+    );
+  }
   if (!total) {
     warn(`${caller} adds at most ${length - width} tokens by default. Pass max_new_tokens to choose.`);
   }
@@ -197,27 +182,29 @@ export function resolveSettings(
   const eos = [read("eos_token_id") ?? []].flat();
   for (const id of eos) checkValue(placeOf("eos_token_id"), id, tokenId);
   for (const id of options.suppress_tokens ?? []) checkValue(placeOf("suppress_tokens"), id, tokenId);
-  const least = read("min_new_tokens") ?? 0;
-  if (width + least > length) {
-    warn(`${placeOf("min_new_tokens")} is ${least}, but only ${length - width} tokens may be added.`);
+  const fewest = read("min_new_tokens") ?? 0;
+  if (width + fewest > length) {
+    warn(`${placeOf("min_new_tokens")} is ${fewest}, but only ${length - width} tokens may be added.`);
   }
 
   const [strings, { tokenizer }] = [[read("stop_strings") ?? []].flat(), options];
   if (strings.length && !tokenizer) {
-    const problem = `${placeOf("stop_strings")} needs the tokens' text. Pass { tokenizer } too.`;
-    if (options.stop_strings != null) throw new TypeError(problem);
-    warn(problem);
+    const override = options.stop_strings == null ? ", or stop_strings: null" : "";
+    throw new TypeError(
+      `${placeOf("stop_strings")} needs the tokens' text. Pass { tokenizer } too${override}.`,
+    );
   }
   // Some published files say -1 for "no padding token".
   const unset = options.pad_token_id == null && stored.pad_token_id === -1;
   return {
-    length,
-    limit: added ? "max_new_tokens" : "max_length",
+    length: Math.min(length, window),
+    limit: added && length <= window ? "max_new_tokens" : "max_length",
+    endsAtWindow: length > window,
     sampling,
     processing: {
       repetition_penalty: read("repetition_penalty") ?? 1,
       no_repeat_ngram_size: read("no_repeat_ngram_size") ?? 0,
-      minLength: width + least,
+      minLength: width + fewest,
       eos,
       suppress_tokens: [...read("suppress_tokens") ?? []],
       logits_processor: [options.logits_processor ?? []].flat(),
@@ -228,5 +215,6 @@ export function resolveSettings(
     cached: read("use_cache") ?? true,
     asObject,
     withScores: asObject && (read("output_scores") ?? false),
+    allowsRightPadding: options.allow_right_padding ?? false,
   };
 }

@@ -22,7 +22,12 @@ for (const device of ["wasm", "cpu"]) {
       withModel(RECIPES[model], (model) =>
         warningsOf(async () => {
           const asked = { ...options, return_dict_in_generate: true, output_scores: true };
-          const { sequences, scores } = await generate(model, inputs, asked);
+          // Python guesses in these two cases, where we make the caller say what is meant.
+          asked.allow_right_padding = name === "right padding";
+          const attention_mask = name.startsWith("no mask when")
+            ? inputs.input_ids.map((row) => row.map(() => 1))
+            : inputs.attention_mask;
+          const { sequences, scores } = await generate(model, { ...inputs, attention_mask }, asked);
           const { new_ids, last_scores } = expected[name];
           assert.equal(scores.length, new_ids[0].length);
           last_scores.forEach((row, index) => assertNear(scores.at(-1)[index], row));

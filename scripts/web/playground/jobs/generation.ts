@@ -1,5 +1,7 @@
 /** A reply, one token for each call, so that the page sets the pace. */
-import { decodeStream, generateSteps, type Model, parseResponse, trace } from "../../../../lib/mod.ts";
+import { generateSteps, type Model } from "../../../../lib/mod.ts";
+import { parseReply, replyStream } from "../../../../lib/steps/chat.ts";
+import { encodeForReply } from "../../../../lib/steps/deliver.ts";
 import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
 import { nameOf } from "../../../../lib/view/generation.ts";
 import { type Choice, loadChoice } from "../../page/models.ts";
@@ -22,28 +24,26 @@ async function* write(model: ModelSource, state: State) {
   const tokenizer = await tokenizerOf(model);
   const ending = state.ending === "prefill" ? "prefill" : "serving";
   const { conversation, options, max_tokens } = readState(tokenizer, { ...state, ending });
-  const { text: prefix, input_ids, attention_mask } = trace(tokenizer, conversation, options);
+  const { prompt, inputs } = encodeForReply("Generation", tokenizer, conversation, options);
 
   const temperature = Number(state.temperature);
   const sampling = temperature
     ? { do_sample: true, temperature, seed: Number(state.seed) }
     : { do_sample: false };
-  const settings = { ...sampling, max_new_tokens: max_tokens ?? NEW_TOKENS, candidates: 8 };
-  const stream = decodeStream(tokenizer);
-  // A SentencePiece decoder drops the space at the start of a text, but a prefill's next word needs its space.
-  if (ending === "prefill") input_ids.forEach((id) => stream.push(id));
+  const settings = { ...sampling, tokenizer, max_new_tokens: max_tokens ?? NEW_TOKENS, candidates: 8 };
+  const stream = replyStream(tokenizer, ending === "prefill" ? inputs.input_ids : [], false);
 
   function parse(text: string) {
-    const { message, problems } = parseResponse(tokenizer, text, {
+    const { message, problems } = parseReply(tokenizer, text, {
       ...options,
-      prefix,
+      prefix: prompt.text,
       tools: options.tools ?? conversation.tools,
     });
     return { message: stringifyJson(message, 2), problems: problems.map(({ message }) => message) };
   }
 
   let written = "";
-  for await (const step of generateSteps(weights, { input_ids, attention_mask }, settings)) {
+  for await (const step of generateSteps(weights, inputs, settings)) {
     const text = stream.push(step.id) + (step.stop ? stream.end() : "");
     written += text;
     const isListed = step.candidates.some(({ id }) => id === step.id);

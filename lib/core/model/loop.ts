@@ -1,0 +1,92 @@
+/** The generation loop: score every token, choose one, check whether to stop, and repeat. */
+import { interruptSignal } from "../host/interrupt.ts";
+import { warn } from "../host/options.ts";
+import { forward } from "./decoder.ts";
+import { type ModelInputs, readInputs, toSequences } from "./inputs.ts";
+import { decoderOf, type Model } from "./load.ts";
+import { endsAtString, processScores } from "./processors.ts";
+import { applyFilters, argmax, draw, seededRandom, softmax } from "./sampling.ts";
+import { type GenerateOptions, resolveSettings } from "./settings.ts";
+
+export type StopReason = "eos_token" | "stop_string" | "max_new_tokens" | "max_length";
+
+/** Checks a call's input, and gathers all that the loop needs. `caller` names the function in errors. */
+export function prepareGeneration(
+  caller: string,
+  model: Model,
+  inputs: ModelInputs,
+  options: GenerateOptions,
+) {
+  const decoder = decoderOf(caller, model);
+  const given = readInputs(caller, inputs, decoder.vocabulary);
+  const width = given.ids[0].length;
+  const settings = resolveSettings(caller, options, model.generation_config, decoder, width);
+  return {
+    decoder,
+    settings,
+    rows: toSequences(caller, given, settings),
+    random: options.seed == null ? Math.random : seededRandom(options.seed),
+    signals: [interruptSignal(), options.signal],
+  };
+}
+
+/** The token that one row got in one step. */
+interface Choice {
+  id: number;
+  stop: StopReason | null;
+  scores: Float32Array;
+  /** Whether the row had ended already, so that this token only fills it. */
+  padding: boolean;
+}
+
+/** Adds one token to every row, and yields those choices, until all rows have ended. */
+export async function* generationLoop(
+  { decoder, settings, rows, random, signals }: ReturnType<typeof prepareGeneration>,
+): AsyncGenerator<{ step: number; ms: number; choices: Choice[] }> {
+  const { length, limit, sampling, processing, stopStrings, eos, pad, cached } = settings;
+  const ended = rows.map(() => false);
+
+  function pick(scores: Float32Array): number {
+    return sampling ? draw(softmax(scores), random()) : argmax(scores);
+  }
+
+  function reasonToStop(ids: number[]): StopReason | null {
+    if (eos.includes(ids.at(-1)!)) return "eos_token";
+    if (stopStrings && endsAtString(ids, stopStrings.strings, stopStrings.tokenizer)) return "stop_string";
+    return ids.length === length ? limit : null;
+  }
+
+  function choose(scores: Float32Array, row: number): Choice {
+    const { ids, mask, positions } = rows[row];
+    const padding = ended[row];
+    if (sampling) applyFilters(scores, sampling);
+    // Python pads only if there is a stop token. Without one, a row that reached a stop string keeps generating.
+    const id = padding && eos.length ? pad! : pick(scores);
+    ids.push(id);
+    mask.push(1);
+    positions.push(positions.at(-1)! + 1);
+    const stop = reasonToStop(ids);
+    if (stop) ended[row] = true;
+    return { id, scores, stop, padding };
+  }
+
+  const cache = decoder.newCache(rows.length, length);
+  try {
+    for (let step = 0; ended.includes(false); step++) {
+      const started = performance.now();
+      const width = rows[0].ids.length;
+      if (settings.endsAtWindow && width + 1 === length) {
+        warn(
+          `Generation stops here, because the text fills this model's context window of ${length} tokens.`,
+        );
+      }
+      if (!cached) cache.clear();
+      for await (const logits of forward(decoder, rows, cache, width - 1, signals)) {
+        const choices = processScores(rows.map(({ ids }) => ids), logits, processing).map(choose);
+        yield { step, ms: performance.now() - started, choices };
+      }
+    }
+  } finally {
+    cache.free();
+  }
+}
