@@ -46,7 +46,7 @@ function checkRuntime({ runtime, version }: Settings): Finding {
 }
 
 async function checkKernel({ spec }: Settings): Promise<Finding> {
-  const remedy = "Install the dependencies again (docs/install.md), and let the runtime listen on 127.0.0.1.";
+  const remedy = "Install the dependencies again (docs/start.md), and let the runtime listen on 127.0.0.1.";
   const kernel = await startKernel(spec, process.cwd()).catch((error) => {
     throw new Error(`${error.message} ${remedy}`);
   });
@@ -126,7 +126,7 @@ function checkMemory(): Finding {
   if (total < smollm2.memory * 1e9) {
     return ["note", `${has}. Generating takes ${smollm2.memory} GB at least: use --skip-generation.`];
   }
-  // The browser and the system want their share.
+  // Leave 2 GB for the browser and the system.
   return total < (qwen3.memory + 2) * 1e9
     ? [
       "note",

@@ -5,7 +5,7 @@ import { cacheFolder } from "../../lib/core/hub/variables.ts";
 import { sha256, sha256File } from "../../lib/core/hub/hash.ts";
 import { openFiles } from "../../lib/core/hub/open.ts";
 import { readText } from "../../lib/core/hub/text.ts";
-import { fileAt, isFolder, remove } from "../../lib/core/host/disk.ts";
+import { fileAt, isFolder, move, remove } from "../../lib/core/host/disk.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { printable } from "../../lib/core/host/options.ts";
 import type { Flags, Syntax } from "./common/command.ts";
@@ -54,7 +54,7 @@ const isWeights = (name: string): boolean =>
 /** Downloads go through the user's cache, so that nothing is fetched twice. */
 async function prepare(name: string | undefined, weights: boolean, taken: KitModel[]): Promise<Addition> {
   const { source, id, revision, hashes, fallback } = await chooseModel({ model: name, weights });
-  if (fallback) console.log(printable(`${fallback.wanted} cannot be had: ${fallback.reason}`));
+  if (fallback) console.log(printable(`${fallback.wanted} cannot be loaded: ${fallback.reason}`));
   const files = await openFiles(source);
   if (revision === null) {
     return { ...placeFolder(files.source, id, taken), isNeeded: (name) => isModelFile(name, hashes) };
@@ -69,7 +69,7 @@ async function prepare(name: string | undefined, weights: boolean, taken: KitMod
   return { model: { id, revision, source }, from, place: `hub/${repository}`, isNeeded };
 }
 
-/** Trainers call every result `final`, so each source folder gets a place of its own: final, final-2, … */
+/** Many trainers name their output `final`, so each source folder gets its own name in the kit: final, final-2, … */
 function placeFolder(from: string, id: string, taken: KitModel[]): Omit<Addition, "isNeeded"> {
   const origin = sha256(realpathSync(from)).slice(0, 16);
   // A USB stick does not tell upper from lower case.
@@ -129,8 +129,13 @@ function checkReplaceable(kit: string, path: string, manifest: Manifest): void {
   );
 }
 
-/** The kit is not touched until every model is downloaded, and nothing of the user's is known to be in the way. */
-async function addModels(kit: string, names: (string | undefined)[], weights: boolean): Promise<void> {
+/** Changes nothing until every model is downloaded, and nothing at all if a file of the user's is in the way. */
+async function addModels(
+  kit: string,
+  names: (string | undefined)[],
+  weights: boolean,
+  scratch: string,
+): Promise<void> {
   const manifest: Manifest = isKit(kit) ? readManifest(kit) : { format: 1, models: [], files: {} };
   const added: KitModel[] = [];
   const entries: Manifest["files"] = {};
@@ -154,8 +159,10 @@ async function addModels(kit: string, names: (string | undefined)[], weights: bo
     }
   }
 
+  // The slow copying goes to `scratch`, so an interruption or a full disk leaves the kit as it was.
   // Links in the source are followed, since a USB stick cannot hold them.
-  for (const [path, from] of toCopy) copyFile(from, join(kit, path));
+  for (const [path, from] of toCopy) copyFile(from, join(scratch, path));
+  for (const path of toCopy.keys()) move(join(scratch, path), join(kit, path));
   for (const path of outdated) {
     if (path in entries) continue;
     // A file that was edited in the kit is the user's now. It stays, but is no longer listed.
@@ -175,8 +182,8 @@ export async function main(flags: Flags<typeof SYNTAX>, [folder]: string[]): Pro
   const kit = resolve(folder);
 
   if (flags.check) return await report(kit);
-  return await withFolderLock(kit, async () => {
-    await addModels(kit, flags.model ?? [undefined], !flags["skip-generation"]);
+  return await withFolderLock(kit, async (scratch) => {
+    await addModels(kit, flags.model ?? [undefined], !flags["skip-generation"], scratch);
     return await report(kit);
   });
 }

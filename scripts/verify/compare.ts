@@ -6,7 +6,7 @@ import type { Comparison, Results, Run } from "./results.ts";
 /** A layer's values in one run, each under the name of its place. */
 type Values = [place: string, value: unknown][];
 
-/** What a file that names no dtype was made with. */
+/** Results that name no dtype were made with float32. */
 const FLOAT32: object = { dtype: "fp32" };
 
 function versions({ environment: { packages, ...machine }, model }: Results): Values {
@@ -53,7 +53,7 @@ export function readResults(path: string): Results {
   }
 }
 
-/** Only what both runs recorded is compared, so a run of one lesson can be held against a run of all. */
+/** Only what both runs recorded is compared, so a run of one lesson can be compared with a run of all. */
 export function compare(before: Results, after: Results): Comparison {
   const layers = Object.entries(LAYERS).map(([layer, valuesOf]) => {
     const earlier = new Map(valuesOf(before));

@@ -4,7 +4,7 @@ import { printable } from "../../lib/core/host/options.ts";
 import type { Replay } from "./replay.ts";
 import { mergeClaims, nothingChecked, type Results, tally } from "./results.ts";
 
-/** Lets the run outlive whatever reads its output, as in `verify | head`. */
+/** Lets the run continue after the reader of its output has ended, as in `verify | head`. */
 export function ignoreClosedPipes(): void {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error) => {
@@ -22,7 +22,7 @@ function excerpt(json: string, from: number): string {
   return `${start ? "…" : ""}${json.slice(start, start + 160)}${json.length > start + 160 ? "…" : ""}`;
 }
 
-/** Two values as JSON, each cut to the place where they part. */
+/** Two values as JSON, each cut to the part where they first differ. */
 export function contrast(a: unknown, b: unknown): [string, string] {
   const [left, right] = [a, b].map((value) => JSON.stringify(value ?? null));
   let same = 0;

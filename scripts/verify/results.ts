@@ -18,7 +18,7 @@ export interface Claim {
   cell: number;
 }
 
-/** One pass through the layers, as a lesson reports it. */
+/** The prompt, IDs and reply that a lesson recorded with `record`. */
 export interface Run {
   cell: number;
   cell_id: string;
@@ -141,7 +141,7 @@ export function tally(items: { status: Status; partly_run?: boolean }[]): string
   return counts.join(", ");
 }
 
-/** What must be said first of a run that checked no claim, lest it be taken for a pass. */
+/** A warning for a run that checked no claim, so that nobody takes it for a pass. */
 export function nothingChecked({ claims, claims_checked, model }: Results): string | undefined {
   if (claims_checked > 0) return undefined;
   if (claims.length === 0) return "No claim was checked: these notebooks make none.";

@@ -94,7 +94,7 @@ export async function replayAll(
     const { source, ...model } = await chooseModel({ weights });
     results.model = model;
     chosen = { source, id: model.id };
-    if (model.fallback) say(`${model.fallback.wanted} cannot be had: ${model.fallback.reason}`);
+    if (model.fallback) say(`${model.fallback.wanted} cannot be loaded: ${model.fallback.reason}`);
     checkPin(model);
     say(`Replaying with ${model.id} on ${runtime} ${version}.\n`);
     Object.assign(spec.env, {

@@ -62,7 +62,7 @@ function renderClaims({ notebook }: Replay, claims: Claim[], pages: Pages): stri
 export function renderIndex(replays: Replay[], results: Results, pages: Pages): string {
   const parts = [INTRODUCTION, note(describeRun(results))];
   const fallback = results.model?.fallback;
-  if (fallback) parts.push(note(`${fallback.wanted} could not be had: ${fallback.reason}`));
+  if (fallback) parts.push(note(`${fallback.wanted} could not be loaded: ${fallback.reason}`));
   const caveat = nothingChecked(results);
   if (caveat) parts.push(`<p><b>${escape(caveat)}</b></p>`);
   if (results.error) parts.push(errorBox(results.error));

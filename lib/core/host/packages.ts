@@ -1,4 +1,4 @@
-/** Packages that are needed without waiting, but that would slow every start. Each loads on first use. */
+/** Packages that would slow every start. Each is loaded on first use, most of them synchronously. */
 import { createRequire } from "node:module";
 
 const require = createRequire(import.meta.url);

@@ -3,13 +3,13 @@ import { variable } from "../host/environment.ts";
 import { warn } from "../host/options.ts";
 import { PINNED } from "./pinned.ts";
 
-/** The model that could not be had, and why. */
+/** The model that could not be loaded, and why. */
 export interface Fallback {
   wanted: string;
   reason: string;
 }
 
-/** Loads the model that is named here or in `TOKENWALK_MODEL`, else the default. Only the default is ever swapped. */
+/** Loads the model that is named here or in `TOKENWALK_MODEL`, else the default. Only the default has a fallback. */
 export async function loadOrFallBack<T>(
   model: string | undefined,
   load: (source: string) => Promise<T>,
@@ -27,14 +27,16 @@ export async function loadOrFallBack<T>(
     }
   }
   throw new Error(
-    `No model can be had.\n- ${reasons.join("\n- ")}\nPoint at a folder that holds a model's files, with ` +
+    `No model can be loaded.\n- ${
+      reasons.join("\n- ")
+    }\nPoint at a folder that holds a model's files, with ` +
       "--model FOLDER or the environment variable TOKENWALK_MODEL.",
   );
 }
 
 /**
  * Calls a loader on the model that the commands and the lessons use: the one in `TOKENWALK_MODEL`, else the
- * pinned Qwen3. If Qwen3 cannot be had, SmolLM2 stands in, with a warning. Load a tokenizer and its weights in
+ * pinned Qwen3. If that cannot be loaded, SmolLM2 is used, with a warning. Load a tokenizer and its weights in
  * one call of `load`, so that both come from the same model.
  *
  * @example
@@ -43,7 +45,7 @@ export async function loadOrFallBack<T>(
  * import { loadDefault, loadTokenizer } from "tokenwalk";
  *
  * const tokenizer = await loadDefault(loadTokenizer);
- * assert.equal(tokenizer.eos_token, "<|im_end|>"); // Qwen3 and SmolLM2 both speak ChatML.
+ * assert.equal(tokenizer.eos_token, "<|im_end|>"); // Qwen3 and SmolLM2 both use ChatML.
  * ```
  */
 export async function loadDefault<T>(load: (source: string) => Promise<T>): Promise<T> {

@@ -1,4 +1,4 @@
-/** The hashes by which files are known, in hexadecimal. */
+/** The hashes that identify files, in hexadecimal. */
 import { type Hash, startHash } from "../host/hash.ts";
 import type { ModelFile } from "./file.ts";
 
@@ -28,7 +28,7 @@ async function finish(hash: Hash, file: ModelFile): Promise<string> {
       if (count === 0) return hash.hex();
       hash.update(piece.subarray(0, count));
       at += count;
-      // Weights take seconds, in which a kernel or a page must go on answering.
+      // Hashing weights takes seconds, so yield to keep a kernel or a page responsive.
       if (Date.now() - paused < 100) continue;
       await new Promise((resolve) => setTimeout(resolve));
       paused = Date.now();

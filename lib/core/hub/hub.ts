@@ -1,25 +1,31 @@
-/** Requests to the model hub. A mirror needs to answer nothing but plain GETs. */
+/** Requests to the model hub. A mirror needs to support only plain GET requests. */
 import { REDIRECTS } from "../host/environment.ts";
 import { warn } from "../host/options.ts";
-import { secondsOfSilence } from "./variables.ts";
+import { timeoutSeconds } from "./variables.ts";
 
 export interface Hub {
   /** The repository's ID. */
   id: string;
   endpoint: string;
-  token?: string;
+  /** The header that is sent to the hub itself, and to no other host. */
+  authorization?: string;
   fetch: typeof fetch;
   signal: AbortSignal;
 }
 
 /**
- * How many tries in a row each kind of failure is worth. None of them says anything about what the model has.
- * `unreachable`: no answer. `cut`: half an answer. `busy`: asked to come back. `refused`: a plain no.
- * `blocked`: a no from the storage host. `intercepted`: somebody else answered.
+ * How many times in a row a request is tried, for each kind of failure. None of them means that a file is absent.
+ *
+ * - `unreachable`: there was no answer.
+ * - `cut`: the answer ended early.
+ * - `busy`: the server asked us to try later.
+ * - `refused`: the hub denied the request.
+ * - `blocked`: the storage host denied it.
+ * - `intercepted`: something else answered, such as a network's sign-in page.
  */
 const TRIES = { unreachable: 2, cut: 5, busy: 6, refused: 1, blocked: 1, intercepted: 1 };
 
-/** The hub's limit is on five minutes at a time. */
+/** In seconds. The hub counts requests in windows of five minutes, so it never asks for a longer wait. */
 const LONGEST_WAIT = 310;
 
 export const OR_FOLDER = "or give the path of a folder that holds the model's files.";
@@ -27,7 +33,7 @@ export const OR_FOLDER = "or give the path of a folder that holds the model's fi
 export class HubError extends Error {
   /** The seconds that the server asked us to wait. */
   wait = 0;
-  /** Whether this try still added to the file. */
+  /** Whether this try added bytes to the file before it failed. */
   advanced = false;
 
   constructor(readonly kind: keyof typeof TRIES, message: string) {
@@ -39,16 +45,16 @@ export interface Answer {
   status: number;
   /** Who answered: the hub, or the storage host that it sent us to. */
   origin: string;
-  /** What the hub says of the file, as far as it does. `hash` is a SHA-256, or git's SHA-1 of a small file. */
+  /** What the hub states about the file, if anything. `hash` is a SHA-256, or git's SHA-1 of a small file. */
   commit?: string;
   hash?: string;
   size?: number;
-  /** Differs once the file does. */
+  /** Changes when the file changes. */
   version?: string;
   chunks: AsyncIterable<Uint8Array>;
 }
 
-/** Asks for `path`, from byte `from`, and hands the answer to `use`. A silent connection is given up. */
+/** Requests `path` from byte `from` on, and passes the answer to `use`. An idle connection times out. */
 export async function request<T>(
   hub: Hub,
   path: string,
@@ -61,7 +67,7 @@ export async function request<T>(
   const home = url.origin;
 
   async function waitFor<R>(work: Promise<R>, kind: "unreachable" | "cut"): Promise<R> {
-    const seconds = secondsOfSilence();
+    const seconds = timeoutSeconds();
     const timer = setTimeout(() => connection.abort(new Error(`no answer for ${seconds} s`)), seconds * 1000);
     try {
       return await work;
@@ -94,7 +100,7 @@ export async function request<T>(
       const sent: Record<string, string> = { "accept-encoding": "identity" };
       if (from) sent.range = `bytes=${from}-`;
       // Large files are redirected to a storage host, which must not see the token.
-      if (hub.token && url.origin === home) sent.authorization = `Bearer ${hub.token}`;
+      if (hub.authorization && url.origin === home) sent.authorization = hub.authorization;
       const asked = hub.fetch(url.href, { method, headers: sent, redirect: REDIRECTS, signal });
       const response = await waitFor(asked, "unreachable");
       const { status, headers } = response;
@@ -118,7 +124,7 @@ export async function request<T>(
   }
 }
 
-/** Lets pass only a file, "no such file" (404) and "no such range" (416). */
+/** Throws unless the answer is a file, "no such file" (404) and "no such range" (416). */
 function checkResponse(hub: Hub, { status, ok, headers }: Response, origin: string): void {
   if (ok && headers.get("content-type")?.startsWith("text/html")) throw webPage(origin);
   if (ok || status === 416) return;
@@ -142,7 +148,7 @@ export function webPage(origin: string): HubError {
   return new HubError("intercepted", `${origin} answered with a web page, as networks do until you sign in`);
 }
 
-/** A plain ETag counts as a hash only in the hub's own headers: a storage host's looks like one, and is not. */
+/** Only an ETag from the hub itself is the file's hash. A storage host's ETag looks like a hash, but is another. */
 function describe({ status, headers }: Response, described?: Headers): Partial<Answer> {
   const etag = described?.get("x-linked-etag") ?? described?.get("etag");
   const length = headers.has("content-encoding") ? null : headers.get("content-length");
@@ -156,7 +162,7 @@ function describe({ status, headers }: Response, described?: Headers): Partial<A
   };
 }
 
-/** What a HEAD request tells of a file. Some mirrors tell more there than with a GET, and some have no HEAD. */
+/** A file's headers. Some mirrors send more of them for HEAD than for GET, and some do not support HEAD. */
 export async function head(hub: Hub, path: string): Promise<Partial<Answer>> {
   try {
     const answer = await retrying(hub, () => request(hub, path, (answer) => answer, { method: "HEAD" }));
@@ -167,7 +173,7 @@ export async function head(hub: Hub, path: string): Promise<Partial<Answer>> {
   }
 }
 
-/** Tries again, more slowly each time, for as long as the failure is worth it. */
+/** Retries with a growing delay, as often as `TRIES` allows for the kind of failure. */
 export async function retrying<T>(hub: Hub, attempt: () => Promise<T>): Promise<T> {
   for (let failures = 1;; failures++) {
     try {
@@ -193,7 +199,7 @@ async function sleep(seconds: number, signal: AbortSignal): Promise<void> {
 /** The failure as the user reads it: what was wanted, which host failed, and what to do. */
 export function explain(error: unknown, wanted: string): unknown {
   if (!(error instanceof HubError)) return error;
-  let remedy = "Check the network (`tokenwalk doctor` knows of proxies and certificates) and try again";
+  let remedy = "Check the network (`tokenwalk doctor` checks proxies and certificates) and try again";
   if (error.kind === "refused") {
     remedy = "Check its name and revision, set HF_TOKEN if it is gated or private";
   }

@@ -1,4 +1,4 @@
-/** A model's files, whether they lie in a folder or on the hub. */
+/** A model's files, whether they are in a folder or on the hub. */
 import { absolutePath, dirname, exists, fileAt, isFolder, join, listFolder } from "../host/disk.ts";
 import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../host/options.ts";
 import { openRepository } from "./repository.ts";
@@ -8,7 +8,7 @@ import { PINNED, type PinnedModel } from "./pinned.ts";
 
 export type { LoadOptions };
 
-/** A relative name that cannot climb out of its folder. */
+/** A relative name that cannot lead out of its folder. */
 const staysInside = (name: unknown): boolean =>
   typeof name === "string" && name.split("/").every((part) => /^(?!\.\.?$)[^\\:\0]+$/.test(part));
 
@@ -34,7 +34,7 @@ export async function openFiles(source: string, options: LoadOptions = {}): Prom
 }
 
 export function withJson(files: Store): ModelFiles {
-  // Names come from the model's own index files and listings too, which are a stranger's.
+  // Names also come from the model's index files and listings, which are not trusted.
   const inside = (name: string): string => {
     checkValue(`A file name in ${files.source}`, name, {
       accepts: staysInside,
@@ -110,7 +110,7 @@ function readObject(file: ModelFile): Record<string, unknown> {
   } catch (error) {
     const remedy = text.startsWith("version https://git-lfs")
       ? "It is a Git LFS pointer: run `git lfs pull`."
-      : "Mend it, or delete it and download it again.";
+      : "Correct it, or delete it and download it again.";
     throw new Error(`${file.name} is not a JSON object (${(error as Error).message}). ${remedy}`);
   }
 }

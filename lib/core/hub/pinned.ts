@@ -6,7 +6,7 @@ export interface PinnedModel {
   revision: string;
   /** A download that differs from its hash here is refused. */
   hashes: Record<string, string>;
-  /** Of the template's text and of `model.safetensors`: these tell the model in any folder. */
+  /** Of the template's text and of `model.safetensors`: these identify the model in any folder. */
   template: string;
   weights: string;
   /** Templates of earlier commits, which give the same values for every claim. */

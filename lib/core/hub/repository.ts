@@ -1,11 +1,11 @@
 /**
  * A hub repository, seen through the local cache. The layout is the hub's own, so Python shares the files.
  *
- *     refs/main                      the commit that the branch stood at
- *     snapshots/COMMIT/NAME          a file, whole and checked
+ *     refs/main                      the commit that the branch pointed to
+ *     snapshots/COMMIT/NAME          a complete file
  *     .no_exist/COMMIT/NAME          the hub said that there is no such file
  *     .listings/COMMIT/FOLDER.json   the names in a folder
- *     .checks/COMMIT/NAME            "checked" or "unchecked", for a file or an absence that cannot show it itself
+ *     .checks/COMMIT/NAME            "checked" or "unchecked", for an absence, or a file such as a template
  *     .versions/main/NAME            the file's ETag, on a mirror that names no commit
  *
  * A file is absent only if the hub said so. One that could not be fetched is an error.
@@ -19,15 +19,18 @@ import type { LoadOptions, Store } from "./file.ts";
 import { type Answer, explain, head, type Hub, HubError, OR_FOLDER, request, retrying } from "./hub.ts";
 import { PINNED } from "./pinned.ts";
 import { readText } from "./text.ts";
-import { cacheFolder, hubEndpoint, hubToken, offlineVariable } from "./variables.ts";
+import { cacheFolder, hubAuthorization, hubEndpoint, offlineVariable } from "./variables.ts";
 
 const COMMIT = /^[0-9a-f]{40}$/;
+
+/** Every online load of a tokenizer asks for these. To go on without one would silently give another prompt. */
+const DECIDES_PROMPT = ["chat_template.jinja", "tokenizer_config.json"];
 
 export async function openRepository(id: string, revision: string, options: LoadOptions): Promise<Store> {
   const hub: Hub = {
     id,
     endpoint: hubEndpoint(),
-    token: hubToken(),
+    authorization: hubAuthorization(),
     // A browser's `fetch` refuses to be called as another object's method.
     fetch: (options.fetch ?? fetch).bind(globalThis),
     signal: interruptSignal(),
@@ -64,6 +67,7 @@ export async function openRepository(id: string, revision: string, options: Load
     if (commit !== known || changeable) notes.set(ref, commit);
   }
   const snapshot = join(root, "snapshots", commit);
+  const drafts = join(root, ".drafts");
   const absence = (name: string) => join(root, ".no_exist", commit, name);
   const pinned = Object.values(PINNED).find((model) => model.id === id && model.revision === commit);
   keepNotes();
@@ -95,7 +99,6 @@ export async function openRepository(id: string, revision: string, options: Load
     const version = changeable ? (await head(hub, path)).version ?? `unknown at ${Date.now()}` : undefined;
     if (!again && exists(target) && exists(versionNote) && readText(versionNote) === version) return;
 
-    const drafts = join(root, ".drafts");
     const branchAt = COMMIT.test(revision) || changeable ? undefined : commit;
     const job = { name, path, target, drafts, hash: pinned?.hashes[name], commit: branchAt, version };
     const outcome = await download(hub, job);
@@ -149,6 +152,8 @@ export async function openRepository(id: string, revision: string, options: Load
       const file = await obtain(name);
       // Python's downloads, which have `blobs`, may be complete without noting what the model lacks.
       if (!file && offline && exists(snapshot) && !filledByPython) {
+        // Our downloads leave the folder .drafts. With it, a missing file means that a load was interrupted.
+        if (DECIDES_PROMPT.includes(name) && exists(drafts)) return await get(name);
         warn(
           `${id} may have a ${name}, but it is not in the cache, and ${offline} is set. Going on without it.`,
         );

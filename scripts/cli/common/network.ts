@@ -1,9 +1,9 @@
-/** What `doctor` can tell of a school's network from the environment alone. */
+/** `doctor`'s checks of proxy and certificate settings. They read only environment variables. */
 import { exists } from "../../../lib/core/host/disk.ts";
 import { variable } from "../../../lib/core/host/environment.ts";
 import type { Runtime } from "../../kernel/spec.ts";
 
-/** A note is no obstacle: it names what will happen later, or what to choose. */
+/** A note does not stop the lessons. It says what will happen later, or what to choose. */
 export type Finding = [level: "ok" | "note" | "FAIL", text: string];
 
 const PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];

@@ -25,7 +25,7 @@ export const width: number = Math.max(60, process.stdout.columns || 110);
 // A failed write is reported to its callback too, and is dealt with there.
 process.stdout.on("error", () => {});
 
-/** A reader that has seen enough, such as `head`, is no error. */
+/** It is not an error if the reader closes the pipe early, as `head` does. */
 export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) =>
     process.stdout.write(data, (error) => {
@@ -38,5 +38,5 @@ export function write(data: string | Uint8Array): Promise<void> {
 
 export const print = (text: string): Promise<void> => write(`${text}\n`);
 
-/** `printable` writes JSON's own escapes, so the data is the same, and a terminal obeys none of it. */
+/** `printable` writes JSON's own escapes, so the data is unchanged, but holds no control characters for a terminal. */
 export const printJson = (value: unknown): Promise<void> => print(printable(stringifyJson(value, 2)));

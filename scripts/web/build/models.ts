@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import { sha256, sha256File } from "../../../lib/core/hub/hash.ts";
 import { openFiles } from "../../../lib/core/hub/open.ts";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
-import { cacheFolder } from "../../../lib/core/hub/variables.ts";
+import { cacheFolder, hubEndpoint } from "../../../lib/core/hub/variables.ts";
 import { fileAt, listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
 import { chooseModel } from "../../../lib/lesson/choose.ts";
 import { copyFile } from "../../files.ts";
@@ -13,7 +13,7 @@ import { isCachedModelFile, isModelFile } from "../../model-files.ts";
 import { listFiles } from "../../paths.ts";
 import { CACHE, FOLDERS, type HeldModel, heldPath, isWeights, type SiteManifest } from "../manifest.ts";
 
-/** A model that is on this machine, and where each of its files lies, by its path on a page's disk. */
+/** A model that is on this machine, with the local path of each file, keyed by the path that it has in a browser. */
 export interface LocalModel {
   name: string;
   /** What a page gives to the loaders. */
@@ -92,14 +92,8 @@ export async function writeModels(site: string, local: LocalModel[], offline: bo
     variables: {
       ...models.length > 0 && { TOKENWALK_MODEL: models[0].source },
       ...offline && { HF_HUB_OFFLINE: "1" },
-      ...process.env.HF_ENDPOINT && !offline && { HF_ENDPOINT: publicAddress(process.env.HF_ENDPOINT) },
+      ...process.env.HF_ENDPOINT && !offline && { HF_ENDPOINT: hubEndpoint() },
     },
   };
   writeAtomic(join(site, "site.json"), `${JSON.stringify(manifest, null, 2)}\n`);
-}
-
-/** Without the password that a mirror's address may hold. */
-function publicAddress(endpoint: string): string {
-  const { origin, pathname } = new URL(endpoint);
-  return origin + pathname;
 }

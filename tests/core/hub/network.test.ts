@@ -78,9 +78,9 @@ test(
     hub.faults["chat_template.jinja"] = ["reset", "reset", "reset", "reset"];
     await assert.rejects(templateOf(), /Cannot download chat_template.jinja of org\/chat/);
     await warningsOf(() => assert.rejects(templateOf({ fetch: noRoute }), /chat_template.jinja.*no route/));
-    assert.match(
-      (await warningsOf(() => templateOf({ local_files_only: true }))).join(),
-      /may have a chat_template/,
+    await assert.rejects(
+      templateOf({ local_files_only: true }),
+      /chat_template.jinja .* is not in the cache/,
     );
     hub.faults = {};
     assert.equal(await templateOf(), TEMPLATE);

@@ -31,7 +31,7 @@ test("without Qwen3, verify says why, goes on with SmolLM2, and records that", a
   await withHub({ [SMOLLM2]: await smollm2Folder() }, async ({ folder, env }) => {
     const { code, output, results: { model } } = await verify(folder, ["a.ipynb"], { model: null, env });
     assert.equal(code, 0, output);
-    assert.match(output, /Qwen3-0.6B cannot be had: .*HTTP 401.*Replaying with HuggingFaceTB/s);
+    assert.match(output, /Qwen3-0.6B cannot be loaded: .*HTTP 401.*Replaying with HuggingFaceTB/s);
     assert.deepEqual([model.id, model.revision, model.fallback.wanted], [
       SMOLLM2,
       PINNED.smollm2.revision,
@@ -48,7 +48,7 @@ test("a model that was named is never swapped", async () =>
     assert.ok(hub.requests.every(({ url }) => url.includes("Qwen")));
   }));
 
-test("when no model can be had, the error says how to point at a folder", () =>
+test("when no model can be loaded, the error says how to point at a folder", () =>
   withHub({}, async ({ folder, env }) => {
     const { code, output, results } = await verify(folder, ["a.ipynb"], { model: null, env });
     assert.deepEqual([code, results.status], [1, "fail"]);
@@ -89,7 +89,7 @@ test(
         output,
         /tokenizer.json has \d+ bytes, not \d+.*tokenizer_config.json differs from its hash/s,
       );
-      assert.equal((await command("kit", kit, "--skip-generation")).code, 0, "making it again mends it");
+      assert.equal((await command("kit", kit, "--skip-generation")).code, 0, "making it again repairs it");
     }),
 );
 

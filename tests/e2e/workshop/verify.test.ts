@@ -87,7 +87,7 @@ test(
     withFolder(async (folder) => {
       writeNotebook(join(folder, "a.ipynb"), [`${NOTE_PID} while (true) {}`]);
       writeNotebook(join(folder, "b.ipynb"), ["1"]);
-      writeFileSync(join(folder, "results.json"), "{}");
+      writeFileSync(join(folder, "results.json"), "");
       // A second name for the old file would see a write in place.
       linkSync(join(folder, "results.json"), join(folder, "old.json"));
       const { child, done } = start(commandLine(["verify", ".", "--model", QWEN3]), { cwd: folder });
@@ -97,7 +97,7 @@ test(
       assert.ok(!isRunning(readJson(folder, "pid")));
       const { error, notebooks } = readJson(folder, "results.json");
       assert.deepEqual([error, notebooks.map(({ status }) => status)], ["Interrupted.", ["fail", "not-run"]]);
-      assert.deepEqual(readJson(folder, "old.json"), {});
+      assert.equal(readFileSync(join(folder, "old.json"), "utf8"), "");
       assert.deepEqual(readdirSync(folder).sort(), ["a.ipynb", "b.ipynb", "old.json", "pid", "results.json"]);
     }),
 );

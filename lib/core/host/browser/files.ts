@@ -1,4 +1,4 @@
-/** What a page's disk is made of. A page that keeps its files for the next visit fills and watches this. */
+/** The store behind the browser version of disk.ts. A page that keeps files between visits fills and watches it. */
 
 /** A Blob stays outside the page's memory, but only a worker can read one without waiting. */
 export type Piece = { start: number; data: Uint8Array | Blob };
@@ -8,7 +8,7 @@ export interface Stored {
   pieces: Piece[];
   size: number;
   version: number;
-  /** Spares each lesson the many seconds that JavaScript takes to hash weights again. */
+  /** Remembered, because JavaScript takes many seconds to hash weights. */
   sha256?: string;
 }
 
@@ -19,14 +19,14 @@ export const READS_BLOBS: boolean = typeof FileReaderSync === "function";
 /** By absolute path. */
 export const files = new Map<string, Stored>();
 
-/** Each is told of a file that was written whole, moved or removed. */
+/** Each is called with the path of a file that was replaced, moved or removed. */
 export const watchers = new Set<(path: string) => void>();
 
 let writes = 0;
 
 const sizeOf = (data: Piece["data"]) => data instanceof Blob ? data.size : data.length;
 
-/** Puts a file in place, and tells no watcher. */
+/** Stores a file without calling the watchers. */
 export function place(path: string, data: Piece["data"]): void {
   files.set(path, { pieces: [{ start: 0, data }], size: sizeOf(data), version: ++writes });
 }

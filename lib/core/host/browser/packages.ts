@@ -1,4 +1,4 @@
-/** A page cannot load a package without waiting, so these come with the bundle. */
+/** A browser cannot load a package synchronously, so these are part of the bundle. */
 import * as arquero from "arquero";
 import stringWidth from "string-width";
 import chartSchema from "vega-lite/vega-lite-schema.json" with { type: "json" };
