@@ -114,12 +114,9 @@ export function takesDataResults(probe: Probe, { sample, tools }: CallInput): bo
   return probe.writes([QUESTION, sample, result], [`"${RESULT.content}"`], { tools });
 }
 
-/** The fields from which a reply's reasoning is written. `content` stands for a thinking part. */
-export function findReasoningFields(probe: Probe, { sample, tools }: CallInput): string[] {
-  const isWritten = (reply: Message, field: string, tools?: object[] | null) =>
-    writesAsText(probe, [QUESTION, withReasoning(reply, field)], [REASONING], tools);
-  // Some templates write reasoning only before a call.
+/** The fields from which the reasoning of this sample reply is written. `content` stands for a thinking part. */
+export function findReasoningFields(probe: Probe, reply: Message, tools?: object[] | null): string[] {
   return [...REASONING_FIELDS, "content"].filter((field) =>
-    isWritten(ANSWER, field) || (field !== "content" && isWritten(sample, field, tools))
+    writesAsText(probe, [QUESTION, withReasoning(reply, field)], [REASONING], tools)
   );
 }

@@ -3,7 +3,6 @@
  * the prompt differs from Python's only where Python's would lose or garble something.
  */
 import { isRecord } from "../host/options.ts";
-import { stringifyJson } from "../jinja/json.ts";
 import { resultText } from "../messages/apis.ts";
 import {
   asParts,
@@ -33,6 +32,8 @@ export interface MessageForm {
   readonly wantsArguments: "object" | "string" | "either";
   /** The fields that reasoning is read from, the preferred one first. `content` stands for a thinking part. */
   readonly reasoningFields: readonly string[];
+  /** The same for a reply that calls a tool, if the template reads other fields there. */
+  readonly callReasoningFields?: readonly string[];
 }
 
 /** The form that is easiest to read in code: strings for content, and objects for arguments. */
@@ -88,7 +89,13 @@ function adaptArguments(given: unknown, { wantsArguments }: MessageForm): unknow
   const { value, layers } = given === "" ? { value: {}, layers: Infinity } : unwrapJson(given);
   if (typeof value !== "object" || value === null) return given;
   if (layers === 1 && wantsArguments !== "object") return given;
-  return wantsArguments === "string" ? stringifyJson(value) : value;
+  return wantsArguments === "string" ? resultText(value) : value;
+}
+
+function reasoningFieldsFor({ tool_calls }: Message, form: MessageForm): readonly string[] {
+  return tool_calls?.length && form.callReasoningFields?.length
+    ? form.callReasoningFields
+    : form.reasoningFields;
 }
 
 /** Moves reasoning out of any field that the template does not read. It never overwrites other reasoning. */
@@ -96,8 +103,9 @@ function moveReasoning(message: Message, form: MessageForm): void {
   for (const field of REASONING_FIELDS) {
     const reasoning = message[field];
     if (typeof reasoning !== "string" || !reasoning) continue;
-    const [target] = form.reasoningFields;
-    if (!target || form.reasoningFields.includes(field)) continue;
+    const fields = reasoningFieldsFor(message, form);
+    const [target] = fields;
+    if (!target || fields.includes(field)) continue;
     if (target === "content") {
       const parts = message.content ? asParts(message).content as ContentPart[] : [];
       const isPresent = parts.some((part) => part?.thinking === reasoning);
@@ -140,7 +148,7 @@ export function adaptContent(given: Message, form: MessageForm): Adapted {
 /** Text parts are joined with nothing between them. Images and other media stay only if the content stays a list. */
 function placeParts(message: Message, parts: readonly ContentPart[], form: MessageForm): Adapted {
   const hasThinking = parts.some((part) => part.type === "thinking");
-  const reasoningField = hasThinking && form.reasoningFields[0] || "reasoning_content";
+  const reasoningField = hasThinking && reasoningFieldsFor(message, form)[0] || "reasoning_content";
   const staysList = form.requiresParts || reasoningField === "content" || form.takesParts(message.role);
   const list: ContentPart[] = [];
   message.content = staysList ? list : "";

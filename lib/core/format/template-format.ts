@@ -17,7 +17,7 @@ import { learnTurns, type TurnFormat } from "./conventions.ts";
 import { type RenderOptions, templateVariables } from "./options.ts";
 import { Probe, type TemplateSetting } from "./probe.ts";
 import { type Format, learnReplies } from "./response/learn.ts";
-import { DOCUMENTS, TOOLS } from "./samples.ts";
+import { ANSWER, DOCUMENTS, TOOLS } from "./samples.ts";
 
 export class TemplateFormat implements MessageForm {
   /** Renders sample conversations, and knows what the template requires. */
@@ -78,7 +78,14 @@ export class TemplateFormat implements MessageForm {
   }
 
   get reasoningFields(): string[] {
-    return this.#once("reasoningFields", () => findReasoningFields(this.probe, this.callInput));
+    const fields = this.#once("reasoningFields", () => findReasoningFields(this.probe, ANSWER));
+    // Some templates write reasoning only before a call.
+    return fields.length ? fields : this.callReasoningFields;
+  }
+
+  get callReasoningFields(): string[] {
+    const { sample, tools } = this.callInput;
+    return this.#once("callReasoningFields", () => findReasoningFields(this.probe, sample, tools));
   }
 
   /** The field that a reply's reasoning belongs in, if the template writes reasoning at all. */
