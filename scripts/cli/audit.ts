@@ -2,24 +2,34 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runAudit } from "../../lib/tools/audit/audit.ts";
-import { rulesToDrop } from "../../lib/tools/audit/drop.ts";
 import type { OpenedRow } from "../../lib/tools/audit/listed.ts";
 import type { AuditReport, Finding } from "../../lib/tools/audit/report.ts";
 import { printable } from "../../lib/core/host/options.ts";
 import { auditPage } from "../../lib/tools/audit/view/page.ts";
 import { auditText } from "../../lib/tools/audit/view/text.ts";
+import { checkFoldersForWriting } from "../../lib/tools/read/files.ts";
 import { AGAINST_FLAG, auditAgainst } from "./common/against.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {
   COMMON_FLAGS,
   openTokenizer,
   renderOptions,
+  requireNamedModel,
   TRAIN_ON_FLAG,
   trainOn,
   wholeNumber,
 } from "./common/flags.ts";
 import { checkOutputs, type Draft, withDrafts } from "./common/outputs.ts";
-import { DROP_FLAG, filesOf, inputsOf, renamesOf, ROW_FLAGS } from "./common/rows.ts";
+import {
+  checkOutputOutsideFolders,
+  describeDropped,
+  droppedPathOf,
+  filesOf,
+  inputsOf,
+  renamesOf,
+  ROW_FLAGS,
+  SELECTION_FLAGS,
+} from "./common/rows.ts";
 import { paint, print, width, write } from "./common/streams.ts";
 
 export const SYNTAX = {
@@ -35,8 +45,13 @@ export const SYNTAX = {
     "max-length": { value: "N", help: "Where the trainer will cut each row" },
     "train-on": TRAIN_ON_FLAG,
     html: { value: "FILE", help: "Write the report as one page, with charts and token strips" },
-    export: { value: "FILE", help: "Write input_ids, attention_mask and labels as JSON Lines" },
-    drop: { ...DROP_FLAG, help: "Leave the rows that RULE finds out of the export. RULE may be errors" },
+    export: {
+      value: "OUT.jsonl",
+      help:
+        `Write input_ids, attention_mask and labels for the model that --model names. Rows with errors, and KTO
+        rows labelled false, go to OUT.dropped.jsonl instead`,
+    },
+    ...SELECTION_FLAGS,
     against: AGAINST_FLAG,
     threads: { value: "N", help: "How many threads to use (default: by the file's size, up to the cores)" },
   },
@@ -72,9 +87,16 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
     threads: wholeNumber("--threads", flags.threads),
     max_findings: flags.html ? 50 : 10,
   };
-  const drop = rulesToDrop(flags.drop);
-  if (flags.drop && !flags.export) throw new Error("--drop needs --export. tokenwalk fix writes the rows.");
+  const { drop, keep } = flags;
+  if (flags.export !== undefined) requireNamedModel(flags, "--export");
+  else if (drop ?? keep) {
+    throw new Error(`${drop ? "--drop" : "--keep"} needs --export. tokenwalk fix writes the rows.`);
+  }
   const sources = inputsOf(files);
+  if (flags.export) {
+    checkFoldersForWriting(sources);
+    checkOutputOutsideFolders(sources, flags.export);
+  }
   const tokenizer = await openTokenizer(flags);
   if (flags.against !== undefined) {
     const { columns, max_length, train_on } = options;
@@ -85,7 +107,8 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
       train_on,
     });
   }
-  checkOutputs({ "--html": flags.html, "--export": flags.export }, [
+  const droppedPath = flags.export && droppedPathOf(flags.export);
+  checkOutputs({ "--html": flags.html, "--export": flags.export, "The file of dropped rows": droppedPath }, [
     ...filesOf(sources),
     ...flags.template ? [flags.template] : [],
     ...Object.values(tokenizer.files),
@@ -94,26 +117,24 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
   return withDrafts(async (open) => {
     const page = flags.html ? open(flags.html) : undefined;
     const exported = flags.export ? open(flags.export) : undefined;
+    const dropped = droppedPath ? open(droppedPath) : undefined;
     const json = flags.json ? spoolFindings(open(join(tmpdir(), "tokenwalk-findings"))) : undefined;
-    let written = 0;
     let listed: Iterable<OpenedRow> = [];
     const report = await runAudit(tokenizer, sources, options, {
       onFindings: json?.add,
-      onExport: exported && ((lines) => {
-        written += lines.split("\n").length - 1;
-        exported.add(lines);
-      }),
+      export: exported && dropped && { drop, keep, write: exported.add, writeDropped: dropped.add },
       onListed: page && ((rows) => listed = rows),
-      drop,
     });
     page?.add(await auditPage(report, listed));
     await page?.finish();
+    await dropped?.finish();
     await exported?.finish();
 
     if (json) await json.print(report);
     else await print(auditText(report, paint, width, "--json and --html list them all"));
-    if (exported) {
-      console.error(printable(`Wrote ${written} of ${report.rows} rows to ${flags.export}.`));
+    if (report.export) {
+      const written = `Wrote ${report.export.written} of ${report.rows} rows to ${flags.export}.`;
+      console.error(printable([written, ...describeDropped(report.export, droppedPath!)].join("\n")));
     }
     return report.summary.some(({ severity }) => severity === "error") ? 1 : 0;
   });

@@ -3,7 +3,7 @@ import { type Diff, diff } from "../../lib/explain/diff.ts";
 import type { RenderOptions } from "../../lib/core/format/options.ts";
 import { buildTraces, type Trace } from "../../lib/explain/trace.ts";
 import { printWarnings } from "../../lib/steps/warnings.ts";
-import { joinedTextSettings } from "../../lib/tools/audit/joined-text.ts";
+import { joinedTextSettings } from "../../lib/tools/read/no-template.ts";
 import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
 import { checkValue, warn } from "../../lib/core/host/options.ts";
 import type { Difference } from "../../lib/tools/compare/causes.ts";
@@ -198,10 +198,10 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
   const agrees = found.same || (Boolean(flags.serving) && found.is_prefix);
 
   const [ours, { foreign }] = b.foreign ? [a, b] : [b, a];
-  const differences = foreign && !(flags.serving && found.is_prefix)
+  const diagnostics = foreign && !(flags.serving && found.is_prefix)
     ? findDifferences(ours.tokenizer, ours.traced, foreign, ours.request)
     : undefined;
-  if (differences) withDifferences(found, differences);
+  const differences = diagnostics && withDifferences(found, diagnostics).differences;
 
   if (flags.json) {
     const models = [tokenizerA.name_or_path, tokenizerB.name_or_path];

@@ -6,7 +6,7 @@ import { contextWindow } from "../../lib/core/tokenizer/window.ts";
 import { renderPrompt } from "../../lib/steps/render.ts";
 import { overlapping } from "../../lib/core/format/ranges.ts";
 import { typedControlTokens } from "../../lib/core/format/sanitize.ts";
-import { joinedTextSettings } from "../../lib/tools/audit/joined-text.ts";
+import { joinedTextSettings } from "../../lib/tools/read/no-template.ts";
 import { buildTrace, type Trace } from "../../lib/explain/trace.ts";
 import { quote } from "../../lib/core/host/options.ts";
 import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";

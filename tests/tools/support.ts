@@ -16,13 +16,22 @@ export async function* streamOf(data, chunkSize = 2 ** 16) {
   for (let at = 0; at < bytes.length; at += chunkSize) yield bytes.subarray(at, at + chunkSize);
 }
 
-/** The report, with the export's rows as `exported`. */
-export async function auditSource(source, { tokenizer = qwen, ...options } = {}) {
-  let lines = "";
-  const report = await runAudit(tokenizer, source, options, { onExport: (more) => lines += more });
-  return { ...report, exported: lines.split("\n").filter(Boolean).map((line) => JSON.parse(line)) };
+const rowsOf = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+
+/** The report, with the rows of the export's two files as `exported` and `droppedRows`. */
+export async function exportSource(source, { tokenizer = qwen, drop, keep, ...options } = {}) {
+  let [written, dropped] = ["", ""];
+  const report = await runAudit(tokenizer, source, options, {
+    export: { drop, keep, write: (lines) => written += lines, writeDropped: (lines) => dropped += lines },
+  });
+  return { ...report, exported: rowsOf(written), droppedRows: rowsOf(dropped) };
 }
 
+/** The same with every row that can be encoded, so that a test can look at the tokens of a faulty one. */
+export const auditSource = (source, options) =>
+  exportSource(source, { keep: ["errors", "media-not-audited"], ...options });
+
+export const exportRows = (rows, options) => exportSource(streamOf(jsonLines(rows)), options);
 export const auditText = (text, options) => auditSource(streamOf(text), options);
 export const auditRows = (rows, options) => auditText(jsonLines(rows), options);
 export const rulesOf = ({ summary }) => summary.map(({ rule }) => rule);
@@ -35,7 +44,6 @@ export async function fixSource(source, { tokenizer = qwen, drop = [], ...option
     kept: (lines) => files.kept += lines,
     dropped: (lines) => files.dropped += lines,
   });
-  const rowsOf = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
   return { ...report, text: files.kept, rows: rowsOf(files.kept), droppedRows: rowsOf(files.dropped) };
 }
 

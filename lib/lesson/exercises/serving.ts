@@ -1,5 +1,5 @@
 /** Exercises on comparing with a server: where two prompts part, and what its rounding does. */
-import { sharedIds } from "../../core/format/no-template.ts";
+import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
 import { type Exercise, trials } from "./checks.ts";
 
 export const SERVING: Record<string, Exercise> = {

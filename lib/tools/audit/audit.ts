@@ -1,7 +1,12 @@
-/** Every row of a fine-tuning set, through the model's own template. */
+/**
+ * The audit runs every row of a fine-tuning set through the model's own template, tokenizer and training mask.
+ *
+ *     files ─▶ batches of rows ─▶ examine.ts, on each thread ─▶ tally.ts ─▶ report
+ *                                                            └▶ export.ts ─▶ token IDs, and dropped rows
+ */
 import type { TrainOn } from "../../steps/mask.ts";
 import { misplacedOptions } from "../../core/format/misplaced.ts";
-import { NO_TEMPLATE } from "../../core/format/no-template.ts";
+import { NO_TEMPLATE } from "../read/no-template.ts";
 import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import { getChatTemplate } from "../../steps/render.ts";
 import { sha256 } from "../../core/hub/hash.ts";
@@ -11,6 +16,7 @@ import {
   BOOLEAN,
   checkOptions,
   checkValue,
+  fullMessage,
   integerFrom,
   isRecord,
   OBJECT,
@@ -23,11 +29,13 @@ import { progress } from "../../core/host/progress.ts";
 import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { checkRenames, type Renames } from "../read/columns.ts";
 import type { Examined } from "./examine.ts";
+import { type ExportTarget, ExportWriter } from "./export.ts";
 import { batchesOf, type DatasetSources, openFiles } from "../read/files.ts";
 import { ListedRows, type OpenedRow } from "./listed.ts";
 import { titleOf } from "./model-title.ts";
 import type { RawRow } from "../read/raw-rows.ts";
 import type { AuditReport, Finding } from "./report.ts";
+import { diagnose } from "./rules.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
 import { WorkerPool } from "./worker-pool.ts";
@@ -47,24 +55,22 @@ export interface AuditOptions extends RenderOptions {
   no_template?: boolean;
 }
 
-/** For the command, which writes these out as they come. */
+/** For the commands, which write findings and rows as they come. */
 export interface Listeners {
   onFindings?(findings: Finding[]): void;
-  /** Each row's line of the export, unless a rule in `drop` fired on it. */
-  onExport?(lines: string): void;
-  drop?: ReadonlySet<string>;
-  /** Every row in turn, with all its flaws. */
+  export?: ExportTarget;
+  /** Every row in turn, with all its diagnostics. */
   onRows?(rows: Examined[]): void;
   /** What to call the source, if it is a stream that was made from files. */
   name?: string;
-  /** At the end: the rows that have findings, with all their tokens, the gravest first and as many as fill a page. */
+  /** At the end: the rows that have findings, with all their tokens, errors first and as many as fill a page. */
   onListed?(rows: Iterable<OpenedRow>): void;
 }
 
 /** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
 const BYTES_PER_THREAD = 4 * 2 ** 20;
 const MOST_THREADS = 8;
-/** How many batches may be done before an earlier one is. */
+/** How many batches may wait for an earlier one to be finished. */
 const MOST_AHEAD = 64;
 /** A file that starts with this many rows that are no conversation is not read further. */
 const MOST_UNKNOWN = 10_000;
@@ -115,13 +121,16 @@ function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean):
   templateVariables(options);
   const refused = NOT_FOR_TRAINING.find((name) => options[name]);
   if (refused) throw new TypeError(`audit renders each row whole, as a trainer does. Remove ${refused}.`);
-  for (const { message } of misplacedOptions(getChatTemplate(tokenizer, options), options)) warn(message);
+  for (const misplaced of misplacedOptions(getChatTemplate(tokenizer, options), options)) {
+    warn(fullMessage(misplaced));
+  }
   return {
     tokenizer,
     options: { ...options, now: options.now ?? new Date() },
     max_length: max_length ?? null,
     train_on: train_on ?? "all",
     sanitize: sanitize_control_tokens ?? false,
+    joinsText: options.chat_template === NO_TEMPLATE,
     exporting,
     columns,
   };
@@ -153,17 +162,19 @@ export async function runAudit(
   tokenizer: Tokenizer,
   source: DatasetSources,
   options: AuditOptions,
-  { onFindings, onExport, onListed, drop, onRows, name: givenName }: Listeners,
+  { onFindings, export: exportTarget, onListed, onRows, name: givenName }: Listeners,
 ): Promise<AuditReport> {
-  const job = makeJob(tokenizer, options, Boolean(onExport));
+  const job = makeJob(tokenizer, options, Boolean(exportTarget));
   checkValue("audit: file", source, SOURCE);
   const { size, files, ...dataset } = openFiles(source);
   const name = givenName ?? dataset.name;
-  const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings));
+  const exporter = exportTarget && new ExportWriter(exportTarget);
+  // A dropped row is stored with its reason, so an export needs every message too.
+  const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings ?? exporter));
   const pool = new WorkerPool(job);
   const listed = onListed && new ListedRows();
   const signal = interruptSignal();
-  const report = progress(`Auditing ${name}`);
+  const showProgress = progress(`Auditing ${name}`);
   const mostThreads = Math.min(processors(), MOST_THREADS);
   const threadsFor = (bytes: number) => Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD));
 
@@ -172,17 +183,18 @@ export async function runAudit(
     const { file, raws, rows: examined } = pending.shift()!;
     const rows = await examined;
     const findings = rows.flatMap((row, i) => {
-      const { place, findings, byTemplate } = tally.add(row, file);
-      listed?.add(raws[i], place, row, byTemplate);
+      row.diagnostics.push(...raws[i].diagnostics?.map(({ rule, message }) => diagnose(rule, message)) ?? []);
+      const { place, findings, ofTemplate } = tally.add(row, file);
+      listed?.add(raws[i], place, row, ofTemplate.length > 0);
+      exporter?.add(raws[i], place, row, ofTemplate);
       return findings;
     });
     if (findings.length) onFindings?.(findings);
     onRows?.(rows);
-    const kept = rows.filter(({ flaws }) => !flaws.some(({ rule }) => drop?.has(rule)));
-    onExport?.(kept.map(({ measures }) => measures?.exported ?? "").join(""));
+    exporter?.flush();
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
     checkTemplateTakesAny(tally);
-    report(`${tally.totals.rows} rows`);
+    showProgress(`${tally.totals.rows} rows`);
   }
 
   try {
@@ -193,7 +205,7 @@ export async function runAudit(
       pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
       const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
       const work = { first, rows, counted };
-      // The first batch stays here: the workers are still starting, and a hopeless template shows at once.
+      // The first batch stays here: the workers are still starting, and a broken template shows at once.
       const examined = (first > 0 ? pool.offer(work) : undefined) ??
         Promise.resolve(await pool.examine(work, signal));
       const batch = { file, raws: rows, rows: examined, done: false };
@@ -201,7 +213,7 @@ export async function runAudit(
       batch.rows.then(finish, finish);
       pending.push(batch);
       first += rows.length;
-      await yieldToEventLoop(); // Lets the workers' answers in, and an interrupt.
+      await yieldToEventLoop(); // Receives the workers' answers, and any interrupt.
       signal.throwIfAborted();
       while (pending[0]?.done || pending.length > MOST_AHEAD) await addOldest();
     }
@@ -227,12 +239,14 @@ export async function runAudit(
     },
     settings: { max_length: job.max_length, train_on: job.train_on, sanitize_control_tokens: job.sanitize },
     ...tally.report(),
+    ...exporter?.report(),
   };
 }
 
 /**
  * Reads files of JSON, Parquet or CSV, or folders of them, and reports what would spoil training. A bad row is a
- * finding; only a file with no readable row is an error. Other options are template variables.
+ * finding. It throws if a file is damaged, has no readable row, or the template fails on all of the first rows. Other
+ * options are template variables.
  *
  * @example
  * ```ts

@@ -51,7 +51,7 @@ function selectRules(selection: RowSelection, defaults: readonly RuleName[]): Se
   return new Set(ALL_RULES.filter((rule) => {
     if (drop.includes(rule) || keep.includes(rule)) return drop.includes(rule);
     // The fault is only in how the row is stored, so what is written does not have it.
-    if ("mended" in RULES[rule]) return false;
+    if (RULES[rule].fixedOnWrite) return false;
     const isInGroup = (name: string) => GROUPS.get(name) === RULES[rule].severity;
     if (keep.some(isInGroup)) return false;
     return drop.some(isInGroup) || RULES[rule].severity === "error" || defaults.includes(rule);

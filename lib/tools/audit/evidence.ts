@@ -1,5 +1,6 @@
 /** A row's tokens, as a report shows them. */
 import { overlapping, type Range } from "../../core/format/ranges.ts";
+import type { DiagnosticPlace } from "../../core/host/diagnostic.ts";
 import type { EvidenceToken } from "./report.ts";
 import { isTrainedAt, type Sample, tokenAt } from "./sample.ts";
 
@@ -7,7 +8,7 @@ import { isTrainedAt, type Sample, tokenAt } from "./sample.ts";
 export const MOST_MARKED = 8;
 const CONTEXT = 5;
 
-/** The input that a token holds some of, or else the template's line that wrote it. */
+/** The input that a token holds a part of, or else the template's line that wrote it. */
 function sourceOf({ prompt }: Sample, start: number, end: number): string | undefined {
   const origins = overlapping(prompt.origins, start, end);
   const input = origins.find(({ keys }) => keys.length > 1);
@@ -39,8 +40,8 @@ export function tokensOf(sample: Sample, from = 0, to = Infinity, marked?: Range
   });
 }
 
-export function evidenceAt(sample: Sample, at?: Range): EvidenceToken[] {
-  if (!at) return tokensOf(sample, 0, 2 * CONTEXT);
+export function evidenceAt(sample: Sample, at: DiagnosticPlace = {}): EvidenceToken[] {
+  if (at.start === undefined || at.end === undefined) return tokensOf(sample, 0, 2 * CONTEXT);
   const start = tokenAt(sample, at.start);
   const end = Math.min(Math.max(tokenAt(sample, at.end - 1), start) + 1, start + MOST_MARKED);
   return tokensOf(sample, Math.max(0, start - CONTEXT), end + CONTEXT, { start, end });

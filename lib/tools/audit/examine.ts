@@ -1,43 +1,45 @@
-/** The work of one thread: rows in, and out come their counts, their findings and their lines of the export. */
+/** The work of one thread. It encodes each row, runs every check on it, and gives its counts and its export line. */
 import { getChatTemplate } from "../../steps/render.ts";
-import { isContent } from "../../core/format/prompt.ts";
-import { NO_TEMPLATE } from "../../core/format/no-template.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { type Conversation, readConversation } from "../../steps/conversation.ts";
-import { sha256 } from "../../core/hub/hash.ts";
-import { IGNORED } from "../../steps/mask.ts";
 import { quote } from "../../core/host/options.ts";
-import { stringifyJson } from "../../core/jinja/json.ts";
 import { describeTemplate } from "../../core/jinja/render.ts";
+import { checkUnreadColumns } from "./checks/columns.ts";
 import { checkCharacters, checkReplies, checkTurns } from "./checks/content.ts";
 import { checkDropped } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
 import { checkPadding } from "./checks/model.ts";
 import { checkReadings } from "./checks/readings.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
-import { checkColumns, checkStored } from "./checks/stored.ts";
+import { checkStored, checkTrlColumns } from "./checks/stored.ts";
 import { checkAnswered, checkCalls, checkToolResults } from "./checks/tools.ts";
 import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
-import { prepareRow } from "../read/columns.ts";
-import { evidenceAt, MOST_MARKED, tokensOf } from "./evidence.ts";
-import { checkPair, makePair, type PairSide, type SidedFlaw, SIDES } from "./pairs.ts";
-import type { Preference } from "./preferences.ts";
-import { parseRow } from "../read/read.ts";
-import type { EvidenceToken } from "./report.ts";
-import { type Flaw, type RuleName, RULES } from "./rules.ts";
-import { type Job, makeSample, type RowContext, RunawayError, type Sample, tokenAt } from "./sample.ts";
-import type { Row } from "../../core/messages/shapes.ts";
+import { readColumns, type Row } from "../../core/messages/shapes.ts";
+import { prepareRow, renameColumns } from "../read/columns.ts";
 import type { RawRow } from "../read/raw-rows.ts";
+import { parseRow } from "../read/read.ts";
+import { evidenceAt, tokensOf } from "./evidence.ts";
+import { type ExportedRow, exportPair, exportSample } from "./export.ts";
+import { measure, measurePair, type Measures } from "./measure.ts";
+import { checkPair, makePair, type PairSide, SIDES } from "./pairs.ts";
+import { RunawayError } from "./refusal.ts";
+import type { EvidenceToken } from "./report.ts";
+import { diagnose, type RowDiagnostic, type RuleName, RULES } from "./rules.ts";
+import { type Job, makeSample, type RowContext, type Sample } from "./sample.ts";
+import { checkDefaultCut, checkIgnoredFlags } from "./trainer.ts";
 
-const CHECKS: ((sample: Sample, context: RowContext) => Flaw[])[] = [
+const CHECKS: ((sample: Sample, context: RowContext) => RowDiagnostic[])[] = [
   checkStored,
-  checkColumns,
+  checkTrlColumns,
   checkMarkers,
   checkAddedBos,
   checkTrained,
   checkStop,
   checkLength,
+  checkDefaultCut,
+  checkIgnoredFlags,
   checkDropped,
+  checkUnreadColumns,
   checkReplies,
   checkCharacters,
   checkTurns,
@@ -50,7 +52,7 @@ const CHECKS: ((sample: Sample, context: RowContext) => Flaw[])[] = [
   checkPadding,
 ];
 
-/** With no template, the data is meant to hold the markers, and the tokenizer to add its BOS. */
+/** With no template, the data is meant to hold the markers, the tokenizer adds the BOS, and no messages are read. */
 const ONLY_WITH_TEMPLATE: RuleName[] = [
   "already-templated",
   "control-token",
@@ -59,12 +61,17 @@ const ONLY_WITH_TEMPLATE: RuleName[] = [
   "joined-without-template",
   "foreign-stop-token",
   "empty-prompt",
+  "stored-for-own-trainer",
+  "stored-row-fails",
+  "stored-row-differs",
 ];
 
-function check(sample: Sample, context: RowContext): Flaw[] {
-  const found: Flaw[] = [...sample.conversation.remarks];
+function check(sample: Sample, context: RowContext): RowDiagnostic[] {
+  const found: RowDiagnostic[] = sample.conversation.remarks.map(({ rule, message }) =>
+    diagnose(rule, message)
+  );
   for (const check of CHECKS) found.push(...check(sample, context));
-  if (sample.prompt.template !== NO_TEMPLATE) return found;
+  if (!sample.job.joinsText) return found;
   return found.filter(({ rule }) => !ONLY_WITH_TEMPLATE.includes(rule));
 }
 
@@ -78,92 +85,24 @@ export interface RowBatch {
   whole?: boolean;
 }
 
-export interface Measures {
-  shape: string;
-  has: { system: boolean; tools: boolean };
-  tokens: number;
-  trained: number;
-  keptTrained: number;
-  /** 53 bits of a hash of its IDs, and the first few of its last question. */
-  hash: number;
-  opening: number[];
-  strip?: EvidenceToken[];
-  exported?: string;
-  /** In a pair, the counts above are the chosen side's. */
-  rejected?: Pick<Measures, "tokens" | "trained" | "keptTrained">;
-  preference?: Preference;
-}
-
 export interface Examined {
   line: number | null;
-  flaws: { rule: RuleName; message: string; remedy?: string; side?: PairSide; evidence: EvidenceToken[] }[];
-  /** Absent if the row is not usable. */
+  /** At most one for each rule. */
+  diagnostics: RowDiagnostic[];
+  /** Absent if the row could not be encoded. Then its first diagnostic says why. */
   measures?: Measures;
+  exported?: ExportedRow;
   sides?: { side?: PairSide; tokens: EvidenceToken[] }[];
 }
 
-/** The first rows are kept as examples: of a long one its end, where the reply is. */
-const [EXAMPLE_ROWS, EXAMPLE_TOKENS] = [3, 300];
-
-function exportLine({ batch }: Sample): string {
-  const [[input_ids], [attention_mask], [labels]] = [batch.input_ids, batch.attention_mask, batch.labels];
-  return `${JSON.stringify({ input_ids, attention_mask, labels })}\n`;
-}
-
-/** The same text about another image is no duplicate. */
-function mediaSeed({ conversation: { media } }: Sample): number {
-  return media?.length ? parseInt(sha256(stringifyJson(media)).slice(0, 8), 16) : 0;
-}
-
-function measure(sample: Sample, row: number): Measures {
-  const { ids, labels, kept, prompt, job } = sample;
-  let low = ids.length;
-  let high = mediaSeed(sample);
-  let all = 0;
-  let left = 0;
-  for (let i = 0; i < ids.length; i++) {
-    low = Math.imul(low ^ ids[i], 0x9e3779b1);
-    low ^= low >>> 15;
-    high = Math.imul(high + ids[i], 0x85ebca6b);
-    high ^= high >>> 13;
-    if (labels[i] === IGNORED) continue;
-    all++;
-    if (i >= kept.start && i < kept.end) left++;
-  }
-  const lastInput = prompt.origins.filter((origin) =>
-    origin.start < origin.end && isContent(origin) && prompt.messages[origin.message]?.role !== "assistant"
-  ).at(-1);
-  const question = tokenAt(sample, lastInput?.start ?? 0);
-  return {
-    shape: sample.conversation.shape,
-    has: {
-      system: prompt.messages.some(({ role }) => role === "system"),
-      tools: Boolean(prompt.variables.tools) || prompt.messages.some(({ tool_calls }) => tool_calls),
-    },
-    tokens: ids.length,
-    trained: all,
-    keptTrained: left,
-    hash: (high >>> 11) * 2 ** 32 + (low >>> 0),
-    opening: ids.slice(question, question + MOST_MARKED),
-    strip: row < EXAMPLE_ROWS
-      ? tokensOf(sample, Math.max(0, ids.length - EXAMPLE_TOKENS), ids.length)
-      : undefined,
-    exported: job.exporting ? exportLine(sample) : undefined,
-    preference: sample.conversation.label,
-  };
-}
-
 /** A row that is one `text` column with turn headers in it has a better diagnosis than "unknown shape". */
-function refusal({ rule, problem }: RowError, row?: Row): Flaw {
+function diagnoseUnusable({ rule, problem }: RowError, row?: Row): RowDiagnostic {
   const header = rule === "unknown-shape" && typeof row?.text === "string" && TURN_HEADER.exec(row.text);
-  if (!header) return { rule, message: problem };
-  return {
-    rule: "already-templated",
-    message: `text holds the turn header ${quote(header[0])}, and no messages.`,
-  };
+  if (!header) return diagnose(rule, problem);
+  return diagnose("already-templated", `text holds the turn header ${quote(header[0])}, and no messages.`);
 }
 
-/** So many rows on end mean that the template is at fault, and that the rest would take hours. */
+/** If the template runs to its limit on this many consecutive rows, it is at fault, and the rest would take hours. */
 const MOST_RUNAWAYS = 3;
 
 export const examine = (job: Job, batch: RowBatch): Examined[] => [...examineEach(job, batch)];
@@ -172,69 +111,62 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch
   const { literals } = describeTemplate(getChatTemplate(job.tokenizer, job.options));
   const onlyCounted = new Set(counted);
 
-  /** Each rule counts once for a row. */
-  function flawsOf(found: SidedFlaw[], chosen: Sample, rejected = chosen): Examined["flaws"] {
-    const flaws: Examined["flaws"] = [];
-    for (const { rule, message, remedy, at, side } of found) {
-      if (flaws.some((flaw) => flaw.rule === rule)) continue;
-      const sample = side === "rejected" ? rejected : chosen;
-      if (onlyCounted.has(rule)) flaws.push({ rule, message: "", remedy, evidence: [] });
-      else flaws.push({ rule, message, remedy, side, evidence: evidenceAt(sample, at) });
+  /** Keeps each rule's first diagnostic, and adds the tokens that show it if the report will list it. */
+  function withEvidence(found: RowDiagnostic[], chosen: Sample, rejected = chosen): RowDiagnostic[] {
+    const firsts = found.filter(({ rule }, i) => found.findIndex((one) => one.rule === rule) === i);
+    return firsts.map((diagnostic) => {
+      const { rule, at, data } = diagnostic;
+      if (onlyCounted.has(rule)) return diagnostic;
       if (RULES[rule].once) onlyCounted.add(rule);
-    }
-    return flaws;
+      const evidence = evidenceAt(data?.side === "rejected" ? rejected : chosen, at);
+      return { ...diagnostic, data: { ...data, evidence } };
+    });
   }
 
   function examinePair(row: Row, conversation: Conversation, index: number): Omit<Examined, "line"> {
     const pair = makePair(job, conversation);
-    const chosen = measure(pair.chosen, index);
-    const { tokens, trained, keptTrained, hash } = measure(pair.rejected, index);
-    const measures = {
-      ...chosen,
-      // Weighted unequally, so that the same two sides the other way round are no duplicate.
-      hash: Math.floor(chosen.hash / 3) * 2 + Math.floor(hash / 3),
-      exported: job.exporting ? `${JSON.stringify(pair.ids)}\n` : undefined,
-      rejected: { tokens, trained, keptTrained },
-      preference: { chosen: chosen.tokens, rejected: tokens },
-    };
     const found = checkPair(pair, (sample, side) => check(sample, { row, side, onlyCounted }));
-    const sides = whole ? SIDES.map((side) => ({ side, tokens: tokensOf(pair[side]) })) : undefined;
-    return { flaws: flawsOf(found, pair.chosen, pair.rejected), measures, sides };
+    return {
+      diagnostics: withEvidence(found, pair.chosen, pair.rejected),
+      measures: measurePair(pair, index),
+      exported: job.exporting ? exportPair(pair) : undefined,
+      sides: whole ? SIDES.map((side) => ({ side, tokens: tokensOf(pair[side]) })) : undefined,
+    };
   }
 
   function examineRow(row: Row, index: number): Omit<Examined, "line"> {
-    const conversation = readConversation(row, { roles: literals, as_stored: true });
+    const input = job.joinsText ? prepareRow(row, {}, job.options.chat_template) : row;
+    const conversation = readConversation(input, { roles: literals, as_stored: true });
     if (conversation.rejected) return examinePair(row, conversation, index);
     const sample = makeSample(job, conversation);
-    const sides = whole ? [{ tokens: tokensOf(sample) }] : undefined;
     return {
-      flaws: flawsOf(check(sample, { row, onlyCounted }), sample),
+      diagnostics: withEvidence(check(sample, { row, onlyCounted }), sample),
       measures: measure(sample, index),
-      sides,
+      exported: job.exporting ? exportSample(sample) : undefined,
+      sides: whole ? [{ tokens: tokensOf(sample) }] : undefined,
     };
   }
 
   let runaways = 0;
   for (const [i, raw] of rows.entries()) {
+    const index = first + i;
     let row: Row | undefined;
     try {
-      row = prepareRow(parseRow(raw), job.columns, job.options.chat_template);
-      yield { line: raw.line, ...examineRow(row, first + i) };
+      row = readColumns(renameColumns(parseRow(raw), job.columns));
+      yield { line: raw.line, ...examineRow(row, index) };
       runaways = 0;
     } catch (cause) {
       if (!(cause instanceof RowError)) {
-        const fault = `The audit failed at row ${first + i}, through a fault in tokenwalk and not in the row`;
+        const fault = `The audit failed at row ${index}, through a fault in tokenwalk and not in the row`;
         throw new Error(`${fault} (${cause}). Please report it.`, { cause });
       }
       if (cause instanceof RunawayError && ++runaways === MOST_RUNAWAYS) {
         throw new Error(
-          `The audit stopped at row ${
-            first + i
-          }: the template does not finish on ${runaways} rows in turn. ` +
-            `${cause.problem} Mend the template's loop, or use another template.`,
+          `The audit stopped at row ${index}: the template does not finish on ${runaways} rows in turn. ` +
+            `${cause.problem} Fix the template's loop, or use another template.`,
         );
       }
-      yield { line: raw.line, flaws: [{ ...refusal(cause, row), evidence: [] }] };
+      yield { line: raw.line, diagnostics: [diagnoseUnusable(cause, row)] };
     }
   }
 }

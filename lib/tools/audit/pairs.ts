@@ -1,16 +1,17 @@
 /** A preference pair as TRL's DPOTrainer sees it, and what can be wrong between its two sides. */
 import { dequal } from "dequal";
-import { sharedIds } from "../../core/format/no-template.ts";
+import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
 import type { ChatOptions } from "../../core/format/options.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { quote } from "../../core/host/options.ts";
 import { type Conversation, keepMessages } from "../../steps/conversation.ts";
 import { runPipeline } from "../../steps/pipeline.ts";
-import { joinedTextSettings } from "./joined-text.ts";
+import { joinedTextSettings } from "../read/no-template.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
-import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
-import type { Flaw } from "./rules.ts";
-import { type Job, makeSample, optionsForRow, rangeOf, RunawayError, type Sample } from "./sample.ts";
+import type { Side, Tokenizer } from "../../core/tokenizer/tokenizer.ts";
+import { diagnose, type RowDiagnostic } from "./rules.ts";
+import { type Job, makeSample, optionsForRow, rangeOf, type Sample } from "./sample.ts";
+import { RunawayError } from "./refusal.ts";
 
 export const SIDES = ["chosen", "rejected"] as const;
 export type PairSide = typeof SIDES[number];
@@ -21,13 +22,13 @@ export interface PairIds {
   rejected_ids: number[];
 }
 
-interface AskingPrompt {
+interface PairPrompt {
   text: string;
   ids: number[];
 }
 
 /** The prompt by itself, with the generation prompt. Empty if the sides share none that the template takes. */
-function encodePairPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): AskingPrompt {
+function encodePairPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairPrompt {
   const { prompt_length = 0 } = pair;
   if (!prompt_length) return { text: "", ids: [] };
   const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false };
@@ -43,7 +44,7 @@ function encodePairPrompt(tokenizer: Tokenizer, pair: Conversation, options: Cha
   }
 }
 
-/** Both replies start where either side parts from the prompt's own IDs. Nothing is cut: TRL's collator does that. */
+/** As in TRL, both replies start at the first ID where either side differs from the prompt alone. */
 function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairIds {
   const length = Math.min(sharedIds(prompt, chosen), sharedIds(prompt, rejected));
   return {
@@ -53,20 +54,39 @@ function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairI
   };
 }
 
-/** A pair's line of the export. */
+/** A pair's IDs, before any cut. */
 export function pairIds(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairIds {
   const [chosen, rejected] =
     runPipeline(tokenizer, [pair, pair.rejected!], options, joinedTextSettings(tokenizer, options)).whole;
   return splitIds(encodePairPrompt(tokenizer, pair, options).ids, chosen.input_ids, rejected.input_ids);
 }
 
-/** A flaw of a pair names the side whose tokens show it. */
-export type SidedFlaw = Flaw & { side?: PairSide };
+/** As TRL's collator cuts each side. On the left, the prompt that both share gives way for the longer one. */
+export function cutPair(
+  { prompt_ids, chosen_ids, rejected_ids }: PairIds,
+  limit: number,
+  side: Side,
+): PairIds {
+  if (side === "left") {
+    const excess = prompt_ids.length + Math.max(chosen_ids.length, rejected_ids.length) - limit;
+    return {
+      prompt_ids: prompt_ids.slice(Math.max(0, excess)),
+      chosen_ids: chosen_ids.slice(-limit),
+      rejected_ids: rejected_ids.slice(-limit),
+    };
+  }
+  const room = Math.max(0, limit - prompt_ids.length);
+  return {
+    prompt_ids: prompt_ids.slice(0, limit),
+    chosen_ids: chosen_ids.slice(0, room),
+    rejected_ids: rejected_ids.slice(0, room),
+  };
+}
 
 export interface SamplePair {
   chosen: Sample;
   rejected: Sample;
-  asked: AskingPrompt;
+  prompt: PairPrompt;
   ids: PairIds;
 }
 
@@ -81,27 +101,33 @@ export function makePair(job: Job, conversation: Conversation): SamplePair {
     }
   });
   const options = { ...optionsForRow(job.options, conversation), sanitize_control_tokens: job.sanitize };
-  const asked = encodePairPrompt(job.tokenizer, conversation, options);
-  return { chosen, rejected, asked, ids: splitIds(asked.ids, chosen.ids, rejected.ids) };
+  const prompt = encodePairPrompt(job.tokenizer, conversation, options);
+  return { chosen, rejected, prompt, ids: splitIds(prompt.ids, chosen.ids, rejected.ids) };
 }
 
-function checkDifference({ chosen, rejected }: SamplePair): SidedFlaw[] {
+/** Names the side whose tokens show the fault. */
+const onSide = (side: PairSide, diagnostic: RowDiagnostic): RowDiagnostic => ({
+  ...diagnostic,
+  data: { side },
+});
+
+function checkDifference({ chosen, rejected }: SamplePair): RowDiagnostic[] {
   if (dequal(chosen.ids, rejected.ids)) {
     const message = "chosen and rejected have the same tokens.";
-    return [{ rule: "pair-alike", message, side: "chosen", at: chosen.replies.at(-1) }];
+    return [onSide("chosen", diagnose("pair-alike", message, chosen.replies.at(-1)))];
   }
-  if (!dequal(chosen.batch.input_ids, rejected.batch.input_ids)) return [];
-  const parting = sharedIds(chosen.ids, rejected.ids);
-  const message =
-    `chosen and rejected first differ at token ${parting}, and are alike once they are cut to ` +
+  const keptIds = ({ ids, kept }: Sample) => ids.slice(kept.start, kept.end);
+  if (!dequal(keptIds(chosen), keptIds(rejected))) return [];
+  const shared = sharedIds(chosen.ids, rejected.ids);
+  const message = `chosen and rejected first differ at token ${shared}, and are alike once they are cut to ` +
     `${chosen.job.max_length}.`;
-  return [{ rule: "pair-difference-cut", message, side: "chosen", at: rangeOf(chosen, parting) }];
+  return [onSide("chosen", diagnose("pair-difference-cut", message, rangeOf(chosen, shared)))];
 }
 
-/** Both replies may well start with a prompt as short as "Hello". */
+/** Both replies may well start with a prompt as short as "Hello", so only a longer one counts as repeated. */
 const SHORTEST_REPEAT = 20;
 
-/** In a pair of strings, that is a whole text beside its own `prompt` column. */
+/** Whether both sides are strings that hold the whole text, although the row has a `prompt` column too. */
 function repeatsQuestion(pair: SamplePair, promptLength: number): boolean {
   if (!pair.chosen.conversation.remarks.some(({ rule }) => rule === "joined-without-template")) return false;
   const question = String(pair.chosen.messages[promptLength - 1]?.content ?? "");
@@ -110,11 +136,11 @@ function repeatsQuestion(pair: SamplePair, promptLength: number): boolean {
 }
 
 /** What follows the shared prompt should be a reply. */
-function checkPrompts(pair: SamplePair): SidedFlaw[] {
+function checkPrompts(pair: SamplePair): RowDiagnostic[] {
   const { messages, prompt_length = 0 } = pair.chosen.conversation;
   if (repeatsQuestion(pair, prompt_length)) {
     const message = "chosen and rejected start with the prompt again, so the model gets it twice.";
-    return [{ rule: "pair-prompts-differ", message, side: "chosen", at: pair.chosen.replies[0] }];
+    return [onSide("chosen", diagnose("pair-prompts-differ", message, pair.chosen.replies[0]))];
   }
   for (const side of SIDES) {
     const first = pair[side].conversation.messages[prompt_length];
@@ -123,39 +149,45 @@ function checkPrompts(pair: SamplePair): SidedFlaw[] {
       ? `${side} starts with the prompt again, so the model gets it twice.`
       : `chosen and rejected part at messages[${prompt_length}], which in ${side} is the ${first.role}'s.`;
     const at = rangeOf(pair[side], pair.ids.prompt_ids.length);
-    return [{ rule: "pair-prompts-differ", message, side, at }];
+    return [onSide(side, diagnose("pair-prompts-differ", message, at))];
   }
   return [];
 }
 
-function checkSeam(pair: SamplePair, side: PairSide): SidedFlaw[] {
-  const { asked, [side]: sample } = pair;
-  const parting = sharedIds(asked.ids, sample.ids);
-  if (parting === asked.ids.length || !sample.text.startsWith(asked.text)) return [];
-  const at = rangeOf(sample, parting);
+/** The last characters of the prompt and the first of a reply may become one token. */
+function checkMerge({ prompt, ...pair }: SamplePair, side: PairSide): RowDiagnostic[] {
+  const sample = pair[side];
+  const shared = sharedIds(prompt.ids, sample.ids);
+  if (shared === prompt.ids.length || !sample.text.startsWith(prompt.text)) return [];
+  const at = rangeOf(sample, shared);
   const token = quote(sample.text.slice(at.start, at.end));
   const message = `The start of ${side} merges with the end of the prompt into the token ${token}.`;
-  return [{ rule: "pair-merges-with-prompt", message, side, at }];
+  return [onSide(side, diagnose("pair-merges-with-prompt", message, at))];
 }
 
-/** The pair's own flaws, and those that `check` finds in each side. A flaw of the prompt is told once. */
-export function checkPair(pair: SamplePair, check: (sample: Sample, side: PairSide) => Flaw[]): SidedFlaw[] {
-  const flaws = [...checkDifference(pair), ...checkPrompts(pair)];
+/** In a single conversation, these rules report the same merge. */
+const MERGE_RULES = ["serving-mismatch", "generation-prompt-mismatch"];
+
+/** The pair's own faults, and those that `check` finds in each side. A fault of both sides is reported once. */
+export function checkPair(
+  pair: SamplePair,
+  check: (sample: Sample, side: PairSide) => RowDiagnostic[],
+): RowDiagnostic[] {
+  const found = [...checkDifference(pair), ...checkPrompts(pair)];
   const [chosen, rejected] = SIDES.map((side) => {
-    const seam = checkSeam(pair, side);
-    flaws.push(...seam);
-    // The check of one conversation would tell of that seam again.
-    return check(pair[side], side).filter(({ rule }) => !seam.length || !rule.endsWith("-mismatch"));
+    const merges = checkMerge(pair, side);
+    found.push(...merges);
+    return check(pair[side], side).filter(({ rule }) => !merges.length || !MERGE_RULES.includes(rule));
   });
-  for (const flaw of chosen) {
-    const twin = rejected.find(({ rule }) => rule === flaw.rule)?.message;
-    const message = twin === flaw.message
-      ? `Both sides: ${twin}`
-      : `chosen: ${flaw.message}${twin ? ` rejected: ${twin}` : ""}`;
-    flaws.push({ ...flaw, message, side: "chosen" });
+  for (const diagnostic of chosen) {
+    const other = rejected.find(({ rule }) => rule === diagnostic.rule)?.message;
+    const message = other === diagnostic.message
+      ? `Both sides: ${other}`
+      : `chosen: ${diagnostic.message}${other ? ` rejected: ${other}` : ""}`;
+    found.push(onSide("chosen", { ...diagnostic, message }));
   }
-  for (const flaw of rejected) {
-    flaws.push({ ...flaw, message: `rejected: ${flaw.message}`, side: "rejected" });
+  for (const diagnostic of rejected) {
+    found.push(onSide("rejected", { ...diagnostic, message: `rejected: ${diagnostic.message}` }));
   }
-  return flaws;
+  return found;
 }

@@ -1,5 +1,6 @@
 /** What only a whole set of preferences shows: that the longer side wins, or that one label is missing. */
-import type { Flaw } from "./rules.ts";
+import type { Place } from "./report.ts";
+import { diagnose, type RowDiagnostic } from "./rules.ts";
 
 /** What one row adds: the lengths of a pair's replies, or a KTO row's label. */
 export type Preference = { chosen: number; rejected: number } | boolean;
@@ -13,11 +14,12 @@ export interface Preferences {
   undesirable: number;
 }
 
-/** A bias is this share of the pairs or more, and as many standard deviations from a coin's tosses. */
-const [BIASED_SHARE, BIASED_DEVIATIONS] = [2 / 3, 3];
+/** One side counts as the longer if it is so in this share of the pairs, and this far beyond chance. */
+const BIASED_SHARE = 2 / 3;
+const BIASED_STANDARD_DEVIATIONS = 3;
 
-/** `Place` tells a row. The first row of each kind is kept, for a finding to point at. */
-export class PreferenceTally<Place> {
+/** Counts pairs and labels. The first row of each kind is kept, so that a finding can point at it. */
+export class PreferenceTally {
   readonly counts: Preferences = {
     pairs: 0,
     chosen_longer: 0,
@@ -40,24 +42,24 @@ export class PreferenceTally<Place> {
   }
 
   /** For the report, which has them only if the set has any. */
-  get found(): Preferences | undefined {
+  get reported(): Preferences | undefined {
     return Object.values(this.counts).some(Boolean) ? this.counts : undefined;
   }
 
-  flaws(): [Flaw, Place][] {
+  diagnostics(): [RowDiagnostic, Place][] {
     const { pairs, chosen_longer, rejected_longer, desirable, undesirable } = this.counts;
-    const flaws: [Flaw, Place][] = [];
+    const found: [RowDiagnostic, Place][] = [];
     const side = chosen_longer > rejected_longer ? "chosen" : "rejected";
     const longer = Math.max(chosen_longer, rejected_longer);
     const deviations = Math.abs(chosen_longer - rejected_longer) / Math.sqrt(chosen_longer + rejected_longer);
-    if (longer >= BIASED_SHARE * pairs && deviations >= BIASED_DEVIATIONS) {
+    if (longer >= BIASED_SHARE * pairs && deviations >= BIASED_STANDARD_DEVIATIONS) {
       const message = `${side} is the longer side in ${longer} of ${pairs} pairs. This is the first.`;
-      flaws.push([{ rule: "length-bias", message }, this.#first[`${side}_longer`]!]);
+      found.push([diagnose("length-bias", message), this.#first[`${side}_longer`]!]);
     }
     if (undesirable > 1 && !desirable) {
       const message = `All ${undesirable} labelled rows are labelled false. This is the first.`;
-      flaws.push([{ rule: "one-label", message }, this.#first.undesirable!]);
+      found.push([diagnose("one-label", message), this.#first.undesirable!]);
     }
-    return flaws;
+    return found;
   }
 }

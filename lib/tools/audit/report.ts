@@ -1,12 +1,15 @@
 /** The audit's report, format 1. docs/reference.md describes each field. */
 import type { TrainOn } from "../../steps/mask.ts";
 import type { Preferences } from "./preferences.ts";
-import type { Severity } from "../../core/host/diagnostic.ts";
+import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
+import type { RowCounts } from "./drop.ts";
+import type { RowDetails } from "./rules.ts";
+import type { TrainerAdvice } from "./trainer.ts";
 
 /** A token of a row, as a finding or an example shows it. */
 export interface EvidenceToken {
   id: number;
-  /** Empty for a token that goes on with the character before it. */
+  /** Empty for a token that continues the character of the token before it. */
   text: string;
   special: boolean;
   trained: boolean;
@@ -18,7 +21,7 @@ export interface EvidenceToken {
   source?: string;
 }
 
-/** What one rule says of one row. */
+/** What one rule says of one row: a diagnostic, as the report gives it. */
 export interface Finding {
   rule: string;
   severity: Severity;
@@ -31,11 +34,18 @@ export interface Finding {
   remedy: string;
   /** In a preference pair, the side that the evidence is from. */
   side?: "chosen" | "rejected";
+  /** For a duplicate, the earlier row. */
+  duplicate_of?: { file: string; row: number };
   /** Empty if the row could not be encoded. */
   evidence: EvidenceToken[];
 }
 
 export type Place = Pick<Finding, "file" | "row" | "line">;
+
+export function toFinding(diagnostic: Diagnostic<string, RowDetails>, place: Place): Finding {
+  const { rule, severity, message, remedy = "", data } = diagnostic;
+  return { rule, severity, ...place, message, remedy, evidence: [], ...data };
+}
 
 /** Row numbers, file by file. */
 export type Where = { file: string; rows: number[] }[];
@@ -60,21 +70,23 @@ export interface AuditReport {
   file: string;
   files: { name: string; rows: number }[];
   /** `name` may be a local path. `title` never is. */
-  model: { name: string; title?: string; revision: string | null; template_sha256: string };
+  model: { name: string; title: string; revision: string | null; template_sha256: string };
   settings: { max_length: number | null; train_on: TrainOn; sanitize_control_tokens: boolean };
   rows: number;
   /** The rows that could be encoded. All further counts are of these. */
   usable_rows: number;
   /** The rows with an error, and those with a warning and no error. */
-  rows_with_errors?: number;
-  rows_with_warnings?: number;
+  rows_with_errors: number;
+  rows_with_warnings: number;
+  /** Set where those two had to be counted from a stored report that does not list every finding. */
+  row_counts_are_minimums?: true;
   shapes: Record<string, number>;
   /** Only if there are preference pairs or KTO rows. */
   preferences?: Preferences;
   /** Before `max_length` cuts any. Both sides of a pair count. */
   tokens: number;
   trained_tokens: number;
-  /** After it. These are the export's counts. */
+  /** After the cut. With an export, they count the rows that it holds and no others. */
   kept_tokens: number;
   kept_trained_tokens: number;
   truncated_rows: number;
@@ -86,10 +98,14 @@ export interface AuditReport {
     severity: Severity;
     rows: number;
     remedy: string;
-    where?: Where;
+    where: Where;
     /** It is a fault of the template or the model's files, and counts against no row. */
     of_template?: true;
   }[];
   examples: { file: string; row: number; line: number | null; length: number; tokens: EvidenceToken[] }[];
   findings: Finding[];
+  /** What a trainer would do with the rows. Absent if there is no usable row. */
+  trainer?: TrainerAdvice;
+  /** Only with an export: how many rows it holds, and why the others were left out. */
+  export?: RowCounts;
 }

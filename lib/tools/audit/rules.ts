@@ -1,17 +1,16 @@
-/** What the audit can say of a row. */
-import type { Severity } from "../../core/host/diagnostic.ts";
+/** The audit's rules, each with its severity and its remedy. */
+import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
 import type { Range } from "../../core/format/ranges.ts";
 import { ROW_REMEDIES } from "../../core/messages/row-error.ts";
-
-/** The gravest first. */
+import type { Finding } from "./report.ts";
 
 interface AuditRule {
   severity: Severity;
   remedy: string;
-  /** It is a trait of the template or of the whole file, so only its first row is listed. The rest are counted. */
+  /** The cause lies in the template or the whole file, so only the first row is listed. The rest are counted. */
   once?: boolean;
-  /** The export and `fix` mend it, so dropping all errors or warnings spares its rows. */
-  mended?: boolean;
+  /** What the export and `fix` write does not have the fault, so they keep the row. */
+  fixedOnWrite?: boolean;
 }
 
 const error = (remedy: string): AuditRule => ({ severity: "error", remedy });
@@ -29,7 +28,7 @@ export const RULES = {
   "unknown-role": error(ROW_REMEDIES["unknown-role"]),
   "role-order": error(ROW_REMEDIES["role-order"]),
   "template-error": error(ROW_REMEDIES["template-error"]),
-  "stored-row-fails": { ...error(STORE_PLAINLY), mended: true },
+  "stored-row-fails": { ...error(STORE_PLAINLY), fixedOnWrite: true },
   "already-templated": error("Store the plain messages. The template adds the markers."),
   "double-bos": error("Let the template write the start token, once, and take it out of the data."),
   "control-token": error("Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize)."),
@@ -56,7 +55,7 @@ export const RULES = {
     "Keep one block of reasoning: in its own field with no tags, or else in the content.",
   ),
   "placeholder-count": error("Give each image, video or sound one placeholder, in the same order."),
-  "pair-alike": error("Remove the pair, or mend the side that is wrong: it gives no preference to learn."),
+  "pair-alike": error("Remove the pair, or correct the side that is wrong: it gives no preference to learn."),
   "pair-prompts-differ": error("Give both sides the same prompt, once, so that only the replies differ."),
   "pair-difference-cut": error("Raise the maximum length, or shorten or remove the pair."),
   "pair-merges-with-prompt": warning(
@@ -69,8 +68,11 @@ export const RULES = {
   "placeholder-missing": warning(
     "Put a placeholder such as <image> where each belongs. Not all trainers add one.",
   ),
-  "stored-row-differs": { ...warning(STORE_PLAINLY), once: true, mended: true },
+  "stored-row-differs": { ...warning(STORE_PLAINLY), once: true, fixedOnWrite: true },
   "arguments-break-schema": warning("Correct the call, or the tool's schema if that is what is wrong."),
+  "null-argument-unsure": warning(
+    "Store the arguments as JSON text, or declare the tool with its required parameters.",
+  ),
   "reasoning-without-answer": warning(
     "Add the answer, or remove the row: it teaches the model to stop after thinking.",
   ),
@@ -80,11 +82,15 @@ export const RULES = {
   "reply-cut": warning("Raise the maximum length, or shorten the row: a cut reply has no stop token."),
   "prompt-cut": warning("Raise the maximum length, or drop whole turns with fit."),
   "too-long": warning("Shorten the row, or set a maximum length."),
+  "trainer-cuts-reply": warning(
+    "Set max_length in the trainer's config, and give the audit the same number with --max-length.",
+  ),
   "empty-reply": warning("Write the reply, or remove the turn: it teaches the model to say nothing."),
   "reasoning-dropped": warning(
     "This template writes only the last turn's reasoning. End a row at each reply: tokenwalk fix --split-replies.",
   ),
   "field-dropped": warning("Move it into the message's content, or use a template that writes it."),
+  "column-dropped": warning("Move its text into the messages, or remove the column."),
   "marker-in-content": warning("Remove it, unless the text is meant to quote it."),
   "serving-mismatch": warning("Write the row as the model will meet it, with no whitespace before a reply."),
   "generation-prompt-mismatch": {
@@ -101,6 +107,9 @@ export const RULES = {
     "That suits a trainer that converts the rows itself, such as LLaMA-Factory or ms-swift. " +
       "For TRL or any other, write them out with tokenwalk fix.",
   ),
+  "trainer-ignores-flags": note(
+    "Train on the file that --export writes, or split the rows with tokenwalk fix --completions.",
+  ),
   "pad-is-eos": note(
     "Mask padding by position, as the export and TRL do. A collator that masks by the pad ID, such as " +
       "DataCollatorForLanguageModeling, never trains the stop token: give that another pad_token.",
@@ -112,21 +121,31 @@ export const RULES = {
   ),
   "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),
   "rejected-example": note(
-    "That suits KTO. For supervised training, leave them out: --drop rejected-example.",
+    "That suits KTO. For supervised training leave them out, as --export does and fix --drop rejected-example.",
   ),
   "joined-without-template": note(
     "Audit them as TRL reads them with --no-template, or store them as messages with tokenwalk fix.",
   ),
-  "media-not-audited": note("Allow for the tokens that the model's processor adds for each."),
+  "media-not-audited": note(
+    "Allow for the tokens that the model's processor adds for each. The export cannot, and leaves such rows out.",
+  ),
 } satisfies Record<string, AuditRule>;
 
 export type RuleName = keyof typeof RULES;
 
-/** What a check found. `at` is the part of the prompt that shows it. */
-export interface Flaw {
-  rule: RuleName;
-  message: string;
-  at?: Range;
-  /** In place of the rule's own, where the cause calls for another. */
-  remedy?: string;
+/** What is known of a row's diagnostic besides its message. The report gives these under the same names. */
+export type RowDetails = Partial<Pick<Finding, "side" | "evidence" | "duplicate_of">>;
+
+/** What a check found in one row. `at` is the span of the prompt that shows it. */
+export type RowDiagnostic = Diagnostic<RuleName, RowDetails>;
+
+/** Give a `remedy` only where the cause calls for another than the rule's own. */
+export function diagnose(rule: RuleName, message: string, at?: Range, remedy?: string): RowDiagnostic {
+  return {
+    rule,
+    severity: RULES[rule].severity,
+    message,
+    remedy,
+    at: at && { start: at.start, end: at.end },
+  };
 }

@@ -1,12 +1,7 @@
-/** One row as a trainer would see it: the result of the walk, laid out for the checks. */
+/** One row as a trainer would see it: the pipeline's result, laid out for the checks. */
 import { adaptContent, PLAIN_FORM } from "../../core/format/adapt.ts";
-import { type Message, type Messages, parseToolArguments } from "../../core/messages/messages.ts";
-import {
-  type ChatOptions,
-  type RenderOptions,
-  renderOptions,
-  templateVariables,
-} from "../../core/format/options.ts";
+import type { Messages } from "../../core/messages/messages.ts";
+import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import type { Prompt, Reply } from "../../core/format/prompt.ts";
 import type { Range } from "../../core/format/ranges.ts";
 import { RowError } from "../../core/messages/row-error.ts";
@@ -14,14 +9,12 @@ import { typedControlTokens } from "../../core/format/sanitize.ts";
 import type { Row, Supplies } from "../../core/messages/shapes.ts";
 import type { Conversation } from "../../steps/conversation.ts";
 import { IGNORED, trainedReplies, type TrainOn } from "../../steps/mask.ts";
-import { renderPrompt } from "../../steps/render.ts";
 import { type Labelled, type PipelineResult, runPipeline } from "../../steps/pipeline.ts";
-import { joinedTextSettings } from "./joined-text.ts";
-import { isRunaway } from "../../core/jinja/limits.ts";
+import { joinedTextSettings } from "../read/no-template.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
-import type { Batch } from "../../core/tokenizer/shape.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Renames } from "../read/columns.ts";
+import { explainRefusal } from "./refusal.ts";
 
 /** What every row of one audit shares. */
 export interface Job {
@@ -31,6 +24,8 @@ export interface Job {
   max_length: number | null;
   train_on: TrainOn;
   sanitize: boolean;
+  /** Whether there is no chat template, and a row's strings are joined as TRL joins them. */
+  joinsText: boolean;
   exporting: boolean;
   columns: Renames;
 }
@@ -50,9 +45,8 @@ export interface Sample {
   replies: Reply[];
   /** The control tokens that the row itself spells out. */
   typed: [number, number][];
-  /** The tokens that `max_length` leaves: their indices, and the batch of one row that the trainer gets. */
+  /** The tokens that `max_length` leaves, as a range of indices. */
   kept: Range;
-  batch: Batch<Labelled>;
 }
 
 /** What a check may need besides its sample. */
@@ -64,56 +58,13 @@ export interface RowContext {
   onlyCounted: ReadonlySet<string>;
 }
 
-/** What a row supplies itself outweighs what was given for all rows. It cannot choose the template. */
+/** A row's own tools, documents and variables override those that were given for all rows. Its template is fixed. */
 export function optionsForRow(
   options: RenderOptions,
   { tools, documents, variables }: Supplies,
 ): RenderOptions {
   const { chat_template } = options;
   return { ...options, ...variables, ...tools && { tools }, ...documents && { documents }, chat_template };
-}
-
-/** A message with the same role, and nothing else that a template could object to. */
-function simplified({ role, tool_calls }: Message): Message {
-  const id = "call00001";
-  if (role === "tool") return { role, content: "text", name: "f", tool_call_id: id };
-  const call = { id, type: "function", function: { name: "f", arguments: "{}" } };
-  return { role, content: "text", ...tool_calls && { tool_calls: [call] } };
-}
-
-/** The template passed a limit on its work. Each such row takes about a second. */
-export class RunawayError extends RowError {}
-
-/** Templates word their refusals freely, so the cause is told by what they would accept. */
-function refusal(
-  { tokenizer }: Job,
-  conversation: Conversation,
-  options: ChatOptions,
-  error: TemplateError,
-): RowError {
-  function objectionTo(messages: Message[]): string | undefined {
-    try {
-      renderPrompt(tokenizer, { ...conversation, messages }, renderOptions(options));
-    } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
-      return error.reason;
-    }
-  }
-  const { messages } = conversation;
-  const rejected = `The template rejects the row: ${error.message}.`;
-  if (isRunaway(error)) return new RunawayError("template-error", rejected);
-  if (objectionTo(messages) !== undefined && objectionTo(parseToolArguments(messages)) === undefined) {
-    return new RowError(
-      "template-error",
-      `${rejected} It takes tool arguments as objects, not as JSON strings. tokenwalk fix parses them.`,
-    );
-  }
-  const isOrder = objectionTo(messages.map(simplified)) === error.reason &&
-    objectionTo([{ role: "user" }, { role: "assistant" }].map(simplified)) === undefined;
-  if (!isOrder) return new RowError("template-error", rejected);
-  const order = messages.slice(0, 12).map(({ role }) => role).join(", ") +
-    (messages.length > 12 ? ", …" : "");
-  return new RowError("role-order", `${rejected} Its roles are ${order}.`);
 }
 
 /** Throws a `RowError` where the row is at fault. A `TypeError` from the steps would be a fault of ours. */
@@ -136,7 +87,7 @@ function encodeRow(job: Job, conversation: Conversation): PipelineResult<Labelle
       train_on,
     });
   } catch (error) {
-    if (error instanceof TemplateError) throw refusal(job, conversation, options, error);
+    if (error instanceof TemplateError) throw explainRefusal(tokenizer, conversation, options, error);
     if (error instanceof TypeError || error instanceof ReferenceError) throw error;
     throw new RowError("unreadable-row", (error as Error).message);
   }
@@ -158,8 +109,11 @@ export function makeSample(job: Job, conversation: Conversation): Sample {
     replies: trainedReplies(prompt, job.train_on),
     typed: typedControlTokens(job.tokenizer, prompt),
     kept: { start, end: start + length },
-    batch,
   };
+}
+
+export function countTrained(labels: readonly number[]): number {
+  return labels.reduce((count, label) => label === IGNORED ? count : count + 1, 0);
 }
 
 export const isTrainedAt = ({ labels }: Sample, index: number): boolean =>
@@ -177,6 +131,7 @@ export function tokenAt({ offsets }: Sample, position: number): number {
   return low;
 }
 
+/** The span of the text that the token at an index covers. */
 export function rangeOf({ offsets, text }: Sample, index: number): Range {
   const [start, end] = offsets[index] ?? [text.length, text.length];
   return { start, end };

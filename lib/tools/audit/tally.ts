@@ -1,81 +1,26 @@
-/** Adds rows up, in their order, in memory that hardly grows with their number. */
+/** Adds the examined rows up to a report, in their order. Its memory hardly grows with their number. */
 import { decode } from "../../steps/decode.ts";
-import type { Examined, Measures } from "./examine.ts";
+import { FirstRows } from "./duplicates.ts";
+import type { Examined } from "./examine.ts";
+import type { Measures } from "./measure.ts";
+import { lengthBins, quantile } from "./lengths.ts";
 import { PreferenceTally } from "./preferences.ts";
-import { addRow, type AuditReport, type Bin, type Finding, type Place, type Where } from "./report.ts";
+import { addRow, type AuditReport, type Finding, type Place, toFinding, type Where } from "./report.ts";
 import { SEVERITIES, type Severity } from "../../core/host/diagnostic.ts";
-import { type RuleName, RULES } from "./rules.ts";
+import { diagnose, type RowDiagnostic, type RuleName, RULES } from "./rules.ts";
 import type { Job } from "./sample.ts";
 import { TemplateTally } from "./template-findings.ts";
-
-/** The first row that had each hash. A `Map` would take four times the memory, and ends at 16 million. */
-class FirstRows {
-  #hashes = new Float64Array(1024);
-  /** Each is one more than its row, so that 0 is an empty slot. */
-  #rows = new Uint32Array(1024);
-  #size = 0;
-
-  /** Returns the earlier row, or else remembers this one. */
-  claim(hash: number, row: number): number | undefined {
-    const mask = this.#rows.length - 1;
-    let slot = hash & mask;
-    for (; this.#rows[slot]; slot = (slot + 1) & mask) {
-      if (this.#hashes[slot] === hash) return this.#rows[slot] - 1;
-    }
-    this.#hashes[slot] = hash;
-    this.#rows[slot] = row + 1;
-    this.#size++;
-    if (this.#size > mask * 0.75) this.#grow();
-  }
-
-  #grow(): void {
-    const hashes = this.#hashes;
-    const rows = this.#rows;
-    this.#hashes = new Float64Array(rows.length * 2);
-    this.#rows = new Uint32Array(rows.length * 2);
-    this.#size = 0;
-    for (let slot = 0; slot < rows.length; slot++) {
-      if (rows[slot]) this.claim(hashes[slot], rows[slot] - 1);
-    }
-  }
-}
+import { adviseTrainer, type TrainerAdvice } from "./trainer.ts";
 
 const SHARE_BINS = 10;
-
-/** The edges 16, 24, 32, 48, 64, … keep a long tail in view. The maximum length is an edge too. */
-function lengthBins(lengths: [length: number, rows: number][], limit: number | null): Bin[] {
-  const longest = lengths.at(-1)?.[0] ?? 0;
-  const edges = [16];
-  while (edges.at(-1)! < longest) {
-    const edge = edges.at(-1)!;
-    edges.push(edge % 3 === 0 ? edge * 4 / 3 : edge * 3 / 2);
-  }
-  if (limit !== null && limit < edges.at(-1)! && !edges.includes(limit)) edges.push(limit);
-  edges.sort((a, b) => a - b);
-  const bins = edges.map((to, i): Bin => ({ from: edges[i - 1] ?? 0, to, rows: 0 }));
-  for (const [length, rows] of lengths) bins.find(({ to }) => length <= to)!.rows += rows;
-  while (bins.at(-1)?.rows === 0) bins.pop();
-  const firstFilled = bins.findIndex(({ rows }) => rows > 0);
-  return firstFilled < 0 ? [] : bins.slice(firstFilled);
-}
-
-/** The length that this share of the rows do not pass. `lengths` are in order. */
-function quantile(lengths: [length: number, rows: number][], share: number): number {
-  let left = share * lengths.reduce((sum, [, rows]) => sum + rows, 0);
-  for (const [length, rows] of lengths) {
-    left -= rows;
-    if (left <= 0) return length;
-  }
-  return 0;
-}
 
 const increase = <K>(counts: Map<K, number>, key: K) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
 interface Added {
   place: Place;
   findings: Finding[];
-  /** Whether a fault of the template touches the row. */
-  byTemplate: boolean;
+  /** The faults of the template that touch the row. They are listed once, at the end. */
+  ofTemplate: Finding[];
 }
 
 export class Tally {
@@ -93,7 +38,7 @@ export class Tally {
   readonly counts = new Map<RuleName, number>();
   readonly findings: Finding[] = [];
   readonly #files: AuditReport["files"] = [];
-  readonly #preferences = new PreferenceTally<Place>();
+  readonly #preferences = new PreferenceTally();
   /** For each rule that fired: its rows, and the remedies that their causes call for. */
   readonly #fired = new Map<RuleName, { where: Where; remedies: Set<string> }>();
   #shapes = new Map<string, number>();
@@ -103,14 +48,14 @@ export class Tally {
   #firstRows = new FirstRows();
   #template: TemplateTally;
   #job: Job;
-  #most: number;
+  #maxFindings: number;
   #returnsAll: boolean;
 
-  /** Keeps `most` findings of each rule. With `returnsAll`, `add` returns the others too. */
-  constructor(job: Job, most: number, returnsAll: boolean) {
+  /** Keeps `maxFindings` findings of each rule. With `returnsAll`, `add` returns the others too. */
+  constructor(job: Job, maxFindings: number, returnsAll: boolean) {
     this.#job = job;
     this.#template = new TemplateTally(job);
-    this.#most = most;
+    this.#maxFindings = maxFindings;
     this.#returnsAll = returnsAll;
   }
 
@@ -118,45 +63,48 @@ export class Tally {
   isOnlyCounted(rule: RuleName): boolean {
     const count = this.counts.get(rule) ?? 0;
     if (RULES[rule].once) return count > 0;
-    return !this.#returnsAll && count >= this.#most;
+    return !this.#returnsAll && count >= this.#maxFindings;
   }
 
-  add({ line, flaws, measures }: Examined, file: string): Added {
+  /** A duplicate shows only here, so that diagnostic is appended to the row's own. */
+  add({ line, diagnostics, measures }: Examined, file: string): Added {
     if (this.#files.at(-1)?.name !== file) this.#files.push({ name: file, rows: 0 });
     const place = { file, row: this.#files.at(-1)!.rows++, line };
     const index = this.totals.rows++;
     if (measures) {
       this.#measure(measures);
       if (measures.preference !== undefined) this.#preferences.add(measures.preference, place);
-      if (measures.strip) this.#examples.push({ ...place, length: measures.tokens, tokens: measures.strip });
-      const first = this.#firstRows.claim(measures.hash, index);
-      if (first !== undefined) flaws.push(this.#duplicate(first, measures));
+      if (measures.example) {
+        this.#examples.push({ ...place, length: measures.tokens, tokens: measures.example });
+      }
+      const first = this.#firstRows.findOrAdd(measures.hash, index);
+      if (first !== undefined) diagnostics.push(this.#duplicate(first, measures));
     }
-    const has = (severity: Severity) => flaws.some(({ rule }) => RULES[rule].severity === severity);
+    const has = (severity: Severity) => diagnostics.some((one) => one.severity === severity);
     if (has("error")) this.totals.rows_with_errors++;
     else if (has("warning")) this.totals.rows_with_warnings++;
-    const byTemplate = measures !== undefined && this.#template.add(measures, place);
-    return { place, findings: this.#list(flaws, place), byTemplate };
+    const ofTemplate = measures ? this.#template.add(measures, place) : [];
+    return { place, findings: this.#list(diagnostics, place), ofTemplate };
   }
 
   /** After the last row: the findings about the set as a whole. */
   finish(): Finding[] {
-    const ofPreferences = this.#preferences.flaws().flatMap(([flaw, place]) =>
-      this.#list([{ ...flaw, evidence: [] }], place)
+    const ofPreferences = this.#preferences.diagnostics().flatMap(([diagnostic, place]) =>
+      this.#list([diagnostic], place)
     );
     const ofTemplate = this.#template.findings();
     this.findings.push(...ofTemplate);
     return [...ofPreferences, ...ofTemplate];
   }
 
-  /** Names the row that has this index among the rows of all files. */
-  #nameRow(index: number): string {
+  /** Finds the row that has this index among the rows of all files. */
+  #findRow(index: number): Omit<Place, "line"> {
     let file = 0;
     while (index >= this.#files[file].rows) {
       index -= this.#files[file].rows;
       file++;
     }
-    return file === this.#files.length - 1 ? `row ${index}` : `row ${index} of ${this.#files[file].name}`;
+    return { file: this.#files[file].name, row: index };
   }
 
   #count(rule: RuleName, remedy: string, place: Place): void {
@@ -167,46 +115,45 @@ export class Tally {
     remedies.add(remedy);
   }
 
-  #list(flaws: Examined["flaws"], place: Place): Finding[] {
-    return flaws.flatMap(({ rule, message, remedy = RULES[rule].remedy, side, evidence }) => {
+  #list(diagnostics: RowDiagnostic[], place: Place): Finding[] {
+    return diagnostics.flatMap((diagnostic) => {
+      const { rule, remedy = RULES[rule].remedy } = diagnostic;
       const isListed = !this.isOnlyCounted(rule);
       this.#count(rule, remedy, place);
       if (!isListed) return [];
-      const { severity } = RULES[rule];
-      const finding = { rule, severity, ...place, message, remedy, ...side && { side }, evidence };
+      const finding = toFinding({ ...diagnostic, remedy }, place);
       // A copy, because a slice of a string keeps the whole row alive.
-      if (this.counts.get(rule)! <= this.#most) this.findings.push(structuredClone(finding));
+      if (this.counts.get(rule)! <= this.#maxFindings) this.findings.push(structuredClone(finding));
       return [finding];
     });
   }
 
-  #duplicate(first: number, { opening }: Measures): Examined["flaws"][number] {
+  #duplicate(first: number, { opening }: Measures): RowDiagnostic {
     const { tokenizer } = this.#job;
     const evidence = (this.isOnlyCounted("duplicate") ? [] : opening).map((id) => {
       const special = tokenizer.pipeline.added.get(id)?.special ?? false;
       return { id, text: decode(tokenizer, [id]), special, trained: false, marked: false };
     });
-    return {
-      rule: "duplicate",
-      message: `The row has the same tokens as ${this.#nameRow(first)}.`,
-      evidence,
-    };
+    const duplicate_of = this.#findRow(first);
+    const otherFile = duplicate_of.file === this.#files.at(-1)!.name ? "" : ` of ${duplicate_of.file}`;
+    const message = `The row has the same tokens as row ${duplicate_of.row}${otherFile}.`;
+    return { ...diagnose("duplicate", message), data: { duplicate_of, evidence } };
   }
 
   /** A pair is as long as its longer side. */
   #measure(measures: Measures): void {
     const { shape, rejected } = measures;
-    const most = this.#job.max_length ?? Infinity;
+    const limit = this.#job.max_length ?? Infinity;
     const { totals } = this;
     totals.usable_rows++;
     for (const side of rejected ? [measures, rejected] : [measures]) {
       totals.tokens += side.tokens;
       totals.trained_tokens += side.trained;
-      totals.kept_tokens += Math.min(side.tokens, most);
+      totals.kept_tokens += Math.min(side.tokens, limit);
       totals.kept_trained_tokens += side.keptTrained;
     }
     const { tokens, trained } = rejected && rejected.tokens > measures.tokens ? rejected : measures;
-    if (tokens > most) totals.truncated_rows++;
+    if (tokens > limit) totals.truncated_rows++;
     increase(this.#shapes, shape);
     increase(this.#lengths, tokens);
     const shareBin = trained === 0 ? 0 : Math.ceil(trained * SHARE_BINS / tokens) - 1;
@@ -224,13 +171,24 @@ export class Tally {
     return SEVERITIES.flatMap((severity) => all.filter((rule) => rule.severity === severity));
   }
 
+  #trainerAdvice(): TrainerAdvice {
+    const { desirable, undesirable } = this.#preferences.counts;
+    return adviseTrainer(this.#job, {
+      shapes: Object.fromEntries(this.#shapes),
+      labelledRows: desirable + undesirable,
+      rowsOver: (limit) =>
+        [...this.#lengths].reduce((sum, [length, rows]) => length > limit ? sum + rows : sum, 0),
+      hasFired: (rule) => this.counts.has(rule),
+    });
+  }
+
   report(): Omit<AuditReport, "format" | "file" | "model" | "settings"> {
     const lengths = [...this.#lengths].sort(([a], [b]) => a - b);
     const [shortest, median, p95, longest] = [0, 0.5, 0.95, 1].map((share) => quantile(lengths, share));
     return {
       files: this.#files,
       ...this.totals,
-      ...this.#preferences.found && { preferences: this.#preferences.found },
+      ...this.#preferences.reported && { preferences: this.#preferences.reported },
       shapes: Object.fromEntries(this.#shapes),
       lengths: { shortest, median, p95, longest },
       histograms: {
@@ -244,6 +202,7 @@ export class Tally {
       summary: this.#summary(),
       examples: this.#examples,
       findings: this.findings,
+      ...this.totals.usable_rows > 0 && { trainer: this.#trainerAdvice() },
     };
   }
 }

@@ -1,14 +1,15 @@
 /** A dataset beside the tokens that a trainer made of it, row by row, with the differences grouped by cause. */
 import { firstAfter } from "../../core/format/ranges.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import type { Trace } from "../../explain/trace.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
-import { type Cause, type Difference, difference, inputOf } from "./causes.ts";
+import { type Cause, diagnose, type Difference, inputOf, toDifference } from "./causes.ts";
 import { findDifferences } from "./compare.ts";
 import type { ForeignTrace } from "./foreign.ts";
-import { type Asked, distance } from "./rewrites.ts";
+import { type ComparedRequest, distance } from "./rewrites.ts";
 
-/** A row that could not be read is its reason. */
-export type OurRow = { asked: Asked; traced: Trace } | string;
+/** A string stands for a row that could not be read, and gives the reason. */
+export type OurRow = { request: ComparedRequest; traced: Trace } | string;
 export type TheirRow = ForeignTrace | string;
 
 /** A cause, with its first example and all of the dataset's rows that have it, counted from 0. */
@@ -27,16 +28,20 @@ export interface AgainstReport {
   summary: Group[];
 }
 
-/** A trainer may drop this many rows on end, and the files are still lined up after them. */
+/** A trainer may drop this many consecutive rows, and the files are still lined up after them. */
 const MOST_DROPPED = 50;
+/** How many characters from the end of a message are looked for, and twice as many from its start. */
 const PIECE = 16;
 
-/** How much of what our row says is in their text, from 0 to 1. A system message may be every row's. */
-function shareSaid(row: OurRow, { text }: Trace): number {
+/**
+ * How many of our messages' beginnings and ends are in their text, from 0 to 1. System messages do not count, since
+ * every row may have the same one.
+ */
+function fractionOfRowFound(row: OurRow, { text }: Trace): number {
   if (typeof row === "string") return 0;
   const { tokens, text: ours } = row.traced;
   if (text && ours.startsWith(text)) return 1;
-  const { messages } = row.asked.conversation;
+  const { messages } = row.request.conversation;
   const pieces = messages.filter(({ role }) => role !== "system").flatMap(({ content }) =>
     typeof content === "string" ? [content.trim().slice(0, PIECE * 2), content.trim().slice(-PIECE)] : []
   ).filter((piece) => {
@@ -55,9 +60,9 @@ export async function compareRows(
   const groups = new Map<Cause, Group>();
   const waiting: OurRow[] = [];
 
-  function record(found: Difference, row: number): void {
-    if (!groups.has(found.cause)) groups.set(found.cause, { ...found, count: 0, rows: [] });
-    const group = groups.get(found.cause)!;
+  function record(found: Diagnostic<Cause>, row: number): void {
+    if (!groups.has(found.rule)) groups.set(found.rule, { ...toDifference(found), count: 0, rows: [] });
+    const group = groups.get(found.rule)!;
     group.rows.push(row);
     group.count++;
   }
@@ -71,18 +76,18 @@ export async function compareRows(
     return waiting[ahead];
   }
 
-  function passOver(): void {
+  function skipOurRow(): void {
     const row = waiting.shift()!;
-    if (typeof row === "string") record(difference("unreadable-row", null, row), report.rows);
-    else record(difference("row-missing", null, ""), report.rows);
+    if (typeof row === "string") record(diagnose("unreadable-row", row), report.rows);
+    else record(diagnose("row-missing", ""), report.rows);
     report.rows++;
   }
 
   /** How many of our rows the trainer has dropped before this one of theirs. */
   async function countDropped(first: OurRow, theirs: Trace): Promise<number> {
-    const share = shareSaid(first, theirs);
-    if (share === 1) return 0;
-    const far = (row: OurRow) =>
+    const fraction = fractionOfRowFound(first, theirs);
+    if (fraction === 1) return 0;
+    const distanceTo = (row: OurRow) =>
       typeof row === "string"
         ? Infinity
         : distance(row.traced.text.slice(0, theirs.text.length), theirs.text);
@@ -90,37 +95,37 @@ export async function compareRows(
       const row = await peek(ahead);
       if (row === undefined) break;
       // A row that was cut short, and rendered otherwise too, has only some of its messages.
-      const enough = share === 0 ? 0.5 : 1;
-      if (shareSaid(row, theirs) >= enough && far(row) < far(first)) return ahead;
+      const enough = fraction === 0 ? 0.5 : 1;
+      if (fractionOfRowFound(row, theirs) >= enough && distanceTo(row) < distanceTo(first)) return ahead;
     }
     return 0;
   }
 
-  function differencesOf(ours: OurRow, theirs: TheirRow): Difference[] {
-    if (typeof ours === "string") return [difference("unreadable-row", null, ours)];
-    if (typeof theirs === "string") return [difference("unreadable-row", null, theirs)];
-    if (shareSaid(ours, theirs) === 0) {
-      return [difference("other-row", null, "None of its messages is in their text. Is --model theirs?")];
+  function differencesOf(ours: OurRow, theirs: TheirRow): Diagnostic<Cause>[] {
+    if (typeof ours === "string") return [diagnose("unreadable-row", ours)];
+    if (typeof theirs === "string") return [diagnose("unreadable-row", theirs)];
+    if (fractionOfRowFound(ours, theirs) === 0) {
+      return [diagnose("other-row", "None of its messages is in their text. Is --model theirs?")];
     }
-    return findDifferences(tokenizer, ours.traced, theirs, ours.asked);
+    return findDifferences(tokenizer, ours.traced, theirs, ours.request);
   }
 
   for await (const theirs of theirRows) {
     report.their_rows++;
     const first = await peek(0);
     if (first === undefined) {
-      record(difference("row-extra", null, "These are rows of their file."), report.their_rows - 1);
+      record(diagnose("row-extra", "These are rows of their file."), report.their_rows - 1);
       continue;
     }
     if (typeof theirs !== "string") {
       if (theirs.given !== "labels") report.without_labels++;
-      for (let dropped = await countDropped(first, theirs); dropped > 0; dropped--) passOver();
+      for (let dropped = await countDropped(first, theirs); dropped > 0; dropped--) skipOurRow();
     }
     const found = differencesOf(waiting.shift()!, theirs);
     if (found.every(({ severity }) => severity === "note")) report.same++;
     for (const one of found) record(one, report.rows);
     report.rows++;
   }
-  while (await peek(0) !== undefined) passOver();
+  while (await peek(0) !== undefined) skipOurRow();
   return { ...report, summary: [...groups.values()].sort((a, b) => b.count - a.count) };
 }

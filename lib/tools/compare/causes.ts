@@ -1,10 +1,9 @@
 /** Why two programs make different tokens of one conversation. docs/servers.md has the same table. */
+import type { Diagnostic, DiagnosticPlace, Severity } from "../../core/host/diagnostic.ts";
 import type { TracedToken } from "../../explain/trace.ts";
 
-export type CauseSeverity = "error" | "warning" | "note";
-
 // deno-fmt-ignore
-const CAUSES = {
+export const CAUSES = {
   // What was done to the request before the template saw it
   "extra-body": ["error", "extra_body was not unpacked", "Only OpenAI's client merges it into the body. Move its fields to the top."],
   "variables-ignored": ["error", "template variables were ignored", "Set them where this program reads them, or as the template's defaults."],
@@ -54,14 +53,15 @@ const CAUSES = {
   "row-missing": ["error", "the row is missing from their file", "Trainers drop rows that are too long, or have nothing to train."],
   "row-extra": ["error", "their file has more rows than the dataset", "Check that it was made from this dataset."],
   "other-row": ["error", "their row holds another conversation", "Save the tokenized rows before any shuffling or packing."],
-  "unreadable-row": ["error", "the row could not be compared", "Mend the row. tokenwalk audit, without --against, says how."],
-} satisfies Record<string, [CauseSeverity, why: string, remedy: string]>;
+  "unreadable-row": ["error", "the row could not be compared", "Correct the row. tokenwalk audit, without --against, says how."],
+} satisfies Record<string, [Severity, why: string, remedy: string]>;
 
 export type Cause = keyof typeof CAUSES;
 
+/** A diagnostic of a comparison, under the field names that the manual gives. */
 export interface Difference {
   cause: Cause;
-  severity: CauseSeverity;
+  severity: Severity;
   /** The cause in words, such as "the stop token is masked". */
   why: string;
   /** On our side: a path such as `messages[1].content`, or `template line 7`. */
@@ -71,9 +71,16 @@ export interface Difference {
   remedy: string;
 }
 
-export function difference(cause: Cause, place: string | null, detail: string): Difference {
-  const [severity, why, remedy] = CAUSES[cause];
-  return { cause, severity, why, place, detail, remedy };
+/** `message` says what each side has, and `at` is the place on our side. */
+export function diagnose(cause: Cause, message: string, at?: DiagnosticPlace): Diagnostic<Cause> {
+  const [severity, , remedy] = CAUSES[cause];
+  return { rule: cause, severity, message, remedy, at };
+}
+
+export function toDifference({ rule, severity, message, at }: Diagnostic<Cause>): Difference {
+  const [, why, remedy] = CAUSES[rule];
+  const place = at?.path ?? (at?.line ? `template line ${at.line}` : null);
+  return { cause: rule, severity, why, place, detail: message, remedy };
 }
 
 /** The path of the input that a token holds. A role counts as part of the template's header. */
@@ -81,7 +88,7 @@ export const inputOf = ({ sources }: TracedToken): string | undefined =>
   sources.find(({ path }) => path !== null && !path.endsWith("].role"))?.path ?? undefined;
 
 /** The first input among these tokens, or else the first one's line of the template. */
-export function placeOf(tokens: TracedToken[]): string | null {
-  const line = tokens[0]?.sources[0]?.line;
-  return tokens.map(inputOf).find(Boolean) ?? (line ? `template line ${line}` : null);
+export function placeOf(tokens: TracedToken[]): DiagnosticPlace {
+  const path = tokens.map(inputOf).find(Boolean);
+  return path ? { path } : { line: tokens[0]?.sources[0]?.line };
 }

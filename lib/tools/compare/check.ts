@@ -1,4 +1,4 @@
-/** A set of requests that tries each place where servers are known to part from the template. */
+/** A set of requests that tries each place where servers are known to differ from the template. */
 import type { RenderOptions } from "../../core/format/options.ts";
 import { parseJson } from "../../core/jinja/json.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
@@ -19,7 +19,7 @@ const tide = (properties: object) => ({
 });
 const PORT = tide({ port: { type: "string", description: "A harbour." } });
 
-function round(given: unknown): object[] {
+function toolRound(given: unknown): object[] {
   const id = "call00001";
   const tool_calls = [{ id, type: "function", function: { name: "tide", arguments: given } }];
   return [QUESTION, assistant("", { tool_calls }), say("tool")("At noon.", { tool_call_id: id })];
@@ -46,9 +46,9 @@ function requests({ eos_token }: Tokenizer): Record<string, Body> {
       messages: [QUESTION],
       tools: [{ function: { parameters, name, strict: true }, type: "function" }],
     },
-    "tool call": { messages: round({ port: "Oban" }), tools: [PORT] },
-    "arguments as a string": { messages: round('{"port":"Oban"}'), tools: [PORT] },
-    "numbers": { messages: round({ depth: 47.3768866, area: 1234567.891 }), tools: [tide({ depth })] },
+    "tool call": { messages: toolRound({ port: "Oban" }), tools: [PORT] },
+    "arguments as a string": { messages: toolRound('{"port":"Oban"}'), tools: [PORT] },
+    "numbers": { messages: toolRound({ depth: 47.3768866, area: 1234567.891 }), tools: [tide({ depth })] },
     "digits and spaces": { messages: [user("Steps:\n\n1. Moor  at 12345, café ⚓")] },
     "content parts": {
       messages: [user(["Read this.", "Then answer."].map((text) => ({ type: "text", text })))],

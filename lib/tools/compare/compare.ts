@@ -1,15 +1,16 @@
 /** Our tokens beside another program's, with every difference traced to its place and its cause. */
 import { overlapping } from "../../core/format/ranges.ts";
 import { type Diff, diff } from "../../explain/diff.ts";
-import { joinedTextSettings } from "../audit/joined-text.ts";
+import { joinedTextSettings } from "../read/no-template.ts";
 import { buildTrace, type Trace, type TraceOptions } from "../../explain/trace.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { checkValue, isRecord, quote } from "../../core/host/options.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
-import { type Difference, difference, placeOf } from "./causes.ts";
+import { type Cause, diagnose, type Difference, placeOf, toDifference } from "./causes.ts";
 import { type ForeignTrace, readTokens } from "./foreign.ts";
 import { compareLabels } from "./labels.ts";
-import { type Asked, findRewrites, type RewrittenRequest } from "./rewrites.ts";
-import { causeOf, stretchesOf, textOf } from "./stretches.ts";
+import { type ComparedRequest, findRewrites, type RewrittenRequest } from "./rewrites.ts";
+import { causeOf, differingSpans, textOf } from "./spans.ts";
 
 export interface Comparison extends Diff {
   /** One for each cause, in the order of the prompt. Those of the labels come last, and do not touch `same`. */
@@ -17,7 +18,7 @@ export interface Comparison extends Diff {
 }
 
 /** A difference, and about where in our text it starts. */
-type Located = [at: number, Difference];
+type Located = [at: number, Diagnostic<Cause>];
 
 const CONTEXT = 12;
 
@@ -26,50 +27,57 @@ function contrast(ours: string, theirs: string, at: number): string {
   return `We have ${a}, and they have ${b}.`;
 }
 
-export const traceOf = (tokenizer: Tokenizer, { conversation, options }: Asked): Trace =>
+export const traceOf = (tokenizer: Tokenizer, { conversation, options }: ComparedRequest): Trace =>
   buildTrace(tokenizer, conversation, options as TraceOptions, joinedTextSettings(tokenizer, options));
 
-/** Our trace after a rewrite. Where floats print as no number of ours does, the text is read anew, and keeps what sources it can. */
-function retrace(tokenizer: Tokenizer, { asked, text }: RewrittenRequest): Trace {
-  const traced = traceOf(tokenizer, asked);
+/**
+ * Our trace after a rewrite. Our template engine cannot print a float as C++ does, so the rewrite may have edited the
+ * rendered text. Then that text is encoded again, and each token takes the sources of the one that it replaces.
+ */
+function retrace(tokenizer: Tokenizer, { request, text }: RewrittenRequest): Trace {
+  const traced = traceOf(tokenizer, request);
   if (traced.text === text) return traced;
   const { chunks } = diff(traced, readTokens(tokenizer, text));
   const tokens = chunks.flatMap(({ same, a, b }) =>
-    b.map((token, i) => ({ ...a[same ? i : 0] ?? token, ...token, ...same && keptOf(a[i]) }))
+    b.map((token, i) => ({ ...a[same ? i : 0] ?? token, ...token, ...same && explanationOf(a[i]) }))
   );
   return { ...traced, text, tokens, input_ids: tokens.map(({ id }) => id) };
 }
 
-const keptOf = ({ sources, trained, reason }: Trace["tokens"][number]) => ({ sources, trained, reason });
+const explanationOf = ({ sources, trained, reason }: Trace["tokens"][number]) => ({
+  sources,
+  trained,
+  reason,
+});
 
 /** Without the request, no rewrite of it can be tried, and only the tokens are compared. */
 export function findDifferences(
   tokenizer: Tokenizer,
   first: Trace,
   theirs: ForeignTrace,
-  asked?: Asked,
-): Difference[] {
+  request?: ComparedRequest,
+): Diagnostic<Cause>[] {
   const located: Located[] = [];
   let ours = first;
   let aligned = diff(ours, theirs);
   const theirText = textOf(tokenizer, theirs.tokens.filter(({ reason }) => reason !== "padding"));
-  for (const step of asked && !aligned.same ? findRewrites(tokenizer, asked, ours.text, theirText) : []) {
+  for (const step of request && !aligned.same ? findRewrites(tokenizer, request, ours.text, theirText) : []) {
     const next = retrace(tokenizer, step);
     let at = 0;
     while (at < ours.text.length && ours.text[at] === next.text[at]) at++;
     // What we lack altogether, such as a message that the template dropped, has its place in the new trace.
     const near = [ours, next].flatMap(({ tokens }) => overlapping(tokens, at, at + 1));
     const place = placeOf(near.length ? near : ours.tokens.slice(-1));
-    located.push([at, difference(step.cause, place, contrast(ours.text, next.text, at))]);
+    located.push([at, diagnose(step.cause, contrast(ours.text, next.text, at), place)]);
     ours = next;
   }
   if (ours !== first) aligned = diff(ours, theirs);
 
-  const last = (asked?.conversation.messages.length ?? 0) - 1;
-  const prefill = asked?.options.continue_final_message ? `messages[${last}].content` : undefined;
-  for (const stretch of stretchesOf(aligned)) {
-    const { a, b, before, after } = stretch;
-    const cause = causeOf(stretch, { tokenizer, ours, theirs, prefill });
+  const last = (request?.conversation.messages.length ?? 0) - 1;
+  const prefill = request?.options.continue_final_message ? `messages[${last}].content` : undefined;
+  for (const span of differingSpans(aligned)) {
+    const { a, b, before, after } = span;
+    const cause = causeOf(span, { tokenizer, ours, theirs, prefill });
     const near = a.length ? a : [before?.a.at(-1) ?? after?.a[0] ?? []].flat();
     const [x, y] = [a, b].map((tokens) => {
       const ids = textOf(tokenizer, a) === textOf(tokenizer, b)
@@ -79,22 +87,23 @@ export function findDifferences(
     });
     located.push([
       near[0]?.start ?? 0,
-      difference(cause, placeOf(near), `We have ${x}, and they have ${y}.`),
+      diagnose(cause, `We have ${x}, and they have ${y}.`, placeOf(near)),
     ]);
   }
 
   const inOrder = located.sort(([a], [b]) => a - b).map(([, found]) => found);
-  const each = inOrder.filter(({ cause }, i) => inOrder.findIndex((one) => one.cause === cause) === i);
+  const each = inOrder.filter(({ rule }, i) => inOrder.findIndex((one) => one.rule === rule) === i);
   const hasLabels = theirs.given === "labels" && (first as Partial<ForeignTrace>).given !== "text" &&
     (first as Partial<ForeignTrace>).given !== "ids";
   return hasLabels ? [...each, ...compareLabels(ours, theirs, aligned)] : each;
 }
 
 /** Adds the differences to a diff, and its known cause to the first divergence. Either side may be ours. */
-export function withDifferences(found: Diff, differences: Difference[]): Comparison {
+export function withDifferences(found: Diff, diagnostics: Diagnostic<Cause>[]): Comparison {
   const { first } = found;
+  const differences = diagnostics.map(toDifference);
   if (first && differences.length) {
-    if (first.cause === "template" && /^(messages|tools|documents)/.test(differences[0].place ?? "")) {
+    if (first.cause === "template" && /^(messages|tools|documents)/.test(diagnostics[0].at?.path ?? "")) {
       first.cause = "input";
     }
     first.explanation += ` The cause: ${differences[0].why}.`;
@@ -119,14 +128,18 @@ export function withDifferences(found: Diff, differences: Difference[]): Compari
  * assert.equal(compareTokens(tokenizer, request, theirs).differences[0].cause, "default-system");
  * ```
  */
-export function compareTokens(tokenizer: Tokenizer, request: Asked, theirs: ForeignTrace): Comparison {
+export function compareTokens(
+  tokenizer: Tokenizer,
+  request: ComparedRequest,
+  theirs: ForeignTrace,
+): Comparison {
   const has = (field: string) => (value: unknown) => isRecord(value) && field in value;
   checkValue("compareTokens: request", request, {
     accepts: has("conversation"),
     remedy: "what readRequest gives",
   });
   checkValue("compareTokens: theirs", theirs, { accepts: has("given"), remedy: "what readTokens gives" });
-  const asked = { ...request, options: { now: new Date(), ...request.options } };
-  const ours = traceOf(tokenizer, asked);
-  return withDifferences(diff(ours, theirs), findDifferences(tokenizer, ours, theirs, asked));
+  const dated = { ...request, options: { now: new Date(), ...request.options } };
+  const ours = traceOf(tokenizer, dated);
+  return withDifferences(diff(ours, theirs), findDifferences(tokenizer, ours, theirs, dated));
 }

@@ -2,6 +2,7 @@
 import { variable } from "../../core/host/environment.ts";
 import { printable } from "../../core/host/options.ts";
 import { stringifyJson } from "../../core/jinja/json.ts";
+import { refuseProxiedLocalHost } from "./proxy.ts";
 
 export const KEY_VARIABLE = "TOKENWALK_API_KEY";
 const MOST_BYTES = 32 * 2 ** 20;
@@ -60,6 +61,7 @@ function adviceFor(status: number, hasKey: boolean, root: string): string {
 /** No redirect is followed, so neither the request nor the key can reach another address. */
 export function connect(address: string, seconds: number): Connection {
   const url = readUrl(address);
+  refuseProxiedLocalHost(address);
   const path = url.pathname.replace(/\/+$/, "").replace(ENDPOINT, "");
   const root = path.replace(/\/v1$/, "");
   const name = url.origin + root;

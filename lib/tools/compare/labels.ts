@@ -1,9 +1,10 @@
 /** Where a trainer's labels differ from ours, on the tokens that both sides have. */
 import type { Diff } from "../../explain/diff.ts";
 import type { Trace, TracedToken } from "../../explain/trace.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { quote } from "../../core/host/options.ts";
 import { IGNORED } from "../../steps/mask.ts";
-import { type Cause, type Difference, difference, placeOf } from "./causes.ts";
+import { type Cause, diagnose, placeOf } from "./causes.ts";
 
 function causeOf(ours: TracedToken, next: TracedToken | undefined, followsTrained: boolean): Cause {
   if (ours.trained) {
@@ -17,7 +18,7 @@ function causeOf(ours: TracedToken, next: TracedToken | undefined, followsTraine
 }
 
 /** `ours` is side A of the diff. */
-export function compareLabels(ours: Trace, theirs: Trace, { chunks }: Diff): Difference[] {
+export function compareLabels(ours: Trace, theirs: Trace, { chunks }: Diff): Diagnostic<Cause>[] {
   const { input_ids, labels } = theirs;
   const wrong = labels.findIndex((label, i) => label !== IGNORED && label !== input_ids[i]);
   if (wrong >= 0) {
@@ -25,11 +26,11 @@ export function compareLabels(ours: Trace, theirs: Trace, { chunks }: Diff): Dif
       label === IGNORED || label === input_ids[i + 1]
     );
     const detail = `Token ${wrong} is ${input_ids[wrong]}, and its label is ${labels[wrong]}.`;
-    return [difference(isShifted ? "labels-shifted" : "labels-differ", null, detail)];
+    return [diagnose(isShifted ? "labels-shifted" : "labels-differ", detail)];
   }
   const trained = ours.tokens.filter((token) => token.trained);
   if (trained.length && labels.every((label) => label === IGNORED)) {
-    return [difference("nothing-trained", placeOf(trained), "Every label is -100.")];
+    return [diagnose("nothing-trained", "Every label is -100.", placeOf(trained))];
   }
 
   const groups = new Map<Cause, TracedToken[]>();
@@ -47,8 +48,8 @@ export function compareLabels(ours: Trace, theirs: Trace, { chunks }: Diff): Dif
   }
   if (groups.has("prompt-trained") || groups.has("left-out-trained")) groups.delete("framing-trained");
   return [...groups].map(([cause, tokens]) => {
-    const verb = cause.endsWith("masked") ? "mask" : "train";
+    const verb = cause === "stop-masked" || cause === "reply-masked" ? "mask" : "train";
     const count = tokens.length === 1 ? "1 such token:" : `${tokens.length} such tokens, starting with`;
-    return difference(cause, placeOf(tokens), `They ${verb} ${count} ${quote(tokens[0].text)}.`);
+    return diagnose(cause, `They ${verb} ${count} ${quote(tokens[0].text)}.`, placeOf(tokens));
   });
 }

@@ -2,14 +2,15 @@
 import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import { readColumns } from "../../core/messages/shapes.ts";
 import { type ChatRequest, readRequest, type RequestOptions } from "../../explain/request.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { isRecord } from "../../core/host/options.ts";
 import { withTemplateInputs } from "../../steps/template-inputs.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
-import { type Difference, difference } from "./causes.ts";
+import { type Cause, diagnose, type Difference, toDifference } from "./causes.ts";
 import { compareTokens, type Comparison, traceOf } from "./compare.ts";
 import { readTokens } from "./foreign.ts";
 import { distance } from "./rewrites.ts";
-import type { Body, Server, Told } from "./servers.ts";
+import type { Body, Server, ServerAnswer } from "./servers.ts";
 
 export interface ServerComparison extends Partial<Comparison> {
   same: boolean;
@@ -20,7 +21,7 @@ export interface ServerComparison extends Partial<Comparison> {
   warnings: string[];
 }
 
-/** A server always asks for more. llama.cpp and Ollama go on with a last reply, and the others open a new one. */
+/** A server always generates. llama.cpp and Ollama continue a final reply, and the others open a new one. */
 function endingOf({ kind }: Server, row: Body, { conversation }: ChatRequest): RequestOptions["as"] {
   if (row.add_generation_prompt != null || row.continue_final_message != null) return undefined;
   const last = conversation.messages.at(-1);
@@ -45,15 +46,15 @@ function bodyToSend(body: unknown, { conversation, options }: ChatRequest, given
   return sent;
 }
 
-const countDifference = (ours: number, theirs: number): Difference =>
-  difference("other-count", null, `We count ${ours} tokens, and the server ${theirs}.`);
+const countDifference = (ours: number, theirs: number): Diagnostic<Cause> =>
+  diagnose("other-count", `We count ${ours} tokens, and the server ${theirs}.`);
 
-function compareTold(
+function compareAnswer(
   tokenizer: Tokenizer,
   request: ChatRequest,
-  told: Told,
+  answer: ServerAnswer,
 ): Omit<ServerComparison, "warnings"> {
-  const { prompt, tokens, count, template = "" } = told;
+  const { prompt, tokens, count, template = "" } = answer;
   const ours = traceOf(tokenizer, request).input_ids;
   const counts = { ours: ours.length, theirs: tokens?.length ?? count! };
   if (prompt === undefined && !tokens) {
@@ -62,22 +63,22 @@ function compareTold(
       same,
       compared: "count",
       counts,
-      differences: same ? [] : [countDifference(ours.length, count!)],
+      differences: same ? [] : [toDifference(countDifference(ours.length, count!))],
     };
   }
 
-  const found: Difference[] = [];
+  const found: Diagnostic<Cause>[] = [];
   let theirs = readTokens(tokenizer, tokens ?? prompt);
   if (tokens && prompt && distance(theirs.text, prompt) > prompt.length + 40) {
     // Their IDs mean nothing in our vocabulary, but their text can still be compared.
-    found.push(difference("other-vocabulary", null, "In our vocabulary, their IDs do not spell their text."));
+    found.push(diagnose("other-vocabulary", "In our vocabulary, their IDs do not spell their text."));
     theirs = readTokens(tokenizer, prompt);
   } else if (prompt !== undefined && tokenizer.bos_token !== null) {
     const { bos_token, bos_token_id } = tokenizer;
     // Ollama shows an added BOS only by a count that is one too many.
     const addsBos = tokens ? tokens[0] === bos_token_id : count === theirs.input_ids.length + 1;
     if (addsBos && ours[0] === bos_token_id && !prompt.startsWith(bos_token)) {
-      found.push(difference("bos-outside-text", null, `Its text does not start with ${bos_token}.`));
+      found.push(diagnose("bos-outside-text", `Its text does not start with ${bos_token}.`));
       if (!tokens) theirs = readTokens(tokenizer, bos_token + prompt);
     }
   }
@@ -90,7 +91,7 @@ function compareTold(
     same: comparison.same && found.every(({ severity }) => severity === "note"),
     compared: theirs.given === "text" ? "text" as const : "ids" as const,
     counts,
-    differences: [...comparison.differences, ...found],
+    differences: [...comparison.differences, ...found.map(toDifference)],
   });
 }
 
@@ -119,8 +120,8 @@ export async function compareWithServer(
 ): Promise<ServerComparison> {
   const as = options.as ?? endingOf(server, readColumns(body), readRequest(tokenizer, body, options));
   const request = readRequest(tokenizer, body, { ...options, as });
-  // If our own template refuses the request, the server need not be troubled.
+  // If our own template refuses the request, the server is not asked.
   traceOf(tokenizer, request);
-  const told = await server.ask(bodyToSend(body, request, options));
-  return Object.assign(compareTold(tokenizer, request, told), { warnings: request.warnings });
+  const answer = await server.ask(bodyToSend(body, request, options));
+  return Object.assign(compareAnswer(tokenizer, request, answer), { warnings: request.warnings });
 }

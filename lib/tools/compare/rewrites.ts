@@ -2,7 +2,7 @@
  * What programs are known to do to a request before its template sees it. Each is a guess that can be tried: we
  * do the same, render again, and keep the guess only if our text has come closer to theirs.
  */
-import { type Message, parseToolArguments } from "../../core/messages/messages.ts";
+import { type Message, parseToolArguments, REASONING_FIELDS } from "../../core/messages/messages.ts";
 import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import type { ChatRequest } from "../../explain/request.ts";
 import { isRecord } from "../../core/host/options.ts";
@@ -12,50 +12,57 @@ import { isPlainObject, orderedKeys } from "../../core/jinja/json.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Cause } from "./causes.ts";
 
-export type Asked = Pick<ChatRequest, "conversation" | "options"> & Partial<Pick<ChatRequest, "extra_body">>;
-type RequestRewrite = (asked: Asked, theirs: string) => Asked;
+export type ComparedRequest =
+  & Pick<ChatRequest, "conversation" | "options">
+  & Partial<Pick<ChatRequest, "extra_body">>;
+type RequestRewrite = (request: ComparedRequest, theirs: string) => ComparedRequest;
 
-const withOptions = (options: RenderOptions) => (asked: Asked): Asked => ({
-  ...asked,
-  options: { ...asked.options, ...options },
+const withOptions = (options: RenderOptions) => (request: ComparedRequest): ComparedRequest => ({
+  ...request,
+  options: { ...request.options, ...options },
 });
 
-const eachMessage = (change: (message: Message) => Message) => (asked: Asked): Asked => ({
-  ...asked,
-  conversation: { ...asked.conversation, messages: asked.conversation.messages.map(change) },
-});
+const eachMessage =
+  (change: (message: Message) => Message) => (request: ComparedRequest): ComparedRequest => ({
+    ...request,
+    conversation: { ...request.conversation, messages: request.conversation.messages.map(change) },
+  });
 
-const eachTool = (change: (tool: unknown) => unknown) => (asked: Asked): Asked => {
-  const { tools } = withTemplateInputs(asked.conversation, asked.options);
-  return tools ? withOptions({ tools: tools.map(change) as typeof tools })(asked) : asked;
+const eachTool = (change: (tool: unknown) => unknown) => (request: ComparedRequest): ComparedRequest => {
+  const { tools } = withTemplateInputs(request.conversation, request.options);
+  return tools ? withOptions({ tools: tools.map(change) as typeof tools })(request) : request;
 };
 
-function without(names: string[], asked: Asked): Asked {
+function without(names: string[], request: ComparedRequest): ComparedRequest {
   const omit = <T extends object>(fields: T) =>
     Object.fromEntries(Object.entries(fields).filter(([name]) => !names.includes(name))) as T;
-  const conversation = omit(asked.conversation);
+  const conversation = omit(request.conversation);
   if (names.includes("chat_template_kwargs")) conversation.variables = {};
-  return { ...asked, conversation, options: omit(asked.options) };
+  return { ...request, conversation, options: omit(request.options) };
 }
 
-function withoutVariables(asked: Asked): Asked {
-  return without(["chat_template_kwargs", ...Object.keys(templateVariables(asked.options))], asked);
+function withoutVariables(request: ComparedRequest): ComparedRequest {
+  return without(["chat_template_kwargs", ...Object.keys(templateVariables(request.options))], request);
 }
 
-const joinParts: RequestRewrite = (asked, theirs) =>
+const joinParts: RequestRewrite = (request, theirs) =>
   eachMessage((message) => {
     if (!Array.isArray(message.content)) return message;
     const texts = message.content.map((part) => String(part.text ?? ""));
     const joined = ["\n", "\n\n", " "].map((separator) => texts.join(separator));
     const content = joined.find((text) => theirs.includes(text.trim()));
     return content === undefined ? message : { ...message, content };
-  })(asked);
+  })(request);
 
-const developerAsSystem: RequestRewrite = (asked, theirs) =>
-  eachMessage((message) => {
-    const isKept = theirs.includes(`developer\n${message.content}`);
-    return message.role === "developer" && !isKept ? { ...message, role: "system" } : message;
-  })(asked);
+const developerAsSystem = eachMessage((message) =>
+  message.role === "developer" ? { ...message, role: "system" } : message
+);
+
+function withoutReasoning(message: Message): Message {
+  const rest = { ...message };
+  for (const field of REASONING_FIELDS) delete rest[field];
+  return rest;
+}
 
 function rebuildTool(tool: unknown): unknown {
   if (!isRecord(tool) || !isRecord(tool.function)) return tool;
@@ -63,7 +70,10 @@ function rebuildTool(tool: unknown): unknown {
   return { type: "function", function: { name, description, parameters } };
 }
 
-/** As C++ streams print a float. It is marked, since no number of ours would print as 1.23457e+06. */
+/**
+ * Rounds as C++ streams print a float. No number of ours prints as 1.23457e+06, so such a one becomes a marked string,
+ * whose marks and quotes are removed from the rendered text.
+ */
 function roundFloats<T>(value: T): T {
   if (Array.isArray(value)) return value.map(roundFloats) as T;
   if (isPlainObject(value)) {
@@ -80,19 +90,26 @@ const MARKED_FLOAT = /["']?⟦(-?[\d.]+e[+-]\d+)⟧["']?/g;
 const ending = (add_generation_prompt: boolean, continue_final_message: boolean): RequestRewrite =>
   withOptions({ add_generation_prompt, continue_final_message });
 
-const REWRITES: [Cause, RequestRewrite][] = [
-  ["extra-body", (asked) => without(asked.extra_body ?? [], asked)],
-  ["variables-ignored", withoutVariables],
-  ["developer-role", developerAsSystem],
-  ["parts-joined", joinParts],
-  ["arguments-rewritten", eachMessage((message) => parseToolArguments([message])[0])],
-  ["tools-rewritten", eachTool(rebuildTool)],
-  ["tools-dropped", (asked) => without(["tools"], asked)],
-  ["floats-rounded", (asked) => eachTool(roundFloats)(eachMessage(roundFloats)(asked))],
-  ["reasoning-dropped", eachMessage(({ reasoning_content: _, thinking: __, ...message }) => message)],
-  ["reply-opened", ending(true, false)],
-  ["reply-not-opened", ending(false, false)],
-  ["reply-continued", ending(false, true)],
+/**
+ * A rewrite is kept if it brings our text closer to theirs by this share of the change that it made. Removing text, or
+ * changing the ending, helps a little against almost any other text, so those rewrites need more evidence.
+ */
+const SOME = 0.25;
+const MOST = 0.75;
+
+const REWRITES: [Cause, RequestRewrite, leastGain: number][] = [
+  ["extra-body", (request) => without(request.extra_body ?? [], request), SOME],
+  ["variables-ignored", withoutVariables, SOME],
+  ["developer-role", developerAsSystem, SOME],
+  ["parts-joined", joinParts, SOME],
+  ["arguments-rewritten", eachMessage((message) => parseToolArguments([message])[0]), SOME],
+  ["tools-rewritten", eachTool(rebuildTool), SOME],
+  ["tools-dropped", (request) => without(["tools"], request), MOST],
+  ["floats-rounded", (request) => eachTool(roundFloats)(eachMessage(roundFloats)(request)), SOME],
+  ["reasoning-dropped", eachMessage(withoutReasoning), MOST],
+  ["reply-opened", ending(true, false), MOST],
+  ["reply-not-opened", ending(false, false), MOST],
+  ["reply-continued", ending(false, true), MOST],
 ];
 
 const RUN = 4;
@@ -109,31 +126,31 @@ export function distance(a: string, b: string): number {
   return [...balance.values()].reduce((sum, count) => sum + Math.abs(count), 0);
 }
 
-function textOf(tokenizer: Tokenizer, { conversation, options }: Asked): string {
+function textOf(tokenizer: Tokenizer, { conversation, options }: ComparedRequest): string {
   return renderPrompt(tokenizer, conversation, options).text.replace(MARKED_FLOAT, "$1");
 }
 
 export interface RewrittenRequest {
   cause: Cause;
-  asked: Asked;
+  request: ComparedRequest;
   text: string;
 }
 
 /** The rewrites that explain their text, each on top of the one before. */
 export function findRewrites(
   tokenizer: Tokenizer,
-  asked: Asked,
+  request: ComparedRequest,
   ours: string,
   theirs: string,
 ): RewrittenRequest[] {
   const kept: RewrittenRequest[] = [];
-  for (const [cause, rewrite] of REWRITES) {
-    const before = kept.at(-1) ?? { asked, text: ours };
+  for (const [cause, rewrite, leastGain] of REWRITES) {
+    const before = kept.at(-1) ?? { request, text: ours };
     if (before.text === theirs) break;
     let after: RewrittenRequest;
     try {
-      const changed = rewrite(before.asked, theirs);
-      after = { cause, asked: changed, text: textOf(tokenizer, changed) };
+      const changed = rewrite(before.request, theirs);
+      after = { cause, request: changed, text: textOf(tokenizer, changed) };
     } catch {
       // The template refuses that form, so it is not what happened.
       continue;
@@ -142,8 +159,7 @@ export function findRewrites(
     // A text that was only cut short lacks its ending and its later fields for that reason alone.
     if (before.text.startsWith(theirs) && after.text !== theirs) continue;
     const gain = distance(before.text, theirs) - distance(after.text, theirs);
-    const share = cause.startsWith("reply-") || cause.endsWith("-dropped") ? 0.75 : 0.25;
-    if (gain > share * distance(before.text, after.text)) kept.push(after);
+    if (gain > leastGain * distance(before.text, after.text)) kept.push(after);
   }
   return kept;
 }

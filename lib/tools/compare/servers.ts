@@ -4,8 +4,8 @@ import { connect, type Connection, ReplyError } from "./http.ts";
 
 export type Body = Record<string, unknown>;
 
-/** As much as the server tells. */
-export interface Told {
+/** What the server reports of a request. Each kind gives only some of these. */
+export interface ServerAnswer {
   prompt?: string;
   tokens?: number[];
   count?: number;
@@ -18,7 +18,7 @@ export interface Server {
   /** What a comparison with it cannot show. */
   caveat: string | null;
   /** Sends a chat request. Ollama and an OpenAI-style server generate one token for it. */
-  ask(body: Body): Promise<Told>;
+  ask(body: Body): Promise<ServerAnswer>;
 }
 
 const isText = (value: unknown): value is string => typeof value === "string";
@@ -42,7 +42,7 @@ async function probe({ call }: Connection, path: string, body?: object): Promise
   }
 }
 
-async function askLlamaCpp({ call, root }: Connection, body: Body): Promise<Told> {
+async function askLlamaCpp({ call, root }: Connection, body: Body): Promise<ServerAnswer> {
   const prompt = field(await call(`${root}/apply-template`, body), "prompt", isText);
   const asked = { model: body.model, content: prompt, add_special: true, parse_special: true };
   return { prompt, tokens: field(await call(`${root}/tokenize`, defined(asked)), "tokens", isIds) };
@@ -59,7 +59,7 @@ function forOneToken({ stream_options: _, max_completion_tokens, ...body }: Body
   };
 }
 
-async function askForCount({ call, api }: Connection, body: Body): Promise<Told> {
+async function askForCount({ call, api }: Connection, body: Body): Promise<ServerAnswer> {
   return {
     count: field(await call(`${api}/chat/completions`, forOneToken(body)), "usage.prompt_tokens", isCount),
   };
@@ -73,7 +73,7 @@ function isOpenAiStyle({ messages, reasoning_effort }: Body): boolean {
     );
 }
 
-async function askOllama(connection: Connection, body: Body): Promise<Told> {
+async function askOllama(connection: Connection, body: Body): Promise<ServerAnswer> {
   const { call, root } = connection;
   const [path, request, counted] = isOpenAiStyle(body)
     ? ["/v1/chat/completions", forOneToken(body), "usage.prompt_tokens"]
@@ -90,7 +90,7 @@ async function askOllama(connection: Connection, body: Body): Promise<Told> {
 }
 
 /** Its request for a chat takes the fields of a chat completion, and its reply has IDs but no text. */
-async function askVllm({ call, root }: Connection, body: Body): Promise<Told> {
+async function askVllm({ call, root }: Connection, body: Body): Promise<ServerAnswer> {
   return { tokens: field(await call(`${root}/tokenize`, body), "tokens", isIds) };
 }
 
@@ -148,14 +148,14 @@ export async function openServer(url: string, options: ServerOptions = {}): Prom
   }
   const kind = await identify();
 
-  async function ask(body: Body): Promise<Told> {
+  async function ask(body: Body): Promise<ServerAnswer> {
     const model = options.model ?? body.model ?? (models.length === 1 ? models[0] : undefined);
     if (model === undefined && models.length > 1 && kind !== "vLLM") {
       const some = models.slice(0, 5).map(quote).join(", ");
       throw new Error(`${name} has ${models.length} models, such as ${some}. Name one with --server-model.`);
     }
-    const told = await KINDS[kind].ask(connection, defined({ ...body, model }));
-    return isText(props.chat_template) ? { ...told, template: props.chat_template } : told;
+    const answer = await KINDS[kind].ask(connection, defined({ ...body, model }));
+    return isText(props.chat_template) ? { ...answer, template: props.chat_template } : answer;
   }
   return { kind, url: name, caveat: KINDS[kind].caveat, ask };
 }

@@ -131,15 +131,15 @@ export async function runFix(
     if (!mended) throw noRow(name, waiting[0]);
   }
 
-  /** `answers` has the audit's flaws for each of the next rows that it was shown. */
-  function sort(answers: Examined["flaws"][]): void {
+  /** `answers` has the audit's diagnostics for each of the next rows that it was shown. */
+  function sort(answers: Examined["diagnostics"][]): void {
     const [kept, dropped]: string[][] = [[], []];
     let [taken, answered] = [0, 0];
     for (const { place, data, failure } of waiting) {
       if (!failure && answered === answers.length) break;
       taken++;
-      const flaws = failure ? [] : answers[answered++];
-      const cause = failure ?? flaws.find(({ rule }) => options.drop.has(rule));
+      const diagnostics = failure ? [] : answers[answered++];
+      const cause = failure ?? diagnostics.find(({ rule }) => options.drop.has(rule));
       if (cause) {
         increase(report.dropped_by, cause.rule);
         const reason = cause.message || RULES[cause.rule as RuleName].remedy;
@@ -147,7 +147,9 @@ export async function runFix(
         continue;
       }
       kept.push(`${stringifyJson(data)}\n`);
-      for (const { rule } of flaws) if (RULES[rule].severity !== "note") increase(report.remaining, rule);
+      for (const { rule } of diagnostics) {
+        if (RULES[rule].severity !== "note") increase(report.remaining, rule);
+      }
       notices.add(data as Row, kept.at(-1)!);
     }
     waiting.splice(0, taken);
@@ -159,7 +161,7 @@ export async function runFix(
 
   await runAudit(tokenizer, mendedLines(), { ...options.render, ...options.audit, max_findings: 1 }, {
     name,
-    onRows: (rows) => sort(rows.map(({ flaws }) => flaws)),
+    onRows: (rows) => sort(rows.map(({ diagnostics }) => diagnostics)),
     onFindings() {}, // With a listener, every finding has its message.
   });
   sort([]);

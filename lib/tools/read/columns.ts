@@ -1,5 +1,5 @@
 /** A row's columns, under the names that the user gave them. */
-import { NO_TEMPLATE } from "../../core/format/no-template.ts";
+import { NO_TEMPLATE } from "./no-template.ts";
 import { holdsTurns } from "../../core/messages/pairs.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { KNOWN_COLUMNS, readColumns, type Row, tidyName } from "../../core/messages/shapes.ts";

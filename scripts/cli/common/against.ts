@@ -86,12 +86,15 @@ export async function auditAgainst(
   const shared = { now: new Date(), train_on, ...max_length && { max_length, truncation: true } };
 
   const ours = readEach(sources, columns, (row): OurRow => {
-    const conversation = readConversation(prepareRow(row, columns, given.chat_template), { roles: literals });
+    const conversation = readConversation(prepareRow(row, columns, given.chat_template), {
+      roles: literals,
+      as_stored: true,
+    });
     if (conversation.rejected) {
       throw new Error("It is a preference pair, and --against compares conversations.");
     }
-    const asked = { conversation, options: { ...shared, ...optionsForRow(given, conversation) } };
-    return { asked, traced: traceOf(tokenizer, asked) };
+    const request = { conversation, options: { ...shared, ...optionsForRow(given, conversation) } };
+    return { request, traced: traceOf(tokenizer, request) };
   });
   const theirs = readEach(against, {}, (row) => {
     if (!isRecord(row) || (row.input_ids ?? row.tokens) == null) throw new Error("The row has no input_ids.");

@@ -1,4 +1,4 @@
-/** `tokenwalk check --server`: where a live server parts from the template, why, and what to do. */
+/** `tokenwalk check --server`: where a live server differs from the template, why, and what to do. */
 import type { RenderOptions } from "../../../lib/core/format/options.ts";
 import { checkServer, type ServerCheck } from "../../../lib/tools/compare/check.ts";
 import type { Server } from "../../../lib/tools/compare/servers.ts";
@@ -8,10 +8,10 @@ import { describeDifference } from "./foreign.ts";
 import { paint, print, printJson } from "./streams.ts";
 
 function tableRows({ request, result, differences, reason }: ServerCheck): string[][] {
-  const whys = reason
+  const reasons = reason
     ? [reason.replace(/^http\S+ /, "")]
     : differences.filter(({ severity }) => severity !== "note").map(({ why }) => why);
-  const [first = "", ...others] = whys.map((why) => shorten(oneLine(why), 110));
+  const [first = "", ...others] = reasons.map((why) => shorten(oneLine(why), 110));
   return [[request, result, first], ...others.map((why) => ["", "", why])];
 }
 

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import process from "node:process";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
-import { NO_TEMPLATE } from "../../../lib/core/format/no-template.ts";
+import { NO_TEMPLATE } from "../../../lib/tools/read/no-template.ts";
 import { CHAT_RULES, type RenderOptions } from "../../../lib/core/format/options.ts";
 import { readText } from "../../../lib/core/hub/text.ts";
 import { loadOrFallBack } from "../../../lib/core/hub/default-model.ts";

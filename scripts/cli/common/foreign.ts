@@ -1,6 +1,6 @@
 /** Input that may be another program's tokens, and how their differences from ours are shown. */
 import { Buffer } from "node:buffer";
-import { MOST_ROW_BYTES } from "../../../lib/tools/read/raw-rows.ts";
+import { MAX_ROW_BYTES } from "../../../lib/tools/read/raw-rows.ts";
 import { openDataset } from "../../../lib/tools/read/read.ts";
 import { decodeText } from "../../../lib/core/hub/text.ts";
 import { warn } from "../../../lib/core/host/options.ts";
@@ -28,7 +28,7 @@ export async function readInput(file: string | undefined, row?: string, columns?
   const rest = chunks[Symbol.asyncIterator]();
   const first: Uint8Array[] = [];
   let isWhole = false;
-  for (let size = 0; size <= MOST_ROW_BYTES;) {
+  for (let size = 0; size <= MAX_ROW_BYTES;) {
     const { done, value } = await rest.next();
     isWhole = Boolean(done);
     if (done) break;
@@ -52,12 +52,12 @@ export async function readInput(file: string | undefined, row?: string, columns?
     return { place, fields: { prompt: isUtf16 ? text : decodeText(bytes, place) }, isDatasetRow: false };
   }
 
-  async function* again(): AsyncGenerator<Uint8Array> {
+  async function* fromTheStart(): AsyncGenerator<Uint8Array> {
     yield bytes;
     if (!isWhole) yield* { [Symbol.asyncIterator]: () => rest };
   }
   if (typeof source === "string") await rest.return?.();
-  return readBodyFrom(typeof source === "string" ? source : again(), row, columns);
+  return readBodyFrom(typeof source === "string" ? source : fromTheStart(), row, columns);
 }
 
 /** The columns that make a row with a `prompt` a conversation, not a rendered text. */

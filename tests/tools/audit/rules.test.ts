@@ -110,6 +110,22 @@ const CASES = {
     says: /22 tokens/,
     quiet: [HEALTHY, { tokenizer: { ...qwen, model_max_length: 22 } }],
   },
+  "trainer-cuts-reply": {
+    // The template adds 18 tokens, of which the last is an untrained newline.
+    fires: [chat(ask, assistant("a" + " a".repeat(1007)))],
+    says: /has 1026 tokens.* keeps the first 1024, which loses 1 of its/,
+    quiet: [chat(ask, assistant("a" + " a".repeat(1006)))],
+  },
+  "trainer-ignores-flags": {
+    fires: [chat(ask, { ...answer, weight: 0 }, ask, answer)],
+    says: /leaves messages\[1\]/,
+    quiet: [{ prompt: [ask, { ...answer, weight: 0 }, ask], completion: [answer] }],
+  },
+  "column-dropped": {
+    fires: [{ ...HEALTHY, context: "Knots hold ropes." }],
+    says: /column context holds "Knots hold ropes."/,
+    quiet: [{ ...HEALTHY, context: "Name a knot.", source: "A sailor." }],
+  },
   "message-dropped": {
     fires: [chat(ask, calling({ port: "Oban" })), chatml()],
     says: /tool_calls/,
@@ -347,6 +363,7 @@ test("every rule has a case, and the manual gives its severity", () => {
     "length-bias",
     "one-label",
     "placeholder-missing",
+    "null-argument-unsure",
   ];
   assert.deepEqual([...Object.keys(CASES), ...elsewhere].sort(), Object.keys(RULES).sort());
   const manual = readFileSync(join(ROOT, "docs/datasets.md"), "utf8");

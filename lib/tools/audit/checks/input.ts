@@ -1,40 +1,57 @@
-/** What the row holds and the prompt does not. */
-import { droppedInput } from "../../../explain/dropped.ts";
-import { REASONING_FIELDS } from "../../../core/messages/messages.ts";
-import type { Ignored } from "../../../core/format/misplaced.ts";
+/** What the messages, tools and documents hold, and the template leaves out of the prompt. */
+import { droppedInput } from "../../../core/format/dropped.ts";
+import type { InputDiagnostic } from "../../../core/format/misplaced.ts";
+import type { Key } from "../../../core/format/prompt.ts";
 import { templateFormat } from "../../../core/format/template-format.ts";
-import type { Flaw, RuleName } from "../rules.ts";
+import { REASONING_FIELDS } from "../../../core/messages/messages.ts";
+import { diagnose, type RowDiagnostic, type RuleName } from "../rules.ts";
 import { placeOf, type Sample } from "../sample.ts";
 
-/** Bookkeeping, which most templates have no use for. */
-const BOOKKEEPING = /^messages\[\d+\](\.tool_calls\[\d+\])?\.(id|tool_call_id|index|annotations|timestamp)$/;
-/** A template that writes schemas in a notation of its own says `required` or `type` in other ways. */
-const SCHEMA_DETAIL = /^tools\[\d+\]\.(?!(.*\.)?description$)/;
+/** Fields of a message or a call that most templates have no use for. */
+const BOOKKEEPING: Key[] = ["id", "tool_call_id", "index", "annotations", "timestamp"];
 
-const indexIn = (path: string): number => Number(/^messages\[(\d+)\]/.exec(path)?.[1] ?? -1);
-
-/** The rule that a loss falls under, or nothing if it does no harm. */
-function ruleFor({ kind, path, dropped = "" }: Ignored, { messages, replies }: Sample): RuleName | undefined {
-  if (kind === "encoded twice") return "arguments-encoded-twice";
-  if (BOOKKEEPING.test(path) || SCHEMA_DETAIL.test(path)) return;
-  const index = indexIn(path);
-  const [role, field] = [messages[index]?.role, path.replace(/^messages\[\d+\]\.?/, "")];
-  if (role === "tool" && field === "name") return;
-  if (
-    role === "assistant" && (REASONING_FIELDS.includes(field) || (kind === "cut" && /think/i.test(dropped)))
-  ) {
-    const matters = dropped.replace(/<\/?think>|…/g, "").trim() &&
-      replies.some(({ message }) => message === index);
-    return matters ? "reasoning-dropped" : undefined;
-  }
-  return kind !== "cut" && /^(|content|tool_calls(\[\d+\])?)$/.test(field)
-    ? "message-dropped"
-    : "field-dropped";
+/** The index of the message that lost something, or -1, and the keys that lead to the loss inside it. */
+function locate({ data }: InputDiagnostic): { index: number; inside: readonly Key[] } {
+  const [root, index, ...inside] = data?.keys ?? [];
+  return { index: root === "messages" ? Number(index) : -1, inside };
 }
 
-/** Reasoning is lost for one of three causes, and the rule's own remedy fits only the last. */
-function reasoningRemedy({ path }: Ignored, { prompt }: Sample): string | undefined {
-  const field = path.replace(/^.*\./, "");
+function isHarmless(loss: InputDiagnostic, { messages }: Sample): boolean {
+  const { index, inside } = locate(loss);
+  // A template that writes schemas in a notation of its own says `required` or `type` in other ways.
+  if (loss.data?.keys[0] === "tools") return inside.length > 0 && inside.at(-1) !== "description";
+  const [field, ...deeper] = inside[0] === "tool_calls" ? inside.slice(2) : inside;
+  if (index < 0 || deeper.length) return false;
+  return BOOKKEEPING.includes(field) || (messages[index].role === "tool" && field === "name");
+}
+
+/** Reasoning is in a field of its own, or in a think block that the template cuts from the content. */
+function isReasoning(loss: InputDiagnostic, { messages }: Sample): boolean {
+  const { index, inside } = locate(loss);
+  if (messages[index]?.role !== "assistant") return false;
+  if (inside.length === 1 && REASONING_FIELDS.includes(String(inside[0]))) return true;
+  return loss.rule === "cut" && /think/i.test(loss.data?.dropped ?? "");
+}
+
+/** The rule that a loss falls under, or nothing if it does no harm. */
+function ruleFor(loss: InputDiagnostic, sample: Sample): RuleName | undefined {
+  if (loss.rule === "encoded-twice") return "arguments-encoded-twice";
+  if (isHarmless(loss, sample)) return undefined;
+  const { index, inside: [field, ...deeper] } = locate(loss);
+  if (isReasoning(loss, sample)) {
+    const hasText = loss.data?.dropped?.replace(/<\/?think>|…/g, "").trim();
+    const isTrained = sample.replies.some(({ message }) => message === index);
+    return hasText && isTrained ? "reasoning-dropped" : undefined;
+  }
+  const isMessageOrContent = field === undefined || (field === "content" && !deeper.length);
+  const isCall = field === "tool_calls" && deeper.length <= 1;
+  const isWhole = index >= 0 && loss.rule !== "cut" && (isMessageOrContent || isCall);
+  return isWhole ? "message-dropped" : "field-dropped";
+}
+
+/** Reasoning is lost for one of three causes. The rule's own remedy fits only one: the reply is not the last. */
+function reasoningRemedy(loss: InputDiagnostic, { prompt }: Sample): string | undefined {
+  const [field] = locate(loss).inside;
   const { reasoningField } = templateFormat(prompt);
   if (field === "content" || field === reasoningField) return undefined;
   if (!reasoningField) {
@@ -44,29 +61,30 @@ function reasoningRemedy({ path }: Ignored, { prompt }: Sample): string | undefi
   return `Rename ${field} to ${wanted}, which is where this template reads reasoning. tokenwalk fix does that.`;
 }
 
-function remedyFor(rule: RuleName, loss: Ignored, sample: Sample): string | undefined {
+function remedyFor(rule: RuleName, loss: InputDiagnostic, sample: Sample): string | undefined {
   if (rule === "reasoning-dropped") return reasoningRemedy(loss, sample);
-  if (loss.kind === "misspelt") return "Give the field the name that the template reads.";
-  if (sample.messages[indexIn(loss.path)]?.role === "developer") {
+  if (loss.rule === "misspelt") return "Give the field the name that the template reads.";
+  if (sample.messages[locate(loss).index]?.role === "developer") {
     return "Rename the role to system. tokenwalk fix does that.";
   }
 }
 
-export function checkDropped(sample: Sample): Flaw[] {
+export function checkDropped(sample: Sample): RowDiagnostic[] {
   const { prompt } = sample;
-  const flaws: Flaw[] = [];
+  const found: RowDiagnostic[] = [];
   for (const loss of droppedInput(prompt)) {
-    const [rule, index] = [ruleFor(loss, sample), indexIn(loss.path)];
-    if (!rule || flaws.some((flaw) => flaw.rule === rule)) continue;
-    // The finding has a remedy of its own.
-    const message = loss.message.replace(/ Give an object: .*$/, "");
-    const at = index < 0 ? undefined : placeOf(sample, index, loss.path);
-    flaws.push({ rule, message, remedy: remedyFor(rule, loss, sample), at });
+    const rule = ruleFor(loss, sample);
+    if (!rule || found.some((one) => one.rule === rule)) continue;
+    // The report joins the remedies of all rows, so the name that this row meant goes into its message.
+    const message = loss.rule === "misspelt" ? `${loss.message} ${loss.remedy}` : loss.message;
+    const { index } = locate(loss);
+    const at = index < 0 ? undefined : placeOf(sample, index, loss.at.path);
+    found.push(diagnose(rule, message, at, remedyFor(rule, loss, sample)));
   }
   for (const name of ["tools", "documents"]) {
     if (!prompt.variables[name] || prompt.origins.some(({ keys }) => keys[0] === name)) continue;
     const remedy = "Write them into the system message, or use a template that takes them.";
-    flaws.push({ rule: "field-dropped", message: `${name}: the template leaves them out.`, remedy });
+    found.push(diagnose("field-dropped", `${name}: the template leaves them out.`, undefined, remedy));
   }
-  return flaws;
+  return found;
 }

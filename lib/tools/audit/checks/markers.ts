@@ -4,25 +4,25 @@ import { templateFormat } from "../../../core/format/template-format.ts";
 import { type Origin, valueOf } from "../../../core/format/prompt.ts";
 import { overlapping, type Range } from "../../../core/format/ranges.ts";
 import { quote } from "../../../core/host/options.ts";
-import type { Flaw } from "../rules.ts";
+import { diagnose, type RowDiagnostic, type RuleName } from "../rules.ts";
 import { rangeOf, type Sample } from "../sample.ts";
 
 /** How the common families open a turn. Data is often rendered for one model, and then used for another. */
 export const TURN_HEADER =
   /<\|im_start\|>(system|user|assistant)\s|<\|start_header_id\|>\w+<\|end_header_id\|>|<start_of_turn>(user|model)\s|<[|｜](system|user|assistant)[|｜]>|\[INST\]/i;
 /** What may stand before a rendered text's first header: a BOS or the like. */
-const LEAD = new RegExp(`^\\s*((${MARKER.source})\\s*){0,2}$`);
+const BEFORE_HEADER = new RegExp(`^\\s*((${MARKER.source})\\s*){0,2}$`);
 
 /** The input that wrote some of a range. */
 function inputAt({ prompt }: Sample, { start, end }: Range): Origin | undefined {
   return overlapping(prompt.origins, start, end).find(({ keys }) => keys.length > 1);
 }
 
-/** A message that starts or ends with a turn header has been rendered. One in its midst may be a quotation. */
-function findHeader(sample: Sample): Flaw | undefined {
+/** A message that starts or ends with a turn header has been rendered. One in the middle may be a quotation. */
+function findHeader(sample: Sample): RowDiagnostic | undefined {
   const { text, typed, prompt } = sample;
   const own = typed.length ? templateFormat(prompt).turns.header.trim() : "";
-  let quoted: Flaw | undefined;
+  let quoted: RowDiagnostic | undefined;
   for (const origin of prompt.origins) {
     const { start, end, from, path } = origin;
     if (origin.message < 0 || origin.keys.at(-1) === "role") continue;
@@ -35,23 +35,19 @@ function findHeader(sample: Sample): Flaw | undefined {
     const offset = written.indexOf(header);
     const at = { start: start + offset, end: start + offset + header.length };
     const found = `${path} holds the turn header ${quote(header)}`;
-    if (LEAD.test(value.slice(0, from + offset)) || (own && value.trimEnd().endsWith(own))) {
-      return {
-        rule: "already-templated",
-        message: `${found}, so it has been through a template before.`,
-        at,
-      };
+    if (BEFORE_HEADER.test(value.slice(0, from + offset)) || (own && value.trimEnd().endsWith(own))) {
+      return diagnose("already-templated", `${found}, so it has been through a template before.`, at);
     }
-    if (!typed.length) quoted ??= { rule: "marker-in-content", message: `${found}, from some template.`, at };
+    if (!typed.length) quoted ??= diagnose("marker-in-content", `${found}, from some template.`, at);
   }
   return quoted;
 }
 
-function findDoubleBos(sample: Sample): Flaw | undefined {
+function findDoubleBos(sample: Sample): RowDiagnostic | undefined {
   const { ids, text, typed, prompt, job } = sample;
   if (ids[0] === ids[1] && job.tokenizer.pipeline.added.get(ids[0])?.special) {
     const message = `The prompt starts with ${quote(text.slice(0, sample.offsets[0][1]))} twice.`;
-    return { rule: "double-bos", message, at: rangeOf(sample, 1) };
+    return diagnose("double-bos", message, rangeOf(sample, 1));
   }
   const bos = String(prompt.variables.bos_token ?? "");
   if (job.sanitize || !bos || !text.startsWith(bos)) return;
@@ -60,7 +56,7 @@ function findDoubleBos(sample: Sample): Flaw | undefined {
     if (!start || !text.startsWith(bos, start) || !input) continue;
     if (!String(valueOf(prompt, input)).trimStart().startsWith(bos)) continue;
     const message = `${input.path} starts with ${quote(bos)}, which the template has already written.`;
-    return { rule: "double-bos", message, at: { start, end } };
+    return diagnose("double-bos", message, { start, end });
   }
 }
 
@@ -69,42 +65,44 @@ const isWrapped = (text: string): boolean =>
   /^\s*<\w+>/.test(text) && /<\/\w+>$/.test(text.trimEnd().slice(-40));
 
 /** Replies hold `<think>`, and tool instructions `<tool_call>`, by design. A user's message should hold neither. */
-function findTyped(sample: Sample, from = 0): Flaw | undefined {
+function findControlToken(sample: Sample, from = 0): RowDiagnostic | undefined {
   const { messages, text, job: { tokenizer: { pipeline } } } = sample;
-  let marker: Flaw | undefined;
+  let marker: RowDiagnostic | undefined;
   for (const [start, end] of sample.typed) {
     if (start < from) continue;
     const [token, input] = [text.slice(start, end), inputAt(sample, { start, end })];
     const id = pipeline.id(token)!;
-    const flaw = (rule: Flaw["rule"]): Flaw => ({
+    const fault = (
+      rule: RuleName,
+    ): RowDiagnostic => (diagnose(
       rule,
-      message: `${input?.path ?? "A variable"} holds ${quote(token)}, which becomes the control token ${id}.`,
-      at: { start, end },
-    });
-    if (pipeline.added.get(id)?.special) return flaw("control-token");
+      `${input?.path ?? "A variable"} holds ${quote(token)}, which becomes the control token ${id}.`,
+      { start, end },
+    ));
+    if (pipeline.added.get(id)?.special) return fault("control-token");
     const message = messages[input?.message ?? -1];
     if (!marker && message?.role === "user" && !isWrapped(String(message.content))) {
-      marker = flaw("marker-in-content");
+      marker = fault("marker-in-content");
     }
   }
   return marker;
 }
 
 /** One cause gives one finding: a templated text is full of control tokens, and may well start with BOS. */
-export function checkMarkers(sample: Sample): Flaw[] {
+export function checkMarkers(sample: Sample): RowDiagnostic[] {
   const [header, bos] = [findHeader(sample), findDoubleBos(sample)];
-  const flaws = header?.rule === "already-templated"
+  const found = header?.rule === "already-templated"
     ? [header, sample.ids[0] === sample.ids[1] ? bos : undefined]
-    : [bos, sample.job.sanitize ? undefined : findTyped(sample, bos?.at?.end), header];
-  return flaws.flatMap((flaw) => flaw ?? []);
+    : [bos, sample.job.sanitize ? undefined : findControlToken(sample, bos?.at?.end), header];
+  return found.filter((one) => one !== undefined);
 }
 
 /** Rendering to text, and tokenizing that with the defaults, is the usual way to a second BOS. */
-export function checkAddedBos(sample: Sample): Flaw[] {
+export function checkAddedBos(sample: Sample): RowDiagnostic[] {
   const [first] = sample.job.tokenizer.pipeline.frame.single;
   if (!("ids" in first) || first.ids[0] !== sample.ids[0]) return [];
   const bos = quote(sample.text.slice(0, sample.offsets[0][1]));
   const message =
     `The template writes ${bos}, and the tokenizer adds another by default. The export has one.`;
-  return [{ rule: "double-bos-risk", message, at: rangeOf(sample, 0) }];
+  return [diagnose("double-bos-risk", message, rangeOf(sample, 0))];
 }

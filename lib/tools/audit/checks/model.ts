@@ -1,13 +1,13 @@
 /** The model's side: settings that undo what the rows teach. */
 import { quote } from "../../../core/host/options.ts";
-import type { Flaw } from "../rules.ts";
+import { diagnose, type RowDiagnostic } from "../rules.ts";
 import { rangeOf, type Sample } from "../sample.ts";
 
 /** A collator that masks by the pad token's ID, and not by position, masks each stop token too. */
-export function checkPadding(sample: Sample): Flaw[] {
+export function checkPadding(sample: Sample): RowDiagnostic[] {
   const { pad_token, eos_token, pipeline } = sample.job.tokenizer;
   if (pad_token == null || pad_token !== eos_token) return [];
   const index = sample.ids.lastIndexOf(pipeline.id(pad_token)!);
   const message = `pad_token and eos_token are both ${quote(pad_token)}. The export's labels keep it.`;
-  return [{ rule: "pad-is-eos", message, at: index < 0 ? undefined : rangeOf(sample, index) }];
+  return [diagnose("pad-is-eos", message, index < 0 ? undefined : rangeOf(sample, index))];
 }

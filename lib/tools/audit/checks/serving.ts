@@ -3,7 +3,7 @@ import { isContent } from "../../../core/format/prompt.ts";
 import { quote } from "../../../core/host/options.ts";
 import { render, TemplateError } from "../../../core/jinja/render.ts";
 import { segment } from "../../../core/tokenizer/segment.ts";
-import type { Flaw } from "../rules.ts";
+import { diagnose, type RowDiagnostic } from "../rules.ts";
 import { rangeOf, type Sample, tokenAt } from "../sample.ts";
 
 /** The prompt of the row's first `count` messages, if the template takes them. */
@@ -20,36 +20,38 @@ function renderFirst(
   }
 }
 
-/** Where two texts part, and what each has there. */
-function parting(served: string, trained: string): [at: number, served: string, trained: string] {
+/** The first position at which two texts differ, and an excerpt of each from there. */
+function firstDifference(served: string, trained: string): [at: number, served: string, trained: string] {
   let at = 0;
   while (at < served.length && served[at] === trained[at]) at++;
-  const begun = /[^\s>]*$/.exec(served.slice(Math.max(0, at - 20), at))![0];
+  const wordStart = /[^\s>]*$/.exec(served.slice(Math.max(0, at - 20), at))![0];
   const excerpt = (text: string) => {
-    const rest = text.slice(at - begun.length);
+    const rest = text.slice(at - wordStart.length);
     return quote(rest.length > 28 ? `${rest.slice(0, 27).toWellFormed()}…` : rest);
   };
   return [at, excerpt(served), excerpt(trained)];
 }
 
 /** The last reply is the one compared: its serving prompt holds all the earlier turns. */
-export function checkServing(sample: Sample): Flaw[] {
+export function checkServing(sample: Sample): RowDiagnostic[] {
   const { text, job: { tokenizer } } = sample;
   const index = sample.replies.at(-1)?.message ?? 0;
   const served = index > 0 && sample.messages[index - 1].role !== "assistant" &&
     renderFirst(sample, index, true);
   if (!served) return [];
   if (text.slice(0, served.length) !== served) {
-    const [at, theirs, ours] = parting(served, text);
+    const [at, theirs, ours] = firstDifference(served, text);
     // After the last content, the difference is the template's own, and every row has it.
     const isOpening = !sample.prompt.origins.some((origin) =>
       origin.end > at && isContent(origin) && origin.message < index
     );
-    return [{
-      rule: isOpening ? "generation-prompt-mismatch" : "serving-mismatch",
-      message: `Before messages[${index}], the serving prompt has ${theirs}, where training has ${ours}.`,
-      at: { start: at, end: at + 1 },
-    }];
+    return [
+      diagnose(
+        isOpening ? "generation-prompt-mismatch" : "serving-mismatch",
+        `Before messages[${index}], the serving prompt has ${theirs}, where training has ${ours}.`,
+        { start: at, end: at + 1 },
+      ),
+    ];
   }
 
   // A header that ends in a space is meant to share a token with the reply, so no row is at fault for that.
@@ -57,30 +59,32 @@ export function checkServing(sample: Sample): Flaw[] {
   const at = rangeOf(sample, token);
   if (at.start >= served.length) return [];
   const own = segment(tokenizer, text.slice(at.start, served.length)).ids.join(", ");
-  const isRowsSpace = /\s/.test(text[served.length]) &&
+  const isSpaceOfRow = /\s/.test(text[served.length]) &&
     sample.prompt.origins.some((origin) =>
       isContent(origin) && origin.start <= served.length && origin.end > served.length
     );
-  return [{
-    rule: isRowsSpace ? "serving-mismatch" : "generation-prompt-mismatch",
-    message: `The start of messages[${index}] merges with its header into the token ${
-      quote(text.slice(at.start, at.end))
-    } (${sample.ids[token]}), where the serving prompt ends with ${own}.`,
-    at,
-  }];
+  return [
+    diagnose(
+      isSpaceOfRow ? "serving-mismatch" : "generation-prompt-mismatch",
+      `The start of messages[${index}] merges with its header into the token ${
+        quote(text.slice(at.start, at.end))
+      } (${sample.ids[token]}), where the serving prompt ends with ${own}.`,
+      at,
+    ),
+  ];
 }
 
-/** Some templates write a reply in one way while it is the last, and in another once the talk has gone on. */
-export function checkHistory(sample: Sample): Flaw[] {
+/** Some templates write a reply in one way while it is the last, and in another once other turns follow it. */
+export function checkHistory(sample: Sample): RowDiagnostic[] {
   const { replies, messages, text } = sample;
   const earlier = replies.find(({ message }) => messages[message + 1]?.role === "user");
   const alone = earlier && renderFirst(sample, earlier.message + 1, false);
   if (!alone) return [];
   const end = Math.min(alone.length, earlier.stop);
   if (text.slice(0, end) === alone.slice(0, end)) return [];
-  const [at, last, later] = parting(alone, text);
+  const [at, last, later] = firstDifference(alone, text);
   const message =
     `The template writes messages[${earlier.message}] with ${last} while it is the last reply, but ` +
     `with ${later} in the whole row, and that form is trained.`;
-  return [{ rule: "history-rewritten", message, at: { start: at, end: at + 1 } }];
+  return [diagnose("history-rewritten", message, { start: at, end: at + 1 })];
 }

@@ -6,7 +6,7 @@ import { holdsTurns } from "../../../core/messages/pairs.ts";
 import { findRepair } from "../../../explain/repairs.ts";
 import { quote } from "../../../core/host/options.ts";
 import type { PairSide } from "../pairs.ts";
-import type { Flaw } from "../rules.ts";
+import { diagnose, type RowDiagnostic } from "../rules.ts";
 import { optionsForRow, placeOf, type RowContext, type Sample } from "../sample.ts";
 
 /** The lists that TRL would join. Other shapes, such as ShareGPT, are for trainers that convert them. */
@@ -33,12 +33,12 @@ function columnProblem(row: Row, { conversation: { shape, columns = [] } }: Samp
   if (columns.includes("system")) return "The column system was read as a first message. TRL leaves it out.";
 }
 
-export function checkColumns(sample: Sample, { row }: RowContext): Flaw[] {
+export function checkTrlColumns(sample: Sample, { row }: RowContext): RowDiagnostic[] {
   const message = columnProblem(row, sample);
-  return message ? [{ rule: "stored-for-own-trainer", message, at: placeOf(sample, 0) }] : [];
+  return message ? [diagnose("stored-for-own-trainer", message, placeOf(sample, 0))] : [];
 }
 
-export function checkStored(sample: Sample, { row, side }: RowContext): Flaw[] {
+export function checkStored(sample: Sample, { row, side }: RowContext): RowDiagnostic[] {
   const { job, conversation, prompt } = sample;
   const stored = storedMessages(row, sample, side);
   if (!stored) return [];
@@ -50,14 +50,15 @@ export function checkStored(sample: Sample, { row, side }: RowContext): Flaw[] {
     prompt,
   );
   if (!repair) return [];
-  const { message, fails, index, onlyRoles } = repair;
+  const { message, data: { index, onlyRoles } } = repair;
+  const fails = repair.rule === "stored-fails";
   if (!fails && onlyRoles && conversation.remarks.some(({ rule }) => rule === "role-renamed")) return [];
   const at = placeOf(sample, index);
   // TRL reads no flags, so a row that has them was written for another trainer.
   const isFlagged = conversation.messages.some((one) => flagOf(one) !== undefined);
-  if (isFlagged) return [{ rule: "stored-for-own-trainer", message, at }];
+  if (isFlagged) return [diagnose("stored-for-own-trainer", message, at)];
   const hasMedia = ({ content }: Message) => Array.isArray(content) && content.some(isMedia);
   const losesMedia = conversation.messages.some(hasMedia) && !prompt.messages.some(hasMedia);
   const remedy = losesMedia ? "This template takes only text. Use a model that takes such media." : undefined;
-  return [{ rule: fails ? "stored-row-fails" : "stored-row-differs", message, at, remedy }];
+  return [diagnose(fails ? "stored-row-fails" : "stored-row-differs", message, at, remedy)];
 }

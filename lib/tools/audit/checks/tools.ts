@@ -3,7 +3,7 @@ import { type Message, unwrapJson } from "../../../core/messages/messages.ts";
 import { flagOf } from "../../../core/messages/trained.ts";
 import { isRecord, nearMiss, quote } from "../../../core/host/options.ts";
 import { parseJson } from "../../../core/jinja/json.ts";
-import type { Flaw } from "../rules.ts";
+import { diagnose, type RowDiagnostic } from "../rules.ts";
 import { placeOf, type Sample } from "../sample.ts";
 import { answerOf, withoutCode } from "./content.ts";
 import { argumentProblem, toolsByName } from "../../../core/messages/tool-schema.ts";
@@ -12,8 +12,6 @@ interface CheckedCall {
   name: string;
   arguments?: unknown;
 }
-
-type Problem = [rule: Flaw["rule"], words: string];
 
 /** The parser's own words, without its place in the snippet. */
 function syntaxProblem(json: string): string | undefined {
@@ -24,20 +22,27 @@ function syntaxProblem(json: string): string | undefined {
   }
 }
 
-/** A block that starts a line, or that data or nothing follows. Any other is only talked about. */
-const INLINE_CALL =
-  /(?:^[ \t]*<tool_call>|(?<!`)<tool_call>(?=\s*(?:[{[]|<(?!\/))|(?<=[.!?:。] ?<tool_call>)\s*$(?![^])))([^]*?)(<\/tool_call>|(?=<tool_call>)|$(?![^]))/gm;
+/** Where the tag opens a call. Anywhere else it is only mentioned. */
+const CALL_STARTS = [
+  /^[ \t]*<tool_call>/, // It starts a line.
+  /(?<!`)<tool_call>(?=\s*(?:[{[]|<(?!\/)))/, // JSON or another tag follows it.
+  /(?<=[.!?:。] ?)<tool_call>(?=\s*$(?![^]))/, // The reply was cut off there, after a sentence.
+];
+/** A call that is not closed runs to the next one, or to the end of the text. */
+const CALL_END = /<\/tool_call>|(?=<tool_call>)|$(?![^])/;
+const CALL_START = CALL_STARTS.map(({ source }) => source).join("|");
+const INLINE_CALL = new RegExp(`(?:${CALL_START})([^]*?)(${CALL_END.source})`, "gm");
 
 /** The calls that a reply spells out in its text. Blocks in a notation other than JSON are not judged. */
 function readInline(message: Message): { calls: CheckedCall[]; problem?: string } {
   const calls: CheckedCall[] = [];
   if (!String(message.content).includes("tool_call>")) return { calls };
   const answer = answerOf(message);
-  const spoken = withoutCode(answer);
-  if (!spoken.includes("<tool_call>")) {
+  const prose = withoutCode(answer);
+  if (!prose.includes("<tool_call>")) {
     return {
       calls,
-      problem: /[}\]]\s*<\/tool_call>/.test(spoken) ? "is closed, and never opened" : undefined,
+      problem: /[}\]]\s*<\/tool_call>/.test(prose) ? "is closed, and never opened" : undefined,
     };
   }
   for (const [, body, closing] of answer.matchAll(INLINE_CALL)) {
@@ -54,51 +59,47 @@ function readInline(message: Message): { calls: CheckedCall[]; problem?: string 
 }
 
 /** A row with no tools may describe them in its system message, so there any name passes. */
-function callProblem(sample: Sample, call: CheckedCall): Problem | undefined {
+function checkCall(sample: Sample, call: CheckedCall, index: number, position: number): RowDiagnostic[] {
+  function fault(rule: RowDiagnostic["rule"], words: string): RowDiagnostic[] {
+    const at = placeOf(sample, index, `messages[${index}].tool_calls[${position}].function.name`);
+    return [diagnose(rule, `The call of ${quote(call.name)} in messages[${index}] ${words}.`, at)];
+  }
   const { value } = unwrapJson(call.arguments || {});
   if (!isRecord(value)) {
     const syntax = typeof value === "string" && syntaxProblem(value);
     const found = syntax ? `not JSON: ${syntax}` : `${quote(value)}, and no object`;
-    return ["arguments-not-json", `has arguments that are ${found}`];
+    return fault("arguments-not-json", `has arguments that are ${found}`);
   }
   const tools = toolsByName(sample.prompt.variables.tools as object[] | undefined);
   const tool = tools.get(call.name);
   if (tool) {
     const problem = argumentProblem(tool, value);
-    return problem ? ["arguments-break-schema", problem] : undefined;
+    return problem ? fault("arguments-break-schema", problem) : [];
   }
-  if (!tools.size) return undefined;
+  if (!tools.size) return [];
   const meant = nearMiss(call.name, tools.keys());
   const known = meant ? quote(meant) : [...tools.keys()].slice(0, 6).map(quote).join(", ");
-  return ["tool-not-declared", `names no tool of the row, which has ${known}`];
+  return fault("tool-not-declared", `names no tool of the row, which has ${known}`);
 }
 
-export function checkCalls(sample: Sample): Flaw[] {
-  const flaws: Flaw[] = [];
+export function checkCalls(sample: Sample): RowDiagnostic[] {
+  const found: RowDiagnostic[] = [];
   for (const [index, message] of sample.messages.entries()) {
     // A reply that is flagged as not trained may be a mistake on purpose, from which the next one recovers.
     if (message.role !== "assistant" || flagOf(message) === false) continue;
     const inline = readInline(message);
     if (inline.problem) {
       const at = placeOf(sample, index, `messages[${index}].content`);
-      flaws.push({
-        rule: "inline-call-broken",
-        message: `A <tool_call> in messages[${index}] ${inline.problem}.`,
-        at,
-      });
+      found.push(
+        diagnose("inline-call-broken", `A <tool_call> in messages[${index}] ${inline.problem}.`, at),
+      );
     }
     const stored = (message.tool_calls ?? []).map((call) => call.function as CheckedCall);
-    for (const [i, call] of [...stored, ...inline.calls].entries()) {
-      const problem = call && callProblem(sample, call);
-      if (!problem) continue;
-      flaws.push({
-        rule: problem[0],
-        message: `The call of ${quote(call.name)} in messages[${index}] ${problem[1]}.`,
-        at: placeOf(sample, index, `messages[${index}].tool_calls[${i}].function.name`),
-      });
+    for (const [position, call] of [...stored, ...inline.calls].entries()) {
+      if (call) found.push(...checkCall(sample, call, index, position));
     }
   }
-  return flaws;
+  return found;
 }
 
 /** Many datasets write the call into the reply's text, as the model would. */
@@ -108,7 +109,7 @@ const CALL_IN_TEXT =
 const makesCall = ({ role, content, tool_calls }: Message): boolean =>
   role === "assistant" && (Boolean(tool_calls) || CALL_IN_TEXT.test(String(content)));
 
-export function checkToolResults(sample: Sample): Flaw[] {
+export function checkToolResults(sample: Sample): RowDiagnostic[] {
   const ids = new Set<unknown>();
   let caller: Message | undefined;
   for (const [index, message] of sample.messages.entries()) {
@@ -123,11 +124,7 @@ export function checkToolResults(sample: Sample): Flaw[] {
       if (!ids.has(id)) problem = `answers the call ${quote(id)}, which no earlier message makes`;
     } else if (!caller || !makesCall(caller)) problem = "is a tool's result, but no call comes before it";
     if (!problem) continue;
-    return [{
-      rule: "tool-result-without-call",
-      message: `messages[${index}] ${problem}.`,
-      at: placeOf(sample, index),
-    }];
+    return [diagnose("tool-result-without-call", `messages[${index}] ${problem}.`, placeOf(sample, index))];
   }
   return [];
 }
@@ -142,6 +139,7 @@ function isResult({ role, content }: Message): boolean {
   return !["system", "developer", "assistant"].includes(role);
 }
 
+/** A call that has had no result yet, with the index of its message. */
 interface Waiting {
   index: number;
   id?: string;
@@ -155,7 +153,7 @@ function callsIn(message: Message, index: number): Waiting[] {
 }
 
 /** A row may end on a call. A result with no ID and no name may answer several calls at once, as LLaMA-Factory's do. */
-export function checkAnswered(sample: Sample): Flaw[] {
+export function checkAnswered(sample: Sample): RowDiagnostic[] {
   let waiting: Waiting[] = [];
   for (const [index, message] of sample.messages.entries()) {
     const calls = message.role === "assistant" ? callsIn(message, index) : [];
@@ -167,13 +165,13 @@ export function checkAnswered(sample: Sample): Flaw[] {
       waiting = answered < 0 ? [] : waiting.filter((_, i) => i !== answered);
     } else {
       const [call] = waiting;
-      return [{
-        rule: "call-without-result",
-        message: `The call of ${
-          quote(call.name)
-        } in messages[${call.index}] has no result, yet the row goes on.`,
-        at: placeOf(sample, call.index),
-      }];
+      return [
+        diagnose(
+          "call-without-result",
+          `The call of ${quote(call.name)} in messages[${call.index}] has no result, yet the row goes on.`,
+          placeOf(sample, call.index),
+        ),
+      ];
     }
   }
   return [];

@@ -3,41 +3,41 @@ import { lastMarker } from "../../../core/format/conventions.ts";
 import type { Message } from "../../../core/messages/messages.ts";
 import { templateFormat } from "../../../core/format/template-format.ts";
 import type { Reply } from "../../../core/format/prompt.ts";
-import { maskDoubts } from "../../../explain/doubts.ts";
+import { findMaskDoubts } from "../../../explain/doubts.ts";
 import { quote } from "../../../core/host/options.ts";
-import { IGNORED } from "../../../steps/mask.ts";
+import { contextWindow } from "../../../core/tokenizer/window.ts";
 import { tokenId } from "../../../core/tokenizer/tokenizer.ts";
-import type { Flaw } from "../rules.ts";
-import { isTrainedAt, rangeOf, type Sample, tokenAt } from "../sample.ts";
+import { diagnose, type RowDiagnostic } from "../rules.ts";
+import { countTrained, isTrainedAt, rangeOf, type Sample, tokenAt } from "../sample.ts";
 import { reasoningOf } from "./content.ts";
 
 const isEmpty = (message: Message): boolean =>
   !String(message.content).trim() && !message.tool_calls && !reasoningOf(message);
 
-export function checkTrained(sample: Sample): Flaw[] {
+export function checkTrained(sample: Sample): RowDiagnostic[] {
   const { messages, replies, labels, text } = sample;
-  const [doubt] = maskDoubts(sample.conversation, sample.prompt, sample.job.train_on);
-  if (labels.every((label) => label === IGNORED)) {
+  const [doubt] = findMaskDoubts(sample.conversation, sample.prompt, sample.job.train_on);
+  if (!countTrained(labels)) {
     const why = !messages.some(({ role }) => role === "assistant")
       ? "the row has no assistant message."
-      : doubt ?? "every reply is part of the prompt, or is flagged as not trained.";
+      : doubt?.message ?? "every reply is part of the prompt, or is flagged as not trained.";
     const at = { start: Math.max(0, text.length - 1), end: text.length };
-    return [{ rule: "nothing-trained", message: `No token is trained: ${why}`, at }];
+    return [diagnose("nothing-trained", `No token is trained: ${why}`, at)];
   }
   const empty = replies.filter(({ message }) => messages[message] && isEmpty(messages[message]));
-  const flaws: Flaw[] = [];
+  const found: RowDiagnostic[] = [];
   if (empty.length) {
     const isAll = empty.length === replies.length;
     const message = `messages[${empty[0].message}] is an empty reply${
       isAll ? ", so only markers are trained" : ""
     }.`;
-    flaws.push({ rule: isAll ? "nothing-trained" : "empty-reply", message, at: empty[0] });
+    found.push(diagnose(isAll ? "nothing-trained" : "empty-reply", message, empty[0]));
   }
   if (doubt) {
     const at = replies.flatMap(({ unsure }) => unsure)[0];
-    flaws.push({ rule: "mask-unsure", message: doubt, at });
+    found.push(diagnose("mask-unsure", doubt.message, at));
   }
-  return flaws;
+  return found;
 }
 
 /** The last token of a reply, apart from whitespace. */
@@ -59,10 +59,10 @@ function whyNoStop(sample: Sample, reply: Reply, index: number): string {
   return next ? `is followed by ${quote(next.content)}, which is not trained` : "ends with no stop token";
 }
 
-export function checkStop(sample: Sample): Flaw[] {
+export function checkStop(sample: Sample): RowDiagnostic[] {
   const { replies, ids, job: { tokenizer } } = sample;
   const eos = tokenId(tokenizer, tokenizer.eos_token);
-  const flaws: Flaw[] = [];
+  const found: RowDiagnostic[] = [];
   for (const [i, reply] of replies.entries()) {
     if (replies[i + 1]?.message === reply.message || reply.start === reply.end) continue;
     const index = lastToken(sample, reply);
@@ -71,34 +71,34 @@ export function checkStop(sample: Sample): Flaw[] {
     const at = rangeOf(sample, index);
     if (!token || !(token.special || token.content === templateFormat(sample.prompt).turns.stop)) {
       const message = `The reply in messages[${reply.message}] ${whyNoStop(sample, reply, index)}.`;
-      return [{ rule: "stop-not-trained", message, at }];
+      return [diagnose("stop-not-trained", message, at)];
     }
     // Where a file lists the stop tokens, the template's check compares with that.
     if (tokenizer.stops || i < replies.length - 1 || sample.messages[reply.message]?.tool_calls) continue;
     const message = `Replies end with ${quote(token.content)}, but eos_token is ${
       quote(tokenizer.eos_token)
     }.`;
-    flaws.push({ rule: "stop-is-not-eos", message, at });
+    found.push(diagnose("stop-is-not-eos", message, at));
   }
-  return flaws;
+  return found;
 }
 
-export function checkLength(sample: Sample): Flaw[] {
-  const { ids: { length }, kept, labels, job: { max_length, tokenizer: { model_max_length } } } = sample;
+export function checkLength(sample: Sample): RowDiagnostic[] {
+  const { ids: { length }, kept, labels, job: { max_length, tokenizer } } = sample;
   if (kept.end - kept.start === length) {
-    if (max_length !== null || !model_max_length || length <= model_max_length) return [];
-    const message = `The row has ${length} tokens, and the model takes ${model_max_length}.`;
-    return [{ rule: "too-long", message, at: rangeOf(sample, model_max_length) }];
+    const window = contextWindow(tokenizer);
+    if (window === null || length <= window) return [];
+    const message = `The row has ${length} tokens, and the model takes ${window}.`;
+    return [diagnose("too-long", message, rangeOf(sample, window))];
   }
-  const count = (some: number[]) => some.filter((label) => label !== IGNORED).length;
-  const [all, left] = [count(labels), count(labels.slice(kept.start, kept.end))];
+  const [all, left] = [countTrained(labels), countTrained(labels.slice(kept.start, kept.end))];
   const at = rangeOf(sample, kept.start ? kept.start - 1 : kept.end);
   const cut = `The row has ${length} tokens, and a cut to ${max_length}`;
   if (all && !left) {
-    return [{ rule: "reply-lost", message: `${cut} leaves none of its ${all} trained ones.`, at }];
+    return [diagnose("reply-lost", `${cut} leaves none of its ${all} trained ones.`, at)];
   }
   if (left < all) {
-    return [{ rule: "reply-cut", message: `${cut} loses ${all - left} of its ${all} trained ones.`, at }];
+    return [diagnose("reply-cut", `${cut} loses ${all - left} of its ${all} trained ones.`, at)];
   }
-  return kept.start ? [{ rule: "prompt-cut", message: `${cut} loses the first ${kept.start}.`, at }] : [];
+  return kept.start ? [diagnose("prompt-cut", `${cut} loses the first ${kept.start}.`, at)] : [];
 }

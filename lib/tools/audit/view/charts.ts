@@ -1,4 +1,4 @@
-/** An audit's two histograms. Their bars lie down, so that any number of them is readable on a phone. */
+/** An audit's two histograms. Their bars are horizontal, so that any number of them is readable on a phone. */
 import type { AuditReport } from "../report.ts";
 import { count } from "../../../core/jinja/limits.ts";
 import { chart, COLOUR } from "../../../view/chart.ts";

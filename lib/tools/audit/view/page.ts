@@ -6,7 +6,7 @@ import { escapeHtml, oneLine, visible } from "../../../view/text.ts";
 import { TINT } from "../../../view/view.ts";
 import { chartsHtml } from "./charts.ts";
 import {
-  fateOf,
+  fateSign,
   LEGEND,
   messageHtml,
   paragraph,
@@ -15,6 +15,7 @@ import {
   type RuleSummary,
   safe,
   SHOWN_FINDINGS,
+  trainerHtml,
 } from "./view.ts";
 import {
   baseName,
@@ -61,26 +62,26 @@ button { font: inherit; color: inherit; background: ${TINT.blue}; border: 1px so
 
 const isInput = ({ source = "" }: EvidenceToken) => !/^(template:\d+|messages\[\d+\]\.role|)$/.test(source);
 
-/** Tokens stand together if they have one fate, and come from one field or are all the template's framing. */
+/** Tokens form a group if they are trained or cut alike, and come from one field or all from the template. */
 const groupOf = (token: EvidenceToken) =>
-  fateOf(token) + (isInput(token) ? /^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/.exec(token.source!)?.[0] : "");
+  fateSign(token) + (isInput(token) ? /^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/.exec(token.source!)?.[0] : "");
 
 function groupHtml(tokens: EvidenceToken[]): string {
   const [first] = tokens;
   const sources = [...new Set(tokens.map(({ source }) => source))].filter(Boolean);
   const from = isInput(first) && sources.length > 1
-    ? groupOf(first).slice(fateOf(first).length)
+    ? groupOf(first).slice(fateSign(first).length)
     : sources.join(", ");
   const fate = first.lost ? "lost" : first.trained && "trained";
   const chips = tokens.map(({ id, text, special }) => {
     const shown = escapeHtml(visible(text)) || "…";
     return special ? `<b title=${id}>◆${shown}</b>` : `<i title=${id}>${shown}</i>`;
   });
-  const label = `<small>${safe(from)}${fateOf(first)} ${fate || ""}</small>`;
+  const label = `<small>${safe(from)}${fateSign(first)} ${fate || ""}</small>`;
   return `<p class="${isInput(first) ? "input " : ""}${fate || ""}">${label}${chips.join("")}</p>`;
 }
 
-/** Some twenty bytes a token, where the notebook's chips, with their inline styles, take hundreds. */
+/** This takes about twenty bytes a token. The notebook's chips, with their inline styles, take hundreds. */
 function stripHtml(tokens: EvidenceToken[]): string {
   const groups = runsOf(tokens, (a, b) => groupOf(a) === groupOf(b));
   return `<div class="strip">${groups.map(groupHtml).join("")}</div>`;
@@ -88,7 +89,7 @@ function stripHtml(tokens: EvidenceToken[]): string {
 
 function popoverHtml(id: string, row: OpenedRow, report: AuditReport): string {
   const close = `<button popovertarget="${id}" popovertargetaction="hide">Close</button>`;
-  const findings = row.findings.map(({ rule, severity, message }) =>
+  const findings = row.diagnostics.map(({ rule, severity, message }) =>
     paragraph(`${LOOKS[severity].sign} <b>${rule}</b>: ${safe(message)}`)
   );
   const strips = row.sides.map(({ side, tokens }) =>
@@ -156,13 +157,13 @@ function findingsHtml(report: AuditReport, ids: Map<string, string>): string {
     return listed.join(" ");
   }
 
-  function footnote({ where = [] }: RuleSummary): string {
+  function footnote({ where }: RuleSummary): string {
     for (const { file, rows } of where) {
       const row = rows.find((row) => !ids.has(keyOf({ file, row })));
       if (row === undefined) continue;
       const command = commandHtml({ file, row }, report);
       return paragraph(
-        `For a row with no button, run the like of ${command}, with the audit's other options.`,
+        `For a row with no button, run a command such as ${command}, with the audit's other options.`,
       );
     }
     return "";
@@ -188,16 +189,15 @@ function examplesHtml(report: AuditReport): string {
       stripHtml(tokens);
   });
   const legend =
-    "Above each stretch is its source: a field of the row (blue), or a line of the template (grey).";
+    "Above each span is its source: a field of the row (blue), or a line of the template (grey).";
   return examples.length ? `<h2>The first rows</h2>${caption(legend)}${examples.join("\n")}` : "";
 }
 
-/** `rows` are those whose tokens can be opened, the most wanted first. */
+/** `rows` are those whose tokens can be opened, the most important first. */
 export async function auditPage(report: AuditReport, rows: Iterable<OpenedRow> = []): Promise<string> {
   const title = `Audit of ${safe(baseName(report.file))}`;
   const trained = report.settings.train_on === "all" ? "every reply" : "the last reply";
-  const model = report.model.title ?? baseName(report.model.name);
-  const gravest = report.summary[0]?.severity ?? "note";
+  const worst = report.summary[0]?.severity ?? "note";
   const opened = openRows(rows, report);
   return `<!doctype html>
 <html lang="en">
@@ -209,13 +209,20 @@ export async function auditPage(report: AuditReport, rows: Iterable<OpenedRow> =
 ${STYLE}
 </style>
 <h1>${title}</h1>
-<p class="verdict" style="background:${gravest === "note" ? TINT.green : LOOKS[gravest].tint}"><b>${
+<p class="verdict" style="background:${worst === "note" ? TINT.green : LOOKS[worst].tint}"><b>${
     verdict(report)
   }</b></p>
 ${paragraph(MEANINGS)}
-${paragraph([oneLine(`Model: ${model}. Trained: ${trained}.`), ...overview(report)].map(safe).join("<br>"))}
+${
+    paragraph(
+      [oneLine(`Model: ${report.model.title}. Trained: ${trained}.`), ...overview(report)].map(safe).join(
+        "<br>",
+      ),
+    )
+  }
 ${await chartsHtml(report)}
 ${report.summary.length ? findingsHtml(report, opened.ids) : ""}
+${trainerHtml(report, (title) => `<h2>${title}</h2>`)}
 ${examplesHtml(report)}
 ${opened.html}
 </html>

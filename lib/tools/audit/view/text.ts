@@ -3,6 +3,7 @@ import type { AuditReport, EvidenceToken } from "../report.ts";
 import { runsOf } from "../../../view/chips.ts";
 import { type Paint, plain, wrap } from "../../../view/terminal.ts";
 import { oneLine, shorten, visible } from "../../../view/text.ts";
+import { trainerWords } from "./trainer.ts";
 import { baseName, counted, findingsOf, LOOKS, MEANINGS, overview, placeOf, verdict } from "./words.ts";
 
 /** Tokens between bars, with those that the finding is about in ⟦ ⟧. */
@@ -28,7 +29,7 @@ function totals({ summary }: AuditReport): string {
 
 const MOST_NUMBERS = 12;
 
-/** `listsAll` says where every row can be had. */
+/** `listsAll` tells the reader where to find the rows that are not shown. */
 export function auditText(
   report: AuditReport,
   paint: Paint = plain,
@@ -40,11 +41,11 @@ export function auditText(
   const rules = report.summary.map(({ rule, severity, rows, remedy, where }) => {
     const shown = findingsOf(report, rule).slice(0, 3);
     const { sign, colour } = LOOKS[severity];
-    const others = where?.length === 1 ? where[0].rows.filter((row) => row > shown.at(-1)!.row) : [];
+    const others = where.length === 1 ? where[0].rows.filter((row) => row > shown.at(-1)!.row) : [];
     const next = others.slice(0, MOST_NUMBERS);
     const more = rows - new Set(shown.map(({ file, row }) => `${row} ${file}`)).size;
     const numbers = next.length ? `: ${next.join(", ")}` : "";
-    const rest = where && more > next.length ? `${numbers && ", …"} (${listsAll})` : "";
+    const rest = more > next.length ? `${numbers && ", …"} (${listsAll})` : "";
     return [
       `${paint(colour, `${sign} ${severity}`)} ${paint("bold", rule)}: ${counted(rows, "row")}`,
       ...shown.flatMap((finding) => [
@@ -59,5 +60,17 @@ export function auditText(
     paint("bold", line)
   );
   const head = [...title, ...overview(report), ...rules.length ? indented(MEANINGS, "") : []].join("\n");
-  return [head, ...rules, ...rules.length ? [paint("bold", totals(report))] : []].join("\n\n");
+  const advice = report.trainer ? [trainerWords(report.trainer)] : [];
+  const training = advice.map(({ title, defaults, setups }) =>
+    [
+      paint("bold", title),
+      ...defaults ? indented(defaults, "  ") : [],
+      ...setups.flatMap(({ lead, code, caveats }) => [
+        ...indented(lead, "  "),
+        `    ${code}`,
+        ...caveats.flatMap((caveat) => indented(`- ${caveat}`, "    ")),
+      ]),
+    ].join("\n")
+  );
+  return [head, ...rules, ...training, ...rules.length ? [paint("bold", totals(report))] : []].join("\n\n");
 }

@@ -4,8 +4,10 @@ import { caption, chipsHtml, runsOf } from "../../../view/chips.ts";
 import { table } from "../../../view/table.ts";
 import { escapeHtml, oneLine, shorten } from "../../../view/text.ts";
 import { makeView, TINT, type View } from "../../../view/view.ts";
+import { type StoredAuditReport, upgradeReport } from "../upgrade.ts";
 import { chartsHtml } from "./charts.ts";
 import { auditText, evidenceText } from "./text.ts";
+import { trainerWords } from "./trainer.ts";
 import {
   baseName,
   counted,
@@ -30,7 +32,7 @@ export const LEGEND =
   "and ▲ what the finding is about.";
 
 /** A token that is lost is not trained, whatever its label was. */
-export function fateOf({ trained, lost }: EvidenceToken): string {
+export function fateSign({ trained, lost }: EvidenceToken): string {
   if (lost) return " ×";
   return trained ? " ✓" : "";
 }
@@ -38,7 +40,7 @@ export function fateOf({ trained, lost }: EvidenceToken): string {
 function evidenceHtml(tokens: EvidenceToken[]): string {
   const chips = runsOf(tokens, (_, next) => !next.text).map((run) => ({
     text: shorten(run[0].text, 40),
-    tokens: run.map((token) => [`${token.marked ? "▲" : ""}${token.id}${fateOf(token)}`]),
+    tokens: run.map((token) => [`${token.marked ? "▲" : ""}${token.id}${fateSign(token)}`]),
     special: run[0].special,
     marked: run[0].trained && !run[0].lost,
     tint: run.some(({ marked }) => marked) ? TINT.red : undefined,
@@ -46,10 +48,19 @@ function evidenceHtml(tokens: EvidenceToken[]): string {
   return chipsHtml(chips, false);
 }
 
-/** A duplicate's message may name another file. */
-export function messageHtml({ message }: Finding, report: AuditReport): string {
-  const named = report.files?.find(({ name }) => message.endsWith(` of ${name}.`))?.name;
-  return safe(named ? message.replace(named, () => shortPath(named, report)) : message);
+/** A duplicate's message may name another file, whose folder is not shown. */
+export function messageHtml({ message, file, duplicate_of }: Finding, report: AuditReport): string {
+  if (!duplicate_of || duplicate_of.file === file) return safe(message);
+  return safe(message.replace(duplicate_of.file, () => shortPath(duplicate_of.file, report)));
+}
+
+export function trainerHtml({ trainer }: AuditReport, heading: (title: string) => string): string {
+  if (!trainer) return "";
+  const { title, defaults, setups } = trainerWords(trainer);
+  const paragraphs = setups.map(({ lead, code, caveats }) =>
+    paragraph([`${safe(lead)} <code>${safe(code)}</code>.`, ...caveats.map(safe)].join(" "))
+  );
+  return heading(safe(title)) + (defaults && paragraph(safe(defaults))) + paragraphs.join("");
 }
 
 export const SHOWN_FINDINGS = 3;
@@ -67,7 +78,7 @@ export function ruleHtml(
   summary: RuleSummary,
   { open, place, list, footnote = "" }: RuleParts,
 ): string {
-  const { rule, severity, rows, remedy } = summary;
+  const { rule, severity, rows, remedy, where } = summary;
   const shown = findingsOf(report, rule).slice(0, SHOWN_FINDINGS);
   const { sign, tint } = LOOKS[severity];
   const badge =
@@ -75,8 +86,10 @@ export function ruleHtml(
   const findings = shown.map((finding) =>
     paragraph(`${place(finding)} ${messageHtml(finding, report)}`) + evidenceHtml(finding.evidence)
   );
-  const all = rows > shown.length
-    ? `<details><summary style="cursor:pointer">All ${counted(rows, "row")}</summary>${list()}</details>`
+  const listed = where.reduce((sum, file) => sum + file.rows.length, 0);
+  const label = `${listed < rows ? "The first" : "All"} ${counted(listed, "row")}`;
+  const all = listed > shown.length
+    ? `<details><summary style="cursor:pointer">${label}</summary>${list()}</details>`
     : "";
   const body = findings.join("") + all + footnote + paragraph(`<i>Remedy:</i> ${safe(remedy)}`);
   return `<details${open ? " open" : ""} style="padding:7px 0;border-top:1px solid ${TINT.line}">` +
@@ -87,12 +100,9 @@ export function ruleHtml(
 /** One paragraph for each file, with what `draw` makes of its row numbers. */
 export function rowsHtml(
   report: AuditReport,
-  { rule, where }: RuleSummary,
+  { where }: RuleSummary,
   draw: (rows: number[], file: string) => string,
 ): string {
-  if (!where) {
-    return paragraph(`This report lists ${runsText(findingsOf(report, rule).map(({ row }) => row))}.`);
-  }
   return where.map(({ file, rows }) =>
     paragraph(
       `${report.files.length > 1 ? `<b>${safe(shortPath(file, report))}</b>: ` : ""}${draw(rows, file)}`,
@@ -102,6 +112,7 @@ export function rowsHtml(
 
 /**
  * An audit's verdict, its two charts, and each rule's first findings with their tokens. Its table lists the findings.
+ * It also takes a report that an earlier version stored.
  *
  * @example
  * ```ts
@@ -116,10 +127,11 @@ export function rowsHtml(
  * assert.ok(view.table.array("severity").includes("error"));
  * ```
  */
-export function auditView(report: AuditReport): View {
-  const spelt = (finding: Finding) => ({ ...finding, evidence: evidenceText(finding.evidence) });
+export function auditView(stored: StoredAuditReport): View {
+  const report = upgradeReport(stored);
+  const toTableRow = (finding: Finding) => ({ ...finding, evidence: evidenceText(finding.evidence) });
   return makeView({
-    table: () => table(report.findings.map(spelt)),
+    table: () => table(report.findings.map(toTableRow)),
     text: () => auditText(report),
     async html() {
       const heading = paragraph(`<b>${safe(baseName(report.file))}: ${verdict(report)}</b>`);
@@ -132,7 +144,7 @@ export function auditView(report: AuditReport): View {
       ).join("");
       const findings = rules ? caption(MEANINGS) + caption(LEGEND) + rules : "";
       return heading + paragraph(overview(report).map(safe).join("<br>")) + await chartsHtml(report) +
-        findings;
+        findings + trainerHtml(report, (title) => paragraph(`<b>${title}</b>`));
     },
   });
 }

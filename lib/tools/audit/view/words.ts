@@ -1,4 +1,4 @@
-/** What every form of an audit's report says in words. Reports of earlier versions lack some fields. */
+/** What every form of an audit's report says in words. */
 import type { AuditReport, Finding, Place } from "../report.ts";
 import { count } from "../../../core/jinja/limits.ts";
 import { TINT } from "../../../view/view.ts";
@@ -18,7 +18,7 @@ export const percent = (part: number, whole: number): string => `${Math.round(10
 export const baseName = (path: string): string => path.replace(/[\\/]+$/, "").replace(/^.*[\\/]/s, "");
 
 /** A file's path from the folder that all the files share. A report may be passed on, and that folder is private. */
-export function shortPath(file: string, { files = [] }: AuditReport): string {
+export function shortPath(file: string, { files }: AuditReport): string {
   let folder = /^.*[\\/]/s.exec(file)?.[0] ?? "";
   while (!files.every(({ name }) => name.startsWith(folder))) folder = folder.replace(/[^\\/]*[\\/]$/, "");
   // Files that share only the root would be named in full.
@@ -29,7 +29,7 @@ export function shortPath(file: string, { files = [] }: AuditReport): string {
 /** The file is named if the report is of several. */
 export function placeOf({ file, row, line }: Place, report: AuditReport): string {
   const place = line === null ? `row ${row}` : `row ${row}, line ${line}`;
-  return report.files?.length > 1 ? `${shortPath(file, report)}, ${place}` : place;
+  return report.files.length > 1 ? `${shortPath(file, report)}, ${place}` : place;
 }
 
 export function findingsOf({ findings }: AuditReport, rule: string): Finding[] {
@@ -47,16 +47,13 @@ export function runsText(rows: readonly number[]): string {
   return runs.map(([from, to]) => from === to ? from : `${from}–${to}`).join(", ");
 }
 
-/** How many rows have such a finding and no graver one. An earlier report tells only the least that it can be. */
-function rowsWith(severity: "error" | "warning", report: AuditReport): string | undefined {
-  const exact = report[`rows_with_${severity}s`];
-  const rules = report.summary.filter((rule) => rule.severity === severity);
-  if (exact !== undefined) return exact ? count(exact) : undefined;
-  return rules.length ? `at least ${count(Math.max(...rules.map(({ rows }) => rows)))}` : undefined;
+function countOrNothing(rows: number, { row_counts_are_minimums }: AuditReport): string | undefined {
+  return rows ? `${row_counts_are_minimums ? "at least " : ""}${count(rows)}` : undefined;
 }
 
 export function verdict(report: AuditReport): string {
-  const [errors, warnings] = [rowsWith("error", report), rowsWith("warning", report)];
+  const errors = countOrNothing(report.rows_with_errors, report);
+  const warnings = countOrNothing(report.rows_with_warnings, report);
   const rows = counted(report.rows, "row");
   const hasAny = (severity: string) => report.summary.some((rule) => rule.severity === severity);
   const isTemplateBroken = report.summary.some(({ severity, of_template }) =>
@@ -67,7 +64,7 @@ export function verdict(report: AuditReport): string {
     return `Not ready for training: the template or the model's files have errors${others}.`;
   }
   if (errors) {
-    const others = warnings && report.rows_with_warnings ? `, and warnings in ${warnings} more` : "";
+    const others = warnings ? `, and warnings in ${warnings} more` : "";
     return `Not ready for training: there are errors in ${errors} of ${rows}${others}.`;
   }
   if (warnings) {
@@ -95,5 +92,10 @@ export function overview(report: AuditReport): string[] {
   if (max_length === null) return lines;
   const cut = counted(report.truncated_rows, "row");
   const left = counted(report.kept_trained_tokens, "trained token");
-  return [...lines, `A maximum of ${count(max_length)} cuts ${cut}, and leaves ${left}.`];
+  return [
+    ...lines,
+    `A maximum of ${count(max_length)} cuts ${cut}, and leaves ${left}${
+      report.export ? " in the export" : ""
+    }.`,
+  ];
 }

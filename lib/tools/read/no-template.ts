@@ -1,11 +1,23 @@
-/** How the pipeline treats a prompt and a completion that are joined with no chat template, as TRL joins them. */
-import { NO_TEMPLATE, sharedIds } from "../../core/format/no-template.ts";
+/** What TRL does with a prompt and a completion that are strings: it joins them, and adds the end-of-text token. */
 import type { RenderOptions } from "../../core/format/options.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
+import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { encode } from "../../steps/encode.ts";
 import { isTrained } from "../../steps/mask.ts";
 import type { Labelled, PipelineSettings } from "../../steps/pipeline.ts";
+
+/** The joining is written as a template, so that such rows go through the same pipeline as all others. */
+export const NO_TEMPLATE = `{%- for message in messages %}
+  {%- if message.role == "assistant" %}
+    {%- generation %}
+      {{- message.content }}
+      {%- if eos_token and not message.content.endswith(eos_token) %}{{ eos_token }}{% endif %}
+    {%- endgeneration %}
+  {%- else %}
+    {{- message.content }}
+  {%- endif %}
+{%- endfor %}`;
 
 /** The pipeline's settings for `no_template`. With a chat template there are none. */
 export function joinedTextSettings(tokenizer: Tokenizer, { chat_template }: RenderOptions): PipelineSettings {

@@ -1,4 +1,4 @@
-/** The stretches where two prompts still differ once every rewrite has been tried, each with its cause. */
+/** The spans where two prompts still differ once every rewrite has been tried, each with its cause. */
 import type { Diff } from "../../explain/diff.ts";
 import type { Trace, TracedToken } from "../../explain/trace.ts";
 import { decode } from "../../steps/decode.ts";
@@ -14,7 +14,8 @@ export interface Sides {
   prefill?: string;
 }
 
-export interface Stretch {
+/** Our tokens are `a`, and theirs are `b`. */
+export interface DifferingSpan {
   a: TracedToken[];
   b: TracedToken[];
   /** The tokens that agree, just before and after it. */
@@ -22,18 +23,18 @@ export interface Stretch {
   after: Diff["chunks"][number] | undefined;
 }
 
-/** A token or two may agree by chance in the midst of one change. */
+/** A token or two may agree by chance in the middle of one change. */
 const MOST_BY_CHANCE = 2;
 
-export function stretchesOf({ chunks }: Diff): Stretch[] {
-  const stretches: Stretch[] = [];
+export function differingSpans({ chunks }: Diff): DifferingSpan[] {
+  const spans: DifferingSpan[] = [];
   chunks.forEach(({ same, a, b }, i) => {
     if (same) return;
-    const [last, before, after] = [stretches.at(-1), chunks[i - 1], chunks[i + 1]];
-    if (!last || before.a.length > MOST_BY_CHANCE) stretches.push({ a, b, before, after });
+    const [last, before, after] = [spans.at(-1), chunks[i - 1], chunks[i + 1]];
+    if (!last || before.a.length > MOST_BY_CHANCE) spans.push({ a, b, before, after });
     else Object.assign(last, { a: last.a.concat(before.a, a), b: last.b.concat(before.b, b), after });
   });
-  return stretches;
+  return spans;
 }
 
 export const textOf = (tokenizer: Tokenizer, tokens: TracedToken[]): string =>
@@ -50,14 +51,14 @@ function inDate({ text }: Trace, [token]: TracedToken[]): boolean {
 }
 
 /** The template's own prose, before any input: what it says when the conversation has no system message. */
-function isDefaultSystem({ a }: Stretch, { tokenizer, ours, theirs }: Sides): boolean {
+function isDefaultSystem({ a }: DifferingSpan, { tokenizer, ours, theirs }: Sides): boolean {
   const firstInput = ours.tokens.find(inputOf);
   if (!a.length || !firstInput || a[0].start > firstInput.start || a.some(inputOf)) return false;
   const prose = /\p{L}+(?: \p{L}+){2,}/u.exec(textOf(tokenizer, a));
   return prose !== null && !theirs.text.includes(prose[0]);
 }
 
-function hasTwoReadings({ a }: Stretch, { tokenizer, ours }: Sides): boolean {
+function differsByVariant({ a }: DifferingSpan, { tokenizer, ours }: Sides): boolean {
   return a.length > 0 && !tokenizer.variants.unknown &&
     compareReadings(tokenizer, ours.text).some(({ start, end }) => start < a.at(-1)!.end && end > a[0].start);
 }
@@ -65,9 +66,9 @@ function hasTwoReadings({ a }: Stretch, { tokenizer, ours }: Sides): boolean {
 const allAre = (tokens: TracedToken[], id: number | null) =>
   tokens.length > 0 && tokens.every((token) => token.id === id);
 
-/** The first cause that fits is the one. */
-export function causeOf(stretch: Stretch, sides: Sides): Cause {
-  const { a, b, before, after } = stretch;
+/** Returns the first cause that fits. */
+export function causeOf(span: DifferingSpan, sides: Sides): Cause {
+  const { a, b, before, after } = span;
   const { tokenizer, ours, theirs, prefill } = sides;
   const { bos_token_id, eos_token_id, pad_token_id } = tokenizer;
   const [ourText, theirText] = [textOf(tokenizer, a), textOf(tokenizer, b)];
@@ -90,21 +91,21 @@ export function causeOf(stretch: Stretch, sides: Sides): Cause {
   if (ourText === theirText) {
     const controls = (tokens: TracedToken[]) => tokens.filter(({ id }) => tokenizer.pipeline.added.has(id));
     if (controls(a).length !== controls(b).length) return "control-token";
-    return hasTwoReadings(stretch, sides) ? "two-readings" : "other-ids";
+    return differsByVariant(span, sides) ? "two-readings" : "other-ids";
   }
   if (ourText.replaceAll("\r", "") === theirText.replaceAll("\r", "")) return "line-ends";
   if (!after && ourText.trimEnd() === theirText.trimEnd()) {
     return prefill && theirText.endsWith(" ") ? "prefill-space" : "edge-whitespace";
   }
-  if (isDefaultSystem(stretch, sides) && !inDate(ours, a)) return "default-system";
+  if (isDefaultSystem(span, sides) && !inDate(ours, a)) return "default-system";
   if (!b.length && (!after || ours.text.endsWith(theirs.text))) return "truncated";
   if (inDate(ours, a) && inDate(theirs, b)) return "date";
   const [previous, next] = [before?.a.at(-1), after?.a.find(inputOf)];
   if (prefill && !a.length && next && inputOf(next) === prefill) return "prefill-framing";
   if (theirs.template && theirs.template.trim() !== ours.template.trim()) return "other-template";
   // A change of framing may take a word of the input into its token, and leave that word as it was.
-  const said = a.filter(inputOf);
-  if (said.length && (said.length === a.length || !theirText.includes(textOf(tokenizer, said)))) {
+  const ofInput = a.filter(inputOf);
+  if (ofInput.length && (ofInput.length === a.length || !theirText.includes(textOf(tokenizer, ofInput)))) {
     return "input-changed";
   }
   return !a.length && previous && inputOf(previous) ? "input-changed" : "template-text";
