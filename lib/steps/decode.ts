@@ -96,14 +96,14 @@ function byteReader(): Reader {
     token === undefined ? utf8.decode() : utf8.decode(spelledBytes([token]), { stream: true });
 }
 
-/** A token reads differently at the start of a text (it loses its space), so each is decoded after the last. */
+/** A token loses its leading space at the start of a text, so each token is decoded together with the one before it. */
 function contextReader({ pipeline: { decoder } }: Tokenizer): Reader {
   const fallsBack = decoder.types.includes("ByteFallback");
   let before: string[] = [];
   let held: string[] = [];
   return (token) => {
     if (token !== undefined) held.push(token);
-    // One bad byte spoils its whole run of byte tokens, so a run is certain only when it ends.
+    // One invalid byte turns a whole run of byte tokens into `�`, so wait until the run ends.
     if (token !== undefined && fallsBack && FALLBACK_BYTE.test(token)) return "";
     const text = decoder.join(before.concat(held)).slice(decoder.join(before).length);
     before = held.slice(-1);
@@ -112,7 +112,7 @@ function contextReader({ pipeline: { decoder } }: Tokenizer): Reader {
   };
 }
 
-/** Each pattern of `cleanUp` is a space and up to three characters, so text that ends in three others is certain. */
+/** `cleanUp` matches a space and up to three more characters, so text is held back while its last three hold a space. */
 function cleaner(): (text: string, last: boolean) => string {
   let held = "";
   let tail = "";

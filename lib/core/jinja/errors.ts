@@ -48,7 +48,7 @@ export function failAsRunaway(reason: string): never {
   throw Object.assign(new Fault(reason), { isRunaway: true });
 }
 
-/** For valid Jinja whose result we could not give exactly. */
+/** Fails on valid Jinja for which Python's exact result cannot be given. */
 export function refuse(what: string, at?: number): never {
   fail(`${what} is not supported`, at);
 }

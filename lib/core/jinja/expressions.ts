@@ -1,4 +1,4 @@
-/** Compiles expressions to closures. Each notes its position before it does anything that can fail. */
+/** Compiles expressions to closures. Each records its position before it does anything that can fail. */
 import { lookUpFilter, lookUpTest } from "./builtins/filters.ts";
 import { lookUpGlobal } from "./builtins/globals.ts";
 import { fail } from "./errors.ts";
@@ -16,7 +16,7 @@ import { concat, Text } from "./text.ts";
 
 export type Evaluate = (frame: Frame) => Value;
 
-/** Where an expression or statement stands. */
+/** The context in which an expression or a statement is compiled. */
 export interface Site {
   scope: Scope;
   /** Under an `if`, an unknown filter or test is an error only when it is reached. */

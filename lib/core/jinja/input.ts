@@ -8,7 +8,7 @@ export class Input {
   readonly index: number;
   /** The caller's value or, for a key, its text. */
   readonly value: unknown;
-  /** The text is the key under which the value stands, not the value. */
+  /** Whether this is an object's key, and not the value under that key. */
   readonly isKey: boolean;
   #path: string | undefined;
   #keys: (string | number)[] | undefined;
@@ -28,7 +28,7 @@ export class Input {
     return this.#path ??= pathOf(this.parent, this.key);
   }
 
-  /** The same path, step by step. */
+  /** The same path, as a list of keys. */
   get keys(): readonly (string | number)[] {
     return this.#keys ??= this.parent ? [...this.parent.keys, this.key] : [this.key];
   }

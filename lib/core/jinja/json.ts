@@ -111,8 +111,8 @@ function riskOfLoss(value: unknown, depth: number): number {
 const WORDS: Record<string, unknown> = { true: true, false: false, null: null };
 const ATOM = /true|false|null|NaN|-?Infinity|-?(?:0|[1-9]\d*)((?:\.\d+)?(?:[eE][-+]?\d+)?)/y;
 
-/** What people write by mistake, and its remedy. */
-const SLIPS: [RegExp, string][] = [
+/** Common mistakes in JSON, each with its remedy. */
+const MISTAKES: [RegExp, string][] = [
   [/^$/, "The text ends early: check that it is whole"],
   [/^['‘’“”]/, "Use straight double quotes"],
   [/^(True|False|None)/, "Use true, false and null, not Python's spelling"],
@@ -129,7 +129,7 @@ function readCarefully(text: string): unknown {
 
   function expected(what: string, remedy: string): never {
     const rest = text.slice(at, at + 12);
-    remedy = SLIPS.find(([slip]) => slip.test(rest))?.[1] ?? remedy;
+    remedy = MISTAKES.find(([mistake]) => mistake.test(rest))?.[1] ?? remedy;
     stop(`expected ${what}, found ${rest ? quote(rest) : "the end"}. ${remedy}`);
   }
 

@@ -1,4 +1,4 @@
-/** What stops a runaway template. Work is counted, not timed, so the verdict is the same on every machine. */
+/** Limits that stop a runaway template. Work is counted, not timed, so the result is the same on every machine. */
 import { failAsRunaway, type TemplateError } from "./errors.ts";
 
 export const LIMITS = {
@@ -24,12 +24,12 @@ export const LIMITS = {
   stepsPerPair: 12,
 } as const;
 
-/** The render under way. Rendering is synchronous, so there is only ever one. */
+/** The state of the current render. Rendering is synchronous, so there is only ever one. */
 export const run = {
   stepsLeft: 0,
-  /** The steps that reading input has added. */
+  /** The extra steps that are allowed for the input read so far. */
   earned: 0,
-  /** Where in the source the current operation stands. */
+  /** The index of the current operation in the template's source. */
   at: 0,
   /** The message that the innermost loop over messages has reached, or -1. */
   turn: -1,

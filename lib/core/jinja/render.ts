@@ -1,4 +1,4 @@
-/** The template engine's front entry point: Jinja as transformers sets it up, over text that keeps its origins. */
+/** The template engine's entry point: Jinja as transformers sets it up, over text that keeps its origins. */
 import { lookUpGlobal } from "./builtins/globals.ts";
 import { fail, Fault, lineStarts, placeOf, TemplateError } from "./errors.ts";
 import { InputDict } from "./variables.ts";
@@ -104,7 +104,7 @@ function gatherFacts(tree: Statement[], scope: Scope): TemplateFacts {
   return { hasGeneration, literals: [...literals], variables, fields: [...fields] };
 }
 
-/** What can be told of a template without running it. */
+/** What is known of a template without running it. */
 export function describeTemplate(source: string): TemplateFacts {
   return compile(source).facts;
 }
@@ -122,7 +122,7 @@ class RenderResult implements Rendered {
     this.read = read;
     this.#output = output;
     this.#lines = lines;
-    // Tracing makes several objects for each escape, so the input earns it more than it earned rendering.
+    // Tracing makes several objects for each escape, so it is allowed more steps for its input than rendering is.
     this.#steps = LIMITS.steps + run.earned * 8;
   }
 

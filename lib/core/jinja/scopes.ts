@@ -1,5 +1,5 @@
 /**
- * Which variable a name means is settled before the template runs, as in Jinja. A loop's body, a macro and
+ * Each name is resolved to a variable before the template runs, as in Jinja. A loop's body, a macro and
  * each other block except `if` is a scope. An assignment in it is local: it starts from the outer value,
  * and is gone when the block or the iteration ends.
  */
@@ -43,7 +43,7 @@ export class Scope {
     this.frame = parent && !ownFrame ? parent.frame : { depth: parent ? parent.frame.depth + 1 : 0, size: 0 };
   }
 
-  /** The slot of a name in this very scope. */
+  /** The slot of a name in this scope, and not in an outer one. */
   declare(name: string): number {
     if (!this.slots.has(name)) {
       this.slots.set(name, this.frame.size);
@@ -84,7 +84,7 @@ export class Scope {
     });
   }
 
-  /** A name that is surely assigned hides the caller's variable from the start, even from blocks before it. */
+  /** A name that is assigned on every path hides the caller's variable in the whole scope, even in earlier blocks. */
   private store(target: Expression, surely: boolean): void {
     if (target.type === "tuple") return target.operands.forEach((item) => this.store(item, surely));
     const { type, name } = target;
@@ -111,7 +111,7 @@ export class Scope {
   }
 }
 
-/** The parts of a header that are read outside the block. Mostly, targets and their values take turns. */
+/** The parts of a header that are read outside the block. In most headers, targets and their values alternate. */
 function partsRead(tag: Statement["tag"], parts: Expression[]): Expression[] {
   if (tag === "output" || tag === "if" || tag === "filter") return parts;
   return tag === "capture" || tag === "block" ? [] : parts.filter((_, i) => i % 2 === 1);

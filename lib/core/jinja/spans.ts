@@ -4,7 +4,7 @@ import type { Input } from "./input.ts";
 import { spend } from "./limits.ts";
 import type { Text } from "./text.ts";
 
-/** A stretch of rendered text with one source. Spans are in order and tile the text. */
+/** A range of rendered text with one source. Spans are in order, and cover the text without gaps. */
 export interface Span {
   start: number;
   end: number;
@@ -28,20 +28,20 @@ export interface Traced {
   generation: [number, number][];
 }
 
-/** The part `low`..`high` of a text, with what the tags around it have said so far. */
+/** The part `low`..`high` of a text, with the position and turn that it inherits from the tags around it. */
 interface Visit {
   text: Text;
   low: number;
   high: number;
   at: number;
   turn: number;
-  /** A tag wrote it inside a loop over messages. That outweighs the turn in which a variable kept it. */
+  /** Whether a tag wrote it inside a loop over messages. That turn wins over the turn in which it was stored. */
   written: boolean;
 }
 
 const UNTAGGED = { at: 0, turn: -1, written: false };
 
-/** With a stack of its own: text gathered over 2,000 turns is a tree 2,000 deep. */
+/** Uses a stack in place of recursion, because text gathered over 2,000 turns is a tree 2,000 deep. */
 export function followOrigins(text: Text, lines: number[], around = UNTAGGED): Traced {
   const spans: Span[] = [];
   const generation: [number, number][] = [];

@@ -20,7 +20,7 @@ function write(frame: Frame, value: Value, at: number): void {
   frame.context.out.push(stamp("write", str(value), at));
 }
 
-/** What a body writes, or the jump that left it. */
+/** Runs a body, and returns the text that it writes, or the `break` or `continue` that ended it. */
 function capture(frame: Frame, body: Execute): Text | Jump {
   const { context } = frame;
   const outer = context.out;
@@ -182,7 +182,7 @@ function compileMacro(signature: Expression, body: Statement[], site: Site): (ou
 
   function runWith(frame: Frame, args: Value[], keywords: Dict | null): void {
     spend(cost);
-    // First, since a default may read an outer variable that the body goes on to set.
+    // Enter the scope first, since a default may read an outer variable that the body goes on to set.
     scope.enter(frame);
     const values = names.map((name, i) => args[i] ?? keywords?.get(name));
     const taken = [...names.slice(args.length), ...special.has("caller") ? ["caller"] : []];

@@ -1,21 +1,21 @@
 /**
- * Strings that remember where they came from. An operation only notes what it did, in constant time;
- * spans.ts follows those notes back to the sources if anyone asks.
+ * Strings that remember where they came from. An operation only records what it did, in constant time;
+ * spans.ts follows those records back to the sources when origins are asked for.
  */
 import type { Input } from "./input.ts";
 import { checkLength, run, spend } from "./limits.ts";
 
 export type TextOrigin =
-  /** Stands for `from`..`to` of an input or, without one, of the template's source. */
+  /** The text comes from `from`..`to` of an input or, if there is no input, of the template's source. */
   | { type: "source"; input: Input | null; from: number; to: number }
   | { type: "join"; parts: Text[]; starts?: number[] }
-  /** Matches `of` character for character, from `start` on. */
+  /** The text corresponds to `of` character for character, from `start` on. */
   | { type: "cut"; of: Text; start: number }
-  /** Replaces `of` as a whole, as an escape does. */
+  /** The text replaces `of` as a whole, as an escape sequence replaces a character. */
   | { type: "instead"; of: Text }
   /** `of` was written by a tag, kept in a variable for later, or enclosed in `{% generation %}`. */
   | { type: "write" | "keep" | "generation"; of: Text; at: number; turn: number }
-  /** The origins cost more than the string, so `build` makes the text again with them. */
+  /** Origins cost more to make than the string, so they are lazy: `build` makes the text again, with origins. */
   | { type: "later"; build: () => Text; built?: Text }
   | { type: "computed" };
 
@@ -37,13 +37,13 @@ export class Text {
     this.markup = markup;
   }
 
-  /** The string, for an operation that goes through all of it. */
+  /** The string, for an operation that reads all of it. Its length counts against the step limit. */
   read(): string {
     spend(this.string.length >> 4);
     return this.string;
   }
 
-  /** Python counts code points. This is where each starts, then the end; null if each is one index wide. */
+  /** Python counts code points. This lists the index of each, and then the end. It is null if each is one index wide. */
   points(): Uint32Array | null {
     if (this.offsets === undefined) this.offsets = codePointOffsets(this.read());
     return this.offsets;
@@ -100,7 +100,7 @@ export function joinWith(separator: Text, parts: Text[]): Text {
   return concat(parts.flatMap((part, i) => i ? [separator, part] : part), separator.markup);
 }
 
-/** By JavaScript indices. */
+/** A slice of a text. The bounds are JavaScript indices, not code points. */
 export function cut(text: Text, start: number, end = text.string.length): Text {
   if (start === 0 && end === text.string.length) return text;
   return new Text(text.string.slice(start, end), { type: "cut", of: text, start }, text.markup);

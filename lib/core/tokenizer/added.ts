@@ -12,7 +12,7 @@ const SPACE = /\p{White_Space}/u;
 const AFTER_WORD = new RegExp(`(?<=[${WORD_CHARACTERS}])`, "uy");
 const BEFORE_WORD = new RegExp(`[${WORD_CHARACTERS}]`, "uy");
 
-/** Finds each token by its spelling: the leftmost first, and there the longest. */
+/** Finds each token by its spelling: the leftmost match wins, and of those the longest. */
 export function findingAdded(tokens: AddedToken[], spell: (token: AddedToken) => string): Stage {
   const root: Trie = {};
   for (const token of tokens) {

@@ -6,7 +6,10 @@ import { after, emit, type Segmenter, type Stage } from "./stage.ts";
 import { toBytes, toText } from "./utf8.ts";
 import { BYTE_SPELLINGS, fallbackSpelling, type Vocabulary } from "./vocabulary.ts";
 
-/** Room to work on a word of up to `length` string indices, each of which takes at most 6 bytes to spell. */
+/**
+ * Buffers for a word of up to `length` UTF-16 code units. Each unit takes at most 6 bytes in the vocabulary's
+ * spelling.
+ */
 class WordBuffer {
   /** The word as the vocabulary would spell it, in UTF-8. */
   readonly bytes: Uint8Array;
@@ -108,7 +111,7 @@ export function bpe(
 }
 
 /**
- * SentencePiece's BPE takes a whole text as one word, which no cache can help. But few merges join a character
+ * SentencePiece's BPE takes a whole text as one word, so the word cache would never hit. But few merges join a character
  * to the `▁` after it, so cutting before `▁` after any other character changes no token.
  */
 export function harmlessCuts({ model, merges }: Definition, vocabulary: Vocabulary): Stage[] {

@@ -2,7 +2,7 @@
 import { after, type Rewrite, sourcesByMatch } from "./stage.ts";
 import { toBytes, toText } from "./utf8.ts";
 
-/** Near enough to a grapheme: only those shorter than 6 bytes are looked up whole. */
+/** An approximate grapheme cluster. That is enough, since only clusters under 6 bytes are looked up whole. */
 const CLUSTER =
   /\r\n|(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|[^][\p{Grapheme_Extend}\p{Mc}\p{Emoji_Modifier}\u200d\u0e33\u0eb3]*/gu;
 
@@ -14,7 +14,7 @@ export function charsmap(base64: string): Rewrite {
   const unit = (node: number) => view.getInt32(4 + 4 * node, true);
   const children = (node: number) => node ^ ((unit(node) >>> 10) << ((unit(node) & 0x200) >> 6));
 
-  /** The replacement for the shortest start of `text` that has one. */
+  /** The replacement for the shortest prefix of `text` that has one. */
   function find(text: string): string | undefined {
     let node = 0;
     for (const byte of toBytes(text)) {

@@ -1,7 +1,7 @@
 /** An encoding is a table with a column for each field and a line for each token. */
 import { checkValue, isRecord } from "../host/options.ts";
 
-/** The least that `truncate` and `pad` need. */
+/** The only field that `truncate` and `pad` require. */
 export interface HasIds {
   input_ids: readonly number[];
 }

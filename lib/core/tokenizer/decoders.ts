@@ -74,7 +74,7 @@ const DECODERS: Record<string, (part: Part) => Decoding> = {
   CTC: (part) => library(new CTCDecoder(part as never)),
 };
 
-/** The bytes that a token adds to a text that it does not start. They may be part of a character. */
+/** The bytes that a token adds in the middle of a text. They may be part of a character. */
 export function bytesOfToken({ types, join }: TokenDecoder, token = ""): Uint8Array {
   if (types.includes("ByteLevel")) return spelledBytes([token]);
   if (types.includes("ByteFallback") && FALLBACK_BYTE.test(token)) {

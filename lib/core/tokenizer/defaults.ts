@@ -1,4 +1,4 @@
-/** What Python's tokenizer classes assume where the files are silent. GPT-2's and BERT's files name no token. */
+/** The defaults of Python's tokenizer classes. They matter where the files name no special tokens, as GPT-2's do. */
 
 const END = "<|endoftext|>";
 const SENTENCEPIECE = { bos_token: "<s>", eos_token: "</s>", unk_token: "<unk>" };

@@ -2,7 +2,7 @@
 import { quote } from "../host/options.ts";
 import { build, type Part } from "./definition.ts";
 
-/** Fixed IDs, or the place of the first (0) or second (1) text. `type` is for `token_type_ids`. */
+/** Fixed IDs, or a placeholder for the first (0) or second (1) text. `type` is for `token_type_ids`. */
 export type Slot = { ids: number[]; type: number } | { text: number; type: number };
 
 export interface SpecialTokenFrame {

@@ -27,7 +27,7 @@ export function checkIds(place: string, ids: unknown): number[] {
   return Array.from(ids as Ids, (id, i) => ID.accepts(id) ? Number(id) : checkId(`${place}[${i}]`, id));
 }
 
-/** A tensor as nested lists; anything else as it is. */
+/** Converts a tensor to nested lists, and returns any other value unchanged. */
 export function untensor(ids: unknown): unknown {
   return isRecord(ids) && typeof ids.tolist === "function" ? ids.tolist() : ids;
 }
@@ -86,7 +86,7 @@ export function convertIdsToTokens(
 }
 
 /**
- * The ID of each spelling. This does not segment: a sentence is no entry, and gets `unk_token`'s ID or `null`.
+ * The ID of each spelling. It does not tokenize: a sentence is not in the vocabulary, so it gets `unk_token`'s ID or `null`.
  *
  * @example
  * ```ts

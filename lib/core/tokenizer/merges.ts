@@ -32,7 +32,7 @@ export class Word {
   }
 }
 
-/** A queued merge is one number, `rank * PLACES + place`, so that the least is the earliest and leftmost. */
+/** A queued merge is one number, `rank * PLACES + place`, so the smallest is the leftmost merge of the lowest rank. */
 const PLACES = 2 ** 30;
 
 export class Merges {
@@ -78,7 +78,7 @@ export class Merges {
       const least = pop(queue);
       const rank = Math.floor(least / PLACES);
       const at = (least - rank * PLACES) | 0;
-      if (ranks[at] !== rank) continue; // One of the two has merged since.
+      if (ranks[at] !== rank) continue; // One of the two symbols has merged since this was queued.
       const right = next[at];
       ids[at] = this.#results[rank];
       sizes[at] += sizes[right];

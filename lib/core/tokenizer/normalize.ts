@@ -58,7 +58,7 @@ function unicodeForm(form: string, decomposed: string): Rewrite {
   function trace(run: string): number[] {
     const normal = apply(run);
     if (normal === run) return Array.from({ length: run.length }, (_, at) => at);
-    // Each old character is used up by the new character that takes the first of its parts.
+    // Each input character belongs to the output character that takes the first part of its decomposition.
     const opens = new Map<string, boolean[]>();
     const starts: number[] = [];
     let at = 0;

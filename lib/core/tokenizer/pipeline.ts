@@ -86,7 +86,7 @@ export function buildPipeline(
 
 function splitAndLookUp(definition: Definition, vocabulary: Vocabulary): Segmenter {
   const splitters = unfold(definition.pre_tokenizer);
-  // When the spelling of bytes comes last, BPE does it itself, and only for words that are not in the cache.
+  // If ByteLevel is the last pre-tokenizer, BPE maps bytes to characters itself, which cached words then skip.
   const last = splitters[splitters.length - 1];
   const byteLevel = definition.model.type === "BPE" && last?.type === "ByteLevel";
   const stages: Stage[] = [];
@@ -118,7 +118,10 @@ function wordLevel(part: Part, vocabulary: Vocabulary): Segmenter {
   return (text, from, to, _first, out) => emit(out, vocabulary.id(text.slice(from, to)) ?? unknown, from, to);
 }
 
-/** BERT's model: the longest known start of the word, then of its rest. A word with an unknown part is unknown. */
+/**
+ * BERT's model: takes the longest known prefix of the word, and repeats on the rest. A word with an unknown part
+ * is unknown.
+ */
 function wordPiece(part: Part, vocabulary: Vocabulary): Segmenter {
   unknownId(part, vocabulary);
   const library = new WordPiece({ ...part, vocab: Object.fromEntries(vocabulary.entries()) } as never);

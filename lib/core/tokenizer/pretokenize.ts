@@ -19,7 +19,7 @@ const SPLITTERS: Record<string, (part: Part) => (Stage | false)[]> = {
     const words = new RegExp(`[${WORD_CHARACTERS}]+|[^${WORD_CHARACTERS}\\p{White_Space}]+`, "gu");
     return [splitting(words, "Removed", true)];
   },
-  // The spelling of bytes, which gives this one its name, is a stage of its own: see pipeline.ts.
+  // ByteLevel also maps bytes to printable characters, but that is a separate stage: see pipeline.ts.
   ByteLevel: ({ add_prefix_space, use_regex = true }) => [
     add_prefix_space && rewriting(prepending(" ", true)),
     use_regex && splitting(compile({ Regex: GPT2_WORDS }), "Isolated"),
@@ -84,7 +84,7 @@ export function splitting(pattern: RegExp, behavior: string, invert = false): St
       matched = isMatch;
     }
 
-    // The usual case by itself: each match is a word, and the next starts where it ends.
+    // A fast path for the usual case: each match is a word, and the next starts where it ends.
     for (here.lastIndex = 0; isolated && here.test(text) && here.lastIndex > end; start = end) {
       end = here.lastIndex;
       matched = !invert;

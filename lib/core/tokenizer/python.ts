@@ -16,7 +16,7 @@ interface Choices {
   model_types: Record<string, string[]>;
   /** The model types whose registered class overrules the one that the files name. */
   overruling_types: string[];
-  /** How the hub IDs start that get the plain class, whatever their files say. */
+  /** Prefixes of the hub IDs that get the plain class, whatever their files say. */
   plain_models: string[];
 }
 

@@ -1,4 +1,4 @@
-/** What each field of tokenizer.json may hold. Unchecked, a wrong one would give wrong IDs and no error. */
+/** What each field of tokenizer.json may hold. Without these checks, a wrong field would give wrong IDs and no error. */
 import {
   BOOLEAN,
   checkValue,

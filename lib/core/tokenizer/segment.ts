@@ -1,4 +1,4 @@
-/** Text to IDs and offsets, with nothing added and nothing cut. */
+/** Turns text into IDs and offsets. It adds no special tokens, and does not truncate. */
 import { quote } from "../host/options.ts";
 import { type Output, output, type Segments } from "./stage.ts";
 import type { Tokenizer } from "./tokenizer.ts";
@@ -13,7 +13,7 @@ export interface SegmentOptions {
   splitSpecial?: boolean;
 }
 
-/** Some way past this, V8's regular expressions run out of stack. */
+/** On text that is much longer than this, V8's regular expressions run out of stack. */
 const LONGEST_SAFE_WORD = 4_000_000;
 
 export function segment(tokenizer: Tokenizer, text: string, options: SegmentOptions = {}): Segments {
@@ -22,7 +22,7 @@ export function segment(tokenizer: Tokenizer, text: string, options: SegmentOpti
   const run = (piece: string, added: Output["added"]) => {
     const out = output(offsets, added);
     try {
-      // A lone surrogate has no UTF-8. It is read as U+FFFD, which is as long, so offsets hold.
+      // A lone surrogate has no UTF-8. It is read as U+FFFD, which has the same length, so offsets stay right.
       if (piece) tokenizer.pipeline.run(piece.toWellFormed(), 0, piece.length, true, out);
     } catch (cause) {
       if (!(cause instanceof RangeError && piece.length > LONGEST_SAFE_WORD)) throw cause;
@@ -36,7 +36,7 @@ export function segment(tokenizer: Tokenizer, text: string, options: SegmentOpti
 
   const all = run(text.slice(0, asText[0][0]), added);
   const newline = run("\n", added).ids;
-  /** Encodes a piece behind a newline, which takes the space that SentencePiece puts before a text. */
+  /** Encodes a piece after a dummy newline, so that SentencePiece does not put its leading space before the piece. */
   function append(from: number, to: number, added: Output["added"]): number[] {
     const behind = run(`\n${text.slice(from, to)}`, added);
     const apart = newline.every((id, i) => behind.ids[i] === id);

@@ -26,7 +26,7 @@ export interface TextPair {
   pair?: TextOrWords;
   /** The control tokens in the text that are to be encoded as ordinary text. */
   asText?: SegmentOptions["asText"];
-  /** Gives offsets even unasked. Those are never trimmed, so every character has its token. */
+  /** Gives offsets even if the options do not ask for them. These are not trimmed, so every character has a token. */
   withOffsets?: boolean;
 }
 
@@ -51,7 +51,7 @@ export function encodeSample(
     .map((part) => segmentText(tokenizer, part, how, options.return_offsets_mapping));
 
   function assemble(windows?: Window[]): Tokens {
-    /** One column, from what it holds for a text's tokens and for the special tokens around them. */
+    /** Builds one column from its values for a text's tokens, and for the special tokens around them. */
     function column<T>(
       ofText: (part: Segmented, slot: Slot) => T[],
       ofSpecial: (id: number, slot: Slot) => T,

@@ -1,4 +1,4 @@
-/** The options of `encode`, and what they come to once Python's defaults are applied. */
+/** The options of `encode`, with Python's defaults applied. */
 import type { Diagnostic } from "../host/diagnostic.ts";
 import { ANYTHING, BOOLEAN, checkValue, integerFrom, oneOf, quote, type Rule } from "../host/options.ts";
 import { SIDE, type Side, type Tokenizer } from "./tokenizer.ts";
@@ -58,7 +58,7 @@ export interface Truncation {
   length: number;
   side: Side;
   stride: number;
-  /** Whether what is cut off is kept, as further rows. */
+  /** Whether the tokens that are cut off are kept as further rows. */
   overflow: boolean;
 }
 
@@ -83,7 +83,7 @@ export function lengthSettings(
 ): { truncation?: Truncation; padding?: PadOptions; diagnostics: Diagnostic[] } {
   const { max_length, pad_to_multiple_of, stride, return_overflowing_tokens } = options;
   const pad = options.padding ?? false;
-  // Python's old habit: max_length alone truncates.
+  // For compatibility with its old versions, Python truncates when only max_length is given.
   const cut = options.truncation ?? (max_length != null && pad === false);
   const length = max_length ?? (tokenizer.model_max_length > LARGE ? undefined : tokenizer.model_max_length);
   const wantsCut = cut !== false && cut !== "do_not_truncate";

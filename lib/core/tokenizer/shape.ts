@@ -1,4 +1,4 @@
-/** A batch to what Python returns: which keys there are, how deep they nest, and lists or tensors. */
+/** Gives a batch the shape that Python returns: which keys there are, how deep they nest, and lists or tensors. */
 import { isModelInput, type Tokens } from "./sequences.ts";
 import type { EncodeOptions } from "./settings.ts";
 import { type IntTensor, toTensor } from "./tensor.ts";
@@ -35,7 +35,7 @@ interface AskedFor {
   text_target: "labels";
 }
 
-/** An encoding that is sure to have the fields that the options named `Given` ask for. */
+/** An encoding in which the fields that the options in `Given` ask for are not optional. */
 export type EncodingWith<F extends Form, Given> =
   & Encoding<F>
   & Required<Pick<Encoding<F>, AskedFor[Given & keyof AskedFor]>>;

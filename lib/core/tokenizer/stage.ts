@@ -19,7 +19,7 @@ export interface Output extends Segments {
   added: "all" | "ordinary" | "none";
 }
 
-/** Appends the tokens of `text.slice(from, to)`, which is not empty. `first`: it opens the caller's text. */
+/** Appends the tokens of `text.slice(from, to)`, which is not empty. `first` says that it starts the caller's text. */
 export type Segmenter = (text: string, from: number, to: number, first: boolean, out: Output) => void;
 /** Does its part of the work, and leaves the rest to `next`. */
 export type Stage = (next: Segmenter) => Segmenter;
@@ -36,7 +36,7 @@ export function emit(out: Output, id: number, start: number, end: number): void 
   }
 }
 
-/** Moves the offsets of the tokens from `mark` on. */
+/** Shifts the offsets of the tokens from index `mark` on. */
 export function shift({ starts, ends }: Segments, mark: number, by: number): void {
   if (by === 0) return;
   for (let i = mark; i < starts.length; i++) {
@@ -74,7 +74,7 @@ export function rewriting({ apply, sources }: Rewrite): Stage {
   };
 }
 
-/** The sources of a text in which only the matches change. `trace` gives those of one match, counted from its start. */
+/** Makes `sources` for a rewrite that changes only a pattern's matches. `trace` gives the sources within one match. */
 export function sourcesByMatch(text: string, pattern: RegExp, trace: (match: string) => number[]): number[] {
   const sources: number[] = [];
   let at = 0;
@@ -114,6 +114,6 @@ export function compile(pattern: Pattern): RegExp {
   const regex = new SplitPreTokenizer({ type: "Split", pattern, behavior: "Isolated", invert: true })
     .pattern!;
   if (!("Regex" in pattern) || !pattern.Regex.includes("(?i:")) return regex;
-  // The library folds ASCII only. In Unicode the long s is an s too, and the kelvin sign a k.
+  // The library ignores case only in ASCII. In Unicode, s also matches the long s, and k the kelvin sign.
   return new RegExp(regex.source.replaceAll("[sS]", "[sS\u017f]").replaceAll("[kK]", "[kK\u212a]"), "gu");
 }

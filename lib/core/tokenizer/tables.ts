@@ -10,7 +10,7 @@ export interface Strings {
   numbers: number[];
 }
 
-/** Far above any vocabulary. Tables are indexed by ID, so a wild one would take gigabytes. */
+/** Far above any vocabulary. Tables are indexed by ID, so a much larger ID would take gigabytes. */
 export const LARGEST_ID = 2 ** 24;
 
 const [SPACE, QUOTE, BACKSLASH, COMMA, COLON, ZERO, NINE] = toBytes(' "\\,:09');
@@ -101,7 +101,7 @@ function badMerge(index: number): Error {
   return new Error(`model.merges[${index}] is not a pair of tokens`);
 }
 
-/** A vocabulary whose IDs are the places in a list. */
+/** A vocabulary whose IDs are the indices of a list. */
 export function stringsOf(tokens: string[]): Strings {
   const bytes = new Uint8Array(3 * tokens.join("").length);
   const bounds = [0];

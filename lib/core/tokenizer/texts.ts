@@ -2,7 +2,7 @@
 import { checkValue, quote, type Rule, TEXT } from "../host/options.ts";
 import type { TextOrWords, TextPair } from "./sequences.ts";
 
-/** A value, with its name for messages. */
+/** A value, with the name that error messages give it. */
 export type Argument = [name: string, value: unknown];
 
 const WORDS: Rule = { accepts: Array.isArray, remedy: "a list of words, or leave out is_split_into_words" };
@@ -34,7 +34,7 @@ export function readSamples(
     return [value.map(([text, pair]) => ({ text, pair })), batched];
   }
   const texts = textsOf(first, batched, words);
-  // As in Python, an empty second text is no second text, except in a batch.
+  // As in Python, an empty second text counts as absent, except in a batch.
   const isPaired = pairValue != null && (batched || (pairValue as TextOrWords).length !== 0);
   if (isPaired && batched && !(Array.isArray(pairValue) && pairValue.length === texts.length)) {
     throw new TypeError(

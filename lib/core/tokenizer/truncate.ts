@@ -1,4 +1,4 @@
-/** Truncation counts tokens and nothing else: it knows no messages, sentences or characters. */
+/** Truncation only counts tokens. It may cut in the middle of a message, a sentence or a character. */
 import type { Truncation } from "./settings.ts";
 
 /** A range of one text's tokens. */

@@ -1,4 +1,4 @@
-/** The files that came before tokenizer.json: vocab.json and merges.txt. They leave every other stage to the class. */
+/** Reads the older format, vocab.json with merges.txt. Python's tokenizer class provides all the other stages. */
 import type { ModelFile } from "../hub/file.ts";
 import { readText } from "../hub/text.ts";
 import type { Part, Stages } from "./definition.ts";

@@ -1,4 +1,4 @@
-/** The model's spellings and their IDs. A hash table over bytes: it is ready at once, and BPE reads it. */
+/** The model's tokens and their IDs. It is a hash table over UTF-8 bytes, so loading it makes no strings. */
 import type { Strings } from "./tables.ts";
 import { toBytes, toText } from "./utf8.ts";
 
@@ -9,9 +9,9 @@ export class Vocabulary {
   readonly #ids: Int32Array;
   /** Entry numbers, counted from 1, by the hash of the spelling. */
   readonly #slots: Int32Array;
-  /** The same, by ID. */
+  /** Entry numbers, counted from 1, by ID. */
   readonly #entries: Int32Array;
-  /** The spellings that have been asked for, by ID. */
+  /** A cache of the spellings as strings, by ID. */
   readonly #texts = new Map<number, string>();
 
   constructor({ bytes, bounds, numbers }: Strings) {

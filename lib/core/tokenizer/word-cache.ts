@@ -9,7 +9,7 @@ const LONGEST_SHORT_WORD = 12;
 const SHORT_SLOTS = 1 << 15;
 
 /**
- * Words are kept as numbers in one array of fixed size, which is emptied when full. So memory is flat, a hit
+ * Words are kept as numbers in one array of fixed size, which is emptied when full. So memory is constant, a hit
  * allocates nothing, and no key keeps alive the long text that it was cut from.
  *
  * An entry is: the word's length, its characters, the token count, then ID, start and end of each token.
@@ -62,7 +62,7 @@ export function caching(model: Segmenter): Segmenter {
   }
 
   // Most words are short, Latin and one token. Such a word's characters fit in three numbers, which lie beside its ID,
-  // so finding it reads memory once. It takes the place of any other word that has its slot.
+  // so finding it reads memory once. A new word replaces any other word in its slot.
   const short = new Int32Array(4 * SHORT_SLOTS);
 
   return (text, from, to, first, out) => {

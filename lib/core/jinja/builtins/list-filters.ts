@@ -37,7 +37,7 @@ function sortKey(caseSensitive: Value | undefined, get: SortKey): SortKey {
 const streamOf = (items: () => readonly Value[]) => new Stream(() => pull(new List(items())));
 const empty = (which: string) => new Undefined(() => `No ${which} item, sequence was empty.`);
 
-/** `select` and its three kin. */
+/** `select`, `reject`, `selectattr` and `rejectattr`. */
 function selector(lookUpTest: FindBuiltin, wanted: boolean, byAttribute: boolean): BuiltinBody<Value> {
   return (items, args, keywords) =>
     new Stream(() => {

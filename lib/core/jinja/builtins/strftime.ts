@@ -7,7 +7,7 @@ const DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" 
 const MONTHS = "January February March April May June July August September October November December"
   .split(" ");
 
-/** From 0. */
+/** Counts from 0. */
 function dayOfYear(date: Date): number {
   const year = date.getFullYear();
   return (Date.UTC(year, date.getMonth(), date.getDate()) - Date.UTC(year, 0, 1)) / 86_400_000;

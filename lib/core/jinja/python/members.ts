@@ -1,6 +1,6 @@
 /**
  * `x.name`, `x[key]` and `x[a:b]` under the rules of Jinja's immutable sandbox. Every name is looked up in a
- * table of ours, so a template has no way to a JavaScript property.
+ * table of ours, so a template cannot reach a JavaScript property.
  */
 import { fail, refuse } from "../errors.ts";
 import { count, LIMITS, spend } from "../limits.ts";
@@ -90,7 +90,7 @@ function unsafe(of: Value, name: string): Value {
   return new Undefined(() => `access to attribute '${name}' of '${py.typeName(of)}' object is unsafe.`);
 }
 
-/** Python's `getattr`: what the type offers, never a dict's keys. */
+/** Python's `getattr`: the type's attributes and methods, never a dict's keys. */
 export function attribute(of: Value, name: string): Value | undefined {
   if (of instanceof Dict) return DICT_MUTATORS.has(name) ? unsafe(of, name) : method(DICT_METHODS, of, name);
   if (name[0] === "_") return unsafe(py.defined(of), name);

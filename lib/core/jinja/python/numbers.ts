@@ -14,7 +14,7 @@ export function bigInt(number: bigint): Scalar {
   return new Scalar("int", number);
 }
 
-/** Long integers take time out of proportion to multiply, divide and print. */
+/** Counts extra steps for long integers, which take more than linear time to multiply, divide and print. */
 export function spendOn(number: number | bigint): void {
   if (typeof number === "bigint") spend(Number.isFinite(Number(number)) ? 100 : 10_000);
 }
@@ -100,7 +100,7 @@ export function negate({ kind, number }: Scalar): Scalar {
   return kind === "float" ? float(-number) : int(-number);
 }
 
-/** True of -0.0 as well. */
+/** -0.0 counts as negative too. */
 export const isNegative = ({ number }: Scalar): boolean => number < 0 || Object.is(number, -0);
 
 /** Python's `round(x, places)`: ties go to the even digit, and an integer stays one. */

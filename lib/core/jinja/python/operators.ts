@@ -34,7 +34,7 @@ export function equals(a: Value, b: Value): boolean {
   return a instanceof py.Undefined;
 }
 
-/** Containers take an item to equal itself, even NaN. */
+/** Inside a container, an item always equals itself, even if it is NaN. */
 export function same(a: Value, b: Value | undefined): boolean {
   spend(1);
   return a === b || (b !== undefined && equals(a, b));

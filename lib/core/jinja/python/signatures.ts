@@ -12,7 +12,7 @@ export type BuiltinBody<Self> = (self: Self, ...args: Value[]) => BuiltinResult;
 export type Builtin<Self> = (self: Self, args: Value[], keywords: Dict | null) => Value;
 
 /**
- * In a key such as `"default|d(value?, boolean?)"`, `|` parts names, `?` marks what may be left out, and a
+ * In a key such as `"default|d(value?, boolean?)"`, `|` separates names, `?` marks what may be left out, and a
  * final `/` forbids keywords. With `(*)` the function gets a tuple of arguments and a dict of keywords.
  */
 export function builtins<Self>(table: Record<string, BuiltinBody<Self>>): Map<string, Builtin<Self>> {

@@ -95,7 +95,7 @@ function makeTable(from: Value, to?: Value, dropped?: Value): Value {
   return py.Dict.of([...olds, ...gone].map((old, i) => [old, news[i] ?? py.NONE]));
 }
 
-/** A test that holds if the string has no match of `wrong`, and has one of `needed`. */
+/** Makes a test that passes if the string does not match `wrong`, and does match `needed`. */
 function lacks(wrong: RegExp, needed = /./s): BuiltinBody<Text> {
   return ({ string }) => {
     spend(string.length >> 1);

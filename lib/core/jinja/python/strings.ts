@@ -12,7 +12,7 @@ const LINE_BREAK = /\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]/g;
 
 export type StripSide = "left" | "right" | "both";
 
-/** The string to search. A search backwards, or for something long, may compare all of it at every place. */
+/** The string to search. A backward search, or one for a long string, can be quadratic, so it costs more steps. */
 export function searchable(text: Text, needle: Text, backwards = false): string {
   const { length } = needle.read();
   if (backwards || length > 200) spend(Math.max(text.string.length - length, 0) * length / 32);
@@ -94,13 +94,16 @@ export function splitLines(text: Text, keepEnds = false): Text[] {
   return start < text.string.length ? [...lines, cut(text, start)] : lines;
 }
 
-/** Whether this is a string as the template spells it out. */
+/** Whether this is a string literal of the template. */
 function isLiteral(text: Text): boolean {
   const parts = text.origin.type === "join" ? text.origin.parts : [text];
   return parts.every(({ origin }) => origin.type === "source" && !origin.input);
 }
 
-/** A literal replacement is traced to what it replaces. Any other may hold input, and keeps its own origin. */
+/**
+ * A literal replacement is traced to what it replaces. Any other replacement may hold input, so it keeps its own
+ * origin.
+ */
 export function replace(text: Text, old: Text, by: Text, most: number): Text {
   const found = occurrences(text, old, most);
   if (!found.length) return text;

@@ -49,7 +49,7 @@ export type Entry = readonly [key: Value, value: Value];
 export class Dict {
   readonly kind = "dict";
   input: Input | null = null;
-  /** Which message this is, or was rebuilt from; otherwise -1. */
+  /** The index of the message that this is, or was rebuilt from; otherwise -1. */
   turn = -1;
   protected table = new Map<unknown, Entry>();
 
@@ -100,7 +100,7 @@ export class Stream {
   readonly kind = "generator";
   readonly next: Pull;
 
-  /** `start` runs when the first item is asked for, and so fails no sooner. */
+  /** `start` runs when the first item is asked for, so its errors come only then, as in Python. */
   constructor(start: () => Pull) {
     let next: Pull | undefined;
     spend(12);
@@ -169,7 +169,7 @@ export class Callable {
   }
 }
 
-/** Text that is put aside remembers the turn, since it may be written only after the loop. */
+/** Text that is stored in a variable remembers the current turn, since it may be written only after the loop. */
 export function kept(value: Value): Value {
   return value instanceof Text ? stamp("keep", value, 0) : value;
 }

@@ -16,7 +16,7 @@ export function find(tokens: Token[], word: string, start = 0): number {
   return -1;
 }
 
-/** Where the bracket that opens `tokens` closes. The lexer has seen to it that it does. */
+/** Where the bracket that opens `tokens` closes. The lexer has already checked that it is closed. */
 function closingBracket(tokens: Token[]): number {
   let depth = 0;
   return tokens.findIndex((token) => {

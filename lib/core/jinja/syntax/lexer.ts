@@ -8,7 +8,7 @@ import { concat, sourced, Text } from "../text.ts";
 
 export interface Token {
   type: "name" | "constant" | "symbol";
-  /** As written. */
+  /** The token's text, as it stands in the source. */
   word: string;
   at: number;
   value?: Value;
@@ -43,7 +43,10 @@ export function lex(whole: string): Lexeme[] {
     return match;
   }
 
-  /** The text before a tag. A `-` takes all its closing whitespace, and a block tag takes its indentation. */
+  /**
+   * The text before a tag. A `-` in the tag strips its trailing whitespace, and a block tag strips its own
+   * indentation.
+   */
   function text(start: number, end: number, sign: string, isBlock: boolean): void {
     const bare = start + strip(new Text(source.slice(start, end)), "right").string.length;
     if (sign === "-") end = bare;
@@ -142,7 +145,8 @@ function unescape(written: string, at: number): string {
   if (letter === "\r" || letter === "\n") return "";
   if (letter === "N") refuse("the escape \\N{…}", at);
   if (/[0-7]/.test(letter)) return String.fromCharCode(parseInt(written.slice(1), 8));
-  // Jinja spells a wide character as an escape before it reads escapes, so a backslash before one shows that.
+  // Jinja turns non-ASCII characters into escapes before it reads escapes. So after a backslash, the escape's text
+  // is printed.
   if (letter > "\x7f") return pythonEscape(letter);
   if (!/[xuU]/.test(letter)) return CONTROLS[letter as keyof typeof CONTROLS] ?? letter;
   const isWhole = /^\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8})$/.test(written);

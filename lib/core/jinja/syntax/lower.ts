@@ -1,4 +1,4 @@
-/** Runs @huggingface/jinja's parser on the rewritten tokens, and lowers its tree to ours, with positions. */
+/** Runs @huggingface/jinja's parser on the rewritten tokens, and converts its tree to ours, which has positions. */
 import { parse } from "@huggingface/jinja";
 import { fail } from "../errors.ts";
 import { FALSE, NONE, TRUE, type Value } from "../python/values.ts";
@@ -94,7 +94,7 @@ export function parseTemplate(source: string): Statement[] {
     return make("keyword", at, [lower(node.value)], name);
   }
 
-  /** The parser nests a run of operators of one rank to the left. This is that run, flat. */
+  /** The parser nests operators of equal precedence to the left. This flattens such a chain. */
   function chain(node: Node): { operands: Expression[]; operators: Rewritten[] } {
     const links = [];
     const { type } = node.operator;

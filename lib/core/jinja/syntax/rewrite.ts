@@ -2,7 +2,7 @@
  * Puts our tokens into a form that @huggingface/jinja's parser reads without loss.
  *
  * That parser keeps no positions, forgets parentheses, and knows only some tags. So every name and constant
- * goes in as an identifier that is an index into `marks`, and whatever it would reject or blur goes in as a call:
+ * goes in as an identifier that is an index into `marks`, and whatever it would reject or lose goes in as a call:
  *
  *     (a, )                  →  group(a)               x is divisibleby 3  →  x | divisibleby(3)
  *     {% with a = 1 %}…      →  {% call with(group(a), group(1)) %}…{% endcall %}
@@ -74,7 +74,7 @@ export function rewrite(pieces: Lexeme[]): { tokens: Rewritten[]; marks: Mark[] 
     return marks.at(-1)!;
   }
 
-  /** One expression, as a group. `end` is where to point if it stops short. */
+  /** One expression, as a group. `end` is the position to report if the expression is incomplete. */
   function expression(tokens: Token[], end: number): void {
     if (!tokens.length) fail("expected an expression", end);
     /** The open brackets: a group, the bare argument of a test, or any other. */

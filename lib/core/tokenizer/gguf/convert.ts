@@ -1,4 +1,4 @@
-/** A GGUF header as the tokenizer files that give llama.cpp's IDs. */
+/** Converts a GGUF header to the tokenizer files that give llama.cpp's IDs. */
 import { quote, warn } from "../../host/options.ts";
 import type { Part, Stages } from "../definition.ts";
 import type { Metadata } from "./header.ts";
@@ -7,7 +7,7 @@ import { PRETOKENIZERS } from "./pretokenizers.ts";
 /** The values of `tokenizer.ggml.token_type` that are found in the text before the model sees it. */
 const [UNKNOWN, CONTROL, USER_DEFINED] = [2, 3, 4];
 
-/** llama.cpp stops at these, and takes them for control tokens, whatever the file says of them. */
+/** llama.cpp treats these as control tokens that end generation, whatever type the file gives them. */
 const STOPS = [
   ...["eot_id", "eom_id", "im_end", "end", "return", "call", "endoftext", "end_of_text"].map((name) =>
     `<|${name}|>`
@@ -108,7 +108,7 @@ function framing(bos: [string, number][], eos: [string, number][]): Part {
 
 function addedTokens(metadata: Metadata, ids: Map<string, number>): Stages["added_tokens"] {
   const types = metadata["tokenizer.ggml.token_type"] as number[] | undefined ?? [];
-  // The format cannot say that a token swallows the whitespace after it. llama.cpp goes by the model's name.
+  // GGUF has no flag for a token that absorbs the whitespace after it, so llama.cpp decides by the model's name.
   const swallows = /phi-?3/i.test(String(metadata["general.name"]));
   return [...ids].flatMap(([content, id]) => {
     const special = types[id] === CONTROL || types[id] === UNKNOWN || STOPS.includes(content);

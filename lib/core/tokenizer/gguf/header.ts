@@ -18,7 +18,7 @@ function readRange(file: ModelFile, from: number, to: number): Uint8Array {
 }
 
 export async function readMetadata(file: ModelFile): Promise<Metadata> {
-  // The library reads by ranged requests, and these are answered from the file.
+  // @huggingface/gguf reads by HTTP range requests, so answer those from the local file.
   const fetch = (_url: unknown, request?: RequestInit) => {
     const [from, to] = new Headers(request?.headers).get("range")!.match(/\d+/g)!.map(Number);
     return Promise.resolve(new Response(readRange(file, from, to + 1).buffer as ArrayBuffer));
@@ -56,7 +56,7 @@ function restoreMarks(metadata: Metadata, header: Uint8Array): void {
   for (const key of [TOKENS, "tokenizer.ggml.merges"]) {
     const strings = metadata[key];
     if (!Array.isArray(strings)) continue;
-    // Behind the key stand the value's type and its items' type, in 4 bytes each, and their count, in 8.
+    // After the key come the value's type (4 bytes), its items' type (4 bytes) and their count (8 bytes).
     const name = toBytes(key);
     const isKey = (_: number, at: number) =>
       at >= 8 && header[at] === name[0] && name.every((byte, i) => header[at + i] === byte) &&

@@ -4,7 +4,7 @@
  */
 
 export interface Pretokenizer {
-  /** Each cuts the pieces that the one before it left. */
+  /** The patterns apply in order: each one splits the pieces that the previous one made. */
   patterns: string[];
   /** A word that is itself a token is taken whole. */
   ignore_merges?: boolean;
@@ -18,10 +18,10 @@ const CONTRACTION = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])";
 const BEFORE_WORD = raw`[^\r\n\p{L}\p{N}]?`;
 const GPT2 = raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
 const [DIGIT, DIGITS] = [raw`\p{N}`, raw`\p{N}{1,3}`];
-/** In llama.cpp, no range of characters holds the spaces that lie in it. */
+/** In llama.cpp, a character range never matches whitespace, even whitespace that lies inside the range. */
 const CJK = "(?:(?!\\s)[\u0800-\u9fa5\uac00-\ud7ff])+";
 
-/** GPT-4's pattern, which families vary in how many digits go together, and in what a letter is. */
+/** GPT-4's pattern, with the two things that model families vary: how many digits form a word, and what a letter is. */
 function gpt4(digits: string, letter = raw`\p{L}`): string {
   return raw`${CONTRACTION}|${BEFORE_WORD}[${letter}]+|${digits}| ?[^\s${letter}\p{N}]+[\r\n]*|${SPACES}`;
 }
@@ -33,7 +33,7 @@ function byCase(digits: string, suffix = ""): string {
   return raw`${words}|${digits}| ?[^\s\p{L}\p{N}]+[\r\n/]*|${SPACES}`;
 }
 
-/** The letters that have a case, less some late additions to Unicode and the mathematical alphabets. */
+/** The letters that have a case, except some late additions to Unicode and the mathematical alphabets. */
 const CASED = "(?:(?![\u10c7-\u10ff\u2d00-\u2d2d\ua790-\ua7ff\uab30-\uab6f\u{16e40}-\u{1dfff}])" +
   raw`[\p{Lu}\p{Ll}\p{Lt}])`;
 
@@ -70,7 +70,7 @@ const FAMILIES: [names: string, Pretokenizer][] = [
     ],
   }],
   ["falcon", { patterns: ["[\\p{P}$+<=>^~|`]+", GPT2, "[0-9]{3}"] }],
-  // What llama.cpp falls back on for a file that names none.
+  // llama.cpp's default, for a file that names no pre-tokenizer.
   ["default", { patterns: [raw`[\p{P}$+<=>^~|]+`, GPT2, raw`\p{N}+`, "[0-9]{3}"] }],
 ];
 
