@@ -50,7 +50,6 @@ export { probabilities, type SamplingOptions } from "./core/model/sampling.ts";
 export type { LogitsProcessor } from "./core/model/processors.ts";
 export { tokenLoss } from "./core/model/loss.ts";
 export { chat, type ChatReply, type ReplyOptions } from "./steps/chat.ts";
-export { type SplitReply, splitReply } from "./core/format/split-reply.ts";
 
 // Explaining a prompt
 export { type Source, type Trace, trace, type TracedToken, type TraceOptions } from "./explain/trace.ts";

@@ -2,15 +2,17 @@
 import type { Message } from "../core/messages/messages.ts";
 import { type RenderOptions, templateVariables } from "../core/format/options.ts";
 import { checkValue, TEXT } from "../core/host/options.ts";
+import { checkCalls } from "../core/format/response/check-calls.ts";
 import { readDeclared } from "../core/format/response/declared/read.ts";
 import { compileTemplate } from "../core/format/response/declared/template.ts";
 import { formatFor } from "../core/format/template-format.ts";
 import { callsOf, toMessage } from "../core/format/response/message.ts";
-import type { ResponseProblem } from "../core/format/response/problems.ts";
-import { prove, roundTrip } from "../core/format/response/prove.ts";
+import { type Problem, type ResponseProblem, toResponseProblem } from "../core/format/response/problems.ts";
 import { readReply } from "../core/format/response/read.ts";
 import { wholeReply } from "../core/format/response/reply.ts";
 import { schemasOf } from "../core/format/response/schema.ts";
+import { roundTrip, verifyReply } from "../core/format/response/verify.ts";
+import { unboxFloats } from "../core/jinja/json.ts";
 import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { getChatTemplate } from "./render.ts";
 
@@ -23,14 +25,16 @@ export interface ParseOptions extends RenderOptions {
 
 export interface ParsedResponse {
   message: Message;
-  /** Empty if all of the text was read, and the template writes the message back. */
+  /** Empty if all of the text was read, the template writes the message back, and every call fits `tools`. */
   problems: ResponseProblem[];
 }
 
 /**
  * Reads a reply's content, reasoning and tool calls: by the model's `response_template` if it has one, or else in the
- * format that its chat template writes. The reading is proved by rendering it again. Decode the reply with its
- * special tokens, since many formats mark calls with them.
+ * format that its chat template writes. The message is checked by rendering it again, and its calls are
+ * checked against `tools`. Run a call only if `problems` is empty.
+ *
+ * Decode the reply with its special tokens, since many formats mark calls with them.
  *
  * @example
  * ```ts
@@ -49,6 +53,18 @@ export function parseResponse(
 ): ParsedResponse {
   checkTokenizer("parseResponse", tokenizer);
   checkValue("parseResponse: text", text, { ...TEXT, remedy: "the decoded reply" });
+  const { message, problems } = readMessage(tokenizer, text, options);
+  unboxFloats(message);
+  // Calls from a reply that was not read whole would only add problems that follow from the first.
+  const found = problems.length ? problems : checkCalls(message, options.tools);
+  return { message, problems: found.map(toResponseProblem) };
+}
+
+function readMessage(
+  tokenizer: Tokenizer,
+  text: string,
+  options: ParseOptions,
+): { message: Message; problems: Problem[] } {
   const { prefix, response_template = tokenizer.response_template, ...given } = templateVariables(
     options,
   ) as ParseOptions;
@@ -68,7 +84,7 @@ export function parseResponse(
     const parts = format.calls && !problems.length && callsOf(message);
     return { message, problems: parts ? roundTrip(format, reply.text, parts, schemas) : problems };
   }
-  const reading = readReply(format, reply, schemas);
-  const problems = reading.problems.length ? reading.problems : prove(format, reply.text, reading, schemas);
-  return { message: toMessage(format, reading, schemas), problems };
+  const parts = readReply(format, reply, schemas);
+  const problems = parts.problems.length ? parts.problems : verifyReply(format, reply.text, parts, schemas);
+  return { message: toMessage(format, parts, schemas), problems };
 }

@@ -48,7 +48,6 @@ export const {
   samplingChart,
   saveTokenizer,
   show,
-  splitReply,
   table,
   timeChart,
   tokenLoss,

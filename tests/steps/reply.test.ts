@@ -1,42 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { applyChatTemplate, chat, decode, loadModel, loadTokenizer, splitReply } from "../../lib/mod.ts";
-import { assistant, calling, qwen, tool, user } from "../support/chat.ts";
+import { chat, decode, loadModel, loadTokenizer } from "../../lib/mod.ts";
+import { assistant, calling, tool, user } from "../support/chat.ts";
 import { needsShared, ROOT, sharedJson } from "../support/inputs.ts";
-
-const CALL = '<tool_call>\n{"name": "tide", "arguments": {"10": 1.0, "2": "b"}}\n</tool_call>';
-
-test("a split reply renders back to what the model wrote", () => {
-  const prompt = applyChatTemplate(qwen, [user("Q")], { tokenize: false, add_generation_prompt: true });
-  for (
-    const body of ["Aye.", "  indented", CALL, `Looking.\n${CALL}\n${CALL}`, "Write </think> or <tool_call>x"]
-  ) {
-    const raw = `<think>\nhm\n</think>\n\n${body}<|im_end|>`;
-    const { message } = splitReply(`${raw}<|endoftext|>`);
-    assert.equal(applyChatTemplate(qwen, [user("Q"), message], { tokenize: false }), `${prompt}${raw}\n`);
-    assert.equal(message.tool_calls?.length, body.split(CALL).length - 1 || undefined);
-  }
-});
-
-test("an unfinished think block is reasoning, whoever opened it", () => {
-  for (
-    const split of [splitReply("<think>\nLet me"), splitReply("Let me", { prompt: "assistant\n<think>\n" })]
-  ) {
-    assert.deepEqual(split.message, assistant("", { reasoning_content: "Let me" }));
-    assert.match(split.problems.join(), /stopped inside <think>/);
-  }
-  assert.deepEqual(splitReply("hm\n</think>\n\nA").message, assistant("A", { reasoning_content: "hm" }));
-});
-
-test("text that only looks like a block is kept whole", () => {
-  const mention = "Use <think> and </think> tags.";
-  assert.deepEqual(splitReply(mention), { message: assistant(mention), problems: [] });
-  for (const broken of ['<tool_call>\n{"name": "ti', "<tool_call>{}</tool_call>"]) {
-    assert.deepEqual(splitReply(broken).message, assistant(broken));
-    assert.match(splitReply(broken).problems.join(), /stays in content/);
-  }
-});
 
 test("chat opens a reply or continues a prefill, with PyTorch's tokens", needsShared, async () => {
   const { conversations: [messages], input_ids: [prompt], new_ids: [reply] } =

@@ -14,9 +14,9 @@ test("text that Python would raise on, or overwrite, is kept and named", () => {
     ["cut_reasoning"],
     [],
   ]);
-  assert.deepEqual(parse("One<call>{}</call>Two").problems.map(({ kind, text }) => [kind, text]), [[
+  assert.deepEqual(parse("One.<call>{}</call>Two").problems.map(({ kind, text }) => [kind, text]), [[
     "dropped_text",
-    "One",
+    "One.",
   ]]);
 });
 

@@ -113,7 +113,7 @@ test("the prefix may have opened the reasoning, or begun the answer", () => {
     assistant("The bowline."),
   );
   assert.deepEqual(
-    parseResponse(qwen, "hm\n</think>\n\nAye.").message,
+    parseResponse(qwen, "hm\n</think>\n\nAye.", { prefix: "<|im_start|>assistant\n<think>\n" }).message,
     assistant("Aye.", { reasoning_content: "hm" }),
   );
   const cut = parseResponse(qwen, `Perhaps ${CALL}`, { prefix: "<|im_start|>assistant\n<think>\n" });
@@ -169,15 +169,9 @@ const formatWith = (call) =>
   "{{ '<|im_start|>assistant\\n' if add_generation_prompt }}";
 const eachPair = (pair) => `{% for k, v in f.arguments.items() %}${pair}{% endfor %}`;
 
-test("calls with no closer, with attributes, or with the name among the arguments are read", () => {
-  const shell = formatWith(`$ {{ f.name }}${eachPair(" --{{ k }}={{ v | tojson }}")}`);
+test("calls with attributes, or with the name among the arguments are read", () => {
   for (
     const [template, text] of [
-      [shell, '$ tide --port="Oban" --days=2'],
-      [
-        formatWith(`TOOL {{ f.name }}\n${eachPair("{{ k }}: {{ v }}\n")}`),
-        "TOOL tide\nport: Oban\ndays: 2\n",
-      ],
       [
         formatWith(`<c f="{{ f.name }}"${eachPair(" {{ k }}={{ v | tojson }}")}/>`),
         '<c f="tide" port="Oban" days=2/>',
@@ -188,13 +182,77 @@ test("calls with no closer, with attributes, or with the name among the argument
       ],
     ]
   ) assert.deepEqual(read(template, `${text}<|im_end|>`), OBAN, text);
-  assert.deepEqual(read(shell, "$ tide --days=2"), ["$ tide --days=2", [], ["cut_call"]]);
 });
 
 test("a call in a format that was not learnt is named, though it has no marker", () => {
   const positional = formatWith("CALL {{ f.name }}({{ f.arguments.values() | join(', ') }})");
   assert.deepEqual(read(positional, "CALL tide(Oban, 2)<|im_end|>")[2], ["unknown_format"]);
   assert.deepEqual(read(positional, "The tide (in Oban) is high.<|im_end|>")[2], []);
+});
+
+/** The reply that a template writes for one call, without its stop token. */
+function replyFor(chat_template, given) {
+  const call = { type: "function", function: { name: "tide", arguments: given } };
+  const { text } = render(qwen, [user("Q"), assistant("", { tool_calls: [call] })], { chat_template });
+  return text.slice(text.indexOf("assistant\n") + "assistant\n".length, text.lastIndexOf("<|im_end|>"));
+}
+
+test("in a format without markers, a call is read whole or named, wherever it is cut", () => {
+  const commas = '{{ ", " if not loop.last }}';
+  for (
+    const call of [
+      `$ {{ f.name }}${eachPair(" --{{ k }}={{ v | tojson }}")}`,
+      `TOOL {{ f.name }}\n${eachPair("{{ k }}: {{ v }}\n")}`,
+      `{{ f.name }}\n${eachPair("{{ k }} = {{ v }}\n")}`,
+      `{{ f.name }}(${eachPair(`{{ k }}={{ v | tojson }}${commas}`)})`,
+      `use {{ f.name }} with ${eachPair(`{{ k }} as {{ v }}${commas}`)}{{ "nothing" if not f.arguments }}`,
+      `GET /{{ f.name }}?${eachPair("{{ k }}={{ v }}{{ '&' if not loop.last }}")}`,
+      `({{ f.name }}${eachPair(" :{{ k }} {{ v | tojson }}")})`,
+      "Action: {{ f.name }}\nAction Input: {{ f.arguments | tojson }}",
+      "{{ f.name }} {{ f.arguments | tojson }}",
+      "{{ f | tojson }}",
+      "```json\n{{ f | tojson }}\n```",
+      "{{ f.arguments | tojson }} -> {{ f.name }}",
+      "CALL {{ f.name }}({{ f.arguments.values() | join(', ') }})",
+    ]
+  ) {
+    const [template, given] = [formatWith(call), { port: "Oban", days: 20 }];
+    const whole = replyFor(template, given);
+    const cuts = Array.from(whole, (_, i) => whole.slice(0, i + 1));
+    for (const text of [...cuts, `${whole}<|im_end|>`].flatMap((one) => [one, `Let me look.\n${one}`])) {
+      const [, calls, kinds] = read(template, text);
+      if (!kinds.length) assert.deepEqual(calls, [given], `${call}: ${text}`);
+    }
+    for (const text of ["The tide is high.", "High at 6", "Ask at the port"]) {
+      assert.deepEqual(read(template, text), [text, [], []], call);
+    }
+  }
+});
+
+test("a value that the template encodes in a way of its own is read right or named", () => {
+  for (
+    const [encoded, given] of [
+      ["v | replace('\\n', '<br>')", { port: "Oban\nBrest" }],
+      ["v | replace('\\n', '\\\\n')", { port: "Oban\nBrest" }],
+      ["v | replace(' ', '_')", { port: "Port Ellen" }],
+      ["v | replace(';', ',')", { port: "Oban;Brest" }],
+      ["v | string | indent(2)", { port: "Oban\nBrest" }],
+      ["v | string | urlencode", { port: "Port Ellen" }],
+      ["'~' if v is none else v", { note: null }],
+      ["v | replace('\"', '\"\"')", { port: 'the "Bay"' }],
+    ]
+  ) {
+    const template = formatWith(
+      `<call={{ f.name }}>${eachPair(`<arg={{ k }}>{{ ${encoded} }}</arg>`)}</call>`,
+    );
+    const [, calls, kinds] = read(template, replyFor(template, given));
+    if (!kinds.length) assert.deepEqual(calls, [given], encoded);
+    assert.deepEqual(
+      read(template, replyFor(template, { port: "Oban" })),
+      ["", [{ port: "Oban" }], []],
+      encoded,
+    );
+  }
 });
 
 test("real models' calls are read, where their templates write them otherwise", needsShared, () => {

@@ -16,7 +16,7 @@ const properties = Object.fromEntries(
   Object.entries(TYPES).map(([key, type]) => [key, {
     type,
     description: `The ${key}.`,
-    ...type === "array" && { items: { type: "string" } },
+    ...type === "array" && { items: { description: "A tag, or a group of them." } },
   }]),
 );
 export const TOOLS = ["get_weather", "files.read", "run-2"].map((name) => ({

@@ -134,12 +134,9 @@ export function learnCalls(write: Write): CallFormat | undefined {
       ? text.slice(text.search(`${NAME}|${ID}`), text.length - close.length)
       : undefined;
   });
-  return call && { call, ...list, breaksJson: false };
-}
-
-/** Whether nothing closes a call, as in YAML or a command line. It then runs up to the next, or to the reply's end. */
-export function isOpenEnded({ call, closes }: CallFormat): boolean {
-  return call.style === "pairs" && closes.includes("") && squeeze(call.head).startsWith(squeeze(call.empty));
+  // If nothing closes a call, as in YAML, its last value cannot be told from a cut one, or from the text after it.
+  const isOpenEnded = !close && call?.pairs.some(({ last }) => !last.trim());
+  return call && !isOpenEnded ? { call, ...list, breaksJson: false } : undefined;
 }
 
 function gapsAfter(core: string, text = ""): string[] {

@@ -36,8 +36,6 @@ export interface Format {
   calls?: CallFormat & { opens: string[]; signs: string[] };
   /** Markers that the template writes around calls only. They are known even if the calls' format is not. */
   callMarkers: string[];
-  /** A call's name with the word or sign on either side, which is known then too. */
-  aroundName?: string;
   /** All that its source names. */
   markers: string[];
 }
@@ -53,7 +51,6 @@ export interface ReasoningFormat {
 const { reasoning: REASONING, content: CONTENT } = PROBE;
 const calls = [probeCall()];
 const probes = [{ content: CONTENT }, { calls }, { reasoning: REASONING, content: CONTENT }];
-const AROUND_NAME = new RegExp(`([^\\w\\s]|\\b(?!zq)\\w+)?\\s*${PROBE.name}\\s*[^\\w\\s]?`);
 
 /** `</a>` closes `<a>`, and `<|a_end|>` closes `<|a_begin|>`. */
 const stem = (marker: string) => marker.toLowerCase().replace(/begin|start|end|prefix|suffix|[^a-z]/g, "");
@@ -154,7 +151,6 @@ export function learnReplies(format: TemplateFormat): Format {
     callMarkers: markersIn(write({ calls }) ?? "").filter((one) =>
       !one.includes("zq") && !shared.includes(one)
     ),
-    aroundName: AROUND_NAME.exec(write({ calls }) ?? "")?.[0],
     markers: markersIn(template),
   };
 }

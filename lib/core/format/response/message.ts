@@ -1,4 +1,4 @@
-/** A reading as a message that its template takes. */
+/** Turns the parts of a reply into a message that its template takes. */
 import type { Message, ToolCall } from "../../messages/messages.ts";
 import { isRecord } from "../../host/options.ts";
 import type { Format } from "./learn.ts";

@@ -1,41 +1,83 @@
-/** What can keep a reply from being read, or from being trusted. */
+/** What can keep a reply from being read, or its calls from being run. */
+import type { Diagnostic } from "../../host/diagnostic.ts";
 import { quote } from "../../host/options.ts";
 
-const EXPLANATIONS = {
-  cut_reasoning: "The reply stopped inside its reasoning, so it has no answer yet. Raise max_new_tokens.",
-  cut_call:
-    "The reply stopped inside a tool call. What could not be read stays in content. Raise max_new_tokens.",
-  cut_marker: "The reply stopped inside a marker, which stays in content. Raise max_new_tokens.",
-  bad_call:
-    "A tool call is not in the template's format, and its text stays in content. Ask the model again.",
-  arguments_not_json: "A tool call's arguments are not JSON, where the format announces JSON. " +
-    "If a template wrote them, pass them through tojson there.",
-  unknown_format:
-    "No format of tool calls could be learnt from this template, so what may be a call stays in " +
-    "content. Give a response_template.",
-  ambiguous_argument: 'An argument can be read in two ways, as 7 and "7" can where strings have no quotes. ' +
-    "Give tools, with one type for each parameter.",
-  wrong_type: "An argument does not spell a value of its parameter's type, and stays a string. Check it.",
-  stray_marker:
-    "A marker of the template stands inside the text, so its parts may be divided wrongly. Check them.",
-  no_round_trip:
-    "The template does not write this message back as it was read, so the next prompt will differ " +
-    "from what the model wrote. Check the message against the text.",
-  bad_field:
-    "A field does not match the response_template, and its text stays in content. Ask the model again.",
-  cut_field: "The reply stopped inside a field of the response_template. Raise max_new_tokens.",
-  missing_field: "The reply lacks a field that the response_template requires. Ask the model again.",
-  dropped_text: "The response_template leaves some text out of the message. Give its field repeats and join.",
-};
+const MORE_TOKENS = "Raise max_new_tokens.";
+const ASK_AGAIN = "Ask the model again.";
 
+export const REPLY_RULES = {
+  "cut-reasoning": ["The reply stopped inside its reasoning, so it has no answer yet.", MORE_TOKENS],
+  "cut-call": ["The reply stopped inside a tool call. What could not be read stays in content.", MORE_TOKENS],
+  "cut-reply": ["The reply stopped at the length limit, so it may be incomplete.", MORE_TOKENS],
+  "cut-marker": ["The reply stopped inside a marker, which stays in content.", MORE_TOKENS],
+  "bad-call": ["A tool call is not in the template's format, and its text stays in content.", ASK_AGAIN],
+  "quoted-call": [
+    "A tool call is quoted, as in a code block, so the model may only be showing it.",
+    "Do not run it. Ask the model again if a call was wanted.",
+  ],
+  "undeclared-tool": ["The reply calls a tool that is not in tools.", "Give the tools that may be called."],
+  "bad-arguments": ["A tool call's arguments do not fit the tool's schema.", ASK_AGAIN],
+  "arguments-not-json": [
+    "A tool call's arguments are not JSON, though the format is JSON.",
+    "If a template wrote them, pass them through tojson there.",
+  ],
+  "unknown-format": [
+    "No format of tool calls could be learnt from this template, so what may be a call stays in content.",
+    "Give a response_template.",
+  ],
+  "ambiguous-argument": [
+    'An argument can be read in two ways, as 7 and "7" can where strings have no quotes.',
+    "Give tools, with one type for each parameter.",
+  ],
+  "wrong-type": [
+    "An argument does not spell a value of its parameter's type, and stays a string.",
+    "Check it.",
+  ],
+  "stray-marker": [
+    "A marker of the template stands inside the text, so the reply may be divided wrongly into its parts.",
+    "Check them.",
+  ],
+  "no-round-trip": [
+    "The template does not write this message back as it was read, so the next prompt will differ from what the " +
+    "model wrote.",
+    "Check the message against the text.",
+  ],
+  "bad-field": ["A field does not match the response_template, and its text stays in content.", ASK_AGAIN],
+  "cut-field": ["The reply stopped inside a field of the response_template.", MORE_TOKENS],
+  "missing-field": ["The reply lacks a field that the response_template requires.", ASK_AGAIN],
+  "dropped-text": [
+    "The response_template leaves some text out of the message.",
+    "Give its field repeats and join.",
+  ],
+} satisfies Record<string, [message: string, remedy: string]>;
+
+export type ReplyRule = keyof typeof REPLY_RULES;
+
+/** `data.text` is the part of the reply that the problem is about. */
+export type Problem = Diagnostic<ReplyRule, { text: string }>;
+
+/** `wording` replaces the rule's general message or remedy by a more exact one. */
+export function problem(
+  rule: ReplyRule,
+  text: string,
+  wording: Partial<Pick<Problem, "message" | "remedy">> = {},
+): Problem {
+  const [message, remedy] = REPLY_RULES[rule];
+  return { rule, severity: "error", message, remedy, ...wording, data: { text } };
+}
+
+type SnakeCase<Name> = Name extends `${infer Word}-${infer Rest}` ? `${Word}_${SnakeCase<Rest>}` : Name;
+
+/** A problem as `parseResponse` and `chat` give it. */
 export interface ResponseProblem {
-  kind: keyof typeof EXPLANATIONS;
+  kind: SnakeCase<ReplyRule>;
   /** What happened, the remedy, and the start of the text. */
   message: string;
-  /** The whole stretch of the reply that it is about. */
+  /** The whole part of the reply that it is about. */
   text: string;
 }
 
-export function problem(kind: ResponseProblem["kind"], text: string): ResponseProblem {
-  return { kind, message: `${EXPLANATIONS[kind]} The text: ${quote(text)}`, text };
+export function toResponseProblem({ rule, message, remedy, data }: Problem): ResponseProblem {
+  const kind = rule.replaceAll("-", "_") as ResponseProblem["kind"];
+  return { kind, message: `${message} ${remedy} The text: ${quote(data!.text)}`, text: data!.text };
 }

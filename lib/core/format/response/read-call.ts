@@ -17,12 +17,11 @@ import {
 import {
   type ArgumentFormat,
   type CallFormat,
-  isOpenEnded,
   type NamedCall,
   type ObjectCall,
   type PairsCall,
 } from "./learn-calls.ts";
-import { problem, type ResponseProblem } from "./problems.ts";
+import { type Problem, problem } from "./problems.ts";
 import { argumentTypes, propertiesOf, type Schemas, typeText, valueAt } from "./schema.ts";
 import { closingQuote, readValue, unescape } from "./values.ts";
 import type { FunctionCall } from "./writer.ts";
@@ -30,7 +29,7 @@ import type { FunctionCall } from "./writer.ts";
 export interface ReadCall {
   call: FunctionCall;
   end: number;
-  problems: ResponseProblem[];
+  problems: Problem[];
 }
 
 const WORD = `[^\\s<>"'(){}[\\],=]{1,200}?`;
@@ -61,7 +60,7 @@ export function readCall(
   const nexts = format.nexts.map((next) =>
     next.includes("<") || call.head.includes("<") ? next : next + sharedStart(call.head, call.empty)
   );
-  const followers = isOpenEnded(format) ? nexts : [...nexts, ...format.closes];
+  const followers = [...nexts, ...format.closes];
   return readPairs(call, `(?:${anyOf(followers, holesFor())}|$)`, text, at, schemas);
 }
 
@@ -89,7 +88,7 @@ function readObject(
   return {
     call: { name, arguments: value, ...typeof id === "string" && { id } },
     end: read.end,
-    problems: read.isJson ? [] : [problem("arguments_not_json", text.slice(at, read.end))],
+    problems: read.isJson ? [] : [problem("arguments-not-json", text.slice(at, read.end))],
   };
 }
 
@@ -115,13 +114,8 @@ function readNamed(format: NamedCall, text: string, at: number, schemas: Schemas
     end: foot.end,
     problems: read.isJson || format.quoteMarker
       ? []
-      : [problem("arguments_not_json", text.slice(at, foot.end))],
+      : [problem("arguments-not-json", text.slice(at, foot.end))],
   };
-}
-
-/** Framing of whitespace alone is found at its end, so that a value keeps any whitespace of its own. */
-function closerOf(framing: string, holes: Holes): string {
-  return /^\s+$/.test(framing) ? "(?!\\s)" : patternOf(framing, holes);
 }
 
 /** How a further argument starts. A value that holds this has probably lost its own closer. */
@@ -155,7 +149,7 @@ function readPairs(
   const swallowed = argumentStart(format, known.length ? known.map(escapeRegex).join("|") : anyKey);
 
   const entries = new Map<string, unknown>();
-  const problems: ResponseProblem[] = [];
+  const problems: Problem[] = [];
   let end = head.end;
   for (let isLast = Boolean(empty); !isLast;) {
     const found = matchAt(keyPattern, text, end);
@@ -163,15 +157,13 @@ function readPairs(
     if (!found || key === undefined || entries.has(key)) return undefined;
     const holes = { ...holesFor(name), [PROBE.key]: escapeRegex(key) };
     const endOf = ({ more, last }: ArgumentFormat) =>
-      `(?<last>${closerOf(last, holes)})(?=\\s*${follower})|${closerOf(more, holes)}(?=\\s*${keyPattern})`;
+      `(?<last>${patternOf(last, holes)})(?=\\s*${follower})|${patternOf(more, holes)}(?=\\s*${keyPattern})`;
     const read = readPair(format.pairs, endOf, text, found.end, argumentTypes(schemas, name, key));
     if (!read) return undefined;
-    // Where strings are not escaped, an argument that the tool does not have may be a piece of the one before.
-    const mayBePiece = !inTags && entries.size > 0 && known.length > 0 && !known.includes(key);
-    if (read.guessed || mayBePiece) {
-      problems.push(problem("ambiguous_argument", text.slice(found.start, read.end).trim()));
+    if (read.guessed) {
+      problems.push(problem("ambiguous-argument", text.slice(found.start, read.end).trim()));
     }
-    if (read.raw && search(swallowed, read.raw)) problems.push(problem("stray_marker", read.raw));
+    if (read.raw && search(swallowed, read.raw)) problems.push(problem("stray-marker", read.raw));
     entries.set(key, read.value);
     ({ end, isLast } = read);
   }

@@ -1,8 +1,8 @@
-/** Finds the tool calls in a reply, and tells a call that failed from prose that only speaks of one. */
+/** Finds the tool calls in a reply, and tells a malformed call from prose that only mentions one. */
 import { anyOf, escapeRegex, isStartOf, markersIn, matchAt, patternOf, PROBE, search } from "./framing.ts";
-import { isOpenEnded, type ObjectCall } from "./learn-calls.ts";
+import type { ObjectCall } from "./learn-calls.ts";
 import type { Format } from "./learn.ts";
-import { problem, type ResponseProblem } from "./problems.ts";
+import { type Problem, problem } from "./problems.ts";
 import { readCall } from "./read-call.ts";
 import type { ReplyText } from "./reply.ts";
 import type { Schemas } from "./schema.ts";
@@ -16,7 +16,7 @@ interface CallList {
   end: number;
   resume: number;
   calls: FunctionCall[];
-  problems: ResponseProblem[];
+  problems: Problem[];
 }
 
 /** Within prose, an object may be a call if it starts with one of a call's fields. */
@@ -24,6 +24,7 @@ function objectSign({ paths }: ObjectCall): string {
   return `\\{(?=\\s*["']${anyOf([paths.name[0], paths.arguments[0], "type"])}["'])`;
 }
 
+/** The next calls from `from` on. `isFirst` says that only reasoning stands before that index. */
 export function nextList(
   { calls, contentOpens }: Format,
   reply: ReplyText,
@@ -56,18 +57,19 @@ export function nextList(
         : opener && startsCall(format, text.slice(opener.end), reply, schemas)
     ) {
       const failed = failure(format, reply, rest);
-      const resume = failed.kind === "cut_call" ? text.length : Math.max(sign.end, sign.start + 1);
+      const resume = failed.rule === "cut-call" ? text.length : Math.max(sign.end, sign.start + 1);
       return { start: sign.start, end: sign.start, resume, calls: [], problems: [failed] };
     }
   }
 }
 
-/** Prose goes on after a marker that it only speaks of. */
+/** Whether prose goes on after a call's marker, which is then only mentioned. */
 function isMention({ call }: CallsFormat, rest: string, { stopped }: ReplyText): boolean {
   if (!stopped && call.style !== "object" && /^\s*\S*$/.test(rest)) return false;
   return /^(?:[`'".,;:)]+(?:\s|$)| \p{L}+[ .,])/u.test(rest);
 }
 
+/** Whether the text starts as a call does, in a format that has no marker for calls. */
 function startsCall({ core }: CallsFormat, rest: string, { stopped }: ReplyText, schemas: Schemas): boolean {
   const head = core.slice(0, core.indexOf(PROBE.key));
   const upToName = head.slice(0, head.indexOf(PROBE.name));
@@ -78,11 +80,12 @@ function startsCall({ core }: CallsFormat, rest: string, { stopped }: ReplyText,
   ) || Boolean(matchAt(patternOf(head.replace(/["']$/, ""), { [PROBE.name]: "[\\w.-]+" }), start, 0));
 }
 
-function failure(format: CallsFormat, { stopped }: ReplyText, text: string): ResponseProblem {
+/** Why the text, which starts as a call, could not be read. */
+function failure(format: CallsFormat, { stopped }: ReplyText, text: string): Problem {
   const closer = markersIn(format.closes[0] + ("foot" in format.call ? format.call.foot : "")).at(-1);
   const isClosed = stopped || (closer !== undefined && text.trimEnd().endsWith(closer));
-  if (!isClosed) return problem("cut_call", text.trim());
-  return problem(format.breaksJson ? "arguments_not_json" : "bad_call", text.trim());
+  if (!isClosed) return problem("cut-call", text.trim());
+  return problem(format.breaksJson ? "arguments-not-json" : "bad-call", text.trim());
 }
 
 function readList(
@@ -99,13 +102,11 @@ function readList(
     const next = matchAt(anyOf(format.nexts), text, read.end);
     const following = next && readCall(format, text, next.end, schemas);
     const close = matchAt(anyOf(format.closes), text, read.end);
-    // A whole object is no whole call yet, if a marker has to close it.
+    // If the format closes each call with a marker, a whole object without that marker is not yet a whole call.
     const [marker] = markersIn(format.closes[0]);
     const isWhole = format.call.style !== "object" || next || close || !marker ||
       !format.nexts.some((one) => one.startsWith(marker));
-    // Where nothing closes a call, only the stop token shows that the last one is whole.
-    const mayBeCut = isOpenEnded(format) && !next && !reply.stopped;
-    if (!isWhole || mayBeCut) break;
+    if (!isWhole) break;
     list.calls.push(read.call);
     list.problems.push(...read.problems);
     list.end = close?.end ?? read.end;

@@ -1,15 +1,6 @@
-/** A reply may begin in the prompt, with an opened think block or a prefill, and ends with any number of stops. */
+/** A reply may begin in the prompt, with an opened think block or a prefill, and may end with several stop tokens. */
 import type { Tokenizer } from "../../tokenizer/tokenizer.ts";
-import {
-  anyOf,
-  before,
-  longestFirst,
-  markersIn,
-  matchAt,
-  patternOf,
-  search,
-  withoutEndings,
-} from "./framing.ts";
+import { longestFirst, markersIn, matchAt, patternOf, withoutEndings } from "./framing.ts";
 import type { Format } from "./learn.ts";
 
 /** A reply from its header on. `stopped` says that it had a stop token, which `text` is without. */
@@ -21,7 +12,7 @@ export interface ReplyText {
 }
 
 /** What the prompt has written of the reply: all that follows its last header. */
-function begunIn(prefix: string, { anchors, opened, endings, reasoning }: Format): string {
+function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: Format): string {
   const ends = anchors.filter((one) => prefix.includes(one)).map((one) =>
     prefix.lastIndexOf(one) + one.length
   );
@@ -34,13 +25,7 @@ function begunIn(prefix: string, { anchors, opened, endings, reasoning }: Format
   return known ?? "";
 }
 
-/** Without the prompt: a closer that comes before any opener or call shows that the prompt had opened a block. */
-function presumedStart(text: string, { opened, reasoning, calls }: Format): string {
-  const lead = reasoning && before(text, reasoning.close.trim());
-  if (!lead || search(anyOf([reasoning.open, ...calls?.signs ?? []].filter(Boolean)), lead)) return opened;
-  return reasoning.open;
-}
-
+/** Joins the reply to what the prompt wrote of it, and takes its stop tokens off. */
 export function wholeReply(
   tokenizer: Tokenizer,
   format: Format,
@@ -57,6 +42,6 @@ export function wholeReply(
   // A text that has the header itself needs nothing from the prompt.
   const header = markersIn(format.header).length ? matchAt(patternOf(format.header), written, 0) : undefined;
   if (header) return { text: written.slice(header.end).replace(/^\n+/, ""), stopped, given: 0 };
-  const begun = prefix == null ? presumedStart(written, format) : begunIn(prefix, format);
+  const begun = prefix == null ? format.opened : replyStartIn(prefix, format);
   return { text: begun + written, stopped, given: begun.length };
 }

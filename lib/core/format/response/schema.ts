@@ -1,18 +1,13 @@
 /** Many formats write 7 and "7" alike. Only the tool's schema tells which was meant. */
 import { isRecord } from "../../host/options.ts";
+import { parametersOf, toolsByName } from "../../messages/tool-schema.ts";
 import { readWhole, tryJson } from "./values.ts";
 
 /** Each tool's parameters, by the tool's name. */
 export type Schemas = Map<string, Record<string, unknown>>;
 
 export function schemasOf(tools: readonly object[] | null | undefined): Schemas {
-  const schemas: Schemas = new Map();
-  for (const tool of (tools ?? []) as Record<string, unknown>[]) {
-    const described = tool.function ?? tool;
-    if (!isRecord(described) || typeof described.name !== "string") continue;
-    schemas.set(described.name, isRecord(described.parameters) ? described.parameters : {});
-  }
-  return schemas;
+  return new Map([...toolsByName(tools)].map(([name, tool]) => [name, parametersOf(tool) ?? {}]));
 }
 
 export function propertiesOf(schemas: Schemas, name: string): Record<string, unknown> {
@@ -67,7 +62,7 @@ export function valueAt(value: unknown, path: string[]): unknown {
   return value;
 }
 
-/** What bare text stands for. It is a guess if it could as well be a string as what it spells. */
+/** The value of text that has no quotes. It is a guess if the types allow both a string and the value that it spells. */
 export function typeText(text: string, types: string[]): { value: unknown; guessed: boolean } {
   const spelt = readWhole(text);
   if (!spelt || typeof spelt.value === "string") return { value: text, guessed: false };

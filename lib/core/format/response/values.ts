@@ -60,7 +60,7 @@ export function readValue(text: string, start: number, quoteMarker?: string): Pa
       if (bracket === "{") keys.push(new Set());
       if (bracket === "}") keys.pop();
       if (bracket === ":") {
-        // Of a key that comes twice, one value would be lost.
+        // If a key comes twice, one of its values would be lost.
         if (keys.at(-1)?.has(tokens.at(-1))) return undefined;
         keys.at(-1)?.add(tokens.at(-1));
       }
@@ -78,7 +78,7 @@ export function readValue(text: string, start: number, quoteMarker?: string): Pa
   return read && { value: read.value, end: at, isJson: strict !== undefined };
 }
 
-/** Nothing is escaped between markers, so a string ends at the first one that a value can end with. */
+/** Nothing is escaped between quote markers, so a string ends at the first marker that `,:}]` follows. */
 function closingMarker(text: string, start: number, marker: string, depth: number): number {
   for (let at = text.indexOf(marker, start); at >= 0; at = text.indexOf(marker, at + 1)) {
     const next = text.slice(at + marker.length, at + marker.length + 200);

@@ -1,18 +1,20 @@
 /** Reads a reply by a response_template, as Python does. Where Python raises or drops text, that is a problem. */
 import { type Message, REASONING_FIELDS } from "../../../messages/messages.ts";
 import { isRecord } from "../../../host/options.ts";
-import { problem, type ResponseProblem } from "../problems.ts";
+import { type Problem, problem, type ReplyRule } from "../problems.ts";
+import { isQuoted } from "../quoting.ts";
 import { cast, propertiesOf, type Schemas, typesOf } from "../schema.ts";
 import { CONTENT_PARSERS, transform } from "./content.ts";
 import type { Field, ResponseTemplate } from "./template.ts";
 
-/** One field's stretch of the reply. Without a field, it belongs to none. */
+/** The part of the reply that belongs to one field. `field` is absent for text outside every field. */
 interface FieldRegion {
   field?: Field;
   body: string;
   captures: Record<string, string>;
   /** With its delimiters. */
   text: string;
+  start: number;
   isCut: boolean;
 }
 
@@ -38,7 +40,7 @@ function* regionsOf(fields: Field[], text: string): Generator<FieldRegion> {
       })
       .sort((a, b) => a.start - b.start || b.end - a.end);
     const body = text.slice(at, next?.start);
-    if (body) yield { field: leftover, body, captures: {}, text: body, isCut: false };
+    if (body) yield { field: leftover, body, captures: {}, text: body, start: at, isCut: false };
     if (!next) return;
     const { field, start, end, captures } = next;
     const close = field.open && find(field.close, text, end);
@@ -49,6 +51,7 @@ function* regionsOf(fields: Field[], text: string): Generator<FieldRegion> {
         body: text.slice(end, close?.start),
         captures,
         text: text.slice(start, close?.end),
+        start,
         isCut,
       };
       if (!close) return;
@@ -84,9 +87,9 @@ function castArguments(value: unknown, schemas: Schemas): void {
 const isEmpty = (value: unknown) =>
   value === null || value === "" || ((Array.isArray(value) || isRecord(value)) && !Object.keys(value).length);
 
-function cutKind({ name }: Field): ResponseProblem["kind"] {
-  if (REASONING_FIELDS.includes(name)) return "cut_reasoning";
-  return name === "tool_calls" ? "cut_call" : "cut_field";
+function cutRule({ name }: Field): ReplyRule {
+  if (REASONING_FIELDS.includes(name)) return "cut-reasoning";
+  return name === "tool_calls" ? "cut-call" : "cut-field";
 }
 
 export function readDeclared(template: ResponseTemplate, text: string, prefix: string, schemas: Schemas) {
@@ -94,20 +97,28 @@ export function readDeclared(template: ResponseTemplate, text: string, prefix: s
   const reply = prefix.slice(anchor ? anchor.index + anchor[0].length : 0) + text;
   const values = new Map(Object.entries(template.defaults));
   const sources = new Map<string, string>();
-  const problems: ResponseProblem[] = [];
+  const problems: Problem[] = [];
   const unread: string[] = [];
+
+  // The content since the last call, by which a call that is only quoted is known.
+  let contentBefore = "";
 
   for (const region of regionsOf(template.fields, reply)) {
     const { field } = region;
+    if (field?.name === "tool_calls") {
+      const isShown = isQuoted(contentBefore, reply.slice(region.start + region.text.length));
+      if (isShown) problems.push(problem("quoted-call", region.text));
+      else contentBefore = "";
+    } else if (!field || field.name === "content") contentBefore += region.body;
     if (!field) {
-      // Between fields lies the framing of a template's turns. Words there are somebody's.
+      // Markers between fields are the template's framing. Words there are the model's, and would be lost.
       if (/\S+\s+\S/.test(region.text.replace(/<[^<>]*>/g, ""))) {
-        problems.push(problem("dropped_text", region.text));
+        problems.push(problem("dropped-text", region.text));
       }
       continue;
     }
     // A reply that is decoded without its stop token is whole all the same.
-    if (region.isCut && field.name !== "content") problems.push(problem(cutKind(field), region.text));
+    if (region.isCut && field.name !== "content") problems.push(problem(cutRule(field), region.text));
     try {
       const value = valueOf(field, region);
       castArguments(value, schemas);
@@ -119,7 +130,7 @@ export function readDeclared(template: ResponseTemplate, text: string, prefix: s
         values.set(field.name, [...earlier as unknown[] ?? [], value]);
       } else {
         if (sources.has(field.name) && !isEmpty(earlier)) {
-          problems.push(problem("dropped_text", sources.get(field.name)!));
+          problems.push(problem("dropped-text", sources.get(field.name)!));
         }
         values.set(field.name, value);
         sources.set(field.name, region.text);
@@ -127,13 +138,13 @@ export function readDeclared(template: ResponseTemplate, text: string, prefix: s
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       if (!region.isCut) {
-        problems.push(problem(field.name === "tool_calls" ? "bad_call" : "bad_field", region.text));
+        problems.push(problem(field.name === "tool_calls" ? "bad-call" : "bad-field", region.text));
       }
       unread.push(region.text.trim());
     }
   }
   for (const { name, optional } of template.fields) {
-    if (optional === false && !values.has(name)) problems.push(problem("missing_field", name));
+    if (optional === false && !values.has(name)) problems.push(problem("missing-field", name));
   }
   if (unread.length) values.set("content", [values.get("content"), ...unread].filter(Boolean).join("\n"));
   const kept = [...values].filter(([name, value]) => name in template.defaults || !isEmpty(value));
