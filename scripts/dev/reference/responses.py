@@ -1,4 +1,4 @@
-"""What Python's parse_response makes of replies. It writes no file: tests/core/format/declared.test.ts asks it directly.
+"""What Python's parse_response makes of replies. It writes no file: tests/e2e/python/responses.test.ts asks it directly.
 
     python scripts/dev/reference/responses.py FOLDER < cases.json
 

@@ -10,6 +10,7 @@ import { startHub } from "../../support/hub.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 import { findModels } from "../../../scripts/web/build/models.ts";
 import { writePlayground } from "../../../scripts/web/build/site.ts";
+import { needsChromium, openPage } from "./browser.ts";
 import { serveSite } from "./support.ts";
 
 const CASE = "left padding";
@@ -18,8 +19,6 @@ const CASE = "left padding";
 const WORKER = `
 import { generate } from "./lib/mod.ts";
 import { agreeOnModel, loadChoice } from "./scripts/web/page/models.ts";
-import { needsChromium, openPage } from "./browser.ts";
-import { needsChromium, openPage } from "./browser.ts";
 
 onmessage = async ({ data: { source, inputs, options } }) => {
   const seen = { warnings: "" };

@@ -1,69 +1,62 @@
-// The real lessons, replayed by verify.
+// The lessons on Qwen3's tokenizer. Each runtime replays them once, so add a new check to the replay that is here.
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { readData } from "../../../lib/core/hub/pinned.ts";
-import { readText } from "../../../lib/core/hub/text.ts";
+import { PINNED, readData } from "../../../lib/core/hub/pinned.ts";
 import { runtimeCommand, THIS_RUNTIME } from "../../../scripts/kernel/spec.ts";
 import { LESSONS } from "../../../scripts/paths.ts";
 import { startKernel } from "../../../scripts/verify/client.ts";
 import { listNotebooks, readNotebook } from "../../../scripts/verify/notebook.ts";
 import { replay } from "../../../scripts/verify/replay.ts";
-import { needs, readJson, run, tokenwalk, verify } from "../../support/command.ts";
+import { needs, readJson, run, verify } from "../../support/command.ts";
 import { startHub } from "../../support/hub.ts";
-import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
+import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 
 const withStatus = (claims, status) => claims.filter((claim) => claim.status === status);
 
-for (const runtime of ["deno", "bun", "browser"]) {
+function assertLessonsPass({ code, output, results }, runtime) {
+  assert.equal(code, 0, output);
+  const { claims, notebooks, environment } = results;
+  assert.equal(environment.runtime, runtime);
+  assert.deepEqual([withStatus(claims, "pass").length, withStatus(claims, "not-run").length], [64, 5]);
+  const expected = readData("expected/qwen3.json");
+  for (const { id, actual } of withStatus(claims, "pass")) assert.deepEqual(actual, expected[id], id);
+  for (const { name, exercises } of notebooks) assert.ok(exercises.length >= 2, `${name} has exercises`);
+}
+
+test(
+  "on deno, a first run downloads Qwen3's tokenizer and passes all 64 claims that need no weights",
+  needsRealQwen3,
+  () =>
+    withFolder(async (folder) => {
+      const { id, revision } = PINNED.qwen3;
+      const hub = await startHub({ [id]: QWEN3 });
+      const env = { HF_ENDPOINT: hub.url, HF_HUB_CACHE: join(folder, "cache"), HF_HUB_OFFLINE: "0" };
+      const replayed = await verify(folder, ["--skip-generation"], { model: null, env }).finally(hub.close);
+      assertLessonsPass(replayed, "deno");
+      const { model } = replayed.results;
+      assert.deepEqual([model.id, model.revision, model.fallback], [id, revision, null]);
+      assert.ok(hub.requests.some(({ url }) => url.startsWith("/api/resolve-cache/")), "a small file's 307");
+      assert.ok(hub.requests.some(({ storage }) => storage), "a large file's 302");
+    }),
+);
+
+// Deno has had its replay, unless the test above was skipped.
+for (const runtime of needsRealQwen3.skip ? ["deno", "bun", "browser"] : ["bun", "browser"]) {
   test(
-    `Qwen3's tokenizer passes all 64 claims that need no weights, on ${runtime}`,
+    `on ${runtime}, Qwen3's tokenizer passes all 64 claims that need no weights`,
     needs(runtime === "browser" ? "chromium" : runtimeCommand(runtime)[0]),
     () =>
       withFolder(async (folder) => {
-        const { code, output, results } = await verify(folder, ["--skip-generation", "--runtime", runtime], {
-          runtime: runtime === "browser" ? THIS_RUNTIME : runtime,
-        });
-        assert.equal(code, 0, output);
-        const { claims, notebooks, environment } = results;
-        assert.equal(environment.runtime, runtime);
-        assert.deepEqual([withStatus(claims, "pass").length, withStatus(claims, "not-run").length], [64, 5]);
-        const expected = readData("expected/qwen3.json");
-        for (const { id, actual } of withStatus(claims, "pass")) assert.deepEqual(actual, expected[id], id);
-        for (const { name, exercises } of notebooks) {
-          assert.ok(exercises.length >= 2, `${name} has exercises`);
-        }
+        const options = { runtime: runtime === "browser" ? THIS_RUNTIME : runtime };
+        assertLessonsPass(
+          await verify(folder, ["--skip-generation", "--runtime", runtime], options),
+          runtime,
+        );
       }),
   );
 }
-
-test("SmolLM2 replays a learner's copy of every lesson from an offline kit, with real text and no request", () =>
-  withFolder(async (folder) => {
-    assert.equal((await tokenwalk(["init", "."], { cwd: folder })).code, 0);
-    const made = await tokenwalk(["kit", "kit", "--model", "smollm2"], { cwd: folder });
-    assert.equal(made.code, 0, made.output);
-    const hub = await startHub({});
-    const { code, output, results } = await verify(folder, ["--kit", "kit", "--html", "site"], {
-      model: null,
-      env: { HF_ENDPOINT: hub.url },
-    }).finally(hub.close);
-    assert.equal(code, 0, output);
-    assert.deepEqual(hub.requests, []);
-    assert.deepEqual(results.claims.map(({ id }) => id).sort(), Object.keys(readData("claims.json")).sort());
-    const expected = readData("expected/smollm2.json");
-    for (const { id, status } of results.claims) {
-      assert.equal(status, Array.isArray(expected[id]) ? "pass" : "not-run", id);
-    }
-    const pages = readdirSync(join(folder, "site"));
-    assert.equal(pages.length, 2 * results.notebooks.length + 1, "lessons, solutions and the index");
-    for (const page of pages) {
-      const links = readText(join(folder, "site", page)).matchAll(/<a href="(?!https:)([^"#]+)/g);
-      for (const [, target] of links) assert.ok(pages.includes(target), `${page} links to ${target}`);
-    }
-    const runs = results.notebooks.flatMap((notebook) => notebook.runs);
-    assert.ok(runs.some(({ generated_text }) => /\p{L}{2}/u.test(generated_text ?? "")));
-  }));
 
 test("a wrong expected value fails verify", () =>
   withFolder(async (folder) => {

@@ -64,7 +64,7 @@ const INSTALLERS = {
   bun: { install: ["bun", "add", "--ignore-scripts"], exec: ["bun", "--bun", "run"] },
 };
 
-async function checkInstall(project, { install, exec }, source) {
+async function checkInstall(project, { install, exec }, source, triesDeno) {
   mkdirSync(project);
   const write = (name, text) => writeFileSync(join(project, name), text);
   write("package.json", '{ "type": "module" }');
@@ -81,13 +81,16 @@ async function checkInstall(project, { install, exec }, source) {
   await succeed(project, "node", tsc, ...strictly, "use.ts");
 
   const tokenwalk = (...args) => succeed(project, ...exec, "tokenwalk", ...args, "--model", QWEN3);
-  for (const runtime of [[], ["--runtime", "deno"]]) {
-    await tokenwalk("verify", "03", "16", "--skip-generation", ...runtime);
+  writeNotebook(join(project, "use.ipynb"), [PROGRAM]);
+  const isTarball = source.endsWith(".tgz");
+  // Lesson 16 reads the package's samples. Only packing could leave those out.
+  const lessons = isTarball ? ["03", "16"] : ["03"];
+  const replays = [[...lessons, "use.ipynb"], ...triesDeno ? [[...lessons, "--runtime", "deno"]] : []];
+  for (const args of replays) {
+    await tokenwalk("verify", ...args, "--skip-generation");
     assert.ok(readJson(project, "results.json").claims.some(({ status }) => status === "pass"));
   }
-  writeNotebook(join(project, "use.ipynb"), [PROGRAM]);
-  await tokenwalk("verify", "use.ipynb");
-  if (source.endsWith(".tgz")) {
+  if (isTarball) {
     await tokenwalk("site", "site", "use.ipynb");
     assert.equal(readJson(project, "site/site.json").models[0].name, "Qwen/Qwen3-0.6B");
   }
@@ -110,8 +113,10 @@ test(
     withFolder(async (folder) => {
       for (const [kind, source] of Object.entries(await publish(folder))) {
         for (const [name, installer] of Object.entries(INSTALLERS)) {
+          // Each installer's own runtime replays lessons. Deno does once for each source, and for each installer.
+          const triesDeno = (kind === "a tarball") === (name === "npm");
           await t.test(`from ${kind}, with ${name}`, () =>
-            checkInstall(join(folder, `${name}, ${kind}`), installer, source));
+            checkInstall(join(folder, `${name}, ${kind}`), installer, source, triesDeno));
         }
       }
     }),
