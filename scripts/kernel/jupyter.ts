@@ -14,7 +14,7 @@ export const GET_PYTHON = "Install uv (https://docs.astral.sh/uv/), or Python 3 
 
 const works = ([program, ...args]: string[]) => spawnSync(program, args, { stdio: "ignore" }).status === 0;
 
-/** The command that starts JupyterLab, if one is at hand. */
+/** The command that starts JupyterLab, if it is installed. */
 export function findJupyterLab(): string[] | undefined {
   const installed = [[VENV_PYTHON, "-m", "jupyterlab"], ["jupyter-lab"]];
   return installed.find((command) => works([...command, "--version"])) ??

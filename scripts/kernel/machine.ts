@@ -23,7 +23,7 @@ function listEntryPoints(): Record<string, string> {
   );
 }
 
-/** The file that an `import` in the notebook's folder means. */
+/** Resolves an `import` from the notebook's folder to a file. */
 function locate(specifier: string): string | undefined {
   const options = { moduleResolution: ts.ModuleResolutionKind.Bundler, allowJs: true, noDtsResolution: true };
   const { resolvedModule } = ts.resolveModuleName(specifier, resolve("cell.ts"), options, ts.sys);
@@ -44,7 +44,7 @@ async function importModule(specifier: string): Promise<object> {
   const entryPoint = findEntryPoint(specifier);
   if (entryPoint) return await importFile(entryPoint);
   if (isBuiltin(specifier)) return await import(specifier.replace(/^(node:)?/, "node:"));
-  // A cell shares these with the library, wherever its notebook lies.
+  // A cell shares these with the library, wherever its notebook is.
   if (Object.hasOwn(readPackage().dependencies, specifier.match(/^(@[^/]+\/)?[^/]*/)![0])) {
     const module = await import(specifier);
     return { ...Object(module.default), ...module };
@@ -64,7 +64,7 @@ function evaluate(script: string, filename: string): unknown {
   try {
     return runInThisContext(script, { filename, breakOnSigint: true });
   } catch (error) {
-    // A signal that breaks a script reaches no listener.
+    // A SIGINT that aborts a script does not reach the signal's listeners.
     if (Object(error).code === "ERR_SCRIPT_EXECUTION_INTERRUPTED") interrupt();
     throw error;
   }

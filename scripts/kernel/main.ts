@@ -43,10 +43,10 @@ const { serve, session } = await import("./server.ts");
 const { captureOutput } = await import("./output.ts");
 process.on("SIGINT", session.interrupt);
 const bound = await serve(connection);
-// As Python's kernel does, tell a client that left the ports open which they are. The file keeps its mode.
+// If the client left the choice of ports to us, write them back, as Python's kernel does. The mode is kept.
 if (connection.shell_port === 0) writeFileSync(connectionFile, JSON.stringify(bound));
 captureOutput();
 
-// A timer or a promise that a cell left behind must not cost the learner their variables.
+// An error in a cell's timer or promise must not end the kernel, which holds the learner's variables.
 const report = (thrown: unknown) => console.error(session.describeStray(thrown));
 process.on("uncaughtException", report).on("unhandledRejection", report);

@@ -40,14 +40,14 @@ function capture(name: "stdout" | "stderr"): Writable {
       done();
     },
   });
-  // The terminal that started Jupyter is not where this text ends up.
+  // This text goes to the notebook, and not to the terminal that started Jupyter.
   Object.defineProperty(process[name], "isTTY", { value: false });
   process[name].write = stream.write.bind(stream) as typeof process.stdout.write;
   return stream;
 }
 
 export function captureOutput(): void {
-  // The consoles of Deno and Bun write past `process.stdout`.
+  // The consoles of Deno and Bun bypass `process.stdout`.
   globalThis.console = new Console({
     stdout: capture("stdout"),
     stderr: capture("stderr"),

@@ -10,7 +10,7 @@ export const session = createSession(MACHINE);
 
 let executionCount = 0;
 let queue: Promise<unknown> = Promise.resolve();
-/** Cells that were sent before this time were waiting behind one that failed. */
+/** Cells that were sent before this time are skipped, because they were queued behind one that failed. */
 let abortUntil = 0;
 
 async function execute(

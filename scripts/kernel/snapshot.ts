@@ -3,7 +3,7 @@ import { createCompiler } from "./cells/compiler.ts";
 import type { Snapshot } from "./cells/host.ts";
 import { MACHINE } from "./machine.ts";
 
-/** With the types of every entry point, and of the `packages` that cells may import too. */
+/** The snapshot has the types of every entry point, and of the `packages` that cells may import too. */
 export function takeSnapshot(packages: string[] = []): Snapshot {
   const { system, layout } = MACHINE;
   const files: Snapshot["files"] = {};
@@ -29,7 +29,7 @@ export function takeSnapshot(packages: string[] = []): Snapshot {
   const compiled = createCompiler({ ...MACHINE, system: recorder }).compile(imports.join("\n"));
   if (Array.isArray(compiled)) throw new Error(`The cells' types are not whole. ${compiled[0].messageText}`);
 
-  // The paths lose the folder that they share, which tells of this machine.
+  // Remove the folder that all paths share, so that the site reveals no path of this machine.
   const compiler = system.getExecutingFilePath().replaceAll("\\", "/");
   const paths = [...Object.keys(files), ...Object.keys(links)];
   let shared = compiler;

@@ -15,7 +15,7 @@ export interface KernelSpec {
 export const KERNEL = { display_name: "tokenwalk (TypeScript)", language: "typescript", name: "tokenwalk" };
 export const THIS_RUNTIME: Runtime = process.versions.deno ? "deno" : process.versions.bun ? "bun" : "node";
 
-/** What stands between a runtime's name and one of our scripts. */
+/** The arguments that each runtime needs before the path of one of our scripts. */
 const RUNTIME_ARGUMENTS: Record<Runtime, string[]> = {
   // "manual" keeps Deno from rearranging a node_modules that npm or Bun made, and from asking a registry.
   deno: ["run", "--allow-all", "--quiet", "--no-lock", "--node-modules-dir=manual"],
@@ -31,7 +31,7 @@ export function kernelSpec(runtime: Runtime, env: Record<string, string> = {}): 
   const main = fileURLToPath(new URL("./main.ts", import.meta.url));
   return {
     argv: [...runtimeCommand(runtime), main, "{connection_file}"],
-    // onnxruntime-node reads its switch from the environment that the process started with.
+    // onnxruntime-node reads its telemetry setting from the environment that the process started with.
     env: { ORT_DISABLE_TELEMETRY: "1", DENO_NO_UPDATE_CHECK: "1", ...env },
   };
 }
@@ -42,7 +42,7 @@ export const kernelSpecPath = (dataFolder: string): string =>
 /** `dataFolder` is one of those that Jupyter searches. */
 export function writeKernelSpec(dataFolder: string, spec: KernelSpec): void {
   const { display_name, language } = KERNEL;
-  // A signal also breaks a busy loop on Bun and Node, but Windows has none to send.
+  // On Bun and Node a signal can also interrupt a busy loop, but Windows has no signals.
   const interrupt_mode = process.platform === "win32" ? "message" : "signal";
   const json = JSON.stringify({ display_name, language, interrupt_mode, ...spec }, null, 2);
   writeAtomic(kernelSpecPath(dataFolder), `${json}\n`);

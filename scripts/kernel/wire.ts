@@ -55,7 +55,7 @@ export function pack(key: string, { header, parent, content }: Message): Buffer[
   return [DELIMITER, sign(key, parts), ...parts];
 }
 
-/** The message, or undefined unless it was signed with `key`. Nothing is parsed before that is known. */
+/** Gives undefined if the message was not signed with `key`. The signature is checked before any parsing. */
 export function unpack(key: string, frames: Buffer[]): Message | undefined {
   const start = frames.findIndex((frame) => frame.equals(DELIMITER));
   const [signature, ...parts] = frames.slice(start + 1, start + 6);

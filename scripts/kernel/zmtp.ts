@@ -9,14 +9,14 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 export type Send = (frames: Uint8Array[]) => void;
 export type Receive = (frames: Buffer[], reply: Send) => void;
 
-// A frame's flags: another frame follows, the size takes eight bytes, it is ZMTP's own and no message.
+// A frame's flags: another frame follows, the size takes eight bytes, the frame is a ZMTP command.
 const MORE = 1;
 const LONG = 2;
 const COMMAND = 4;
 
 const GREETING = Buffer.from("\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL".padEnd(64, "\0"), "latin1");
 
-/** A signature covers a whole message, so this bounds what a peer without the key can make us hold. */
+/** A signature can be checked only on a whole message, so this limits what a peer without the key can send. */
 const LARGEST_REQUEST = 64 * 2 ** 20;
 
 function frame(body: Uint8Array, flags: number): Uint8Array[] {
@@ -47,7 +47,7 @@ function* parse(largest: number, deliver: (frames: Buffer[]) => void): Generator
   }
 }
 
-/** Speaks ZMTP on an open connection, and hangs up on a peer that does not. */
+/** Speaks ZMTP on an open connection, and disconnects a peer that does not. */
 function speak(socket: Socket, type: string, largest: number, receive: Receive): Send {
   const send: Send = (frames) => {
     const parts = frames.flatMap((body, i) => frame(body, i < frames.length - 1 ? MORE : 0));
@@ -76,7 +76,7 @@ function speak(socket: Socket, type: string, largest: number, receive: Receive):
   return send;
 }
 
-/** Accepts peers on a port, or on any free one for 0. `broadcast` sends to each peer that has spoken (subscribed). */
+/** Accepts peers on a port, or on any free one for 0. `broadcast` sends to each peer that has subscribed. */
 export async function listen(
   type: "ROUTER" | "PUB" | "REP",
   host: string,

@@ -6,11 +6,11 @@ export interface HeldFile {
 }
 
 export interface HeldModel {
-  /** What people call it. */
+  /** The name to display. */
   name: string;
   /** What the loaders are given: `qwen3`, `smollm2`, or a folder on the page's disk. */
   source: string;
-  /** By their paths on the page's disk. */
+  /** The model's files, by their paths on the page's disk. */
   files: Record<string, HeldFile>;
 }
 
@@ -18,7 +18,7 @@ export interface SiteManifest {
   format: 1;
   /** The first is the one that the lessons use. */
   models: HeldModel[];
-  /** Stand in for the environment, such as HF_ENDPOINT. */
+  /** Environment variables for the library, such as HF_ENDPOINT. */
   variables: Record<string, string>;
 }
 
@@ -28,12 +28,12 @@ export const FOLDERS = "/models";
 
 export const isWeights = (path: string): boolean => path.endsWith(".safetensors");
 
-/** The ending of a large text that the site has compressed itself, as not every host does. Some unpack a `.gz`. */
+/** The extension of a text that we compressed, as not every host does. Some hosts would unpack a `.gz`. */
 export const GZIPPED = ".gzipped";
 
 export const KERNEL_FILES = `app/kernel${GZIPPED}`;
 
-/** Where a site has a file. It is named for its content. */
+/** The path of a model's file in the site. Its name is the hash of its content. */
 export function heldPath(path: string, { sha256 }: HeldFile): string {
   return `models/${sha256}${isWeights(path) ? ".bin" : GZIPPED}`;
 }

@@ -11,7 +11,7 @@ export interface CompiledCell extends Outline {
   names: string[];
   /** Those among them that `var` declares, which may be read before they are assigned. */
   vars: string[];
-  /** The cell's line for a place in `script`. All three count from 1. */
+  /** Maps a position in `script` to a line of the cell. Lines and columns count from 1. */
   lineAt(line: number, column: number): number | undefined;
   /** Makes the cell's types known to later cells. The `unfinished` names keep the types that they had. */
   commit(unfinished: Set<string>): void;
@@ -23,7 +23,7 @@ interface Mapping {
   sourceLine?: number;
 }
 
-/** What TypeScript exports, but does not declare. */
+/** Functions that TypeScript exports at run time, but leaves out of its type declarations. */
 interface Internals {
   decodeMappings(mappings: string): Iterable<Mapping>;
   getRootDeclaration(node: TS.Node): TS.Node;
@@ -35,7 +35,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
   let declarations = "";
   let emitted: Omit<CompiledCell, "lineAt" | "commit"> & { mappings: string };
 
-  // tslab's own JavaScript has no source map and blanks a cell's variables first, so ours is taken in its place.
+  // tslab's JavaScript has no source map, and resets a cell's variables before it runs. So we emit our own.
   const tslab = loadTslab(host, (builder) => {
     builder.emit = (file, write, cancel, onlyTypes, transformers) => {
       const locals = [...localsOf(file!).values()];
@@ -64,7 +64,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
   const converter = tslab.createConverter();
   const parse = (text: string) => ts.createSourceFile("cell.ts", text, ts.ScriptTarget.Latest, true);
 
-  /** Whether a name in the code is the use of a top-level variable. */
+  /** Whether this identifier refers to a top-level variable of the notebook. */
   function usesVariable(program: TS.Program, name: TS.Identifier): boolean {
     if (!name.parent || isName(name) || !ts.isExpressionNode(name)) return false;
     if (!emitted.names.includes(name.text) && !isVariable(name.text)) return false;
@@ -74,7 +74,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
     return localsOf(declaration.getSourceFile()).get(name.text) === symbol;
   }
 
-  /** TypeScript writes no declaration for a `var` in a block or a loop, though it outlives them. */
+  /** TypeScript writes no declaration for a `var` in a block or a loop, although later cells can use it. */
   function declareNested(program: TS.Program, symbols: TS.Symbol[]): string {
     const checker = program.getTypeChecker();
     return symbols.map((symbol) => {
@@ -87,7 +87,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
     }).join("");
   }
 
-  /** The part of some declarations that declares the wanted names. */
+  /** Keeps only the declarations in `text` whose names are wanted. */
   function select(text: string, isWanted: (name: string) => boolean): string {
     const file = parse(text);
     const print = (node: TS.Node) => ts.createPrinter().printNode(ts.EmitHint.Unspecified, node, file);
@@ -130,7 +130,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
     };
   }
 
-  /** Where the name ends of the innermost call whose brackets hold the cursor. */
+  /** Finds the innermost call whose brackets hold the cursor, and gives the end of the called function's name. */
   function calleeAround(node: TS.Node, cursor: number): number | undefined {
     const inner = ts.forEachChild(node, (child) => calleeAround(child, cursor));
     if (inner || !(ts.isCallExpression(node) || ts.isNewExpression(node)) || !node.arguments) return inner;
@@ -139,7 +139,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
     return node.arguments.pos <= cursor && (cursor < node.end || !isClosed) ? node.expression.end : undefined;
   }
 
-  /** What is known of the name at the cursor, and of the call that it stands in. */
+  /** The type and comment of the name at the cursor, and of the function that is being called there. */
   function describe(source: string, cursor: number): string {
     const texts = [cursor, calleeAround(parse(source), cursor)].map((position) => {
       const info = position === undefined ? undefined : converter.inspect(declarations, source, position);
@@ -161,7 +161,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
 
 const localsOf = (file: TS.SourceFile) => (file as TS.SourceFile & { locals: Map<string, TS.Symbol> }).locals;
 
-/** True of `b`, and not of `a`, in `{ a as b }`. */
+/** Whether the identifier is the name being declared. In `{ a as b }`, that is `b`. */
 const isName = (part: TS.Identifier) => (part.parent as TS.NamedDeclaration).name === part;
 
 function namesIn(ts: TypeScript, node: TS.Node, accepts: (part: TS.Identifier) => boolean): string[] {

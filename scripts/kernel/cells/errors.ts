@@ -11,14 +11,14 @@ export interface Place {
 
 /** TypeScript's codes for a name that nothing declares. */
 const UNKNOWN_NAME = [2304, 2552, 18004];
-/** Of a deep chain of calls, the innermost places and the outermost one are shown. */
+/** A long stack trace is shortened to this many lines: the innermost calls, and the outermost one. */
 const MOST_PLACES = 6;
 
-/** An engine's message may quote the rewritten code. */
+/** A runtime's message may quote our rewritten code, so remove the prefix that we added to variables. */
 const asWritten = (message: string) => message.replaceAll(`${VARIABLES}.`, "");
 const linesOf = (source: string) => source.split(/\r\n|[\n\r\u2028\u2029]/);
 
-/** `places` go from the innermost call outwards. Those outside the `current` cell name theirs. */
+/** `places` go from the innermost call outwards. A line outside the `current` cell is shown with its cell's number. */
 export function showPlaces(places: Place[], current?: Place["cell"]): string[] {
   const texts = new Map(places.map(({ cell, line }) => [
     cell === current ? `Line ${line}:` : `Line ${line} of cell [${cell.count}]:`,
@@ -36,7 +36,7 @@ export function describeThrown(thrown: unknown, inspect: (value: unknown) => str
   const [ename, evalue] = describe(thrown);
   const traceback = [`${ename}: ${evalue}`];
   let error = thrown;
-  // The depth is limited because causes can form a circle.
+  // The depth is limited because causes can form a cycle.
   for (let depth = 0; depth < 4 && error instanceof Error && error.cause; depth++) {
     error = error.cause;
     const [name, message] = describe(error);
@@ -53,12 +53,12 @@ export function describeDiagnostics(
   const lines = linesOf(source);
   const traceback = diagnostics.flatMap(({ start, end, messageText, code }, i) => {
     let message = messageText.replace(/import\("[^"]*"\)\./g, "");
-    // Further entries at one place explain the first.
+    // A further diagnostic at the same position explains the first one.
     if (start.offset === diagnostics[i - 1]?.start.offset) return `  ${message}`;
     const name = source.slice(start.offset, end.offset);
     const entryPoint = UNKNOWN_NAME.includes(code) && entryPointOf(name);
     if (entryPoint) message = `Cannot find name '${name}'. Add: import { ${name} } from "${entryPoint}";`;
-    // tslab adds a line, on which a cell that breaks off is found out.
+    // The error of an incomplete cell is on an extra line that tslab adds. Show the cell's last line instead.
     if (start.line >= lines.length) return [`Line ${lines.length}: ${message}`, `  ${lines.at(-1)}`];
     const line = lines[start.line];
     const width = (end.line === start.line ? end.character : line.length) - start.character;

@@ -1,9 +1,9 @@
-/** What cells need of the place where they run. session.ts tells where each part comes from. */
+/** What cells need from their environment, which is a process or a Web Worker. session.ts explains each part. */
 import type * as TS from "@tslab/typescript-for-tslab";
 
 export type TypeScript = typeof TS;
 
-/** Where things lie in `Host.system`. */
+/** The paths of what the compiler needs in `Host.system`. */
 export interface Layout {
   /** The folder with tslab's converter.js. */
   tslab: string;
@@ -19,20 +19,20 @@ export interface Host {
   system: TS.System;
   layout: Layout;
   importModule(specifier: string): Promise<object>;
-  /** A value as plain text. */
+  /** Formats a value as plain text. */
   inspect(value: unknown): string;
-  /** Runs a sloppy-mode script, whose stack frames must bear `name`. An indirect `eval` by default. */
+  /** Runs a sloppy-mode script, whose stack frames must show `name`. An indirect `eval` by default. */
   evaluate?(script: string, name: string): unknown;
-  /** Variables that the first cell finds. */
+  /** Variables that exist before the first cell runs. */
   variables?: Record<string, unknown>;
-  /** A last rewriting of each cell's JavaScript. */
+  /** Rewrites each cell's JavaScript after all other transformers. */
   transformer?: TS.TransformerFactory<TS.SourceFile>;
 }
 
 /** All that the compiler reads, as JSON, for a host without a disk. */
 export interface Snapshot {
   layout: Layout;
-  /** TypeScript's own file, beside which its lib.*.d.ts lie. */
+  /** The path of TypeScript's main file. Its lib.*.d.ts files are in the same folder. */
   compiler: string;
   files: Record<string, string>;
   /** Where each path through a symbolic link leads. */

@@ -1,4 +1,4 @@
-/** Runs compiled cells over one set of variables, and keeps track of where each cell has got to. */
+/** Runs compiled cells over one set of variables, and tracks which line each cell has reached. */
 import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
 import type { Bundle } from "../wire.ts";
 import type { CompiledCell } from "./compiler.ts";
@@ -14,27 +14,27 @@ export interface Cell extends CompiledCell {
 
 export type Outcome = { result?: Bundle } | { thrown: unknown; places: Place[]; stopped: boolean };
 
-/** What rewritten code calls. Stack traces alone miss thrown values that are no errors, and most awaits. */
+/** Rewritten code calls these to report its line. A stack trace misses most awaits, and thrown non-errors. */
 interface Hooks {
-  /** Before each top-level statement. */
+  /** Called before each top-level statement. */
   reach(line: number): void;
-  /** Where a function was written, before it was hoisted. */
+  /** Called at the line where a hoisted function was written. */
   define(line: number, name: string): void;
-  /** Around what is thrown. */
+  /** Wraps the value of each `throw`. */
   raise(line: number, thrown: unknown): unknown;
-  /** Around what a function awaits: the stop button makes that fail, as it does in Python. */
+  /** Wraps the value of each `await` in a function, so that the stop button can reject it, as in Python. */
   wait(line: number, value: unknown): Promise<unknown>;
   waitAtTop(line: number, value: unknown): Promise<unknown>;
   import(line: number, specifier: string): Promise<object>;
 }
 
-/** Under this global, a script finds its variables and hooks. */
-const HANDOVER = "__tokenwalk_cell__";
+/** The name of the global through which a script gets its variables and hooks. */
+const CELL_GLOBAL = "__tokenwalk_cell__";
 const FRAME = /tokenwalk-cell-(\d+)\.js:(\d+):(\d+)/g;
 
 const evaluateGlobally = (script: string, name: string) => (0, eval)(`${script}\n//# sourceURL=${name}`);
 
-/** What the stop button rejects. A listener for each would make Node warn of a leak from the eleventh on. */
+/** The awaits that the stop button rejects. They share a listener, since Node warns of more than ten. */
 const waits = new WeakMap<AbortSignal, Set<(reason: unknown) => void>>();
 
 function untilStopped<T>(value: T, signal = interruptSignal()): Promise<Awaited<T>> {
@@ -122,7 +122,7 @@ export function createRunner(host: Host) {
           trail.places.push({ cell, line });
           throw thrown;
         }),
-      // A cell that caught the stop must not go on behind the next one.
+      // A cell that caught the interrupt must not keep running while the next cell runs.
       waitAtTop: (line, value) => signal.aborted ? new Promise(() => {}) : hooks.wait(line, value),
       import: (_, specifier) => host.importModule(specifier),
     };
@@ -136,12 +136,14 @@ export function createRunner(host: Host) {
           variables[local] = exported === "*" ? module : module[exported];
         }
       }
-      Reflect.set(globalThis, HANDOVER, [variables, hooks, Math]);
-      // A local `Math` spares tight loops the lookup through `with`. It keeps its name, which arquero reads.
-      const handed = `const [${VARIABLES}, ${HOOKS}, ${"Math" in variables ? "" : "Math"}] = ${HANDOVER};`;
-      const script = `(async () => { with (${HANDOVER}[0]) { ${handed}\n${cell.script}\n}})()`;
+      Reflect.set(globalThis, CELL_GLOBAL, [variables, hooks, Math]);
+      // A local `Math` is faster than a lookup through `with`. It keeps its name, because arquero parses it.
+      const prologue = `const [${VARIABLES}, ${HOOKS}, ${
+        "Math" in variables ? "" : "Math"
+      }] = ${CELL_GLOBAL};`;
+      const script = `(async () => { with (${CELL_GLOBAL}[0]) { ${prologue}\n${cell.script}\n}})()`;
       const value = await untilStopped((host.evaluate ?? evaluateGlobally)(script, name), signal);
-      // What is left has no value to get, such as a `var` in a branch that was not taken.
+      // The remaining names were never assigned, such as a `var` in a branch that was not taken.
       for (const name of unfinished) define(name, before.get(name));
       unfinished.clear();
       return value == null ? {} : { result: await untilStopped(present(value), signal) };

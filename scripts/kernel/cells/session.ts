@@ -1,6 +1,6 @@
 /**
  * One notebook's cells: type errors, running, completion and inspection. Nothing in this folder knows a
- * transport or a machine, so it runs in a Web Worker too. A host (`Host` in host.ts) supplies:
+ * transport or a machine, so it runs in a Web Worker too. A host (`Host` in host.ts) provides:
  *
  * - `ts`: the module @tslab/typescript-for-tslab.
  * - `system` and `layout`: the type files, and tslab's converter as text. Without a disk, take

@@ -9,7 +9,7 @@ import type { TypeScript } from "./host.ts";
 export const HOOKS = "__cell__";
 export const VARIABLES = "__variables__";
 
-/** What the rewriting took out of a cell, for the runner to do. */
+/** What the rewriting removed from a cell, and leaves to the runner. */
 export interface Outline {
   /** `names` pairs each variable with its export, or with "*" for the whole module. */
   imports: { specifier: string; line: number; names: [string, string][] }[];
@@ -17,7 +17,7 @@ export interface Outline {
   functions: string[];
 }
 
-/** Looking a name up through `with` is slow, so one that `usesVariable` knows is read from its object. */
+/** A lookup through `with` is slow, so a name for which `usesVariable` is true becomes a property access. */
 export function rewriteCell(
   ts: TypeScript,
   outline: Outline,

@@ -1,4 +1,4 @@
-/** Loads tslab's converter and teaches it ES modules. These are internals, so its version is pinned. */
+/** Loads tslab's converter and adapts it to ES modules. This uses tslab's internals, so its version is pinned. */
 import type * as TS from "@tslab/typescript-for-tslab";
 import type { Host, TypeScript } from "./host.ts";
 
@@ -11,7 +11,7 @@ interface PathHelpers {
   getRelativePathFromDirectory(from: string, to: string, ignoreCase: boolean): string;
 }
 
-/** Opens the names that `namePackageFiles` gives. */
+/** Reads files by the escaped names that `namePackageFiles` gives them. */
 const PACKAGE_FILE = "package-file:";
 
 /**
@@ -25,7 +25,7 @@ export function loadTslab(host: Host, onProgram: (builder: TS.BuilderProgram) =>
     const created = watchHost.afterProgramCreate!;
     watchHost.afterProgramCreate = (builder) => {
       namePackageFiles(builder.getProgram());
-      // Modules give their types, and are neither checked nor compiled.
+      // Imported modules only provide types. They are neither checked nor compiled.
       builder.getAllDependencies = (file) => [file.fileName];
       onProgram(builder);
       created(builder);
@@ -41,7 +41,7 @@ export function loadTslab(host: Host, onProgram: (builder: TS.BuilderProgram) =>
       dirname: paths.getDirectoryPath,
       relative: (from: string, to: string) => paths.getRelativePathFromDirectory(from, to, false),
     },
-    // Asked for Node's version, to choose the language level: 18 and later get ES2022.
+    // tslab asks for Node's version to choose the language level: 18 and later get ES2022.
     "semver": { major: () => 18 },
   };
   function require(name: string): object {
@@ -70,7 +70,7 @@ function namePackageFiles(program: TS.Program): void {
   }
 }
 
-/** Finds tokenwalk and its packages wherever the notebook lies. */
+/** Finds tokenwalk and its packages wherever the notebook is. */
 function resolveImports({ ts, system, layout }: Host, host: WatchHost): void {
   Object.assign(host.options, {
     moduleResolution: ts.ModuleResolutionKind.Bundler,
@@ -102,7 +102,7 @@ function resolveImports({ ts, system, layout }: Host, host: WatchHost): void {
       };
     });
 
-  // A module is loaded once, so its types stay as they were too.
+  // A module is imported only once, so its types are read only once too.
   const { watchFile } = host;
   const idle = { close() {} };
   host.watchFile = (path, ...rest) => /\/__\w+__(\.d)?\.ts$/.test(path) ? watchFile(path, ...rest) : idle;

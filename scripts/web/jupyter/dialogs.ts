@@ -8,7 +8,7 @@ function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, ...children:
   return made;
 }
 
-/** `signal` closes the question, as the stop button does. */
+/** Asks which weights to download. The dialog closes when `signal` aborts, as it does on the stop button. */
 export async function askInDialog(
   packages: Packages,
   { notes, choices }: Offer,
@@ -28,7 +28,7 @@ export async function askInDialog(
   const dialog = new Dialog({
     title: "Which model shall run in this browser?",
     body: new packages["@lumino/widgets"].Widget({ node }),
-    // A learner who runs cell after cell with the keyboard has not agreed to anything.
+    // A learner who keeps pressing keys to run cells must not accept a download by accident.
     defaultButton: 0,
     buttons: [Dialog.cancelButton(), Dialog.okButton({ label: "Use this model" })],
   });
@@ -37,12 +37,12 @@ export async function askInDialog(
   return button.accept ? choices[buttons.findIndex(({ checked }) => checked)] : undefined;
 }
 
-/** One notice with a bar, which goes when it is given no text. */
+/** Gives a function that updates one notification with a progress bar. A call without text closes it. */
 export function progressNotice(packages: Packages): (text?: string, fraction?: number) => void {
   const { Notification } = packages["@jupyterlab/apputils"];
   let id: string | undefined;
   return (message, fraction) => {
-    // A notice closes by itself at 1, though the hash is still to be checked.
+    // At a fraction of 1 the notification would close, while the hash is still being checked.
     const options = { autoClose: false, progress: fraction && Math.min(fraction, 0.99) };
     if (message && id) return Notification.update({ id, message, ...options });
     if (id) Notification.dismiss(id);

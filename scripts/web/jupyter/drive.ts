@@ -1,5 +1,5 @@
 /**
- * Keeps a kernel's disk and JupyterLite's file browser alike. So a cell reads what a learner uploaded, and what it
+ * Keeps a kernel's disk and JupyterLite's file browser in sync. So a cell reads what a learner uploaded, and what it
  * writes survives a reload and can be downloaded.
  */
 import type { Contents, Entry } from "./jupyterlab.ts";
@@ -57,7 +57,7 @@ export class Drive {
     }
   }
 
-  /** Takes a file that a cell wrote, or removed. */
+  /** Stores a file that a cell wrote, or deletes one that it removed. */
   async receive(path: string, blob?: Blob): Promise<void> {
     if (!blob) {
       this.#sent.delete(path);

@@ -13,7 +13,7 @@ const SHARED = ["@jupyterlite/services", "@jupyterlab/apputils", "@jupyterlab/ma
 
 /** This script is jupyter/extensions/tokenwalk/remoteEntry.js. */
 const site = new URL("../../../", (document.currentScript as HTMLScriptElement).src);
-/** JupyterLite takes this out of the address as it starts. */
+/** Read now, because JupyterLite removes it from the address as it starts. */
 const linked = new URLSearchParams(location.search).get("path");
 
 function definePlugin(packages: Packages) {
@@ -32,7 +32,7 @@ function definePlugin(packages: Packages) {
       create: (options: KernelOptions) => kernels.set(options.id, new Kernel(options)).get(options.id),
     });
 
-    // JupyterLite's stop button only drops the cells that wait, and tells the kernel nothing.
+    // JupyterLite's stop button only cancels the queued cells, and does not interrupt the kernel.
     const dropWaiting = client.interrupt.bind(client);
     client.interrupt = async (id) => {
       await dropWaiting(id);

@@ -11,14 +11,14 @@ import { downloadsKept } from "../page/storage.ts";
 /** A choice holds for the site's other lessons too, while the site offers the same model. */
 type Remembered = Choice & { offered?: string } | "ask";
 
-/** The default model, or its stand-in if the hub does not give that. */
+/** The default model, or the fallback model if the default cannot be downloaded. */
 async function findDefault(): Promise<string> {
   const [source] = await loadOrFallBack(undefined, (name) => loadSiteTokenizer(name).then(() => name));
   return source;
 }
 
 export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "loadModel" | "openLesson"> {
-  /** What was agreed on in this kernel. */
+  /** The weights that the user accepted in this kernel. */
   let agreed: Choice | undefined;
   /** The model of the lesson that was opened last. */
   let opened: string | undefined;
@@ -29,8 +29,8 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
     Object.assign(variables, { TOKENWALK_MODEL: source, TOKENWALK_DTYPE: dtype });
   }
 
-  /** On the model of the lessons, which may become another. */
-  async function agree(source: string): Promise<Choice> {
+  /** Asks the user before the lessons' weights are downloaded. They may choose a smaller model instead. */
+  async function confirmLessonModel(source: string): Promise<Choice> {
     const always = await recall<Remembered>(SITE_URL) === "ask";
     agreed = await agreeOnModel(source, ask, { dtype: defaultDtype(), always });
     adopt(agreed);
@@ -44,7 +44,7 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
     else if (earlier && earlier.offered === await offered()) adopt(earlier);
 
     const weights = Boolean(options?.weights) && !variables.TOKENWALK_SKIP_GENERATION;
-    if (weights) await agree(variables.TOKENWALK_MODEL ?? await findDefault());
+    if (weights) await confirmLessonModel(variables.TOKENWALK_MODEL ?? await findDefault());
     await fetchHeld(variables.TOKENWALK_MODEL, { weights });
     const lesson = await library.openLesson(options).finally(downloadsKept);
     opened = lesson.source;
@@ -55,7 +55,7 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
     if (source !== opened || revision) {
       return await agreeOnModel(source, ask, { dtype: dtype ?? defaultDtype(), revision, smaller: false });
     }
-    const choice = agreed?.source === source ? agreed : await agree(source);
+    const choice = agreed?.source === source ? agreed : await confirmLessonModel(source);
     if (choice.source === source) return choice;
     const message =
       "The lessons now use the smaller model, whose tokens differ. Run all cells again, from the first.";
@@ -63,7 +63,7 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
   }
 
   async function loadModel(source: string, options: library.ModelOptions = {}) {
-    // The library says what is wrong with these.
+    // Let the library report an invalid source.
     if (typeof source !== "string" || source === "") return await library.loadModel(source, options);
     // Any other dtype is an ONNX export's, which the library refuses in a browser.
     const offer = DTYPES.find((dtype) => dtype === options.dtype);

@@ -16,7 +16,7 @@ const ENTRY_POINTS: Record<string, () => Promise<object>> = {
   "tokenwalk/serving": () => import("../../../lib/tools/serving.ts"),
 };
 
-/** An entry point's exports give way to those of the same name in `replacements`. */
+/** Imports a module for a cell. `replacements` override an entry point's exports of the same name. */
 export async function importModule(
   specifier: string,
   entryPoints: string[],

@@ -1,7 +1,7 @@
 /**
  * The stop button, for a cell that computes and never lets a message in. Memory that the page could write to needs
- * cross-origin isolation. So the page lends a blob URL and revokes it, and each loop of a cell asks now and then
- * whether that URL still answers.
+ * cross-origin isolation. So the page creates a blob URL and revokes it to stop the cell. Each loop checks often
+ * whether that URL can still be fetched.
  */
 import type * as TS from "@tslab/typescript-for-tslab";
 import { interrupt, interruptSignal } from "../../../lib/core/host/interrupt.ts";
@@ -11,7 +11,7 @@ import { flush } from "./output.ts";
 
 const POLL = "__poll__";
 const POLL_EVERY_MS = 200;
-/** Reading the clock costs more than a tight loop's turn, so such a loop may skip up to this many. */
+/** Reading the clock costs more than one iteration of a tight loop, so up to this many polls are skipped. */
 const MOST_SKIPPED = 255;
 
 let cell: { url: string; signal: AbortSignal } | undefined;
@@ -20,7 +20,7 @@ let clock = 0;
 let skipped = 0;
 let toSkip = 0;
 
-/** Give undefined once the cell has ended. */
+/** Starts watching a cell's blob URL. Call it with undefined once the cell has ended. */
 export function watchForStop(url: string | undefined): void {
   cell = url === undefined ? undefined : { url, signal: interruptSignal() };
   asked = Date.now();
@@ -46,7 +46,7 @@ function poll(): void {
   clock = now;
   if (now - asked > POLL_EVERY_MS && !cell.signal.aborted) {
     asked = now;
-    flush(); // No timer will.
+    flush(); // No timer can fire to do this while the loop runs.
     if (isRevoked(cell.url)) interrupt();
   }
   if (!cell.signal.aborted) return;

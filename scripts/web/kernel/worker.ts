@@ -53,7 +53,7 @@ async function start({ folder, variables: given }: StartOptions): Promise<Sessio
     transformer: pollInLoops(ts),
   });
   captureOutput();
-  // A timer or a promise that a cell left behind must not cost the learner their variables.
+  // An error in a cell's timer or promise must not end the kernel, which holds the learner's variables.
   function report(event: Event): void {
     event.preventDefault();
     const { error, reason } = event as ErrorEvent & PromiseRejectionEvent;

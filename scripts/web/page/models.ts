@@ -1,6 +1,6 @@
 /**
  * Models for a worker of the site: from the site itself where it holds them, else from the hub, and kept for the
- * next visit. No weights are downloaded before somebody has said yes.
+ * next visit. No weights are downloaded before the user has agreed.
  */
 import { loadModel, loadTokenizer, type Model, type ModelOptions } from "../../../lib/mod.ts";
 import type { Tokenizer, TokenizerOptions } from "../../../lib/mod.ts";
@@ -22,8 +22,8 @@ export async function loadSiteTokenizer(source: string, options?: TokenizerOptio
 }
 
 /**
- * Asks, unless the files are at hand, the model fits and `always` is off. With `smaller`, the choice may be another model, whose
- * tokenizer is then needed too. A refusal throws an `AbortError`.
+ * Asks which weights to load, unless the wanted ones are downloaded and fit in memory. `always` asks even then.
+ * With `smaller`, the user may choose another model, which has its own tokenizer. Cancelling throws an `AbortError`.
  */
 export async function agreeOnModel(
   source: string,
@@ -40,7 +40,7 @@ export async function agreeOnModel(
   return choice;
 }
 
-/** Downloads and loads what `agreeOnModel` gave. `sendProgressTo` hears how far it has come. */
+/** Downloads and loads what `agreeOnModel` gave. Progress goes to the listener of `sendProgressTo`. */
 export async function loadChoice({ source, dtype }: Choice, options?: ModelOptions): Promise<Model> {
   const model = await loadModel(await fetchHeld(source, { weights: true }), {
     dtype,

@@ -1,4 +1,4 @@
-/** What a download of weights would cost, and what else could be had: the question that comes before it. */
+/** The choices that are shown before weights are downloaded, each with its download size and its memory. */
 import { head } from "../../../lib/core/hub/hub.ts";
 import { type LoadOptions, type ModelFiles, openFiles } from "../../../lib/core/hub/open.ts";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
@@ -10,13 +10,13 @@ import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
 import { readArchitecture } from "../../../lib/core/model/config.ts";
 import { bytesFor, type Dtype, DTYPES } from "../../../lib/core/model/memory.ts";
 import { isWeights } from "../manifest.ts";
-import { fetchHeld, findHeld, isAtHand, listModels, variables } from "./site.ts";
+import { fetchHeld, findHeld, isDownloaded, listModels, variables } from "./site.ts";
 import { storageLeft } from "./storage.ts";
 
 export interface Choice {
   source: string;
   dtype: Dtype;
-  /** In bytes. `download` is 0 if the files are at hand, and null if the hub does not tell. */
+  /** In bytes. `download` is 0 if the files are already here, and null if the hub gives no size. */
   download: number | null;
   memory: number;
   /** Such as "Qwen/Qwen3-0.6B, 8-bit: 1.5 GB to download, 1.1 GB of memory". */
@@ -29,24 +29,24 @@ export interface Offer {
   source: string;
   /** Sentences to show above the choices. */
   notes: string[];
-  /** Those that fit this device. What was asked for comes first, if it does. */
+  /** The choices that fit this device's memory. The one that was asked for comes first, if it fits. */
   choices: Choice[];
 }
 
-const WHOLE = "model.safetensors";
-const INDEX = `${WHOLE}.index.json`;
+const SINGLE_FILE = "model.safetensors";
+const INDEX = `${SINGLE_FILE}.index.json`;
 const SMALLER = "smollm2";
-/** The memory that is stated holds a conversation of this length. */
+/** Memory is estimated for a conversation of this many tokens. */
 const TYPICAL_TOKENS = 512;
 const WASM_BYTES = 2 ** 32;
 
-const amount = (bytes: number) =>
+const formatBytes = (bytes: number) =>
   bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 
-/** Whether all of a model's weights lie beside its config.json. */
+/** Whether all of a model's weights are beside its config.json. */
 function hasWeightsIn(folder: string): boolean {
   const has = (name: string) => exists(join(folder, name));
-  if (has(WHOLE) || !has(INDEX)) return has(WHOLE);
+  if (has(SINGLE_FILE) || !has(INDEX)) return has(SINGLE_FILE);
   return Object.values<string>(JSON.parse(readText(join(folder, INDEX))).weight_map ?? {}).every(has);
 }
 
@@ -54,7 +54,7 @@ async function bytesToDownload(source: string, origin: ModelFiles): Promise<numb
   const model = await findHeld(source);
   const held = Object.entries(model?.files ?? {}).filter(([path]) => isWeights(path));
   if (held.length) {
-    return held.reduce((sum, [path, file]) => sum + (isAtHand(path, file) ? 0 : file.bytes), 0);
+    return held.reduce((sum, [path, file]) => sum + (isDownloaded(path, file) ? 0 : file.bytes), 0);
   }
   if (hasWeightsIn(dirname((await origin.get("config.json")).name))) return 0;
   if (origin.revision === null || variables.HF_HUB_OFFLINE) {
@@ -62,7 +62,7 @@ async function bytesToDownload(source: string, origin: ModelFiles): Promise<numb
   }
   const { source: id, revision } = origin;
   const hub = { id, endpoint: hubEndpoint(), fetch: fetch.bind(globalThis), signal: interruptSignal() };
-  const { size } = await head(hub, `${id}/resolve/${revision}/${WHOLE}`);
+  const { size } = await head(hub, `${id}/resolve/${revision}/${SINGLE_FILE}`);
   const index = size ? undefined : await origin.json(INDEX);
   return size ?? Object(index?.metadata).total_size ?? null;
 }
@@ -79,12 +79,12 @@ async function choicesFor(given: string, options: LoadOptions = {}): Promise<Cho
   const architecture = readArchitecture((await origin.json("config.json"))!, `${origin.source}/config.json`);
   const download = await bytesToDownload(source, origin);
   const name = held?.name ?? origin.source;
-  let transfer = download === null ? "a download of unknown size" : `${amount(download)} to download`;
+  let transfer = download === null ? "a download of unknown size" : `${formatBytes(download)} to download`;
   if (download === 0) transfer = "already downloaded";
   return DTYPES.map((dtype) => {
     const memory = bytesFor(architecture, { device: "wasm", dtype }, 1, TYPICAL_TOKENS);
     const label = `${name}, ${dtype === "fp32" ? "exact" : "8-bit"}: ${transfer}, ${
-      amount(memory)
+      formatBytes(memory)
     } of memory`;
     return { source, dtype, download, memory, label };
   });
@@ -110,7 +110,7 @@ export async function makeOffer(
   });
   const isListed = (await listModels()).some((model) => model.source === SMALLER);
   if (smaller && isListed && ![SMALLER, PINNED[SMALLER].id].includes(source)) {
-    // One that cannot be had is not offered.
+    // If the smaller model is unavailable, it is not offered.
     const [other] = await choicesFor(SMALLER).catch(() => []);
     if (other && other.memory < (all[0]?.memory ?? Infinity)) all.push(other);
   }
@@ -122,7 +122,7 @@ export async function makeOffer(
   const room = Math.min(WASM_BYTES, machineMemory());
   const choices = all.filter(({ memory }) => memory <= room);
   const notes = all.filter(({ memory }) => memory > room)
-    .map(({ label }) => `Too large for the ${amount(room)} of memory that this browser has: ${label}.`);
+    .map(({ label }) => `Too large for the ${formatBytes(room)} of memory that this browser has: ${label}.`);
   if (failure) notes.push(`The model that was asked for cannot run. ${failure.message}`);
   if (choices.length === 0) throw new RangeError(`${notes.join(" ")} Choose a smaller model.`);
   const left = await storageLeft();
@@ -130,7 +130,9 @@ export async function makeOffer(
   notes.push(
     fitsStorage
       ? "A download is kept in this browser for next time."
-      : `This browser has only ${amount(left)} of storage left. A larger download may fail, and is not kept.`,
+      : `This browser has only ${
+        formatBytes(left)
+      } of storage left. A larger download may fail, and is not kept.`,
   );
   if (choices.some(({ dtype }) => dtype === "q8")) {
     notes.push("With 8-bit weights, a reply may differ from the exact one.");

@@ -15,7 +15,7 @@ import {
 } from "../manifest.ts";
 import { downloadsKept, restoreDownloads } from "./storage.ts";
 
-/** Every bundle lies in the site's folder app/. */
+/** Every bundle is in the site's folder app/. */
 export const SITE_URL: string = new URL("../", import.meta.url).href;
 
 /** What the library reads in place of the environment. */
@@ -34,7 +34,7 @@ export async function fetchJson<T>(path: string): Promise<T> {
   const response = await fetchUnpacked(SITE_URL + path, { cache: "no-cache" });
   if (response.ok) return await response.json();
   throw new Error(
-    `${response.url} cannot be had (HTTP ${response.status}). Copy the whole site to its host.`,
+    `${response.url} cannot be downloaded (HTTP ${response.status}). Copy the whole site to its host.`,
   );
 }
 
@@ -69,15 +69,15 @@ export async function listModels(): Promise<ListedModel[]> {
   return [...held, ...pinned];
 }
 
-/** A file is kept under its hash, so a site that was built again never meets a stale one. */
+/** A file is kept under its hash, so a rebuilt site never gets a stale copy. */
 const keptAt = ({ sha256 }: HeldFile) => `${CACHE}/site/${sha256}`;
 
-/** Whether a file needs no download. One at its own path in the cache came from the hub, at the same commit. */
-export function isAtHand(path: string, file: HeldFile): boolean {
+/** Whether a file is already in the browser: under its hash, or under its own path if it came from the hub. */
+export function isDownloaded(path: string, file: HeldFile): boolean {
   return file.bytes === 0 || files.has(path) || files.has(keptAt(file));
 }
 
-/** A pinned model's file enters the cache only if it has its hash. */
+/** A pinned model's file enters the cache only if it matches the pinned hash. */
 function notePinnedHashes(): void {
   for (const { id, revision, hashes } of Object.values(PINNED)) {
     for (const [name, sha256] of Object.entries(hashes)) {

@@ -16,7 +16,7 @@ async function write(path: string): Promise<void> {
   const file = files.get(path);
   if (!file) return await del(path, downloads);
   await set(path, blobOf(file), downloads);
-  // The stored copy takes over, so that the browser can let go of the one in its memory.
+  // Use the stored copy from now on, so that the browser can free the one in memory.
   const data = await get<Blob>(path, downloads);
   if (data) file.pieces = [{ start: 0, data }];
 }
@@ -36,7 +36,7 @@ function keep(path: string): void {
   writing = writing.then(() => write(path)).catch(explain);
 }
 
-/** Brings in what earlier visits and other tabs have downloaded, and keeps what this one does. */
+/** Loads the files that earlier visits and other tabs downloaded, and stores each new download. */
 export async function restoreDownloads(): Promise<void> {
   watchers.add(keep);
   const stored = await writing.then(() => entries<string, Blob>(downloads)).catch(() => []);
@@ -45,10 +45,10 @@ export async function restoreDownloads(): Promise<void> {
   }
 }
 
-/** Resolves once all that was downloaded is safe from a reload. */
+/** Resolves once all that was downloaded has been stored. */
 export const downloadsKept = (): Promise<void> => writing;
 
-/** The bytes that the browser will still store, as far as it tells. */
+/** The browser's estimate of its free storage, in bytes. */
 export async function storageLeft(): Promise<number> {
   const { storage } = navigator as { storage?: { estimate(): Promise<{ quota?: number; usage?: number }> } };
   const { quota = Infinity, usage = 0 } = await storage?.estimate().catch(() => undefined) ?? {};

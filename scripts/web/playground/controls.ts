@@ -12,7 +12,7 @@ function bind(field: Field, controls: Control[]): void {
   });
   function draw(): void {
     const value = state[field]!;
-    // A link may hold anything.
+    // A link may hold a value that the control does not offer.
     if (choices.length && !choices.includes(value)) return update({ [field]: INITIAL[field] });
     for (const control of controls) {
       if (control.type === "radio") (control as HTMLInputElement).checked = control.value === value;

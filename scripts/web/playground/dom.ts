@@ -20,7 +20,7 @@ export function button(label: string, onclick: () => void): HTMLButtonElement {
   return Object.assign(element("button", "", label), { onclick });
 }
 
-/** The heading says what the colour says. */
+/** A coloured note. Its heading names the tone, so that colour is not the only signal. */
 export function note(tone: string, heading: string, ...content: Content[]): HTMLElement {
   return element("p", `note ${tone}`, element("b", "", heading && `${heading} `), ...content);
 }

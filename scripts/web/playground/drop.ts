@@ -18,23 +18,25 @@ const MOST_TEMPLATE_BYTES = 1_000_000;
 const underOwnName = (file: File) => new File([file], file.name.replace(/ ?\(\d+\)(?=\.\w+$)/, ""));
 
 /** How the files came. A folder is read as Python reads it, so only its own template files count. */
-type Way = "chosen" | "dropped" | "folder";
+type Arrival = "chosen" | "dropped" | "folder";
 
 function onlyOne(templates: File[]): File {
   if (templates.length === 1) return templates[0];
   throw new Error(`${templates[0].name} and ${templates[1].name} are both templates. Give one at a time.`);
 }
 
-async function openTokenizer(files: File[], way: Way): Promise<void> {
+async function openTokenizer(files: File[], arrival: Arrival): Promise<void> {
   const own = files.filter(({ name }) => OF_TOKENIZER.test(name) || OWN_TEMPLATE.test(name));
-  const twin = own.find(({ name }, i) => own.findIndex((other) => other.name === name) < i);
-  if (twin) throw new Error(`Two of these files are a ${twin.name}. Give one model's files at a time.`);
+  const duplicate = own.find(({ name }, i) => own.findIndex((other) => other.name === name) < i);
+  if (duplicate) {
+    throw new Error(`Two of these files are a ${duplicate.name}. Give one model's files at a time.`);
+  }
   const others = files.filter((file) => !own.includes(file));
   const templates = others.filter(({ name }) => TEMPLATE.test(name));
-  // What comes in a folder, or with a vocabulary that cannot be read, is another model's.
-  const mayJoin = way !== "folder" && others.length === templates.length;
+  // Files in a folder, or beside an unreadable vocabulary, belong to a new model and not to the current one.
+  const mayJoin = arrival !== "folder" && others.length === templates.length;
   if (!templates.length) return await addDroppedModel(own, mayJoin);
-  if (way === "folder" || own.some(({ name }) => name === DEFAULT_TEMPLATE)) {
+  if (arrival === "folder" || own.some(({ name }) => name === DEFAULT_TEMPLATE)) {
     await addDroppedModel(own, mayJoin);
     const names = templates.map(({ name }) => name).join(", ");
     return notify(`Left out, as Python would: ${names}. Drop a template alone to use it.`);
@@ -53,19 +55,19 @@ async function openTemplate(template: File): Promise<void> {
   notify(`${template.name} is now the template. Undo in the editor brings back the one before.`);
 }
 
-async function openFiles(given: File[], way: Way): Promise<void> {
+async function openFiles(given: File[], arrival: Arrival): Promise<void> {
   const files = given.map(underOwnName);
-  if (files.some(({ name }) => OF_TOKENIZER.test(name))) return await openTokenizer(files, way);
+  if (files.some(({ name }) => OF_TOKENIZER.test(name))) return await openTokenizer(files, arrival);
   const templates = given.filter(({ name }) => TEMPLATE.test(name));
   if (templates.length) return await openTemplate(onlyOne(templates));
   const remedy = "Give a model's tokenizer.json and tokenizer_config.json, or a .jinja file.";
   if (!given.length) throw new Error(`That folder has no files at its top. ${remedy}`);
   const [{ name }] = given;
   if (UNREADABLE.test(name)) throw new Error(`${name} cannot be read in a browser. ${remedy}`);
-  if (way === "chosen") throw new Error(`${name} is not one of a tokenizer's files. ${remedy}`);
+  if (arrival === "chosen") throw new Error(`${name} is not one of a tokenizer's files. ${remedy}`);
   if (given.length === 1) return await openDataset(given[0]);
   const advice = "Drop one dataset at a time. tokenwalk audit takes several.";
-  throw new Error(way === "folder" ? `That folder has no tokenizer.json at its top. ${advice}` : advice);
+  throw new Error(arrival === "folder" ? `That folder has no tokenizer.json at its top. ${advice}` : advice);
 }
 
 /** The files at a folder's top that are not hidden, and its named templates under their paths. */

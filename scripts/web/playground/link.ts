@@ -30,7 +30,7 @@ function inflate(base64url: string): Promise<Partial<Record<string, unknown>>> {
 
 export async function fromFragment(fragment: string): Promise<State> {
   try {
-    // Whatever follows is the punctuation of the sentence that the link stood in.
+    // Ignore what follows the data, such as a full stop that was copied with the link.
     const [, format, data] = /^#(\d+)\.([\w-]+)/.exec(fragment)!;
     if (format !== FORMAT) throw new RangeError(`The format is ${format}.`);
     const stored = await inflate(data);

@@ -8,7 +8,7 @@ const DROPPED = "/dropped/";
 
 const models = new Map<string, ModelSource>();
 
-/** A model that nobody here has picked came from a link, and waits for a click. */
+/** A model that is not in the list came from a link. It is not downloaded until the user clicks. */
 export function modelOf(source: string): ModelSource {
   return models.get(source) ?? { source, name: source, mayDownload: false };
 }
@@ -22,7 +22,7 @@ export function withKnownModels(linked: State): State {
   const { model, other_model } = linked;
   if (isLost(model) || isLost(other_model)) {
     notify(
-      "This was made with dropped tokenizer files, which a link cannot hold. Drop them again: until then, another model stands in.",
+      "This was made with dropped tokenizer files, which a link cannot hold. Drop them again: until then, another model is used.",
     );
   }
   return {
@@ -51,7 +51,7 @@ async function addModel(model: ModelSource): Promise<void> {
   update({ model: model.source });
 }
 
-/** With `mayJoin`, a config that comes after its tokenizer.json joins it. */
+/** With `mayJoin`, files that have no vocabulary, such as a config, are added to the current model's files. */
 export function addDroppedModel(dropped: File[], mayJoin: boolean): Promise<void> {
   const isWhole = dropped.some(({ name }) => name === "tokenizer.json" || name === "merges.txt");
   const files = [...isWhole || !mayJoin ? [] : modelOf(state.model).files ?? [], ...dropped];
@@ -83,7 +83,7 @@ export async function startModels(): Promise<void> {
     picker.addEventListener("input", () => picker.value && allowDownload(picker.value));
   }
   watch(["model", "other_model"], drawPickers);
-  // The first is what the page loads with no link too.
+  // The first model needs no consent, because the page also loads it when there is no link.
   for (const [i, { name, source, held }] of (await live.call("listModels")).entries()) {
     models.set(source, { name, source, mayDownload: held || i === 0 });
   }

@@ -11,7 +11,7 @@ import { drawTokens } from "./panels/tokens.ts";
 import { PROMPT_FIELDS, type State, state, watch } from "./state.ts";
 
 const PAUSE_MS = 250;
-/** Work that takes this many seconds is shown, gives way to a newer edit, and is given up. */
+/** After these many seconds, a job shows its progress, can be replaced by a newer edit, and is stopped. */
 const SECONDS = { shown: 1, replaced: 3, most: 30 };
 
 let waiting: (() => Promise<void>) | undefined;
@@ -42,13 +42,13 @@ function guarded<T>(job: Promise<T>): Promise<T> {
     if (seconds >= SECONDS.shown) showProgress(byId("status"), "Still working…", undefined, () => live.end());
     if (seconds >= SECONDS.replaced && waiting) live.end();
     if (seconds >= SECONDS.most) {
-      live.end(`Stopped after ${seconds} seconds. Shorten the input, or mend the template's loops.`);
+      live.end(`Stopped after ${seconds} seconds. Shorten the input, or fix the template's loops.`);
     }
   }, 1000);
   return job.finally(() => clearInterval(clock));
 }
 
-/** Gives a note in place of the model, if it cannot be had. */
+/** Loads a model's tokenizer. If that fails, gives a note to show in place of the result. */
 async function open(field: "template" | "other_template", source: string): Promise<HTMLElement | undefined> {
   if (!live.isStarted) opened.clear();
   if (opened.get(field) === source) return;
@@ -99,7 +99,7 @@ async function answer(): Promise<void> {
     if (waiting) return;
     const failure = error as Failure;
     drawFailure(failure);
-    // The check would run into the same, many times over.
+    // Skip the template check, which would hit the same limit many times.
     if (/^(Abort|Range)Error$/.test(failure.name)) return drawFindings(failure);
   }
   if (waiting) return;

@@ -31,7 +31,7 @@ export async function startSharing(): Promise<void> {
   byId("share").onclick = () => copyLink().catch(notify);
   let { model } = state;
   watch(FIELDS, () => {
-    // The page's own choice of a model is no edit, so the address of a first visit stays plain.
+    // Choosing the default model does not count as an edit, so a first visit's address has no fragment.
     const isDefault = !model && state.model;
     model = state.model;
     if (isDefault) return;

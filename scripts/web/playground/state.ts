@@ -1,12 +1,12 @@
-/** All that a link holds. Each field is text, as its editor or control has it, so a mistake is kept too. */
+/** All that a link holds. Each field is the raw text of its control, so invalid input is kept too. */
 import { EXAMPLES } from "./examples.ts";
 
 export const INITIAL = {
   ...EXAMPLES["A short chat"],
-  /** Empty is the site's default model, and for `other_model` the same as `model`. */
+  /** An empty `model` means the site's default. An empty `other_model` means the same as `model`. */
   model: "",
   other_model: "",
-  /** Null is the model's own. */
+  /** Null means the model's own template. */
   template: null as string | null,
   other_template: null as string | null,
   ending: "",

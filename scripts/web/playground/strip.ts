@@ -35,7 +35,7 @@ function patchLine(line: Element, before: Chip[], after: Chip[]): Element | unde
 }
 
 export class Strip {
-  /** -1 is none. */
+  /** Called with -1 when the selection is cleared. */
   onSelect?: (index: number) => void;
   readonly #box: HTMLElement;
   #lines: Chip[][] = [];
@@ -55,7 +55,7 @@ export class Strip {
 
   /** With `follows`, it scrolls to the first chip that changed. */
   draw(chips: Chip[], follows: boolean): void {
-    this.light([]);
+    this.highlight([]);
     const before = this.#lines;
     const after = this.#lines = this.#linesOf(chips);
     const [head, tail] = commonEnds(before, after, isSameLine);
@@ -73,8 +73,8 @@ export class Strip {
     if (follows && changed) reveal(this.#box, changed.getBoundingClientRect());
   }
 
-  /** Lights some chips, and selects one. */
-  light(indices: number[], selected = -1): void {
+  /** Highlights some chips, and selects one. */
+  highlight(indices: number[], selected = -1): void {
     for (const chip of this.#box.querySelectorAll(".lit, [aria-selected]")) {
       chip.classList.remove("lit");
       for (const name of ["aria-selected", "id"]) chip.removeAttribute(name);
@@ -93,7 +93,7 @@ export class Strip {
     if (first) reveal(this.#box, first.getBoundingClientRect());
   }
 
-  /** The chips before and after an edit keep their breaks, so that their lines need no drawing. */
+  /** The chips before and after an edit keep their line breaks, so that their lines need no redrawing. */
   #linesOf(chips: Chip[]): Chip[][] {
     const before = this.#lines.flat();
     const [head, tail] = commonEnds(before, chips, isSame);
@@ -113,7 +113,7 @@ export class Strip {
   }
 
   #choose(index: number): void {
-    this.light([], index);
+    this.highlight([], index);
     // On a phone, the box itself may be partly off the screen.
     this.#drawn()[index]?.scrollIntoView({ block: "nearest" });
     this.onSelect?.(index);

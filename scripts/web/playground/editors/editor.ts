@@ -1,4 +1,4 @@
-/** One CodeMirror editor, whose lines and characters can be lit. */
+/** One CodeMirror editor, whose lines and characters can be highlighted. */
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, type Extension, StateEffect, StateField, Transaction } from "@codemirror/state";
@@ -19,20 +19,20 @@ export interface Span {
 }
 
 const shown = Annotation.define<boolean>();
-const setLights = StateEffect.define<DecorationSet>();
+const setHighlights = StateEffect.define<DecorationSet>();
 
-/** Typing puts the lights out, since they were about the text before. */
-const lights = StateField.define<DecorationSet>({
+/** Typing clears the highlights, since they refer to the previous text. */
+const highlights = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(lit, { effects, docChanged }) {
-    return effects.find((effect) => effect.is(setLights))?.value ?? (docChanged ? Decoration.none : lit);
+    return effects.find((effect) => effect.is(setHighlights))?.value ?? (docChanged ? Decoration.none : lit);
   },
   provide: (field) => EditorView.decorations.from(field),
 });
 
 export class Editor {
   readonly view: EditorView;
-  /** These hear of what a person does, and not of `show`. */
+  /** Called when the user edits or selects, and not when `show` sets the text. */
   onEdit?: (text: string) => void;
   onSelect?: (selection: Span) => void;
 
@@ -41,7 +41,7 @@ export class Editor {
       parent,
       extensions: [
         extensions,
-        lights,
+        highlights,
         lineNumbers(),
         history(),
         bracketMatching(),
@@ -64,7 +64,7 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
-  /** Replaces the text, in a step of its own that Undo takes back. */
+  /** Replaces the text, as one step that Undo can reverse. */
   show(text: string): void {
     const before = this.text;
     if (text.replace(/\r\n?/g, "\n") === before) return;
@@ -80,8 +80,8 @@ export class Editor {
     return { from, to };
   }
 
-  /** Lights the lines that `blocks` touch, and the characters of `marks`. */
-  light(blocks: Span[], marks: Span[] = [], lineClass = "lit-line"): void {
+  /** Highlights the lines that `blocks` touch, and the characters of `marks`. */
+  highlight(blocks: Span[], marks: Span[] = [], lineClass = "lit-line"): void {
     const { doc } = this.view.state;
     const starts = new Set<number>();
     for (const { from, to } of blocks) {
@@ -93,8 +93,8 @@ export class Editor {
         Decoration.mark({ class: "lit-text" }).range(from, to)
       ),
     ];
-    if (!decorations.length && !this.view.state.field(lights).size) return;
-    this.view.dispatch({ effects: setLights.of(Decoration.set(decorations, true)) });
+    if (!decorations.length && !this.view.state.field(highlights).size) return;
+    this.view.dispatch({ effects: setHighlights.of(Decoration.set(decorations, true)) });
   }
 
   /** Only the lines in view are laid out, so this goes to the line first and then to the character. */

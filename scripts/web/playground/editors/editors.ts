@@ -38,7 +38,7 @@ function drawTemplate(field: Template): void {
   byId(`reset-${field}`).hidden = state[field] === null;
 }
 
-/** The model's own template stands in its editor until somebody edits it. */
+/** The editor shows the model's own template until the user edits it. */
 export function setOwnTemplate(field: Template, source: string): void {
   own[field] = source.replace(/\r\n?/g, "\n");
   drawTemplate(field);

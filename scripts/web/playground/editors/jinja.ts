@@ -1,4 +1,4 @@
-/** Colours for Jinja. CodeMirror's own package is for HTML, and loses its way at `{{-` and in a string of several lines. */
+/** Syntax colours for Jinja. CodeMirror's package is for HTML, and fails on `{{-` and on multi-line strings. */
 import { StreamLanguage } from "@codemirror/language";
 
 const KEYWORD =

@@ -1,4 +1,4 @@
-/** Where in the JSON editors each path of the input stands, such as `messages[2].content`. */
+/** Maps each path of the input, such as `messages[2].content`, to its position in the JSON editors. */
 import { jsonLanguage } from "@codemirror/lang-json";
 import type { Source } from "../../../../lib/mod.ts";
 import { type Input as Value, pathOf } from "../../../../lib/core/jinja/input.ts";
@@ -9,12 +9,12 @@ type SyntaxNode = ReturnType<typeof jsonLanguage.parser.parse>["topNode"];
 
 export interface Place extends Span {
   editor: Input;
-  /** The whole message, tool or variable that it lies in. */
+  /** The whole message, tool or variable that contains it. */
   item: Span;
 }
 
 interface Field extends Place {
-  /** For a string: its value, and where each of its characters stands, escapes and all. */
+  /** For a string: its value, and the offset of each character in the JSON, where escapes are longer. */
   string?: { value: string; offsets: number[] };
 }
 
@@ -29,7 +29,7 @@ function readString(text: string, { from, to }: Span): NonNullable<Field["string
 }
 
 function addEditor(places: Places, editor: Input, typed: string): void {
-  // As CodeMirror has it.
+  // CodeMirror normalises line endings, so do the same before counting offsets.
   const text = typed.replace(/\r\n?/g, "\n");
   function add(node: SyntaxNode, path: string, outer?: Span): void {
     const { from, to } = node.parent?.name === "Property" ? node.parent : node;
@@ -74,13 +74,13 @@ export function findPlaces(texts: Record<Input, string>, contents: (string | nul
   return places;
 }
 
-/** The very characters, if the prompt has them as they were typed. If not, the nearest field that holds them. */
+/** The exact characters in the editor, if the prompt has them unchanged. Otherwise, the field around them. */
 export function placeOf(places: Places, source: Source, prompt: string): Place | undefined {
   let path = source.path ?? "";
   while (path && !places.has(path)) {
     path = path.slice(0, Math.max(0, path.lastIndexOf("."), path.lastIndexOf("[")));
   }
-  // The whole list says nothing of where.
+  // Highlighting the whole list of messages would not help.
   if (!path || path === "messages") return undefined;
   const { string, ...place } = places.get(path)!;
   const { from, to, start, end } = source;

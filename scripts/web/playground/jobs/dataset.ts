@@ -16,7 +16,7 @@ const MOST_DRAWN = 2000;
 
 /** The rows are shown as they were audited, whatever has been typed since. */
 let audited: { tokenizer: Tokenizer; file: File; options: AuditOptions };
-/** Paging forward goes on from the last batch. `first` is that batch's first row, counted from 0. */
+/** Paging forward continues from the last batch that was read. `first` is that batch's first row, counted from 0. */
 let reading: { batches: AsyncGenerator<RawRow[]>; rows: RawRow[]; first: number } | undefined;
 
 export async function auditFile(model: ModelSource, state: State, file: File) {
@@ -49,7 +49,7 @@ async function rowAt(row: number): Promise<RawRow> {
   return reading.rows[row - reading.first];
 }
 
-/** A row's tokens as the trainer gets them, and its JSON. A row that is at fault has its `problem` instead of tokens. */
+/** A row's tokens as the trainer gets them, and its JSON. An invalid row has a `problem` instead of tokens. */
 export async function openRow(row: number): Promise<{ html: string; json: string; problem?: string }> {
   const { tokenizer, options } = audited;
   const raw = await rowAt(row);

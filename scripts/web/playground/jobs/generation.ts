@@ -1,4 +1,4 @@
-/** A reply, one token for each call, so that the page sets the pace. */
+/** Generates a reply one token per call, so that the page can pause between tokens. */
 import { generateSteps, type Model } from "../../../../lib/mod.ts";
 import { parseReply, replyStream } from "../../../../lib/steps/chat.ts";
 import { encodeForReply } from "../../../../lib/steps/deliver.ts";
@@ -54,7 +54,7 @@ async function* write(model: ModelSource, state: State) {
   }
 }
 
-/** Gives the fields of the body that would change a server's reply, and do not change this one. */
+/** Starts a reply. Gives the request's fields that a server would apply and the playground ignores. */
 export async function beginReply(model: ModelSource, state: State): Promise<string[]> {
   await reply?.return();
   reply = write(model, state);

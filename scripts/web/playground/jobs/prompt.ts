@@ -58,7 +58,7 @@ export function readState(tokenizer: Tokenizer, state: State) {
   const request = readRequest(tokenizer, body, settings);
   if (tools?.length && request.conversation.tools?.length) {
     request.warnings.push(
-      "The body's own tools have no effect. Empty the Tools editor, which outweighs them.",
+      "The body's own tools have no effect. Empty the Tools editor, which overrides them.",
     );
   }
   if (withTemplateInputs(request.conversation, request.options).padding) {
@@ -89,7 +89,7 @@ export type Traced = Awaited<ReturnType<typeof traceState>>;
 export async function tracePrompt(model: ModelSource, state: State) {
   const traced = await traceState(model, state);
   const { tokens, template, warnings } = traced;
-  // A chip does not name its source, or a new line in the template would change them all.
+  // Chips leave out their source. Otherwise a new line in the template would redraw every chip.
   const drawn = tokens.slice(0, MOST_DRAWN).map((token) => ({ ...token, sources: [] }));
   const chips = tracedChips(drawn).map((chip) => ({
     ...chip,
@@ -135,7 +135,7 @@ export async function checkEdited(model: ModelSource, state: State, chat_templat
   return checked.findings;
 }
 
-/** Where a view leaves tokens out, it points to its table, which only a notebook has. */
+/** A shortened view tells the reader to open its table. Remove that hint, since only a notebook has one. */
 const OF_TABLE = /, which this view\S+ \.table[^…<]* shows| This view\S+ \.table has every token\./g;
 
 /** The same conversation through two models, or two templates. */

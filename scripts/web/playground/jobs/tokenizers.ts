@@ -8,13 +8,13 @@ import { openSite } from "../../page/site.ts";
 export interface ModelSource {
   source: string;
   name: string;
-  /** What was dropped. `source` is then a folder to put them in. */
+  /** The files that the user dropped. `source` is then the folder to put them in. */
   files?: File[];
-  /** False for a model that only a link has asked for. */
+  /** False for a model that a link names, until the user agrees to download it. */
   mayDownload: boolean;
 }
 
-/** One takes up to a few hundred megabytes. Two are compared, and a third may be on trial. */
+/** A tokenizer can take hundreds of megabytes. Keep the two that are compared, and one that is being loaded. */
 const MOST_KEPT = 3;
 const kept = new Map<string, Tokenizer>();
 
@@ -49,7 +49,7 @@ export async function openModel(model: ModelSource): Promise<string> {
   return typeof chat_template === "string" ? chat_template : chat_template?.default ?? "";
 }
 
-/** The lessons' model, or its stand-in if the hub does not give that. */
+/** The lessons' model, or the fallback model if that cannot be downloaded. */
 export async function findDefault(listed: ModelSource[]) {
   await openSite();
   return await loadOrFallBack(undefined, async (source) => {

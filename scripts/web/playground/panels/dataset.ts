@@ -30,7 +30,7 @@ async function drawRow(row: number): Promise<void> {
   byId("row-view").dataset.row = String(row);
 }
 
-/** The worker reads the file from one place, so clicks that come meanwhile only move the number. */
+/** The worker reads one row at a time. Clicks during a read only change the number of the row to show next. */
 async function goToRow(row: number): Promise<void> {
   rowInput.valueAsNumber = row;
   rowInput.valueAsNumber = currentRow();
@@ -64,7 +64,7 @@ export async function openDataset(file: File): Promise<void> {
   try {
     audited = await worker.call("auditFile", modelOf(state.model), { ...state }, file);
   } catch (error) {
-    // An audit that gave way to another has nothing to say.
+    // Show no error for an audit that a newer one replaced.
     if (run === runs) status.replaceChildren(errorNote(error as Error));
     return;
   }
@@ -86,7 +86,7 @@ export function startDataset(): void {
     turnTo(rows.find((row) => row > currentRow()) ?? rows[0]);
   };
   byId("edit-row").onclick = () => {
-    // Tools that were typed before would outweigh the row's.
+    // Tools that were typed before would override the row's.
     update({ messages: rowJson, tools: "", input: "messages", view: "tokens" });
     notify("The row is in the editor, and so in the link. Undo in an editor brings back what you had typed.");
   };

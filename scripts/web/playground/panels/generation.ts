@@ -1,4 +1,4 @@
-/** A reply, token by token, with the candidates that each one beat. */
+/** A reply, token by token, with the other candidates for each token. */
 import { percent } from "../../../../lib/view/generation.ts";
 import { TINT } from "../../../../lib/view/view.ts";
 import type { Choice, Offer } from "../../page/models.ts";
@@ -18,7 +18,7 @@ const status = byId("generation-status");
 
 /** The model whose weights the worker holds. */
 let loaded: Choice | undefined;
-/** A new list for each reply, so that a token that comes late can tell that its reply is gone. */
+/** A new list for each reply, so that a token that arrives after a restart can be discarded. */
 let tokens: NewToken[] = [];
 /** How many tokens the reply is to have before it pauses. */
 let wanted = 0;
@@ -49,7 +49,7 @@ function drawReply(): void {
   });
   byId("reply").hidden = !tokens.length;
   strip.draw(chips, false);
-  strip.light([], tokens.length - 1);
+  strip.highlight([], tokens.length - 1);
   drawCandidates(tokens.length - 1);
   const { parsed, stop } = tokens.at(-1) ?? {};
   byId("parsed").replaceChildren();
@@ -97,13 +97,13 @@ function drawOffer({ notes, choices }: Offer, count: number): void {
   );
 }
 
-/** Tells whether the weights are there. If not, it asks: kept files too can be loaded exact or in 8 bits. */
+/** Whether the weights are loaded. If not, asks the user, even for stored files, since they have two dtypes. */
 async function haveWeights(choice?: Choice): Promise<boolean> {
   if (worker.isStarted && loaded?.source === state.model) return true;
   if (modelOf(state.model).files) {
     throw new Error("Dropped files give only a tokenizer. Pick another model to generate.");
   }
-  // WebAssembly gives memory back only with its worker.
+  // WebAssembly's memory is freed only when its worker ends.
   if (loaded) worker.end();
   loaded = undefined;
   worker.onProgress!("Loading the model…");

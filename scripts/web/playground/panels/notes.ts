@@ -15,7 +15,7 @@ export function drawProblem(problem?: HTMLElement): void {
 export function drawFailure(failure: Failure): void {
   const { editor, line } = failure;
   if (!editor || !line) return drawProblem(errorNote(failure));
-  editors[editor].light([editors[editor].line(line)], [], "wrong-line");
+  editors[editor].highlight([editors[editor].line(line)], [], "wrong-line");
   drawProblem(errorNote(failure, button(`Go to line ${line}`, () => goToLine(editor, line))));
 }
 

@@ -37,7 +37,7 @@ function read(): Reading {
   return shown!.read = { traced, runs, places: findPlaces(from, traced.contents) };
 }
 
-/** The sources are places in the text as it was, so nothing is lit until the tokens have caught up. */
+/** Sources are positions in the text that was traced, so nothing is highlighted until the trace is current. */
 const isCurrent = () => shown && PROMPT_FIELDS.every((field) => shown!.from[field] === state[field]);
 
 const sourcesOf = (index: number): Source[] => read().runs[index].flatMap(({ sources }) => sources);
@@ -47,7 +47,7 @@ function inputPlace(source: Source): Place | undefined {
   return placeOf(places, source, traced.text);
 }
 
-/** The template's own characters, or else the place that wrote the input. */
+/** The template's characters for a token. For a token of the input, the expression that printed it. */
 function templatePlace({ path, line, column, from, to }: Source): Span {
   const { length } = editors.template.view.state.doc;
   const start = Math.min(editors.template.line(line).from + column - 1, length);
@@ -68,15 +68,15 @@ function describe(index: number): void {
   );
 }
 
-function lightEditors(sources: Source[]): void {
+function highlightEditors(sources: Source[]): void {
   const places = sources.flatMap((source) => inputPlace(source) ?? []);
   for (const name of INPUTS) {
     const here = places.filter(({ editor }) => editor === name);
-    editors[name].light(here.map(({ item }) => item), here);
+    editors[name].highlight(here.map(({ item }) => item), here);
     if (here.length && !editors[name].view.hasFocus) editors[name].scrollTo(here[0].from);
   }
   const written = sources.map(templatePlace);
-  editors.template.light(written.map(({ from }) => ({ from, to: from })), written);
+  editors.template.highlight(written.map(({ from }) => ({ from, to: from })), written);
   if (written.length && !editors.template.view.hasFocus) editors.template.scrollTo(written[0].from);
   if (places.length && !places.some(({ editor }) => editor === state.input)) {
     update({ input: places[0].editor });
@@ -85,7 +85,7 @@ function lightEditors(sources: Source[]): void {
 
 function selectToken(index: number): void {
   describe(index);
-  if (isCurrent()) lightEditors(index < 0 ? [] : sourcesOf(index));
+  if (isCurrent()) highlightEditors(index < 0 ? [] : sourcesOf(index));
 }
 
 /** The chips that have a source for which `matches` holds. */
@@ -93,7 +93,7 @@ function findChips(matches: (source: Source) => unknown): number[] {
   return [...shown!.chips.keys()].filter((index) => sourcesOf(index).some(matches));
 }
 
-/** A cursor lights its whole message and selects its token. A selection lights what it covers. */
+/** A cursor highlights its whole message and selects its token. A selection highlights what it covers. */
 function selectInput(name: Input, { from, to }: Span): void {
   const covering = (spanOf: (place: Place) => Span, end: number) =>
     findChips((source) => {
@@ -103,12 +103,12 @@ function selectInput(name: Input, { from, to }: Span): void {
   const exact = covering((place) => place, Math.max(to, from + 1));
   const lit = from < to ? exact : covering(({ item }) => ({ ...item, to: item.to + 2 }), from + 1);
   const selected = from < to ? -1 : exact[0] ?? -1;
-  strip.light(lit, selected);
+  strip.highlight(lit, selected);
   describe(selected);
-  lightEditors(selected < 0 ? [] : sourcesOf(selected));
+  highlightEditors(selected < 0 ? [] : sourcesOf(selected));
 }
 
-/** A cursor lights all that its line wrote, and the messages that this came from. */
+/** A cursor highlights the tokens that its line wrote, and the messages that they came from. */
 function selectTemplate(selection: Span): void {
   const { doc } = editors.template.view.state;
   const { from, to } = selection.from < selection.to ? selection : doc.lineAt(selection.from);
@@ -117,12 +117,12 @@ function selectTemplate(selection: Span): void {
     return place.from <= to && from < Math.max(place.to, place.from + 1);
   }
   const lit = findChips(isInside);
-  strip.light(lit);
+  strip.highlight(lit);
   const places = lit.flatMap(sourcesOf).filter(isInside).flatMap((source) => inputPlace(source) ?? []);
   for (const name of INPUTS) {
-    editors[name].light(places.filter(({ editor }) => editor === name).map(({ item }) => item));
+    editors[name].highlight(places.filter(({ editor }) => editor === name).map(({ item }) => item));
   }
-  editors.template.light([{ from, to }]);
+  editors.template.highlight([{ from, to }]);
   const count = lit.reduce((sum, index) => sum + read().runs[index].length, 0);
   const subject = selection.from < selection.to
     ? "This part of the template"
@@ -141,7 +141,7 @@ function drawPlain(): void {
 
 export function drawTokens(answer: Answer, from: State): void {
   shown = { answer, from, chips: JSON.parse(answer.chips) };
-  for (const name of LINKED) editors[name].light([]);
+  for (const name of LINKED) editors[name].highlight([]);
   describe(-1);
   drawPlain();
   byId("legend").innerHTML = answer.legend;
