@@ -39,12 +39,10 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     flagged,
     flags.as,
   );
-  const max_length = budget ?? contextWindow(tokenizer);
-  if (max_length === null) throw new Error("This model's files state no length limit. Give --max-length.");
 
   const fitted = fit(tokenizer, conversation, {
     ...options,
-    max_length,
+    max_length: budget,
     max_new_tokens: reserved ?? max_tokens,
     drop_tool_rounds: flags["drop-tool-rounds"] ?? false,
   });

@@ -3,11 +3,11 @@ import type { Diagnostic } from "./diagnostic.ts";
 
 /** A value as an error message quotes it: short, on one line, with control characters escaped. */
 export function quote(value: unknown): string {
-  const text = spell(value);
+  const text = describe(value);
   return printable(text.length > 80 ? `${text.slice(0, 79)}…` : text);
 }
 
-function spell(value: unknown): string {
+function describe(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "function") return "a function";
   if (Array.isArray(value)) return `a list of ${value.length}`;
@@ -25,23 +25,23 @@ export function printable(text: string): string {
 
 /** The known name that `name` most likely misspells, if any. Letter case and separators do not count. */
 export function nearMiss(name: string, known: Iterable<string>): string | undefined {
-  const bare = (word: string) => word.toLowerCase().replace(/[-_ ]/g, "");
-  const typed = bare(name);
+  const normalize = (word: string) => word.toLowerCase().replace(/[-_ ]/g, "");
+  const typed = normalize(name);
   let best: string | undefined;
-  // A longer name may have more slips: none in 3 letters, one in 6, and two beyond.
-  let least = Math.min(Math.max(Math.ceil(typed.length / 3), 1), 3);
+  // A longer name may have more typing errors: none in 3 letters, one in up to 6, and two in more.
+  let limit = Math.min(Math.max(Math.ceil(typed.length / 3), 1), 3);
   for (const candidate of known) {
-    if (Math.abs(bare(candidate).length - typed.length) >= least) continue;
-    const distance = edits(typed, bare(candidate));
-    if (distance >= least) continue;
+    if (Math.abs(normalize(candidate).length - typed.length) >= limit) continue;
+    const distance = editDistance(typed, normalize(candidate));
+    if (distance >= limit) continue;
     best = candidate;
-    least = distance;
+    limit = distance;
   }
   return best;
 }
 
 /** How many insertions, deletions, replacements and swaps turn `a` into `b`. */
-function edits(a: string, b: string): number {
+function editDistance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];
   for (let i = 1; i <= a.length; i++) {
     rows.push([i]);
@@ -64,7 +64,7 @@ export interface Rule {
 export const BOOLEAN: Rule = { accepts: (value) => typeof value === "boolean", remedy: "true or false" };
 export const TEXT: Rule = { accepts: (value) => typeof value === "string", remedy: "a string" };
 export const OBJECT: Rule = { accepts: isRecord, remedy: "an object" };
-/** For an option that its reader checks itself. */
+/** For an option that is checked where it is used. */
 export const ANYTHING: Rule = { accepts: () => true, remedy: "" };
 
 export function integerFrom(least: number): Rule {
@@ -117,14 +117,16 @@ export function fullMessage({ message, remedy }: Pick<Diagnostic, "message" | "r
 
 let muted = 0;
 
-/** Holds warnings back, until the function that it returns is called. */
+/**
+ * Hides warnings until the function that it returns is called. Only the lessons need this: their checks call the
+ * public functions with faulty input on purpose. The tools use the steps that print nothing.
+ */
 export function muteWarnings(): () => void {
   muted++;
   return () => void muted--;
 }
 
-/** Says that something had no effect, or a surprising one. Tells whether it was heard. */
-export function warn(message: string): boolean {
+/** Tells the user that something had no effect, or a surprising one. */
+export function warn(message: string): void {
   if (!muted) console.warn(`tokenwalk: ${printable(message)}`);
-  return !muted;
 }
