@@ -18,14 +18,14 @@ export interface Diff {
   /** Whether `b` starts with all of `a`'s IDs. Only then can a KV cache built for `a` serve `b`. */
   is_prefix: boolean;
   first: Divergence | null;
-  /** Both prompts in order, cut into stretches that agree or differ. */
+  /** Both prompts in order, divided into chunks that agree or differ. */
   chunks: { same: boolean; a: TracedToken[]; b: TracedToken[] }[];
 }
 
 /** The two templates that a diff's sources point into. They are for its view, and no part of its JSON. */
 export const templatesOf: WeakMap<Diff, string[]> = new WeakMap();
 
-/** Prompts that need more edits than this are shown as one changed stretch. */
+/** Prompts that need more edits than this are shown as one changed chunk. */
 const MOST_EDITS = 2000;
 
 const agree = (a: TracedToken, b: TracedToken): boolean => a.id === b.id && a.spelling === b.spelling;
@@ -111,7 +111,7 @@ function explain(a: DiffSide, b: DiffSide, index: number): Pick<Divergence, "cau
     };
   }
 
-  // Tokens can part before the texts do, when a merge reaches across the place.
+  // The tokens can differ before the texts do, if one token spans the place where the texts differ.
   const shared = sharedLength(a.text.slice(x.start), b.text.slice(y.start), (p, q) => p === q);
   const [p, q] = [x.start + shared, y.start + shared];
   if (shared >= Math.max(x.text.length, y.text.length) || p === a.text.length || q === b.text.length) {
@@ -123,7 +123,7 @@ function explain(a: DiffSide, b: DiffSide, index: number): Pick<Divergence, "cau
       `${quote(y.text)} as ${y.id}.`;
     return { cause: "same text", explanation };
   }
-  // The input is the cause if one of its strings differs: here, or by ending here on one side only.
+  // The input is the cause if one of its strings differs: here, or because it ends here on one side only.
   const [here, there] = [sourceAt(a, p), sourceAt(b, q)];
   const goesOn = (source: Source | undefined, other: DiffSide, at: number) =>
     source?.path != null && source.path === sourceAt(other, at - 1)?.path;

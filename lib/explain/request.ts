@@ -18,11 +18,11 @@ export interface ChatRequest {
   conversation: Conversation;
   /** For `render`, `trace` or `fit`. */
   options: RenderOptions;
-  /** The room that the body asks for the reply. */
+  /** The most tokens that the body allows the reply. */
   max_tokens?: number;
-  /** Template variables that stand where a server would not look for them. */
+  /** Template variables that are in a place where a server would not look for them. */
   ignored: Ignored[];
-  /** The fields that stand under `extra_body`. They are read, though a server would not find them there. */
+  /** The fields under `extra_body`. They are read, though a server would not find them there. */
   extra_body?: string[];
   warnings: string[];
 }
@@ -39,7 +39,7 @@ const ENDINGS: Record<string, RenderOptions> = {
 };
 export const ENDING = oneOf(...Object.keys(ENDINGS));
 
-/** Template variables that a body does hold at its top. */
+/** The template variables that belong at the top level of a body. */
 const TOP_LEVEL =
   /^(messages|system|tools|functions|documents|add_generation_prompt|continue_final_message)$/;
 
@@ -59,7 +59,7 @@ export function isRequestBody(row: Row): boolean {
 
 /**
  * Reads an OpenAI-style request body as a server does. Besides the conversation, that settles how the prompt ends:
- * with a new reply's header, unless the last message is a reply or the body says otherwise. `options` outweigh it.
+ * with a new reply's header, unless the last message is a reply or the body says otherwise. `options` override the body.
  *
  * @example
  * ```ts

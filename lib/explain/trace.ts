@@ -154,7 +154,7 @@ export function traceTokens(
   });
 }
 
-/** The part of an origin that lies under a token. Only a verbatim copy can be narrowed at its source too. */
+/** The part of an origin that lies under a token. The range in the source is narrowed too, if the text is an exact copy. */
 function sourceOf(origin: Origin, token: Range, template: string): Source {
   const [start, end] = [Math.max(origin.start, token.start), Math.min(origin.end, token.end)];
   const { path, from, to, line, column } = origin;

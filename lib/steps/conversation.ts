@@ -19,13 +19,13 @@ export interface Conversation extends Supplies {
   trained: Trained[];
   /** The shape that the row had, such as "alpaca". */
   shape: string;
-  /** What was read otherwise than it was stored, or may not be meant. */
+  /** Notes on what was changed while reading the row, or looks like a mistake. */
   remarks: Remark[];
   /** The columns that the messages were read from. */
   columns?: string[];
   /** The row's images, videos and sounds, as they are stored. */
   media?: unknown[];
-  /** In a preference pair, `messages` are the chosen side. This is the other, and both start with the prompt. */
+  /** In a preference pair, `messages` are the chosen side. This is the rejected side. Both start with the prompt. */
   rejected?: Conversation;
   /** In a pair, or a row with `prompt` and `completion`: how many of the messages are the prompt. */
   prompt_length?: number;
@@ -45,7 +45,7 @@ export interface ConversationOptions {
   as_stored?: boolean;
 }
 
-/** The later steps take either. Plain messages go to the template exactly as they are, as in Python. */
+/** The later steps take either of these. Plain messages go to the template exactly as they are, as in Python. */
 export type ConversationOrMessages = Conversation | Messages;
 
 /**

@@ -1,6 +1,5 @@
 /** `tokenwalk fit`: drops a conversation's oldest turns until it fits a budget. */
 import { fit } from "../../lib/explain/fit.ts";
-import { contextWindow } from "../../lib/core/tokenizer/window.ts";
 import { fitView } from "../../lib/view/lengths.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions, wholeNumber } from "./common/flags.ts";

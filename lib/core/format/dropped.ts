@@ -39,7 +39,7 @@ export function lookupsOf({ template, variables, messages }: Rendering): Set<str
   }
 }
 
-/** The pieces of a string that the prompt does not copy. Whitespace, and tags that the template writes again, are no loss. */
+/** The pieces of a string that the prompt does not copy. Whitespace, and tags that the template writes again, do not count. */
 function cutPieces(value: string, origins: Origin[], { template, text }: Rendering): string[] {
   if (origins.length === 1 && origins[0].to - origins[0].from === value.length) return [];
   const copied = [...origins].sort((a, b) => a.from - b.from);

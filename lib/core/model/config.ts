@@ -1,4 +1,4 @@
-/** Reads config.json into the numbers that shape the network, and refuses what the graph would get wrong. */
+/** Reads the network's sizes from config.json, and refuses settings that our graph does not implement. */
 import {
   BOOLEAN,
   checkValue,
@@ -27,7 +27,7 @@ export interface Architecture {
   /** Whether queries and keys are normalised, head by head. */
   headNorms: boolean;
   biases: { queryKeyValue: boolean; output: boolean; mlp: boolean };
-  /** The angle by which each pair of a head's numbers turns from one position to the next. */
+  /** RoPE's frequencies: the angle by which each pair of a head's dimensions rotates from one position to the next. */
   frequencies: Float32Array;
 }
 
@@ -153,14 +153,14 @@ function ropeFrequencies(config: ConfigJson, headSize: number, place: string): F
     remedy: "a model that rotates whole heads",
   });
 
-  // Rounded where PyTorch rounds, because a late position multiplies any difference.
+  // Round to float32 wherever PyTorch does. The angle is multiplied by the position, and so is any difference.
   const theta = read("rope_theta");
   const plain = new Float32Array(headSize / 2).map((_, pair) =>
     1 / Math.fround(theta ** Math.fround(2 * pair / headSize))
   );
   if (type === "default") return plain;
 
-  // Llama 3 slows the pairs that turned only a few times in its first, shorter window.
+  // Llama 3's RoPE scaling lowers the frequencies that complete only a few rotations in its original window.
   const [factor, few, many, window] = [
     "factor",
     "low_freq_factor",

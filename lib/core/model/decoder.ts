@@ -29,7 +29,7 @@ export interface Decoder {
   /** An empty cache for rows of up to `length` tokens. The caller frees it. */
   newCache(rows: number, length: number): Cache;
   /**
-   * Reads the next `count` tokens of each row into a cache of its own making, and gives the logits of the last
+   * Reads the next `count` tokens of each row into a cache that it made, and gives the logits of the last
    * `scored` of them, as [row, token, vocabulary].
    */
   pass(rows: Sequence[], cache: Cache, count: number, scored: number): Promise<Float32Array>;
@@ -54,7 +54,7 @@ export async function* forward(
     await yieldToEventLoop();
     for (const signal of signals) signal?.throwIfAborted();
     const count = Math.min(width - cache.length, Math.ceil(PASS_TOKENS / rows.length));
-    // How many of these, the last ones, stand at `scoreFrom` or later.
+    // How many tokens at the end of this pass need logits: those at index `scoreFrom` or later.
     const wanted = Math.max(0, Math.min(count, cache.length + count - scoreFrom));
     const logits = await decoder.pass(rows, cache, count, Math.max(1, wanted));
     if (!Number.isFinite(logits[argmax(logits)])) throw damaged(decoder.place);
@@ -66,8 +66,8 @@ export async function* forward(
 }
 
 /**
- * For a decoder that rounds its activations. Beside padding or other rows, float32 sums run in another order
- * and differ in the last bit; rounding blows that up until it changes tokens. So each row is read as if alone.
+ * For a decoder that quantises its activations. In a batch, or with padding, float32 sums run in another order
+ * and differ in the last bit; quantising magnifies that until tokens change. So each row is run by itself.
  */
 export function cacheApart(rows: number, newCache: () => Cache): Cache {
   const apart: Cache[] = [];

@@ -71,7 +71,7 @@ export function buildGraph(
     return graph.op("RotaryEmbedding", [x, cos, sin], { num_heads: count });
   }
 
-  /** Attention could join the two itself, but would keep every layer's copy until the end of the pass. */
+  /** The attention operator could join the cached and new tokens itself, but it would keep every layer's copy until the pass ends. */
   function afterCache(added: string): string {
     const cached = graph.input(`cache.${fresh.length}`);
     fresh.push(added);
@@ -100,7 +100,7 @@ export function buildGraph(
     return linear(graph.op("Mul", [opened, up]), `${name}.down_proj`, intermediate, hidden, biases.mlp);
   }
 
-  /** As in Python, tied tables stand in for each other only where the file leaves one out. */
+  /** As in Python, tied embeddings share one table only if the file lacks the other. */
   function table(name: string, twin: string): StoredTensor {
     const missing = architecture.tied && !checkpoint.names.includes(name);
     return checkpoint.tensor(missing ? twin : name, [vocabulary, hidden]);
@@ -125,7 +125,7 @@ export function buildGraph(
   graph.output("logits", head(normalize(scored, "model.norm")));
   graph.output("fresh", graph.op("Concat", fresh, { axis: 2 }));
 
-  // Old checkpoints store the rotation's frequencies, which Python too computes afresh.
+  // Old checkpoints store RoPE's frequencies. Like Python, we ignore them and compute our own.
   const spare = checkpoint.names.find((name) => !used.has(name) && !name.endsWith(".rotary_emb.inv_freq"));
   if (spare) {
     throw new Error(

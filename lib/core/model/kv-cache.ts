@@ -1,25 +1,25 @@
-/** The KV cache: the keys and values that each layer made of the tokens so far. */
+/** The KV cache: the keys and values that each layer has computed for the tokens so far. */
 import type { Architecture } from "./config.ts";
 import type { Session, Tensor } from "./session.ts";
 
 /**
- * The graph reads the cache where it lies, as one run of places for each row. Runs are kept up to
- * this much longer than the text, so that they need moving apart only now and then.
+ * The graph reads the cache in place, as one block of slots for each row. A block has up to
+ * this many spare slots, so that the blocks rarely have to be moved to grow.
  */
 const STRIDE = 16;
 
 const roundUp = (length: number) => Math.ceil(length / STRIDE) * STRIDE;
 
-/** Gives back the memory of a generation that was dropped half way. */
+/** Frees the memory of a generation that the caller abandoned. */
 const dropped = new FinalizationRegistry((free: () => void) => free());
 
 export class KvCache {
   /** How many tokens of each row it holds. */
   length = 0;
-  /** How many places the graph sees. Those past `length` hold zeros. */
+  /** How many slots the graph sees in each row. Those past `length` hold zeros. */
   places = 0;
   readonly free: () => void;
-  /** The numbers that one token has in one tensor. */
+  /** How many floats one token takes in one tensor. */
   readonly #width: number;
   readonly #rows: number;
   readonly #tensors: Float32Array[] = [];
@@ -52,7 +52,7 @@ export class KvCache {
     );
   }
 
-  /** Files the graph's `fresh` output for `count` more tokens a row. */
+  /** Stores the graph's `fresh` output, which has `count` new tokens for each row. */
   append(fresh: Float32Array, count: number): void {
     if (this.length + count > this.places) this.#spread(roundUp(this.length + count));
     let from = 0;
@@ -67,7 +67,7 @@ export class KvCache {
     this.length += count;
   }
 
-  /** Moves the rows' runs apart, the last one first, so that each has this many places. */
+  /** Moves the rows' blocks apart, starting with the last, so that each has this many slots. */
   #spread(places: number): void {
     const before = this.places * this.#width;
     const after = places * this.#width;
@@ -81,7 +81,7 @@ export class KvCache {
   }
 }
 
-/** Stands outside the class so that the function it returns does not keep the cache alive. */
+/** This is outside the class, so that the function it returns holds no reference to the cache. */
 function freeing(session: Session, tensors: Float32Array[]): () => void {
   return () => tensors.splice(0).forEach((tensor) => session.free(tensor));
 }

@@ -51,7 +51,7 @@ const MODEL_RULES: Record<string, Rule> = {
 const decoders = new WeakMap<Model, Decoder>();
 /** The models in memory, by source, revision, device and dtype. `stamp` tells whether one is still what was asked for. */
 const loaded = new Map<string, { model: Model; stamp: string }>();
-/** Loads take turns, so that two calls at once do not make two copies. */
+/** Loads run one after another, so that two concurrent calls do not make two copies. */
 let lastLoad: Promise<unknown> = Promise.resolve();
 
 /**
@@ -74,7 +74,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   checkOptions("loadModel", options, MODEL_RULES);
   const { device: _, dtype: __, threads: count, ...loadOptions } = options;
   const dtype = options.dtype ?? defaultDtype();
-  // Memory, not arithmetic, sets the pace, and a few threads already read it as fast as it goes.
+  // Memory bandwidth limits the speed, and a few threads already use all of it.
   const threads = count ?? Math.min(4, processors());
   const origin = await openFiles(source, loadOptions);
   const { config, device, files, open } = await fetchWeights(origin, { device: options.device, dtype });
@@ -116,7 +116,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   return turn;
 }
 
-/** A command's `--dtype` comes this way, so that it reaches every notebook, however that calls `loadModel`. */
+/** A command passes `--dtype` in an environment variable, so that it reaches every call of `loadModel` in a notebook. */
 export function defaultDtype(): Dtype {
   const dtype = variable("TOKENWALK_DTYPE") ?? "fp32";
   checkValue("TOKENWALK_DTYPE", dtype, oneOf(...DTYPES));

@@ -15,7 +15,7 @@ export const PASS_TOKENS = 128;
 const GIB = 2 ** 30;
 /** For onnxruntime itself, and the matrix that it is repacking. */
 const RESERVE = GIB / 8;
-/** Memory for each byte of weights. Repacking leaves gaps, which WebAssembly cannot give back. 8 bits have scales. */
+/** Memory needed for each byte of weights. Repacking leaves gaps that WebAssembly cannot free, and q8 adds scales. */
 const SPREAD: Record<Device, Record<Dtype, number>> = {
   wasm: { fp32: 4 / 3, q8: 1.2 },
   cpu: { fp32: 1.1, q8: 1.3 },
@@ -87,7 +87,7 @@ export function bytesFor(
   length: number,
 ): number {
   const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
-  // One layer more than there are, for the copy that attention works on.
+  // Count one extra layer, for the copy that attention works on.
   const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
   const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
   const numbers = rows * (length + 16) * cachedToken + Math.max(PASS_TOKENS, rows) * tokenInPass;

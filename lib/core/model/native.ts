@@ -1,13 +1,13 @@
-/** onnxruntime-node, which reads the weights from their files, and its inputs where they lie in memory. */
+/** onnxruntime-node, which reads the weights from their files, and reads its inputs in place. */
 import { loadNative, openScratch, pathFromRoot, type Scratch } from "../host/onnxruntime.ts";
 import type { Graph } from "./onnx.ts";
 import type { Session } from "./session.ts";
 
-/** Long enough to bridge the gap between two products. Spinning for longer starves a busy machine. */
+/** How long an idle thread spins: enough to reach the next matrix product. Longer would slow a busy machine. */
 export const NATIVE_THREADS = { intra_op: { spin_duration_us: "50" } };
 
 export async function openNative(graph: Graph, threads: number): Promise<Session> {
-  // Handed over in memory, computed weights would all be held twice. So they pass through files.
+  // Computed weights go through temporary files. If we passed them in memory, all of them would be held twice.
   const scratch = openScratch();
   try {
     return await start(graph, threads, scratch);

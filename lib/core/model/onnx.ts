@@ -11,7 +11,7 @@ const EXTERNAL = 1;
 
 type Attributes = Record<string, number | { float: number }>;
 
-/** A weight that no file holds. Only onnxruntime-node is given any. */
+/** A weight that is computed, not read from a file. Only onnxruntime-node uses these. */
 export interface ComputedTensor {
   dtype: "U8" | "F32";
   dims: number[];
@@ -26,7 +26,7 @@ export const lengthOf = ({ dims }: { dims: number[] }): number => dims.reduce((a
 type WeightLocation = Pick<Weight, "dtype"> & { location: string; offset?: number; length?: number };
 
 export class Graph {
-  /** By name. They stay outside the encoded graph. */
+  /** The weights by name. They are not part of the encoded graph. */
   readonly weights = new Map<string, Weight>();
   readonly nodes: onnx.INodeProto[] = [];
   readonly constants: onnx.ITensorProto[] = [];

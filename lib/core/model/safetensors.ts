@@ -13,7 +13,7 @@ export interface StoredTensor {
   /** Fills `into`, which has room for exactly its numbers. */
   read(into: Float32Array): void;
   rows(first: number, count: number): StoredTensor;
-  /** The numbers of each row in turn, which last only until the next is asked for. */
+  /** Yields each row's numbers. They are valid only until the next row is read. */
   eachRow(): Generator<Float32Array>;
 }
 

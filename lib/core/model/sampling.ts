@@ -2,13 +2,13 @@
 import { checkOptions, checkValue, integerFrom, POSITIVE, type Rule } from "../host/options.ts";
 
 export interface SamplingOptions {
-  /** Scores are divided by this: below 1 favours the likeliest tokens, above 1 evens the odds. */
+  /** Scores are divided by this: below 1 favours the likeliest tokens, and above 1 flattens the distribution. */
   temperature?: number | null;
   /** Keeps this many of the likeliest tokens, and any that tie with the last. 0 keeps all. */
   top_k?: number | null;
   /** Keeps the fewest of the likeliest tokens whose probabilities add up to this. */
   top_p?: number | null;
-  /** Keeps the tokens that are at least this share as likely as the likeliest. */
+  /** Keeps the tokens whose probability is at least this fraction of the highest. */
   min_p?: number | null;
 }
 
@@ -118,7 +118,7 @@ export function likeliest(scores: Float32Array, count: number): number[] {
     if (scores[id] <= bar) continue;
     ids.push(id);
     if (ids.length < 2 * count) continue;
-    // Sorting now and then, and raising the bar, is much quicker than sorting the whole vocabulary.
+    // Keep a short list, and skip scores below its lowest. That is much faster than sorting the whole vocabulary.
     ids = cut(ids);
     bar = scores[ids[count - 1]];
   }
@@ -149,7 +149,7 @@ export function softmax(scores: Float32Array): Float32Array {
   return shares;
 }
 
-/** The ID on which `chance`, from 0 up to 1, falls when the probabilities are laid end to end. */
+/** Samples an ID: the first whose cumulative probability passes `chance`, a random number from 0 up to 1. */
 export function draw(shares: Float32Array, chance: number): number {
   let last = 0;
   for (let id = 0; id < shares.length && chance >= 0; id++) {
@@ -159,7 +159,7 @@ export function draw(shares: Float32Array, chance: number): number {
   return last;
 }
 
-/** Numbers from 0 up to 1 that a seed fixes on every runtime: the SplitMix64 generator. */
+/** Random numbers from 0 up to 1 (SplitMix64). A seed gives the same sequence on every runtime. */
 export function seededRandom(seed: number): () => number {
   let state = BigInt(seed);
   const mix = (bits: bigint, shift: bigint, factor: bigint) =>

@@ -7,7 +7,7 @@ export interface Tensor {
 }
 
 export interface Session {
-  /** Memory that `run` reads where it lies. It may hold anything at first. */
+  /** Memory that `run` reads in place. It is not initialised. */
   allocate(length: number): Float32Array;
   free(data: Float32Array): void;
   /** Runs the graph, and gives the outputs with these names. */

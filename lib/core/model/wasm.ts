@@ -36,7 +36,7 @@ const LOG_FATAL_ONLY = 4;
 const ON_CPU = 1;
 const FULL = `WebAssembly's 4 GiB are full. Use fewer tokens or generations at once, or ${BEYOND_WASM}.`;
 
-/** A module cannot be shut down, nor its memory shrunk, so the next model takes over a released one's. */
+/** A module cannot be shut down, nor its memory shrunk, so the next model reuses the module of a released one. */
 const idle: { module: Module; threads: number }[] = [];
 
 async function takeModule(threads: number): Promise<Module> {
@@ -53,7 +53,7 @@ export class WasmSession implements Session {
   readonly #allocated = new Set<Float32Array>();
   /** The module's memory, as `allocate` has seen it. It is a new object each time that it has grown. */
   readonly #memories = new WeakSet<ArrayBufferLike>();
-  /** Undoes what the call under way has made in the module's memory. */
+  /** Frees what the current call has allocated in the module's memory. */
   readonly #cleanups: (() => void)[] = [];
   /** The address of each input's and output's name. */
   readonly #names = new Map<string, number>();
@@ -83,7 +83,7 @@ export class WasmSession implements Session {
       };
       ort.mountExternalData(name, { byteLength, subarray });
     }
-    // All else is off: the graph needs no rewriting, and an arena would never give memory back.
+    // All other options are off: the graph needs no optimising, and an arena allocator would never free its memory.
     const options = ort._OrtCreateSessionOptions(0, 0, 0, 0, 0, 0, 0, LOG_FATAL_ONLY, 0, 0);
     try {
       const handle = ort._OrtCreateSession(this.#copy(graph), graph.length, options);
@@ -171,7 +171,7 @@ export class WasmSession implements Session {
     throw new RangeError(FULL);
   }
 
-  /** Memory until the call under way ends. */
+  /** Allocates memory that is freed when the current call ends. */
   #borrow(bytes: number): number {
     const address = this.#malloc(bytes);
     this.#cleanups.push(() => this.#ort._free(address));

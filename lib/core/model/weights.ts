@@ -30,10 +30,10 @@ export async function fetchWeights(
   { device, dtype, onlyFetch }: { device?: Device; dtype: OnnxDtype; onlyFetch?: boolean },
 ): Promise<Weights> {
   const { source } = origin;
-  await origin.get("config.json"); // Says what to do if there is none.
+  await origin.get("config.json"); // If the file is missing, this throws an error with the remedy.
   const config = (await origin.json("config.json"))!;
 
-  /** `refusal` says why our own graph will not do. */
+  /** `refusal` says why our own graph cannot run this model. */
   async function useExport(refusal: Error): Promise<Weights> {
     const refuse = (remedy: string) => Object.assign(refusal, { message: `${refusal.message} ${remedy}` });
     if (!continuesText(config)) throw refusal;
@@ -55,7 +55,7 @@ export async function fetchWeights(
     checkValue(`For the safetensors of ${source}, dtype`, dtype, oneOf(...DTYPES));
     if (!onlyFetch) checkModelFits(architecture, placement, source);
   } catch (refusal) {
-    // What is too large for the device that was asked for is no smaller as an export.
+    // A model that is too large for the chosen device would be too large as an ONNX export too.
     if (refusal instanceof RangeError && (device || !DEVICES.includes("cpu"))) throw refusal;
     return await useExport(refusal as Error);
   }
@@ -103,7 +103,7 @@ async function fetchSafetensors(origin: ModelFiles): Promise<Files | undefined> 
 
 async function whyNoSafetensors(origin: ModelFiles): Promise<Error> {
   try {
-    // Offline, a file may be missing only from the cache, which `get` says.
+    // Offline, the file may exist but not be cached. `get` throws an error that says so.
     for (const name of [WHOLE, INDEX]) if (!origin.lacks(name)) await origin.get(name);
   } catch (error) {
     return error as Error;

@@ -27,7 +27,7 @@ export interface Export {
   graph: ModelFile;
   /** The files that hold its weights, by the graph's names for them. */
   data: Record<string, ModelFile>;
-  /** All of these, by their names in the model. */
+  /** The graph and its weight files, by their paths in the model. */
   files: Record<string, ModelFile>;
   operators: Set<string>;
 }

@@ -24,7 +24,7 @@ export interface Network {
 const KNOWN = ["input_ids", "attention_mask", "position_ids", "num_logits_to_keep"];
 const isPast = (name: string) => name.startsWith("past_");
 
-/** What a size that the graph only names comes to, in the cache of one row that has read nothing. */
+/** The value of one of the graph's named dimensions, for the empty cache of one row. */
 function emptySize(name: string, config: Record<string, unknown>): number {
   const heads = Number(config.num_attention_heads ?? config.n_head);
   if (/batch.*heads/.test(name)) return heads;
@@ -84,7 +84,7 @@ export async function openNetwork(
       const outputs = await model.forward({ ...inputs, past_key_values: new DynamicCache(past) });
       if (outputs.failure) throw new Error(String(outputs.failure).trim());
       const present = (name: string) => {
-        // transformers.js knows only onnxruntime-node's tensors for its own.
+        // transformers.js recognises only onnxruntime-node's tensors.
         const { type, data, dims } = outputs[name.replace(/^past(_key_values)?/, "present")];
         return new Tensor(type, data, dims);
       };

@@ -4,7 +4,7 @@ import { type Graph, lengthOf } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 import { round } from "./round.ts";
 
-/** Blocks of 32, as in llama.cpp's Q8_0, decode a tenth slower and change the scores hardly less. */
+/** Blocks of 32, as in llama.cpp's Q8_0, generate 10% slower and are hardly more accurate. */
 const BLOCK = 64;
 /** onnxruntime then rounds each token's vector too, block by block. Otherwise it is twenty times slower. */
 const ROUND_ACTIVATIONS = 4;
@@ -12,7 +12,7 @@ const ROUND_ACTIVATIONS = 4;
 export function multiplyInBlocks(graph: Graph, x: string, matrix: StoredTensor): string {
   const [height, width] = matrix.dims;
   const blocks = Math.ceil(width / BLOCK);
-  // Weights are computed in the order of their adding, so the scales wait here only for a moment.
+  // Weights are computed in the order in which they were added, so the scales are held here only briefly.
   const waiting: Float32Array[] = [];
   const integers = graph.weight({
     dtype: "U8",
@@ -33,7 +33,7 @@ export function multiplyInBlocks(graph: Graph, x: string, matrix: StoredTensor):
   });
 }
 
-/** Rounding a token's vector hides any NaN in it, so the numbers that are not rounded are checked beforehand. */
+/** Quantising a token's vector hides any NaN in it, so the float weights are checked for NaN first. */
 export function checkNumbers(tensor: StoredTensor): void {
   const values = new Float32Array(lengthOf(tensor));
   tensor.read(values);

@@ -13,7 +13,7 @@ export const GROUP_TOKENS = 4;
 /** A row's length is rounded up to a multiple of this many pairs. */
 export const PAIRS_AT_ONCE = 4;
 
-/** The memory begins with these 32-bit words, by which a product is asked for and shared out. */
+/** The memory begins with these 32-bit words. They describe the current product, and divide it among the threads. */
 export const JOB = {
   panels: 0,
   panelBytes: 1,
@@ -27,10 +27,10 @@ export const JOB = {
   sharesWaiting: 9,
   sharesDone: 10,
 };
-/** As `sharesWaiting`, this ends the helper threads. */
+/** When this is written to `sharesWaiting`, the helper threads exit. */
 export const STOP = -1;
 
-/** Long enough to bridge the gap between two products. Spinning for longer starves a busy machine. */
+/** How long an idle thread spins: enough to reach the next matrix product. Longer would slow a busy machine. */
 const SPINS = 1_000_000;
 
 const get = (name: string) => `(local.get $${name})`;
@@ -88,8 +88,8 @@ function tile(count: number, pairsAtOnce: number): string {
 }
 
 /**
- * What round.ts does, to the floats from `from` to `end`, eight at a time. The peak is sought among their bits,
- * where a NaN is the largest, and so spoils the scale as it should.
+ * What round.ts does, to the floats from `from` to `end`, eight at a time. The largest magnitude is found by comparing bits,
+ * in which a NaN is the largest value. So a NaN reaches the scale, and is not hidden.
  */
 function rounding(): string {
   const whole = (offset: number) =>

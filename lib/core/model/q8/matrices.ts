@@ -7,7 +7,7 @@ import { compileKernel, GROUP_TOKENS, JOB, type Kernel, PAIRS_AT_ONCE, PANEL_ROW
 import { INT8_LIMIT, round } from "./round.ts";
 
 const PAGE = 2 ** 16;
-/** With fewer, a slow thread holds the others up. With more, memory is read in short runs, which is slower. */
+/** With fewer shares, a slow thread delays the others. With more, memory is read in short pieces, which is slower. */
 const SHARES_A_THREAD = 4;
 
 export interface Matrix {
@@ -63,7 +63,7 @@ export class Matrices {
     return { address, height, width };
   }
 
-  /** Each matrix times the same tokens. The results last until the next call. */
+  /** Multiplies each matrix by the same tokens. The results are valid until the next call. */
   multiply(x: Tensor, matrices: Matrix[]): Tensor[] {
     const { width } = matrices[0];
     const count = lengthOf(x) / width;
@@ -101,12 +101,12 @@ export class Matrices {
     });
   }
 
-  /** Ends the helpers. The memory goes when nothing refers to it. */
+  /** Stops the helper threads. The garbage collector frees the memory. */
   release(): void {
     this.#announce(STOP);
   }
 
-  /** Rounds each token by a scale of its own, as finely as a row's sum can bear without passing 32 bits. */
+  /** Quantises each token with its own scale, as finely as possible without a row's sum overflowing 32 bits. */
   #writeTokens(values: Float32Array, count: number, width: number, scratch: number): void {
     const limit = Math.min(2 ** 15 - 1, Math.floor((2 ** 31 - 1) / (INT8_LIMIT * width)));
     const length = 2 * pairsIn(width);

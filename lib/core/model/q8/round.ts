@@ -16,7 +16,7 @@ export function round(
   for (let i = start; i < end; i++) {
     const size = Math.abs(values[i]);
     if (size <= peak) continue;
-    // An integer cannot be NaN, so the scale has to carry the news of a damaged number.
+    // An integer cannot be NaN, so a NaN in the input is passed on through the scale.
     if (!Number.isFinite(size)) return NaN;
     peak = size;
   }

@@ -1,4 +1,4 @@
-/** Cuts a graph at its 8-bit products, so that onnxruntime-web can run all that lies between them. */
+/** Splits a graph at its 8-bit matrix products, so that onnxruntime-web can run the parts between them. */
 import { Graph } from "../onnx.ts";
 import type { StoredTensor } from "../safetensors.ts";
 
@@ -10,7 +10,7 @@ export interface GraphStage {
   graph: Graph;
   inputs: string[];
   outputs: string[];
-  /** They all multiply one value. */
+  /** All of these products have the same input. */
   products: { input: string; matrix: StoredTensor; output: string }[];
   /** The values that no later stage reads. */
   spent: string[];
