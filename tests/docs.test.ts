@@ -3,6 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import * as tokenwalk from "../lib/mod.ts";
+import { TABLES, updateTable } from "../scripts/dev/docs.ts";
+import { listFiles } from "../scripts/paths.ts";
 import { ROOT } from "./support/inputs.ts";
 
 const PAGES = [
@@ -48,4 +50,31 @@ test("only the contributors' page mentions the folder of third-party test files"
 
 test("the README links to every page", () => {
   assert.deepEqual(PAGES.slice(1).filter((page) => !read("README.md").includes(`](${page})`)), []);
+});
+
+for (const [name, { page }] of Object.entries(TABLES)) {
+  test(`the table of ${name} is the code's`, () => {
+    const updated = updateTable(name, read(page));
+    assert.ok(updated.page === read(page), `${page} is out of date. Run deno task docs.`);
+    assert.deepEqual(updated.undescribed, []);
+  });
+}
+
+test("a rule that is missing from its page is added, and reported until it is described", () => {
+  const page = read("docs/datasets.md").replace(/^\| `duplicate` .*\n/m, "");
+  const updated = updateTable("audit rules", page);
+  assert.match(updated.page, /^\| `duplicate` \| warning \| {2}\| \w/m);
+  assert.deepEqual(updated.undescribed, ["`duplicate`"]);
+});
+
+test("every page that the code, the tests and the lessons name exists", () => {
+  const files = ["lib", "scripts", "tests", "notebooks"].flatMap((folder) =>
+    listFiles(join(ROOT, folder)).map((file) => `${folder}/${file}`)
+  )
+    .filter((file) => /\.(ts|js|html|ipynb)$/.test(file) && !file.startsWith("tests/fixtures/"));
+  const named = files.flatMap((file) =>
+    (read(file).match(/\bdocs\/\w+\.md/g) ?? []).map((page) => ({ file, page }))
+  );
+  assert.ok(named.length > 0);
+  assert.deepEqual(named.filter(({ page }) => !PAGES.includes(page)), []);
 });

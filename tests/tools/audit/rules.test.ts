@@ -1,10 +1,7 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { RULES } from "../../../lib/tools/audit/rules.ts";
 import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
-import { ROOT } from "../../support/inputs.ts";
 import { assistant, calling, qwen, system, tool, user } from "../../support/chat.ts";
 import { auditRows, auditText, rulesOf } from "../support.ts";
 
@@ -354,7 +351,7 @@ for (const [rule, { fires: [row, options], says, marks, quiet }] of Object.entri
   });
 }
 
-test("every rule has a case, and the manual gives its severity", () => {
+test("every rule has a case", () => {
   // These need several rows, or never fire alone. All but the first two are in pairs.test.ts and apis.test.ts.
   const elsewhere = [
     "unreadable-row",
@@ -366,10 +363,6 @@ test("every rule has a case, and the manual gives its severity", () => {
     "null-argument-unsure",
   ];
   assert.deepEqual([...Object.keys(CASES), ...elsewhere].sort(), Object.keys(RULES).sort());
-  const manual = readFileSync(join(ROOT, "docs/datasets.md"), "utf8");
-  for (const [rule, { severity }] of Object.entries(RULES)) {
-    assert.match(manual, new RegExp(`\\| \`${rule}\` +\\| ${severity} `));
-  }
 });
 
 test("unreadable-row names the line, and the rows around it are read", async () => {

@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { encode, loadTokenizer, readRequest, trace } from "../../../lib/mod.ts";
 import { compareTokens, readTokens } from "../../../lib/tools/serving.ts";
 import { tokenwalk } from "../../support/command.ts";
 import { assistant, system, user } from "../../support/chat.ts";
-import { ROOT, SMOLLM2, withFolder } from "../../support/inputs.ts";
+import { SMOLLM2, withFolder } from "../../support/inputs.ts";
 import { causesOf } from "./support.ts";
 
 const tokenizer = await loadTokenizer(SMOLLM2);
@@ -65,15 +65,6 @@ test("what is no list of IDs is refused with its place", () => {
     /labels has 1 items for 2 IDs/,
   );
   assert.throws(() => readTokens(tokenizer, { messages }), /no tokens here/);
-});
-
-test("the manual lists every cause", () => {
-  const read = (path) => readFileSync(join(ROOT, path), "utf8");
-  const causes = [...read("lib/tools/compare/causes.ts").matchAll(/^ {2}"([a-z-]+)": \[/gm)].map(([, name]) =>
-    name
-  );
-  assert.ok(causes.length > 30);
-  assert.deepEqual(causes.filter((name) => !read("docs/servers.md").includes(`\`${name}\``)), []);
 });
 
 test("inspect, and either side of diff, take other programs' files", () =>
