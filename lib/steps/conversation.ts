@@ -1,26 +1,27 @@
 /** Step 1. A dataset's row, or a request's body, becomes a conversation. */
 import { mediaOf, mediaRemarks } from "../core/messages/media.ts";
 import type { Message, Messages } from "../core/messages/messages.ts";
-import type { Remark } from "../core/messages/row-error.ts";
+import type { RemarkRule } from "../core/messages/row-error.ts";
 import {
   readColumns,
   readLabel,
   readShape,
-  readSupplies,
+  readTemplateInputs,
   type Row,
-  type Supplies,
+  type TemplateInputs,
 } from "../core/messages/shapes.ts";
 import { readTrained, type Trained } from "../core/messages/trained.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { BOOLEAN, checkOptions, isRecord } from "../core/host/options.ts";
 
-export interface Conversation extends Supplies {
+export interface Conversation extends TemplateInputs {
   messages: Message[];
   /** For each message, whether it counts toward the loss. */
   trained: Trained[];
   /** The shape that the row had, such as "alpaca". */
   shape: string;
   /** Notes on what was changed while reading the row, or looks like a mistake. */
-  remarks: Remark[];
+  remarks: Diagnostic<RemarkRule>[];
   /** The columns that the messages were read from. */
   columns?: string[];
   /** The row's images, videos and sounds, as they are stored. */
@@ -69,7 +70,7 @@ export function readConversation(row: unknown, options: ConversationOptions = {}
     as_stored: BOOLEAN,
   });
   const fields = readColumns(row);
-  const remarks: Remark[] = [];
+  const remarks: Diagnostic<RemarkRule>[] = [];
   const columns: string[] = [];
   function take(row: Row, key: string): unknown {
     columns.push(key);
@@ -80,7 +81,7 @@ export function readConversation(row: unknown, options: ConversationOptions = {}
     remarks,
     take,
   });
-  const supplies = readSupplies(fields);
+  const inputs = readTemplateInputs(fields);
   const conversationOf = (messages: Message[]): Conversation => ({
     messages,
     trained: messages.map((message, index) => index >= promptLength && readTrained(message)),
@@ -88,7 +89,7 @@ export function readConversation(row: unknown, options: ConversationOptions = {}
     remarks: [...remarks, ...mediaRemarks(fields, messages)],
     columns,
     media: mediaOf(fields, messages),
-    ...supplies,
+    ...inputs,
     ...options.as_stored && { as_stored: true },
   });
   const conversation = conversationOf(messages);

@@ -2,7 +2,7 @@
  * Some templates mark their turns with ordinary text, such as `[INST]` or `### Response:`, which is no token of its
  * own. If a user types such a marker, no encoding can tell it from the template's. So `chat` refuses it.
  */
-import { MARKER } from "../core/format/conventions.ts";
+import { MARKER } from "../core/format/markers.ts";
 import { isContent, type Origin, type Prompt } from "../core/format/prompt.ts";
 import { overlapping } from "../core/format/ranges.ts";
 import { TRUSTED_ROLES } from "../core/format/sanitize.ts";

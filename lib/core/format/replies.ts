@@ -13,7 +13,8 @@
  * newline behind that is never generated.
  */
 import { describeTemplate } from "../jinja/render.ts";
-import { lastMarker, MARKER, sharedStart, type TurnFormat } from "./conventions.ts";
+import { lastMarker, MARKER, sharedStart } from "./markers.ts";
+import type { TurnFormat } from "./turns.ts";
 import { fieldOf, isContent, type Origin, type Rendering, type Reply } from "./prompt.ts";
 import { firstAfter, overlapping, type Range } from "./ranges.ts";
 import { templateFormat } from "./template-format.ts";

@@ -13,10 +13,10 @@ import {
   takesParts,
 } from "./accepts.ts";
 import type { MessageForm } from "./adapt.ts";
-import { learnTurns, type TurnFormat } from "./conventions.ts";
+import { learnTurns, type TurnFormat } from "./turns.ts";
 import { type RenderOptions, templateVariables } from "./options.ts";
 import { Probe, type TemplateSetting } from "./probe.ts";
-import { type Format, learnReplies } from "./response/learn.ts";
+import { learnReplies, type ReplyFormat } from "./response/learn.ts";
 import { ANSWER, DOCUMENTS, TOOLS } from "./samples.ts";
 
 export class TemplateFormat implements MessageForm {
@@ -39,7 +39,7 @@ export class TemplateFormat implements MessageForm {
   }
 
   /** How reasoning, content and tool calls are written inside a reply. */
-  get replies(): Format {
+  get replies(): ReplyFormat {
     return this.#once("replies", () => learnReplies(this));
   }
 

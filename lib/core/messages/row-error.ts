@@ -5,8 +5,7 @@ import { fullMessage, quote } from "../host/options.ts";
 /** Each way in which a row can be unusable, with its remedy. */
 export const ROW_REMEDIES = {
   "unreadable-row": "Fix the row, or remove it.",
-  "unknown-shape":
-    "Use the messages, ShareGPT, Alpaca or prompt/completion shape. --column reads other names.",
+  "unknown-shape": "Use the messages, ShareGPT, Alpaca or prompt/completion shape.",
   "unknown-part": "Keep text, reasoning, tool calls and media only.",
   "unknown-role": "Use system, user, assistant or tool.",
   "role-order": "Put the system message first, then let user and assistant take turns.",
@@ -56,4 +55,3 @@ export type RemarkRule =
   | "media-not-audited"
   | "placeholder-count"
   | "placeholder-missing";
-export type Remark = Omit<Diagnostic<RemarkRule>, "at">;

@@ -262,5 +262,3 @@ export function readShape(row: Row, context: MessageContext): RowMessages {
     promptLength: promptLength + system.length,
   };
 }
-
-export { readTemplateInputs as readSupplies, type TemplateInputs as Supplies };

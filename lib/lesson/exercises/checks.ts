@@ -1,6 +1,6 @@
 /** The parts from which exercises are built. A check says what is wrong with an answer, or nothing if it is right. */
 import { dequal as same } from "dequal";
-import { sharedStart } from "../../core/format/conventions.ts";
+import { sharedStart } from "../../core/format/markers.ts";
 import { isRecord, quote } from "../../core/host/options.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Draw, seededDraw } from "./inputs.ts";

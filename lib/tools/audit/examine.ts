@@ -96,9 +96,9 @@ export interface Examined {
 }
 
 /** A row that is one `text` column with turn headers in it has a better diagnosis than "unknown shape". */
-function diagnoseUnusable({ rule, problem }: RowError, row?: Row): RowDiagnostic {
+function diagnoseUnusable({ diagnostic: { rule, message } }: RowError, row?: Row): RowDiagnostic {
   const header = rule === "unknown-shape" && typeof row?.text === "string" && TURN_HEADER.exec(row.text);
-  if (!header) return diagnose(rule, problem);
+  if (!header) return diagnose(rule, message);
   return diagnose("already-templated", `text holds the turn header ${quote(header[0])}, and no messages.`);
 }
 
@@ -163,7 +163,7 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch
       if (cause instanceof RunawayError && ++runaways === MOST_RUNAWAYS) {
         throw new Error(
           `The audit stopped at row ${index}: the template does not finish on ${runaways} rows in turn. ` +
-            `${cause.problem} Fix the template's loop, or use another template.`,
+            `${cause.diagnostic.message} Fix the template's loop, or use another template.`,
         );
       }
       yield { line: raw.line, diagnostics: [diagnoseUnusable(cause, row)] };

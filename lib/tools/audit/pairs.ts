@@ -96,7 +96,7 @@ export function makePair(job: Job, conversation: Conversation): SamplePair {
       return makeSample(job, side);
     } catch (error) {
       throw error instanceof RowError && !(error instanceof RunawayError)
-        ? new RowError(error.rule, `${SIDES[i]}: ${error.problem}`)
+        ? new RowError(error.diagnostic.rule, `${SIDES[i]}: ${error.diagnostic.message}`)
         : error;
     }
   });

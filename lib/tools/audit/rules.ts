@@ -23,7 +23,7 @@ const STORE_PLAINLY = "Write the rows out with tokenwalk fix, unless your traine
 /** In the order in which they are reported. */
 export const RULES = {
   "unreadable-row": error(ROW_REMEDIES["unreadable-row"]),
-  "unknown-shape": error(ROW_REMEDIES["unknown-shape"]),
+  "unknown-shape": error(`${ROW_REMEDIES["unknown-shape"]} --column reads other names.`),
   "unknown-part": error(ROW_REMEDIES["unknown-part"]),
   "unknown-role": error(ROW_REMEDIES["unknown-role"]),
   "role-order": error(ROW_REMEDIES["role-order"]),

@@ -6,7 +6,7 @@ import type { Prompt, Reply } from "../../core/format/prompt.ts";
 import type { Range } from "../../core/format/ranges.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { typedControlTokens } from "../../core/format/sanitize.ts";
-import type { Row, Supplies } from "../../core/messages/shapes.ts";
+import type { Row, TemplateInputs } from "../../core/messages/shapes.ts";
 import type { Conversation } from "../../steps/conversation.ts";
 import { IGNORED, trainedReplies, type TrainOn } from "../../steps/mask.ts";
 import { type Labelled, type PipelineResult, runPipeline } from "../../steps/pipeline.ts";
@@ -61,7 +61,7 @@ export interface RowContext {
 /** A row's own tools, documents and variables override those that were given for all rows. Its template is fixed. */
 export function optionsForRow(
   options: RenderOptions,
-  { tools, documents, variables }: Supplies,
+  { tools, documents, variables }: TemplateInputs,
 ): RenderOptions {
   const { chat_template } = options;
   return { ...options, ...variables, ...tools && { tools }, ...documents && { documents }, chat_template };

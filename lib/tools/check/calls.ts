@@ -1,6 +1,6 @@
 /** A model writes its tool calls as the template wrote them in training, and a program has to read them back. */
 import { dequal } from "dequal";
-import { sharedStart } from "../../core/format/conventions.ts";
+import { sharedStart } from "../../core/format/markers.ts";
 import { type Message, unwrapJson } from "../../core/messages/messages.ts";
 import { quote } from "../../core/host/options.ts";
 import { parseResponse } from "../../steps/parse.ts";

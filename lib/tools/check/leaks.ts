@@ -6,7 +6,7 @@ import { nearMiss, quote } from "../../core/host/options.ts";
 import { describeTemplate } from "../../core/jinja/render.ts";
 import { TOKEN_ROLES, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { CHAT_RULES } from "../../core/format/options.ts";
-import { MARKER } from "../../core/format/conventions.ts";
+import { MARKER } from "../../core/format/markers.ts";
 import { lineAt, lineOf, type TemplateDiagnostic, type Trial } from "./trial.ts";
 
 const STANDARD_NAMES = ["messages", "tools", "documents", "add_generation_prompt", ...TOKEN_ROLES];

@@ -1,5 +1,5 @@
 /** Compares the template's markers with the tokenizer's tokens and the model's stop tokens. */
-import { lastMarker, MARKER } from "../../core/format/conventions.ts";
+import { lastMarker, MARKER } from "../../core/format/markers.ts";
 import type { Prompt, Reply } from "../../core/format/prompt.ts";
 import { isContent } from "../../core/format/prompt.ts";
 import { overlapping } from "../../core/format/ranges.ts";

@@ -1,5 +1,5 @@
 /** When a model is served, it starts to write after the generation prompt. Replies in training must start the same way. */
-import { MARKER, sharedStart } from "../../core/format/conventions.ts";
+import { MARKER, sharedStart } from "../../core/format/markers.ts";
 import type { Message } from "../../core/messages/messages.ts";
 import type { RenderOptions } from "../../core/format/options.ts";
 import { quote } from "../../core/host/options.ts";

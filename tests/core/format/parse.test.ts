@@ -169,19 +169,9 @@ const formatWith = (call) =>
   "{{ '<|im_start|>assistant\\n' if add_generation_prompt }}";
 const eachPair = (pair) => `{% for k, v in f.arguments.items() %}${pair}{% endfor %}`;
 
-test("calls with attributes, or with the name among the arguments are read", () => {
-  for (
-    const [template, text] of [
-      [
-        formatWith(`<c f="{{ f.name }}"${eachPair(" {{ k }}={{ v | tojson }}")}/>`),
-        '<c f="tide" port="Oban" days=2/>',
-      ],
-      [
-        formatWith(`<c>{"do": "{{ f.name }}"${eachPair(', "{{ k }}": {{ v | tojson }}')}}</c>`),
-        '<c>{"do": "tide", "port": "Oban", "days": 2}</c>',
-      ],
-    ]
-  ) assert.deepEqual(read(template, `${text}<|im_end|>`), OBAN, text);
+test("a call whose arguments are attributes is read", () => {
+  const template = formatWith(`<c f="{{ f.name }}"${eachPair(" {{ k }}={{ v | tojson }}")}/>`);
+  assert.deepEqual(read(template, '<c f="tide" port="Oban" days=2/><|im_end|>'), OBAN);
 });
 
 test("a call in a format that was not learnt is named, though it has no marker", () => {
@@ -296,4 +286,20 @@ test("it names what is wrong with its arguments", () => {
   assert.throws(() => parseResponse(qwen, [1, 2]), /text is a list of 2. Use the decoded reply/);
   assert.throws(() => parseResponse(qwen, "", { prefix: [1] }), /prefix is a list of 1/);
   assert.throws(() => parseResponse(qwen, "", { tools: {} }), /tools is an object/);
+});
+
+test("a notation that the reader does not know gives a problem, never other arguments", () => {
+  for (
+    const [call, text] of [
+      [`<c>{{ f.name }}${eachPair("<{{ k }}>{{ v | e }}</v>")}</c>`, "<c>tide<port>A &amp; B</v></c>"],
+      [`[{{ f.name }}(${eachPair('{{ k }}="{{ v }}", ')})]`, '[tide(port="Oban", days=2, )]'],
+      [
+        `<c>{"do": "{{ f.name }}"${eachPair(', "{{ k }}": {{ v | tojson }}')}}</c>`,
+        '<c>{"do": "tide", "port": "Oban", "days": 2}</c>',
+      ],
+    ]
+  ) {
+    const [, calls, problems] = read(formatWith(call), `${text}<|im_end|>`);
+    assert.notDeepEqual(problems, [], `${text} was read as ${JSON.stringify(calls)}`);
+  }
 });

@@ -6,7 +6,7 @@
 import { isRecord, quote } from "../../host/options.ts";
 import { stringifyJson } from "../../jinja/json.ts";
 import { between, PROBE } from "./framing.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";
 import { readReply } from "./read.ts";
 import { argumentTypes, type Schemas } from "./schema.ts";
@@ -20,14 +20,14 @@ interface Encoding {
   text: string;
 }
 
-const encodingsByFormat = new WeakMap<Format, Encoding[]>();
+const encodingsByFormat = new WeakMap<ReplyFormat, Encoding[]>();
 
-function readBack(format: Format, value: unknown): unknown {
+function readBack(format: ReplyFormat, value: unknown): unknown {
   const text = format.write({ calls: [probeCall({ [PROBE.key]: value })] }) ?? "";
   return readReply(format, { text, stopped: true, given: 0 }, new Map()).calls[0]?.arguments[PROBE.key];
 }
 
-function learnEncodings(format: Format): Encoding[] {
+function learnEncodings(format: ReplyFormat): Encoding[] {
   const framed = (text: string) => PROBE.value + text + PROBE.value;
   // Most templates encode nothing that the reader does not undo, and one probe shows that.
   const all = framed(CHARACTERS.join(PROBE.value));
@@ -48,7 +48,7 @@ function stringsIn(value: unknown): string[] {
   return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-export function findEncodedArguments(format: Format, call: FunctionCall, schemas: Schemas): Problem[] {
+export function findEncodedArguments(format: ReplyFormat, call: FunctionCall, schemas: Schemas): Problem[] {
   const encodings = encodingsByFormat.get(format) ?? learnEncodings(format);
   encodingsByFormat.set(format, encodings);
   return Object.entries(call.arguments).flatMap(([key, given]) => {

@@ -1,5 +1,5 @@
 /** Framing is the text that a template writes around a value. A model writes the same, with whitespace of its own. */
-import { MARKER } from "../conventions.ts";
+import { MARKER } from "../markers.ts";
 
 /** The values of probe replies: words that no template writes. Some templates want an ID of nine characters. */
 export const PROBE = {

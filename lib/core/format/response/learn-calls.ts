@@ -4,7 +4,7 @@
  *     <calls><call name="NAME"><arg key="KEY">VALUE</arg></call><call name="NAME">…</call></calls>
  *     └────── open ─────┘└───── head ────┘   └─ a pair's last ─┘└── next ──┘              └ close ┘
  */
-import { sharedStart } from "../conventions.ts";
+import { sharedStart } from "../markers.ts";
 import { unwrapJson } from "../../messages/messages.ts";
 import { isRecord } from "../../host/options.ts";
 import { after, between, longestFirst, markersIn, patternOf, PROBE, search, squeeze } from "./framing.ts";
@@ -18,12 +18,12 @@ export interface ObjectCall {
   fields: string[];
 }
 
-/** The name stands in the framing, and the arguments are one object. */
+/** The name is written by itself, and the arguments are one object. `head` and `foot` stand before and after that. */
 export interface NamedCall {
   style: "named";
   head: string;
   foot: string;
-  /** What stands for a quote, if the object is not meant as JSON. */
+  /** The marker that is written in place of a quotation mark, if the object is not JSON. */
   quoteMarker?: string;
 }
 
@@ -36,9 +36,10 @@ export interface PairsCall {
   pairs: ArgumentFormat[];
 }
 
-/** The framing of one kind of value: from its key to it, and from it to the next key or to the call's end. */
+/** The text around one kind of value: `before` it, and after it when `more` arguments follow or when it is the `last`. */
 export interface ArgumentFormat {
-  kind: "raw" | "backslashes" | "entities" | "literal";
+  /** A string with nothing escaped, a string with backslash escapes, or a JSON or Python literal. */
+  kind: "raw" | "backslashes" | "literal";
   before: string;
   more: string;
   last: string;
@@ -48,9 +49,10 @@ export interface CallFormat {
   call: ObjectCall | NamedCall | PairsCall;
   /** A probe call from its start to the end of its first value, by which it is found in other probes. */
   core: string;
+  /** The texts that may follow a call: before another call, and at the end of the list. */
   nexts: string[];
   closes: string[];
-  /** Whether the template itself writes what is not JSON, where it announces JSON. */
+  /** Whether the template itself writes invalid JSON for some values, as when it prints a Python dict. */
   breaksJson: boolean;
 }
 
@@ -58,8 +60,10 @@ export interface CallFormat {
 type Write = (...calls: FunctionCall[]) => string | undefined;
 
 const { name: NAME, id: ID, key: KEY, nextKey: NEXT_KEY, value: VALUE } = PROBE;
-const AWKWARD = `<&"'\\\n`;
+/** The characters that a template may escape in a string. */
+const SPECIAL_CHARACTERS = `<&"'\\\n`;
 
+/** The keys that lead to the first value that `accepts` takes. */
 function pathTo(value: unknown, accepts: (value: unknown) => boolean): string[] | undefined {
   if (accepts(value)) return [];
   for (const [key, inner] of isRecord(value) ? Object.entries(value) : []) {
@@ -68,10 +72,9 @@ function pathTo(value: unknown, accepts: (value: unknown) => boolean): string[] 
   }
 }
 
-/** An object that also holds the name is not the arguments: those are then read as pairs. */
 function isArguments(given: unknown): boolean {
   const { value } = unwrapJson(given);
-  return isRecord(value) && value[KEY] === VALUE && !Object.values(value).includes(NAME);
+  return isRecord(value) && value[KEY] === VALUE;
 }
 
 /** The innermost value around the probe's argument that `accepts` takes. */
@@ -82,6 +85,7 @@ function enclosing(text: string, accepts: (value: unknown) => unknown, quoteMark
   }
 }
 
+/** Undefined if the template writes no calls, or writes them in a way that cannot be read back safely. */
 export function learnCalls(write: Write): CallFormat | undefined {
   const one = write(probeCall());
   if (!one || ![NAME, KEY, VALUE].every((value) => one.includes(value))) return undefined;
@@ -93,10 +97,11 @@ export function learnCalls(write: Write): CallFormat | undefined {
   const isObject = whole && whole.start < firstValue;
   const start = isObject ? whole.start : firstValue;
   const end = isObject ? whole.end : given?.end ?? one.indexOf(VALUE) + VALUE.length;
-  if (start > one.indexOf(KEY)) return undefined;
+  // The name has to come before the arguments, and apart from them, or the two cannot be told apart in a reply.
+  if (start > one.indexOf(KEY) || (given && start > given.start)) return undefined;
   const core = one.slice(start, end);
 
-  // What follows a call, less what all of those share, leads to the next call or closes the list.
+  // The start that all the texts after a call share is the end of the call. The rest leads to the next, or ends the list.
   const several = gapsAfter(core, write(probeCall(), probeCall(), probeCall()));
   const nexts = several.length === 3 ? several.slice(0, 2) : [];
   const closes = [one.slice(end), ...several.slice(2)];
@@ -104,8 +109,8 @@ export function learnCalls(write: Write): CallFormat | undefined {
   const rest = (gaps: string[]) => longestFirst(gaps.map((gap) => gap.slice(foot.length)));
   const list = { core, nexts: rest(nexts), closes: rest(closes) };
 
-  const awkward = write(probeCall({ [KEY]: AWKWARD, [NEXT_KEY]: [true, null] })) ?? "";
-  const breaksJson = !quoteMarker && !readValue(awkward, given?.start ?? 0)?.isJson;
+  const withSpecials = write(probeCall({ [KEY]: SPECIAL_CHARACTERS, [NEXT_KEY]: [true, null] })) ?? "";
+  const breaksJson = !quoteMarker && !readValue(withSpecials, given?.start ?? 0)?.isJson;
   if (isObject) {
     const paths = {
       name: pathTo(whole.value, (value) => value === NAME)!,
@@ -139,6 +144,7 @@ export function learnCalls(write: Write): CallFormat | undefined {
   return call && !isOpenEnded ? { call, ...list, breaksJson: false } : undefined;
 }
 
+/** The text after each call in a reply with several. */
 function gapsAfter(core: string, text = ""): string[] {
   return text.split(new RegExp(patternOf(core))).slice(1);
 }
@@ -146,7 +152,7 @@ function gapsAfter(core: string, text = ""): string[] {
 /** A value of each kind that a template may frame in a way of its own, and how to find it in the text. */
 const SAMPLES: [value: unknown, pattern: string][] = [
   [VALUE, VALUE],
-  [VALUE + AWKWARD + VALUE, `${VALUE}[^]*?${VALUE}`],
+  [VALUE + SPECIAL_CHARACTERS + VALUE, `${VALUE}[^]*?${VALUE}`],
   [73519, "73519"],
   [73519.5, "73519\\.5"],
   [[73519], "\\[\\s*73519\\s*\\]"],
@@ -168,18 +174,8 @@ function learnPairs(write: (given: FunctionCall["arguments"]) => string | undefi
       more: followed.slice(second.end),
       last: alone.slice(first.end),
     };
-    // The awkward string knows better than the plain one how strings in the same framing are escaped.
+    // The string with special characters comes later and replaces the plain one, since only it shows the escaping.
     pairs.set(`${pair.kind === "literal" ? "literal" : "string"} ${squeeze(pair.before)}`, pair);
-  }
-  // A template may quote every keyword argument, where its model writes Python.
-  const quoted = pairs.get(`string ="`) ?? pairs.get(`string ='`);
-  if (quoted && !pairs.has("literal =")) {
-    pairs.set("literal =", {
-      kind: "literal",
-      before: "=",
-      more: quoted.more.slice(1),
-      last: quoted.last.slice(1),
-    });
   }
   const head = write({ [KEY]: VALUE })?.split(KEY)[0];
   if (!head || !pairs.size) return undefined;
@@ -188,6 +184,7 @@ function learnPairs(write: (given: FunctionCall["arguments"]) => string | undefi
 }
 
 function escapingOf(written: string): ArgumentFormat["kind"] {
-  if (written.includes("&lt;")) return "entities";
-  return unescape(written).includes(AWKWARD) && !written.includes(AWKWARD) ? "backslashes" : "raw";
+  return unescape(written).includes(SPECIAL_CHARACTERS) && !written.includes(SPECIAL_CHARACTERS)
+    ? "backslashes"
+    : "raw";
 }

@@ -1,11 +1,11 @@
 /**
- * Learns a template's format of replies: it has the template write probe replies, and keeps what stands between
- * their values. Nothing here knows of any one model.
+ * Learns how a template writes a reply. The template is given probe replies with made-up values, and the text that
+ * it writes between those values is the format. No rule here depends on a model's name.
  *
  *     <|im_start|>assistant↵<think>↵REASONING↵</think>↵↵CONTENT↵<tool_call>↵{"name": …}↵</tool_call><|im_end|>
  *     └────── header ──────┘└ open ┘         └ close ┘         └ call open ┘           └── close ──┘└ ending ┘
  */
-import { lastMarker, MARKER, sharedStart } from "../conventions.ts";
+import { lastMarker, MARKER, sharedStart } from "../markers.ts";
 import type { TemplateFormat } from "../template-format.ts";
 import {
   after,
@@ -20,43 +20,52 @@ import {
 import { type CallFormat, learnCalls } from "./learn-calls.ts";
 import { type Parts, probeCall, sharedHeader, type Writer, writerOf } from "./writer.ts";
 
-export interface Format {
+export interface ReplyFormat {
   /** Gives a reply as the model would write it, from its header to its stop. */
   write(parts: Partial<Parts>): string | undefined;
   header: string;
-  /** What a reply follows in a prompt, and what the generation prompt writes of the reply itself. */
+  /** The texts after which a reply starts in a prompt. */
   anchors: string[];
+  /** The start of the reply that the generation prompt writes itself, such as `<think>`. */
   opened: string;
+  /** The stop markers and other texts that may end a reply, the longest first. */
   endings: string[];
   reasoning?: ReasoningFormat;
   reasoningField?: string;
-  /** What may stand before the content, and the whitespace on either side of it in a plain reply. */
+  /** The texts that may open the content. */
   contentOpens: string[];
+  /** The whitespace before and after the content of a plain reply. */
   padding: [string, string];
+  /** `opens` are the texts that may open a call, and `signs` their starts, which show that a call is meant. */
   calls?: CallFormat & { opens: string[]; signs: string[] };
   /** Markers that the template writes around calls only. They are known even if the calls' format is not. */
   callMarkers: string[];
-  /** All that its source names. */
+  /** Every marker in the template's source. */
   markers: string[];
 }
 
 export interface ReasoningFormat {
   open: string;
   close: string;
-  /** Whether the template writes reasoning with no opener, and whether it writes a plain reply with no block. */
+  /** Whether the template writes reasoning with no opener. */
   bare: boolean;
+  /** Whether it leaves the block out of a reply that has no reasoning. */
   optional: boolean;
 }
 
 const { reasoning: REASONING, content: CONTENT } = PROBE;
+/** Every value in `PROBE` starts with these letters. */
+const PROBE_PREFIX = "zq";
+const textBeforeFirstProbe = (text: string | undefined) => before(text, PROBE_PREFIX);
+
 const calls = [probeCall()];
 const probes = [{ content: CONTENT }, { calls }, { reasoning: REASONING, content: CONTENT }];
 
-/** `</a>` closes `<a>`, and `<|a_end|>` closes `<|a_begin|>`. */
+/** The part of a marker's name that it shares with its partner: `a` for `<a>`, `</a>`, `<|a_begin|>` and `<|a_end|>`. */
 const stem = (marker: string) => marker.toLowerCase().replace(/begin|start|end|prefix|suffix|[^a-z]/g, "");
 
-/** What can follow the last value of a reply, and is no part of a call. */
-function learnEndings({ write, unanswered }: Writer, header: string): string[] {
+/** Finds the texts that may follow the last value of a reply, and are not part of a call. */
+function learnEndings({ write }: Writer, header: string): string[] {
   const tail = after(write({ content: CONTENT }), CONTENT) ?? "";
   const endings = [tail];
   const markers = [...tail.matchAll(MARKER)];
@@ -72,10 +81,6 @@ function learnEndings({ write, unanswered }: Writer, header: string): string[] {
 
   const call = after(write({ calls }), header) ?? "";
   if (!call.includes(PROBE.value)) return longestFirst(endings);
-  // Some templates close every prompt with an instruction.
-  for (const { index } of unanswered.matchAll(MARKER)) {
-    if (call.endsWith(unanswered.slice(index))) endings.push(unanswered.slice(index));
-  }
   const bare = withoutEndings(call, longestFirst(endings));
   if (bare !== call) return longestFirst(endings);
   // A call may have a stop of its own: a last marker that closes nothing, or else the first of the result's turn.
@@ -87,7 +92,11 @@ function learnEndings({ write, unanswered }: Writer, header: string): string[] {
   return longestFirst(endings);
 }
 
-function learnReasoning(write: Format["write"], opened: string, source: string): ReasoningFormat | undefined {
+function learnReasoning(
+  write: ReplyFormat["write"],
+  opened: string,
+  source: string,
+): ReasoningFormat | undefined {
   const [withContent, withCalls] = [{ content: CONTENT }, { calls }].map((rest) =>
     write({ reasoning: REASONING, ...rest })
   );
@@ -96,7 +105,7 @@ function learnReasoning(write: Format["write"], opened: string, source: string):
     .filter((gap): gap is string => Boolean(gap?.trim()));
   const plain = write({ content: CONTENT }) ?? "";
   if (open === undefined || !gaps.length) {
-    // Many templates drop the reasoning that their model writes, and name its tags only to find it.
+    // Many templates drop the reasoning that their model writes, so its tags appear only in their source.
     const [close, tag] = /<\/([\w:]*think\w*)>/.exec(source) ?? [];
     return close ? { open: `<${tag}>`, close, bare: false, optional: !plain.includes(close) } : undefined;
   }
@@ -109,16 +118,13 @@ function learnReasoning(write: Format["write"], opened: string, source: string):
   return { open: bare ? opened : open, close, bare, optional: !plain.includes(close.trim()) };
 }
 
-export function learnReplies(format: TemplateFormat): Format {
+export function learnReplies(format: TemplateFormat): ReplyFormat {
   const { template } = format.probe.setting;
   const writer = writerOf(format);
 
-  const leads = probes.flatMap((parts) => {
-    const written = writer.write(parts) ?? "";
-    return written.includes("zq") ? [written.slice(0, written.indexOf("zq"))] : [];
-  });
+  const leads = probes.flatMap((parts) => textBeforeFirstProbe(writer.write(parts)) ?? []);
   let header = sharedHeader(writer, leads);
-  // If every reply has a think block, its opener is shared too, and yet is part of the reply.
+  // If every reply has a think block, its opener seems to be part of the header, but it belongs to the reply.
   const last = lastMarker(header);
   const [next] = markersIn(after(leads[0], header) ?? "");
   if (last && next && stem(last) === stem(next)) header = header.slice(0, header.lastIndexOf(last));
@@ -149,14 +155,14 @@ export function learnReplies(format: TemplateFormat): Format {
     calls: callFormat &&
       { ...callFormat, opens, signs: opens.filter(Boolean).map((open) => signOf(open, shared)) },
     callMarkers: markersIn(write({ calls }) ?? "").filter((one) =>
-      !one.includes("zq") && !shared.includes(one)
+      !one.includes(PROBE_PREFIX) && !shared.includes(one)
     ),
     markers: markersIn(template),
   };
 }
 
-/** Each part's opener is what stands between it and the part before, whichever that is. */
-function learnOpeners(write: Format["write"], reasoning?: ReasoningFormat, format?: CallFormat) {
+/** Finds the texts that open the content and a call: whatever stands between that part and the part before it. */
+function learnOpeners(write: ReplyFormat["write"], reasoning?: ReasoningFormat, format?: CallFormat) {
   const contentOpens: string[] = [];
   const opens: string[] = [];
   const values = new RegExp(`(${REASONING}|${CONTENT}|${format ? patternOf(format.core) : PROBE.name})`);
@@ -172,7 +178,7 @@ function learnOpeners(write: Format["write"], reasoning?: ReasoningFormat, forma
       else contentOpens.push(gap);
     }
   }
-  // Where the name is one of several fields of a header, as with channels, models write them in either order.
+  // Where a header has several fields, such as a recipient and a channel, models write them in either order.
   const [field, ...more] = format?.call.style === "named" ? markersIn(format.call.head) : [];
   const [recipient] = opens.filter((open) => open.trim() && !markersIn(open).length);
   if (recipient && more.length) {
@@ -181,7 +187,7 @@ function learnOpeners(write: Format["write"], reasoning?: ReasoningFormat, forma
   return { contentOpens: longestFirst(contentOpens).filter(Boolean), opens: longestFirst(opens) };
 }
 
-/** An opener up to its first marker that only calls have: from there on, the text is meant as a call. */
+/** The start of a call's opener, through its first marker that only calls have. Text that has this is meant as a call. */
 function signOf(open: string, shared: string[]): string {
   const own = markersIn(open).find((marker) => !shared.includes(marker));
   return own ? before(open, own) + own : open;

@@ -1,7 +1,7 @@
 /** Turns the parts of a reply into a message that its template takes. */
 import type { Message, ToolCall } from "../../messages/messages.ts";
 import { isRecord } from "../../host/options.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 import { argumentTypes, cast, type Schemas, typeText } from "./schema.ts";
 import type { FunctionCall, Parts } from "./writer.ts";
 
@@ -20,7 +20,7 @@ function toToolCall({ name, arguments: given, id }: FunctionCall, schemas: Schem
 
 /** The reasoning is in `reasoning_content`, and also in the field that the template reads, if that is another. */
 export function toMessage(
-  { reasoningField }: Format,
+  { reasoningField }: ReplyFormat,
   { reasoning, content, calls }: Parts,
   schemas: Schemas,
 ): Message {

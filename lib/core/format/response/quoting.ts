@@ -1,5 +1,5 @@
 /** Tells a call or a marker that the model only shows, as in a code block, from one that it means. */
-import { MARKER } from "../conventions.ts";
+import { MARKER } from "../markers.ts";
 
 const FENCE = /^[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}|~{3,})(.*)$/;
 /** Text inside these tags is code, or is reasoning that the template does not know of. */

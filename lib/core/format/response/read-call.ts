@@ -1,5 +1,5 @@
 /** Reads one tool call, in each of the three styles that `learnCalls` tells apart. */
-import { lastMarker, sharedStart } from "../conventions.ts";
+import { lastMarker, sharedStart } from "../markers.ts";
 import { unwrapJson } from "../../messages/messages.ts";
 import { isRecord } from "../../host/options.ts";
 import { parseJson, stringifyJson } from "../../jinja/json.ts";
@@ -172,16 +172,6 @@ function readPairs(
   return { call: { name, arguments: parseJson(`{${json}}`), ...id && { id } }, end, problems };
 }
 
-const ENTITIES: Record<string, string> = {
-  lt: "<",
-  gt: ">",
-  amp: "&",
-  quot: '"',
-  apos: "'",
-  "#34": '"',
-  "#39": "'",
-};
-
 /** Reads from the end of a key to the start of the next. */
 function readPair(
   pairs: ArgumentFormat[],
@@ -214,7 +204,6 @@ function readPair(
   if (!closer) return undefined;
   let value = unpad(text.slice(start, closer.start), pair, closer.groups.last !== undefined);
   if (pair.kind === "backslashes") value = unescape(value);
-  if (pair.kind === "entities") value = value.replace(/&(#?\w+);/g, (all, name) => ENTITIES[name] ?? all);
   const raw = pair.kind === "raw" ? value : "";
   if (!isAmbiguous) return result(value, closer, false, raw);
   const typed = typeText(value, types);

@@ -1,14 +1,14 @@
 /** Finds the tool calls in a reply, and tells a malformed call from prose that only mentions one. */
 import { anyOf, escapeRegex, isStartOf, markersIn, matchAt, patternOf, PROBE, search } from "./framing.ts";
 import type { ObjectCall } from "./learn-calls.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";
 import { readCall } from "./read-call.ts";
 import type { ReplyText } from "./reply.ts";
 import type { Schemas } from "./schema.ts";
 import type { FunctionCall } from "./writer.ts";
 
-type CallsFormat = NonNullable<Format["calls"]>;
+type CallsFormat = NonNullable<ReplyFormat["calls"]>;
 
 /** Calls that stand together. What lies from `end` on is content again, and the search goes on at `resume`. */
 interface CallList {
@@ -26,7 +26,7 @@ function objectSign({ paths }: ObjectCall): string {
 
 /** The next calls from `from` on. `isFirst` says that only reasoning stands before that index. */
 export function nextList(
-  { calls, contentOpens }: Format,
+  { calls, contentOpens }: ReplyFormat,
   reply: ReplyText,
   from: number,
   isFirst: boolean,

@@ -1,6 +1,6 @@
 /** Reads a reply in a learnt format: reasoning first, then content and tool calls in any order. */
 import { anyOf, escapeRegex, isStartOf, matchAt, patternOf, PROBE, search } from "./framing.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";
 import { isInQuotes, isInSentence, isQuoted } from "./quoting.ts";
 import { nextList } from "./read-list.ts";
@@ -13,7 +13,7 @@ export interface ReplyParts extends Parts {
   problems: Problem[];
 }
 
-export function readReply(format: Format, reply: ReplyText, schemas: Schemas): ReplyParts {
+export function readReply(format: ReplyFormat, reply: ReplyText, schemas: Schemas): ReplyParts {
   const parts: ReplyParts = { reasoning: "", content: "", calls: [], problems: [] };
   const { text, stopped } = reply;
   const start = readReasoning(format, reply, parts);
@@ -58,7 +58,7 @@ export function readReply(format: Format, reply: ReplyText, schemas: Schemas): R
 
 /** Reads the reasoning into `parts`, and returns the index at which it ends. */
 function readReasoning(
-  { reasoning: format, calls, write }: Format,
+  { reasoning: format, calls, write }: ReplyFormat,
   { text, stopped, given }: ReplyText,
   parts: ReplyParts,
 ): number {
@@ -105,7 +105,7 @@ function isMentioned(close: string, before: string, after: string): boolean {
 }
 
 /** A reply without a stop token may end in the middle of a marker, or of the start of a call. */
-function findCut(format: Format, text: string, offset: number, schemas: Schemas): Problem[] {
+function findCut(format: ReplyFormat, text: string, offset: number, schemas: Schemas): Problem[] {
   const { reasoning, calls, contentOpens, endings } = format;
   const block = reasoning && offset === 0 ? [reasoning.open, reasoning.close] : [];
   if (block.some((framing) => isStartOf(framing, text))) return [problem("cut-reasoning", text)];

@@ -1,7 +1,7 @@
 /** A reply may begin in the prompt, with an opened think block or a prefill, and may end with several stop tokens. */
 import type { Tokenizer } from "../../tokenizer/tokenizer.ts";
 import { longestFirst, markersIn, matchAt, patternOf, withoutEndings } from "./framing.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 
 /** A reply from its header on. `stopped` says that it had a stop token, which `text` is without. */
 export interface ReplyText {
@@ -12,7 +12,7 @@ export interface ReplyText {
 }
 
 /** What the prompt has written of the reply: all that follows its last header. */
-function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: Format): string {
+function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: ReplyFormat): string {
   const ends = anchors.filter((one) => prefix.includes(one)).map((one) =>
     prefix.lastIndexOf(one) + one.length
   );
@@ -28,7 +28,7 @@ function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: F
 /** Joins the reply to what the prompt wrote of it, and takes its stop tokens off. */
 export function wholeReply(
   tokenizer: Tokenizer,
-  format: Format,
+  format: ReplyFormat,
   text: string,
   prefix?: string | null,
 ): ReplyText {

@@ -3,7 +3,7 @@
  * format of calls could not be learnt. Even then, the template shows how its calls start.
  */
 import { after, escapeRegex, isStartOf, markersIn, patternOf, PROBE, search } from "./framing.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";
 import { propertiesOf, type Schemas } from "./schema.ts";
 import { probeCall } from "./writer.ts";
@@ -16,9 +16,9 @@ interface CallStart {
 }
 
 const FIRST_PROBE = new RegExp(`^([^]*?)(${PROBE.name}|${PROBE.key}|${PROBE.id})\\s*([^\\w\\s]?)`);
-const startsByFormat = new WeakMap<Format, CallStart[]>();
+const startsByFormat = new WeakMap<ReplyFormat, CallStart[]>();
 
-function callStarts(format: Format): CallStart[] {
+function callStarts(format: ReplyFormat): CallStart[] {
   const starts = startsByFormat.get(format) ?? [probeCall(), probeCall({})].flatMap((call) => {
     const written = format.write({ calls: [call] }) ?? "";
     const withoutReasoning = (format.reasoning && after(written, format.reasoning.close.trim())) ?? written;
@@ -52,7 +52,7 @@ const IN_ANY_CALL = `${IN_FRAMING}|\\b${PROBE.name}["']?:?\\s*(\\{|\\(\\w+=)`;
 
 /** `hasCalls` says that other calls were read. Prose beside those may announce them, but has none of their framing. */
 export function findUnreadCall(
-  format: Format,
+  format: ReplyFormat,
   content: string,
   hasCalls: boolean,
   schemas: Schemas,
@@ -69,7 +69,7 @@ export function findUnreadCall(
 }
 
 /** Whether a reply that ends in `end` may have been about to write a call. */
-export function mayStartCall(format: Format, end: string, schemas: Schemas): boolean {
+export function mayStartCall(format: ReplyFormat, end: string, schemas: Schemas): boolean {
   return callStarts(format).some((start) =>
     (start.probe === PROBE.id ? [""] : declaredFor(start, schemas))
       .some((value) => isStartOf(`${start.lead}${value}${start.sign || "."}`, end))

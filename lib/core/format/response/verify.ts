@@ -3,7 +3,7 @@ import { isRecord } from "../../host/options.ts";
 import { stringifyJson } from "../../jinja/json.ts";
 import { findEncodedArguments } from "./encodings.ts";
 import { markersIn, PROBE, squeeze } from "./framing.ts";
-import type { Format } from "./learn.ts";
+import type { ReplyFormat } from "./learn.ts";
 import { typed } from "./message.ts";
 import { type Problem, problem } from "./problems.ts";
 import { readReply } from "./read.ts";
@@ -31,7 +31,7 @@ function findMistyped({ name, arguments: given }: FunctionCall, schemas: Schemas
   });
 }
 
-export function verifyReply(format: Format, text: string, parts: Parts, schemas: Schemas): Problem[] {
+export function verifyReply(format: ReplyFormat, text: string, parts: Parts, schemas: Schemas): Problem[] {
   const { content, calls } = parts;
   const unread = findUnreadCall(format, content, calls.length > 0, schemas);
   if (unread.length) return unread;
@@ -55,7 +55,7 @@ export function verifyReply(format: Format, text: string, parts: Parts, schemas:
 
 /** Renders the parts again, and compares the result with the reply's text. */
 export function roundTrip(
-  format: Format,
+  format: ReplyFormat,
   text: string,
   { reasoning, content, calls }: Parts,
   schemas: Schemas,

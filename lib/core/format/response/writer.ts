@@ -2,7 +2,7 @@
 import { stringifyJson } from "../../jinja/json.ts";
 import { TemplateError } from "../../jinja/render.ts";
 import type { Message } from "../../messages/messages.ts";
-import { sharedStart } from "../conventions.ts";
+import { sharedStart } from "../markers.ts";
 import { withReasoning } from "../samples.ts";
 import type { TemplateFormat } from "../template-format.ts";
 import { after, before, PROBE } from "./framing.ts";

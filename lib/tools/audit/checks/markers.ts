@@ -1,5 +1,5 @@
 /** Markers that the data holds, although they are the template's to write. */
-import { MARKER } from "../../../core/format/conventions.ts";
+import { MARKER } from "../../../core/format/markers.ts";
 import { templateFormat } from "../../../core/format/template-format.ts";
 import { type Origin, valueOf } from "../../../core/format/prompt.ts";
 import { overlapping, type Range } from "../../../core/format/ranges.ts";

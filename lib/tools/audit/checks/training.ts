@@ -1,5 +1,5 @@
 /** What the loss will see: the replies, their stop tokens, and what the length limit leaves of them. */
-import { lastMarker } from "../../../core/format/conventions.ts";
+import { lastMarker } from "../../../core/format/markers.ts";
 import type { Message } from "../../../core/messages/messages.ts";
 import { templateFormat } from "../../../core/format/template-format.ts";
 import type { Reply } from "../../../core/format/prompt.ts";
