@@ -1,3 +1,3 @@
-/** `tokenwalk/dataset`: checks every row of a fine-tuning set against a model's template. */
-export { audit, type AuditOptions } from "./audit/audit.ts";
-export type { AuditReport, Finding } from "./audit/report.ts";
+export type { DroppedRow } from "./audit/drop.ts";
+export { fix, type FixResult } from "./fix/fix.ts";
+export type { FixOptions, FixReport } from "./fix/run.ts";

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
+import { parseJson } from "../../lib/core/jinja/json.ts";
 import { runAudit } from "../../lib/tools/audit/audit.ts";
-import { rulesToDrop } from "../../lib/tools/audit/drop.ts";
-import { runFix } from "../../lib/tools/fix/fix.ts";
+import { fix } from "../../lib/tools/fix/fix.ts";
 import { qwen } from "../support/chat.ts";
 import { ROOT } from "../support/inputs.ts";
 
@@ -16,7 +16,9 @@ export async function* streamOf(data, chunkSize = 2 ** 16) {
   for (let at = 0; at < bytes.length; at += chunkSize) yield bytes.subarray(at, at + chunkSize);
 }
 
-const rowsOf = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+/** Python writes and reads NaN, which JSON.parse refuses. */
+const parseLine = (line) => line.includes(":NaN") ? parseJson(line) : JSON.parse(line);
+const rowsOf = (text) => text.split("\n").filter(Boolean).map(parseLine);
 
 /** The report, with the rows of the export's two files as `exported` and `droppedRows`. */
 export async function exportSource(source, { tokenizer = qwen, drop, keep, ...options } = {}) {
@@ -37,14 +39,10 @@ export const auditRows = (rows, options) => auditText(jsonLines(rows), options);
 export const rulesOf = ({ summary }) => summary.map(({ rule }) => rule);
 
 /** Runs `fix`, and gives its report with the rows of both of its files. */
-export async function fixSource(source, { tokenizer = qwen, drop = [], ...options } = {}) {
-  const files = { kept: "", dropped: "" };
-  const usual = { split: false, completions: false, dedupe: false, columns: {}, render: {}, audit: {} };
-  const report = await runFix(tokenizer, source, { ...usual, drop: rulesToDrop(drop), ...options }, {
-    kept: (lines) => files.kept += lines,
-    dropped: (lines) => files.dropped += lines,
-  });
-  return { ...report, text: files.kept, rows: rowsOf(files.kept), droppedRows: rowsOf(files.dropped) };
+export async function fixSource(source, { tokenizer = qwen, ...options } = {}) {
+  const { output, dropped_output, ...report } = await fix(tokenizer, source, options);
+  const text = await output.text();
+  return { ...report, text, rows: rowsOf(text), droppedRows: rowsOf(await dropped_output.text()) };
 }
 
 export const fixRows = (rows, options) => fixSource(streamOf(jsonLines(rows)), options);

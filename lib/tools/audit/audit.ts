@@ -21,7 +21,6 @@ import {
   isRecord,
   OBJECT,
   oneOf,
-  type Rule,
   THREAD_COUNT,
   warn,
 } from "../../core/host/options.ts";
@@ -30,7 +29,7 @@ import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.t
 import { checkRenames, type Renames } from "../read/columns.ts";
 import type { Examined } from "./examine.ts";
 import { type ExportTarget, ExportWriter } from "./export.ts";
-import { batchesOf, type DatasetSources, openFiles } from "../read/files.ts";
+import { batchesOf, DATASET_SOURCES, type DatasetSources, openFiles } from "../read/files.ts";
 import { ListedRows, type OpenedRow } from "./listed.ts";
 import { titleOf } from "./model-title.ts";
 import type { RawRow } from "../read/raw-rows.ts";
@@ -89,15 +88,6 @@ const OWN_RULES = {
     remedy: "a whole number, or Infinity",
   },
 } as const;
-
-const SOURCE: Rule = {
-  accepts: (given) =>
-    [given].flat().every((value) =>
-      typeof value === "string" || value instanceof URL || value instanceof Blob ||
-      Symbol.asyncIterator in Object(value)
-    ),
-  remedy: "the path of a dataset, a Blob, a stream of its bytes, or a list of them",
-};
 
 /** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
 const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "padding", "tokenizer_kwargs"];
@@ -165,7 +155,7 @@ export async function runAudit(
   { onFindings, export: exportTarget, onListed, onRows, name: givenName }: Listeners,
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(exportTarget));
-  checkValue("audit: file", source, SOURCE);
+  checkValue("audit: file", source, DATASET_SOURCES);
   const { size, files, ...dataset } = openFiles(source);
   const name = givenName ?? dataset.name;
   const exporter = exportTarget && new ExportWriter(exportTarget);

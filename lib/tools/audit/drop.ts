@@ -58,9 +58,6 @@ function selectRules(selection: RowSelection, defaults: readonly RuleName[]): Se
   }));
 }
 
-export const rulesToDrop = (drop?: string[]) =>
-  (drop?.length ? selectRules({ drop }, []) : new Set()) as Set<RuleName>;
-
 type Fault = Pick<Diagnostic<RuleName>, "rule" | "message">;
 
 /** Decides for each row whether it is written, and counts both kinds. By default a row with an error is not. */

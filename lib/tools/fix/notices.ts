@@ -1,70 +1,121 @@
-/** What a trainer may not do as a mended file asks. `fix` counts the rows that each applies to. */
+/** What a user should know before training on the written file, with the number of rows that each point affects. */
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import type { Message } from "../../core/messages/messages.ts";
-import type { Row } from "../../core/messages/shapes.ts";
-import { readTrained } from "../../core/messages/trained.ts";
-import { stringifyJson } from "../../core/jinja/json.ts";
+import { readLabel, type Row } from "../../core/messages/shapes.ts";
+import { readTrained, type Trained } from "../../core/messages/trained.ts";
+import { type Span, TYPED_BYTES } from "./column-types.ts";
 
-export interface Notice {
-  rows: number;
-  message: string;
+export type Notice = Diagnostic<string, { rows: number }>;
+
+/** A row that was written, and what happened to it on the way. */
+export interface WrittenRow {
+  row: Row;
+  /** Its `prompt` and replies were strings, and are now messages. */
+  wasText?: boolean;
+  base64Columns?: string[];
 }
-
-const listsIn = (...columns: unknown[]): Message[] =>
-  columns.flatMap((list) => Array.isArray(list) ? list : []);
 
 /** Replies in a `prompt` column need no flag, so theirs do not count. */
-function flagsOf(row: Row): ReturnType<typeof readTrained>[] {
-  const messages = listsIn(row.messages, row.completion, row.chosen, row.rejected);
-  return messages.filter((message) => message?.role === "assistant").map(readTrained);
+function flagsOf({ messages, completion, chosen, rejected }: Row): Trained[] {
+  const all: Message[] = [messages, completion, chosen, rejected].filter(Array.isArray).flat();
+  return all.filter((message) => message?.role === "assistant").map(readTrained);
 }
 
-/** `load_dataset` takes the types of a file's columns from this much of its start. */
-const FIRST_CHUNK = 10 * 2 ** 20;
-
-/** Whether a row stands past the first chunk, with a field that no row in it had, or with tools, whose fields vary. */
-function lateFields(): (row: Row, line: string) => boolean {
-  const early = new Set<string>();
-  let size = 0;
-  return (row, line) => {
-    const messages = listsIn(row.messages, row.prompt, row.completion, row.chosen, row.rejected);
-    const fields = [...Object.keys(row), ...messages.flatMap((message) => Object.keys(message ?? {}))];
-    if (size >= FIRST_CHUNK) return "tools" in row || fields.some((field) => !early.has(field));
-    size += new TextEncoder().encode(line).length;
-    for (const field of fields) early.add(field);
-    return false;
-  };
-}
-
-/** Gives `add`, for each row that is written, and then the notices that have `rows`. */
-export function countNotices(): { add(row: Row, line: string): void; found(): Notice[] } {
-  const table: [applies: (row: Row, line: string) => boolean, message: string][] = [
-    [
-      (row) => flagsOf(row).includes(false),
-      "A reply that is not to be trained has weight: 0. axolotl needs message_field_training: weight. " +
-      "TRL ignores it and trains the reply: for TRL, give --completions.",
-    ],
-    [
-      (row) => flagsOf(row).some((trained) => typeof trained === "object"),
-      "A reply is trained only in part, so its parts or calls keep their train flags. axolotl reads those of " +
-      "text parts, and TRL none: for TRL, train on what audit --export writes.",
-    ],
-    [
-      (row) => "original_prompt" in row,
+const ROW_NOTICES: {
+  rule: string;
+  applies(written: WrittenRow): boolean;
+  message: string;
+  remedy?: string;
+}[] = [
+  {
+    rule: "untrained-reply",
+    applies: ({ row }) => flagsOf(row).includes(false),
+    message: "A reply that is not to be trained has weight: 0. TRL ignores that and trains the reply.",
+    remedy: "For TRL, give --completions. For axolotl, set message_field_training: weight.",
+  },
+  {
+    rule: "partly-trained-reply",
+    applies: ({ row }) => flagsOf(row).some((trained) => typeof trained === "object"),
+    message:
+      "A reply is trained only in part, so its parts or calls keep their train flags. axolotl reads the " +
+      "flags of text parts, and TRL reads none.",
+    remedy: "For TRL, train on what audit --export writes.",
+  },
+  {
+    rule: "prompt-renamed",
+    applies: ({ row }) => "original_prompt" in row,
+    message:
       "The column prompt is now original_prompt, because TRL would read it in place of the conversation.",
-    ],
-    [
-      (row) => /"\(\d+ bytes\)"/.test(stringifyJson([row.image, row.images, row.audio, row.video])),
-      "JSON cannot hold the bytes of an image or a sound, so their size stands in their place.",
-    ],
-    [
-      lateFields(),
-      "There are tools or new fields past the first 10 MiB, from which load_dataset takes the columns' types. " +
-      "If it fails to cast them, give it chunksize=2**30.",
-    ],
-  ];
-  const notices = table.map(([, message]) => ({ rows: 0, message }));
-  return {
-    add: (row, line) => table.forEach(([applies], i) => notices[i].rows += Number(applies(row, line))),
-    found: () => notices.filter(({ rows }) => rows > 0),
-  };
+  },
+  {
+    rule: "strings-became-messages",
+    applies: ({ wasText }) => Boolean(wasText),
+    message:
+      "The prompt and its reply were strings and are now messages, so TRL applies the chat template to them.",
+    remedy: "To keep the strings, give --no-template.",
+  },
+  {
+    rule: "rejected-example",
+    applies: ({ row }) => readLabel(row) === false,
+    message: "The label is false, which only a KTO trainer understands. Any other would learn the reply.",
+    remedy: "For supervised training, give --drop rejected-example.",
+  },
+];
+
+function notice(rule: string, rows: number, message: string, remedy?: string): Notice {
+  return { rule, severity: "note", message, remedy, data: { rows } };
+}
+
+function movedNotice(late: Span[]): Notice {
+  const message =
+    "The row was moved to the top of the file. It is the first with a new column or type, and " +
+    "load_dataset takes the types from the first 10 MiB.";
+  const fit = late.reduce((size, { start, end }) => size + end - start, 0) < TYPED_BYTES;
+  const remedy = fit ? undefined : "These rows pass 10 MiB themselves, so give load_dataset chunksize=2**30.";
+  return notice("moved-to-top", late.length, message, remedy);
+}
+
+/** A trainer reads all rows of a file from the same columns. */
+function layoutOf(row: Row): string {
+  if ("chosen" in row && "rejected" in row && !("messages" in row)) return "chosen and rejected";
+  return "messages" in row ? "messages" : "prompt and completion";
+}
+
+export class NoticeTally {
+  readonly #counts = ROW_NOTICES.map(() => 0);
+  readonly #layouts = new Map<string, number>();
+  readonly #base64 = new Map<string, number>();
+
+  add(written: WrittenRow): void {
+    const increase = (counts: Map<string, number>, key: string) =>
+      counts.set(key, (counts.get(key) ?? 0) + 1);
+    ROW_NOTICES.forEach(({ applies }, i) => this.#counts[i] += Number(applies(written)));
+    increase(this.#layouts, layoutOf(written.row));
+    for (const column of written.base64Columns ?? []) increase(this.#base64, column);
+  }
+
+  /** `late` are the rows that are moved to the top of the file. */
+  notices(late: Span[]): Notice[] {
+    const [[usual] = [], ...others] = [...this.#layouts].sort(([, a], [, b]) => b - a);
+    return [
+      ...ROW_NOTICES.map(({ rule, message, remedy }, i) => notice(rule, this.#counts[i], message, remedy)),
+      ...others.map(([layout, rows]) =>
+        notice(
+          "mixed-layouts",
+          rows,
+          `The row has ${layout}, and others have ${usual}. TRL reads one layout from a file.`,
+          "Give --completions to write all conversations alike, and keep preference pairs in their own file.",
+        )
+      ),
+      ...[...this.#base64].map(([column, rows]) =>
+        notice(
+          "bytes-as-base64",
+          rows,
+          `The column ${column} holds bytes, which JSON can hold only as base64 text.`,
+          "In Python, base64.b64decode gives them back.",
+        )
+      ),
+      movedNotice(late),
+    ].filter(({ data }) => data!.rows > 0);
+  }
 }

@@ -1,13 +1,22 @@
 /** The files of a dataset: those that were named, and those in the folders that were. */
 import type { ByteSource } from "../../core/host/byte-source.ts";
 import { isFolder, join, listFolder } from "../../core/host/disk.ts";
-import { warn } from "../../core/host/options.ts";
+import { type Rule, warn } from "../../core/host/options.ts";
 import { type ReadOptions, type Renames, warnOfMissing } from "./columns.ts";
 import type { RawRow } from "./raw-rows.ts";
 import { type DatasetSource, openDataset, rowsOf } from "./read.ts";
 
 /** One source or several. A path may be a folder's. */
 export type DatasetSources = DatasetSource | readonly DatasetSource[];
+
+export const DATASET_SOURCES: Rule = {
+  accepts: (given) =>
+    [given].flat().every((value) =>
+      typeof value === "string" || value instanceof URL || value instanceof Blob ||
+      Symbol.asyncIterator in Object(value)
+    ),
+  remedy: "the path of a dataset, a Blob, a stream of its bytes, or a list of them",
+};
 
 /** Arrow files and archives count, so that they are refused by name and not skipped. */
 const DATA = /\.(jsonl?|ndjson|parquet|csv|tsv|arrow|zip)(\.(gz|zst|zstd|bz2|xz))?$/i;

@@ -4,7 +4,6 @@ import { parseJson } from "../../core/jinja/json.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 
 export const MAX_ROW_BYTES = 16 * 2 ** 20;
-export const MOST_ROW_BYTES = MAX_ROW_BYTES;
 export const TOO_LONG = `The row passes the limit of ${MAX_ROW_BYTES / 2 ** 20} MiB.`;
 
 export interface RawRow {

@@ -13,12 +13,12 @@ export const ROW_FLAGS = {
   "no-template": { help: "Join a string prompt and completion as TRL does, with no chat template" },
 } as const;
 
-export const DROP_FLAG = { value: "RULE", multiple: true } as const;
+const RULE_FLAG = { value: "RULE", multiple: true } as const;
 
 /** For a command that writes rows. Their values are a `RowSelection`. */
 export const SELECTION_FLAGS = {
-  drop: { ...DROP_FLAG, help: "Also leave out the rows on which RULE fires. RULE may be warnings" },
-  keep: { ...DROP_FLAG, help: "Write the rows that RULE would leave out. RULE may be errors" },
+  drop: { ...RULE_FLAG, help: "Also leave out the rows on which RULE fires. RULE may be warnings" },
+  keep: { ...RULE_FLAG, help: "Write the rows that RULE would leave out. RULE may be errors" },
 } as const;
 
 export const droppedPathOf = (output: string): string => `${output.replace(/\.jsonl?$/i, "")}.dropped.jsonl`;

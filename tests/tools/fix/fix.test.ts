@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { readConversation } from "../../../lib/mod.ts";
 import { tokenwalk } from "../../support/command.ts";
 import { assistant, calling, system, tool, user } from "../../support/chat.ts";
 import { QWEN3, withFolder } from "../../support/inputs.ts";
@@ -42,18 +43,20 @@ test("reasoning and arguments take the form that the template reads", async () =
   const chat_template = "{% for m in messages %}{{ m.thinking }}{{ m.content }}" +
     "{% for c in m.tool_calls %}{{ 'call ' + c.function.arguments }}{% endfor %}<|im_end|>{% endfor %}";
   const call = calling('{"port": "Oban"}');
-  const { rows } = await fixRows([[user("Q"), { ...call, reasoning_content: "Hm." }]], {
-    render: { chat_template },
-  });
+  const { rows } = await fixRows([[user("Q"), { ...call, reasoning_content: "Hm." }]], { chat_template });
   assert.deepEqual(rows[0].messages[1], { ...call, thinking: "Hm." });
 });
 
-test("a mended row has the tokens and the mask that it had, and a second run changes nothing", async () => {
+test("a fixed row has the tokens and the mask that it had, and a second run changes nothing", async () => {
   const random = seeded(5);
   const rows = Array.from({ length: 150 }, () => randomRow(random));
-  const mended = await fixRows(rows);
-  assert.deepEqual((await auditText(mended.text)).exported, (await auditRows(rows)).exported);
-  const harsh = { split: true, dedupe: true, drop: ["errors"] };
+  // An export holds either pairs or conversations.
+  const isPair = (row) => Boolean(readConversation(row).rejected);
+  for (const some of [rows.filter(isPair), rows.filter((row) => !isPair(row))]) {
+    const fixed = await fixRows(some, { keep: ["errors"] });
+    assert.deepEqual((await auditText(fixed.text)).exported, (await auditRows(some)).exported);
+  }
+  const harsh = { split_replies: true, dedupe: true };
   for (const options of [{}, harsh, { ...harsh, completions: true }]) {
     const { text, read, added, written, dropped, rows: kept, droppedRows } = await fixRows(rows, options);
     assert.deepEqual([read, read + added, kept.length, droppedRows.length], [
@@ -70,33 +73,81 @@ test("a mended row has the tokens and the mask that it had, and a second run cha
 test("flags are kept, and the report says which trainer reads them", async () => {
   const { rows, notices } = await fixRows([
     TALK.with(1, assistant("A", { loss: "False" })),
-    { prompt: TALK.slice(0, 3), completion: [TALK[3]] },
+    TALK.with(1, assistant("A", { train: false })),
     [user("Q"), assistant([text("A", { weight: 0 }), text("B")])],
   ]);
   assert.deepEqual(rows.map(({ messages }) => messages[1]), [
     assistant("A", { loss: false, weight: 0 }),
-    untrained(assistant("A")),
+    assistant("A", { train: false, weight: 0 }),
     assistant([text("A", { train: false }), text("B")]),
   ]);
   assert.deepEqual(notices.map(({ rows }) => rows), [2, 1]);
   assert.match(notices[0].message, /TRL ignores/);
 });
 
-test("a field that first comes past the chunk from which datasets takes its types is told of", async () => {
-  const padded = (i) => ({ messages: TALK, id: i, notes: "a".repeat(2 ** 20) });
-  const early = Array.from({ length: 11 }, (_, i) => padded(i));
-  const { notices } = await fixRows([...early, { ...padded(11), source: "web" }]);
-  assert.deepEqual(notices.map(({ rows, message }) => [rows, /chunksize/.test(message)]), [[1, true]]);
+test("rows that first show a column or a type past the first 10 MiB are moved to the top", async () => {
+  const row = (id, more) => ({ messages: TALK, id, score: null, ...more });
+  const early = Array.from({ length: 10 }, (_, id) => row(id, { notes: "é".repeat(2 ** 19) }));
+  const late = [row(10), row(11, { source: "web" }), row(12, { source: "book" }), row(13, { score: 0.5 })];
+  const { rows, notices, text } = await fixRows([...early, ...late]);
+  assert.deepEqual(rows, [late[1], late[3], ...early, late[0], late[2]]);
+  assert.deepEqual(notices.map(({ rule, rows }) => [rule, rows]), [["moved-to-top", 2]]);
+  assert.ok((await fixSource(streamOf(text))).text === text, "A second run must move nothing.");
+  assert.deepEqual((await fixRows(late)).rows, late);
+});
+
+test("prompt and completion keep their border, whatever the completion starts with", async () => {
+  const rows = [
+    { prompt: TALK.slice(0, 3), completion: [TALK[3]] },
+    { prompt: [TALK[0]], completion: [untrained(TALK[1]), TALK[2], TALK[3]] },
+  ];
+  assert.deepEqual((await fixRows(rows)).rows, rows);
+  assert.deepEqual(
+    (await fixRows(rows, { split_replies: true })).rows.map(Object.keys),
+    rows.map(Object.keys),
+  );
+  assert.deepEqual((await fixRows([rows[0], rows[0], TALK])).notices.map(({ rule, rows }) => [rule, rows]), [
+    ["mixed-layouts", 1],
+  ]);
+});
+
+test("strings become messages with a notice, and stay strings with no template", async () => {
+  const row = { prompt: "The sky is", completion: " blue.<|im_end|>", id: 1 };
+  const { rows, notices } = await fixRows([{ ...row, completion: "A" }]);
+  assert.deepEqual(rows, [{ prompt: [user("The sky is")], completion: [assistant("A")], id: 1 }]);
+  assert.deepEqual(notices.map(({ rule }) => rule), ["strings-became-messages"]);
+  const bare = await fixRows([row, { messages: TALK }], { no_template: true });
+  assert.deepEqual([bare.rows, bare.dropped_by], [[row], { "unknown-shape": 1 }]);
+});
+
+test("keep writes what a rule would leave out, and a rule's name outweighs its group", async () => {
+  const rows = [[user("Q"), assistant("A<|im_end|>")], [user("Q")], TALK.with(1, assistant("")), "no row"];
+  const droppedBy = async (options) => (await fixRows(rows, options)).droppedRows.map(({ row }) => row);
+  assert.deepEqual(await droppedBy({}), [0, 1, 3]);
+  assert.deepEqual(await droppedBy({ keep: ["control-token"] }), [1, 3]);
+  assert.deepEqual(await droppedBy({ keep: ["errors"] }), [3]);
+  assert.deepEqual(await droppedBy({ keep: ["errors"], drop: ["nothing-trained,empty-reply"] }), [1, 2, 3]);
+  assert.deepEqual(await droppedBy({ drop: ["warnings"], keep: ["empty-reply"] }), [0, 1, 3]);
+  await assert.rejects(droppedBy({ keep: ["errors"], drop: ["errors"] }), /both dropped and kept/);
+  await assert.rejects(droppedBy({ keep: ["error"] }), /no rule "error" to keep. Did you mean errors/);
+  await assert.rejects(droppedBy({ keep: "errors" }), /keep.*a list of rules/);
+});
+
+test("a table's record with the wrong number of cells is kept as text among the dropped rows", async () => {
+  const { written, droppedRows } = await fixSource(
+    streamOf("prompt,completion\r\nQ,A\r\nR,Yes, sure\r\nS,C\r\n"),
+  );
+  assert.deepEqual([written, droppedRows.map(({ line, data }) => [line, data])], [2, [[3, "R,Yes, sure"]]]);
 });
 
 test("splitting trains each reply once, and leaves out none that was trained", async () => {
   const rows = [{ messages: TALK, id: 1 }, { messages: TALK.with(3, untrained(TALK[3])), id: 2 }];
-  assert.deepEqual((await fixRows(rows, { split: true })).rows, [
+  assert.deepEqual((await fixRows(rows, { split_replies: true })).rows, [
     { messages: TALK.slice(0, 2), id: 1 },
     { messages: TALK.with(1, untrained(TALK[1])), id: 1 },
     { messages: TALK.slice(0, 2), id: 2 },
   ]);
-  const { rows: completions, notices } = await fixRows([TALK], { split: true, completions: true });
+  const { rows: completions, notices } = await fixRows([TALK], { split_replies: true, completions: true });
   assert.deepEqual(completions[1], { prompt: TALK.slice(0, 3), completion: [TALK[3]] });
   assert.deepEqual(notices, []);
 });
@@ -128,7 +179,6 @@ test("dropped rows keep their place, their reason and their data", async () => {
     jsonLines([pictured("a.jpg"), pictured("b.jpg")]),
   ].join("");
   const { droppedRows, written, dropped_by } = await fixSource(streamOf(lines), {
-    drop: ["errors"],
     dedupe: true,
   });
   assert.deepEqual(droppedRows.map(({ row, line, rule }) => [row, line, rule]), [
@@ -139,7 +189,7 @@ test("dropped rows keep their place, their reason and their data", async () => {
   assert.deepEqual([droppedRows[0].data.id, droppedRows[1].data], [2, "{'broken'"]);
   assert.match(droppedRows[2].reason, /<\|im_end\|>/);
   assert.deepEqual([written, Object.values(dropped_by)], [4, [1, 1, 1]]);
-  assert.equal((await fixSource(streamOf(lines))).remaining["control-token"], 1);
+  assert.equal((await fixSource(streamOf(lines), { keep: ["errors"] })).remaining["control-token"], 1);
   await assert.rejects(fixRows([{ q: "Q" }]), /no row that can be read.*--column/);
 });
 
@@ -150,18 +200,18 @@ test("the commands write their files, and never over an input", () =>
     writeFileSync(join(cwd, "in.dropped.jsonl"), jsonLines([TALK]));
     const run = (...args) => tokenwalk([...args, "--model", QWEN3], { cwd });
     const read = (name) => readFileSync(join(cwd, name), "utf8");
-    const flags = ["in.csv", "--column", "q=prompt", "--column", "a=completion", "--drop"];
+    const flags = ["in.csv", "--column", "q=prompt", "--column", "a=completion"];
     const [fixed, audited, over, misspelt] = await Promise.all([
-      run("fix", ...flags, "errors", "--output", "out.jsonl"),
-      run("audit", ...flags, "control-token", "--export", "ids.jsonl"),
+      run("fix", ...flags, "--output", "out.jsonl"),
+      run("audit", ...flags, "--export", "ids.jsonl"),
       run("fix", "in.dropped.jsonl", "--output", "in.jsonl"),
-      run("fix", ...flags, "control-tokens", "--output", "no.jsonl"),
+      run("fix", ...flags, "--drop", "control-tokens", "--output", "no.jsonl"),
     ]);
     assert.deepEqual([fixed.code, audited.code, over.code, misspelt.code], [0, 1, 2, 2]);
     assert.match(fixed.output, /Read 2 rows\.\nWrote 1 row to out\.jsonl\.\nDropped 1 row/);
     assert.deepEqual([read("in.csv"), read("out.jsonl")], [
       table,
-      jsonLines([{ messages: TALK.slice(0, 2) }]),
+      jsonLines([{ prompt: [TALK[0]], completion: [TALK[1]] }]),
     ]);
     assert.equal(JSON.parse(read("out.dropped.jsonl")).rule, "control-token");
     assert.match(audited.output, /Wrote 1 of 2 rows/);
@@ -187,11 +237,11 @@ test("the role developer and a field of reasoning become what the template reads
   const messages = [{ role: "developer", content: "S" }, user("Q"), assistant("A", { reasoning: "Hm." })];
   const chat_template = "{% for m in messages %}{% if m.content is string %}{{ m.content }}{% else %}" +
     "{% for p in m.content %}{{ p.thinking }}{{ p.text }}{% endfor %}{% endif %}<|im_end|>{% endfor %}";
-  const { rows } = await fixRows([{ messages }], { render: { chat_template } });
+  const { rows } = await fixRows([{ messages }], { chat_template });
   const reply = assistant([{ type: "thinking", thinking: "Hm." }, text("A")]);
   assert.deepEqual(rows, [{ messages: [system("S"), user("Q"), reply] }]);
   const named = await fixRows([{ messages }], {
-    render: { chat_template: `{{ 'developer' }}${chat_template}` },
+    chat_template: `{{ 'developer' }}${chat_template}`,
   });
   assert.equal(named.rows[0].messages[0].role, "developer");
 });
