@@ -6,25 +6,19 @@ import { MARKER } from "../core/format/markers.ts";
 import { isContent, type Origin, type Prompt } from "../core/format/prompt.ts";
 import { overlapping } from "../core/format/ranges.ts";
 import { TRUSTED_ROLES } from "../core/format/sanitize.ts";
+import { templateFormat } from "../core/format/template-format.ts";
 import { quote } from "../core/host/options.ts";
-import { TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
-import { readConversation } from "./conversation.ts";
-import { renderPrompt } from "./render.ts";
 
 const PROBE_TEXT = "zqprobe";
 const PROBE_ROLES = [["system", "user", "assistant", "user"], ["user", "assistant", "user"]];
 
 /** The text that the template writes before each message of a short conversation. */
-function turnOpenings(tokenizer: Tokenizer, { template, variables }: Prompt): string[] {
+function turnOpenings({ template, variables }: Prompt): string[] {
+  const { probe } = templateFormat({ template, variables: { ...variables, tools: null, documents: null } });
   for (const roles of PROBE_ROLES) {
-    const probe = readConversation(roles.map((role) => ({ role, content: PROBE_TEXT })));
-    const options = { ...variables, chat_template: template, tools: null, documents: null };
-    try {
-      return renderPrompt(tokenizer, probe, options).text.split(PROBE_TEXT).slice(0, -1);
-    } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
-    }
+    const written = probe.attempt(roles.map((role) => ({ role, content: PROBE_TEXT })));
+    if (written) return written.text.split(PROBE_TEXT).slice(0, -1);
   }
   return [];
 }
@@ -47,7 +41,7 @@ export function checkNoForgedTurn(caller: string, tokenizer: Tokenizer, prompt: 
   const isUntrusted = (origin: Origin) =>
     isContent(origin) && !TRUSTED_ROLES.includes(messages[origin.message]?.role);
   const markers = new Set(
-    turnOpenings(tokenizer, prompt).flatMap((opening) => plainMarkers(tokenizer, opening)),
+    turnOpenings(prompt).flatMap((opening) => plainMarkers(tokenizer, opening)),
   );
   for (const marker of markers) {
     for (let at = text.indexOf(marker); at >= 0; at = text.indexOf(marker, at + 1)) {
