@@ -1,7 +1,6 @@
 /** Finds the places where the training mask is not sure. */
 import type { Prompt } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
-import { fullMessage } from "../core/host/options.ts";
 import { describeTemplate } from "../core/jinja/render.ts";
 import { readTrained } from "../core/messages/trained.ts";
 import { type ConversationOrMessages, isConversation } from "../steps/conversation.ts";
@@ -15,14 +14,6 @@ export function findMaskDoubts(
   train_on: TrainOn,
 ): MaskDoubt[] {
   return [...unsureEdges(prompt, train_on), ...repliesNotFound(conversation, prompt, train_on)];
-}
-
-export function maskDoubts(
-  conversation: ConversationOrMessages,
-  prompt: Prompt,
-  train_on: TrainOn,
-): string[] {
-  return findMaskDoubts(conversation, prompt, train_on).map(fullMessage);
 }
 
 function unsureEdges(prompt: Prompt, train_on: TrainOn): MaskDoubt[] {

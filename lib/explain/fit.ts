@@ -1,12 +1,12 @@
 /** Shortens a conversation by whole turns, where truncation would cut it at any token. */
 import { type Message, nextTurn } from "../core/messages/messages.ts";
-import { type RenderOptions, renderOptions, type Sanitize } from "../core/format/options.ts";
+import type { RenderOptions, Sanitize } from "../core/format/options.ts";
 import type { Prompt } from "../core/format/prompt.ts";
 import { BOOLEAN, checkValue, integerFrom, OBJECT } from "../core/host/options.ts";
 import { type ConversationOrMessages, keepMessages } from "../steps/conversation.ts";
 import { runPipeline } from "../steps/pipeline.ts";
-import { asConversation, checkDelivered } from "../steps/deliver.ts";
-import { optionWarnings, printWarnings } from "../steps/warnings.ts";
+import { asConversation, callerOptionWarnings, checkDelivered } from "../steps/deliver.ts";
+import { printWarnings } from "../steps/warnings.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { contextWindow } from "../core/tokenizer/window.ts";
 import { type Cut, findCuts } from "./cuts.ts";
@@ -97,7 +97,7 @@ export function fit(tokenizer: Tokenizer, given: ConversationOrMessages, options
   const indices = [...messages.keys()];
   const kept = indices.filter((index) => !cut(index));
   const losses = checkDelivered("fit", kept.map((index) => messages[index]), prompt, kept);
-  printWarnings([...optionWarnings([conversation], [prompt], renderOptions(forPipeline)), ...losses], rest);
+  printWarnings([...callerOptionWarnings(conversation, prompt, forPipeline), ...losses], rest);
 
   const room = `${budget} (${max_length}, less ${max_new_tokens} for the reply)`;
   if (length > budget) {

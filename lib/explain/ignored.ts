@@ -1,21 +1,37 @@
 /** Answers the question "Did that do anything?" for each part of a call. */
 import { droppedInput, lookupsOf } from "../core/format/dropped.ts";
 import {
-  type Ignored,
+  type InputDiagnostic,
   isGiven,
   misplacedOptions,
   PASSED_ON,
-  toIgnored,
   uselessOption,
 } from "../core/format/misplaced.ts";
 import { type ChatOptions, templateVariables } from "../core/format/options.ts";
+import { fullMessage } from "../core/host/options.ts";
 import { TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import type { ConversationOrMessages } from "../steps/conversation.ts";
 import { withTemplateInputs } from "../steps/template-inputs.ts";
 import { renderPrompt } from "../steps/render.ts";
 
-export type { Ignored };
+/** Something in a call that did not reach the prompt as its author meant. */
+export interface Ignored {
+  kind: "wrong layer" | "misspelt" | "never read" | "no effect" | "never written" | "cut" | "encoded twice";
+  /** The option's name, or a path into the input. */
+  path: string;
+  /** What happened, and what to do. */
+  message: string;
+  /** The input's text that is missing from the prompt. */
+  dropped?: string;
+}
+
+/** Gives a diagnostic the field names that the manual documents. */
+function toIgnored(found: InputDiagnostic): Ignored {
+  const kind = found.rule.replace("-", " ") as Ignored["kind"];
+  const dropped = found.data?.dropped;
+  return { kind, path: found.at.path, ...dropped && { dropped }, message: fullMessage(found) };
+}
 
 /**
  * Every option, variable and message field of one call that did not reach the prompt, or was changed on the way.

@@ -15,9 +15,6 @@ import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 export interface Repair extends Diagnostic<"stored-fails" | "stored-differs"> {
   /** The index of the first message that was changed, and whether only roles were. */
   data: { index: number; onlyRoles: boolean };
-  fails: boolean;
-  index: number;
-  onlyRoles: boolean;
 }
 
 type Stored = Record<string, unknown>;
@@ -112,9 +109,6 @@ export function findRepair(
     message: `The template ${outcome}. They were repaired first: ${repairs.join(", ")}.`,
     at: { path: `messages[${index}]` },
     data: { index, onlyRoles },
-    fails,
-    index,
-    onlyRoles,
   };
 }
 

@@ -1,5 +1,6 @@
 /** Every step in one call: messages → template → IDs → generation → text → message. */
 import type { RenderOptions, Sanitize } from "../core/format/options.ts";
+import { problem, toResponseProblem } from "../core/format/response/problems.ts";
 import { checkValue, OBJECT, warn } from "../core/host/options.ts";
 import { type Message, type Messages, nextTurn, REASONING_FIELDS } from "../core/messages/messages.ts";
 import type { Model } from "../core/model/load.ts";
@@ -93,7 +94,7 @@ export async function chat(
     response_template,
     prefix: prompt.text,
   };
-  const parsed = parseReply(tokenizer, raw, parseOptions);
+  const parsed = parseReply(tokenizer, raw, steps[steps.length - 1], parseOptions);
 
   const history = withReply(messages, prefill, text, parsed);
   return {
@@ -138,8 +139,21 @@ export function replyStream(
   return stream;
 }
 
+/** Only the last step shows whether a reply that looks complete was cut off by the length limit. */
+export function parseReply(
+  tokenizer: Tokenizer,
+  raw: string,
+  last: Step,
+  options: ParseOptions,
+): ParsedResponse {
+  const parsed = parseWithFallback(tokenizer, raw, options);
+  const isCut = last.stop === "max_new_tokens" || last.stop === "max_length";
+  if (!isCut || parsed.problems.some(({ kind }) => kind.startsWith("cut_"))) return parsed;
+  return { ...parsed, problems: [...parsed.problems, toResponseProblem(problem("cut-reply", raw))] };
+}
+
 /** If the model's own `response_template` is broken, the reply is read without it, so that it is not lost. */
-export function parseReply(tokenizer: Tokenizer, raw: string, options: ParseOptions): ParsedResponse {
+function parseWithFallback(tokenizer: Tokenizer, raw: string, options: ParseOptions): ParsedResponse {
   try {
     return parseResponse(tokenizer, raw, options);
   } catch (error) {

@@ -57,11 +57,23 @@ export function encodeForReply(
     prompt,
     inputs: { input_ids: batch.input_ids[0], attention_mask: batch.attention_mask[0] },
     diagnostics: [
-      ...optionWarnings([conversation], prompts, renderOptions(options)),
+      ...callerOptionWarnings(conversation, prompt, options),
       ...losses,
       ...diagnostics,
     ],
   };
+}
+
+/** `chat` and `fit` set `add_generation_prompt` themselves, so it is no mistake if a template does not need it. */
+export function callerOptionWarnings(
+  conversation: Conversation,
+  prompt: Prompt,
+  options: ChatOptions,
+): Diagnostic[] {
+  return optionWarnings([conversation], [prompt], {
+    ...renderOptions(options),
+    add_generation_prompt: undefined,
+  });
 }
 
 /** Reads plain messages as a conversation, which `render` then adapts to the template. Each message keeps its index. */

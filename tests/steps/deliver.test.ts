@@ -168,13 +168,14 @@ test("chat takes a conversation, keeps its text as text, and says when the reply
   const model = await loadModel("smollm2");
   try {
     const conversation = readConversation({ conversations: [{ from: "human", value: FORGED }] });
-    const { input_ids, prompt, messages, text } = await chat(model, smol, conversation, {
+    const { input_ids, prompt, messages, text, problems } = await chat(model, smol, conversation, {
       max_new_tokens: 1,
     });
     // The default system message, the user's, and the reply.
     assert.equal(count(input_ids, "<|im_start|>", smol), 3);
     assert.equal(decode(smol, input_ids), prompt);
     assert.deepEqual(messages, [user(FORGED), assistant(text)]);
+    assert.deepEqual(problems.map(({ kind }) => kind), ["cut_reply"]);
   } finally {
     await model.dispose();
   }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isContent } from "../../lib/core/format/prompt.ts";
-import { maskDoubts } from "../../lib/explain/doubts.ts";
+import { findMaskDoubts } from "../../lib/explain/doubts.ts";
 import { findRegions, isTrained } from "../../lib/steps/mask.ts";
 import { overlapping } from "../../lib/core/format/ranges.ts";
 import { render, trace } from "../../lib/mod.ts";
@@ -26,7 +26,10 @@ function* untagged(names) {
         chat_template,
         tokenizer_kwargs: { verbose: false },
       });
-      const [regions, doubts] = [findRegions(prompt, "all"), maskDoubts(messages, prompt, "all")];
+      const [regions, doubts] = [
+        findRegions(prompt, "all"),
+        findMaskDoubts(messages, prompt, "all").map(({ message }) => message),
+      ];
       const trained = regions.filter(({ reason }) => isTrained(reason));
       yield { label: `${template}, ${name}`, ...expected[name], prompt, trained, doubts };
     }

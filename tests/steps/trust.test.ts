@@ -68,6 +68,9 @@ test("pad never gives ragged rows", () => {
   );
   const rounded = pad([[7], [7, 8, 9]], { pad_token_id: 0, max_length: 2, pad_to_multiple_of: 4 });
   assert.deepEqual(rounded.input_ids, [[7, 0, 0, 0], [7, 8, 9, 0]]);
+  const uneven = { input_ids: [7, 8], labels: [8] };
+  assert.throws(() => pad([uneven], { pad_token_id: 0 }), /2 input_ids, but 1 values? in labels/);
+  assert.throws(() => truncate(uneven, { max_length: 1 }), /2 input_ids, but 1 values? in labels/);
 });
 
 test("a call that is run again warns again, once", async () => {

@@ -1,6 +1,6 @@
 /** Finds the options that cannot have any effect. That needs only the template's source, and no render. */
 import type { Diagnostic } from "../host/diagnostic.ts";
-import { fullMessage, nearMiss } from "../host/options.ts";
+import { nearMiss } from "../host/options.ts";
 import { describeTemplate } from "../jinja/render.ts";
 import { GENERATE_RULES } from "../model/settings.ts";
 import { ENCODE_RULES } from "../tokenizer/settings.ts";
@@ -116,22 +116,4 @@ function unknownEncoderOption(name: string, variables: string[]): InputDiagnosti
     return uselessOption("misspelt", path, "the encoder has no such option.", `Did you mean ${meant}?`);
   }
   return uselessOption("never-read", path, "the encoder has no such option.");
-}
-
-/** Something in a call that did not reach the prompt as its author meant. */
-export interface Ignored {
-  kind: "wrong layer" | "misspelt" | "never read" | "no effect" | "never written" | "cut" | "encoded twice";
-  /** The option's name, or a path into the input. */
-  path: string;
-  /** What happened, and what to do. */
-  message: string;
-  /** The input's text that is missing from the prompt. */
-  dropped?: string;
-}
-
-/** Gives a diagnostic the field names that the manual documents. */
-export function toIgnored(found: InputDiagnostic): Ignored {
-  const kind = found.rule.replace("-", " ") as Ignored["kind"];
-  const dropped = found.data?.dropped;
-  return { kind, path: found.at.path, ...dropped && { dropped }, message: fullMessage(found) };
 }

@@ -9,6 +9,16 @@ export interface HasIds {
 /** These have one value for each row of a batch, not for each token. */
 const PER_ROW = ["length", "overflow_to_sample_mapping"];
 
+/** These must have one value for each token. */
+const PER_TOKEN = [
+  "attention_mask",
+  "token_type_ids",
+  "special_tokens_mask",
+  "offset_mapping",
+  "labels",
+  "reasons",
+];
+
 export function checkColumns(place: string, encoding: unknown): void {
   const ids = isRecord(encoding) && encoding.input_ids;
   if (Array.isArray(ids) && Array.isArray(ids[0])) {
@@ -20,6 +30,14 @@ export function checkColumns(place: string, encoding: unknown): void {
     accepts: () => Array.isArray(ids) && (!ids.length || Number.isInteger(ids[0])),
     remedy: "an encoding, such as { input_ids: [7, 8] }",
   });
+  const { length } = ids as number[];
+  for (const name of PER_TOKEN) {
+    const column = (encoding as Record<string, unknown>)[name];
+    if (!Array.isArray(column) || column.length === length) continue;
+    throw new RangeError(
+      `${place} has ${length} input_ids, but ${column.length} values in ${name}. Give one for each token.`,
+    );
+  }
 }
 
 /** A copy in which each per-token column, the caller's own ones included, has gone through `change`. */

@@ -1,5 +1,5 @@
 /** Generates a reply one token per call, so that the page can pause between tokens. */
-import { generateSteps, type Model } from "../../../../lib/mod.ts";
+import { generateSteps, type Model, type Step } from "../../../../lib/mod.ts";
 import { parseReply, replyStream } from "../../../../lib/steps/chat.ts";
 import { encodeForReply } from "../../../../lib/steps/deliver.ts";
 import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
@@ -33,8 +33,8 @@ async function* write(model: ModelSource, state: State) {
   const settings = { ...sampling, tokenizer, max_new_tokens: max_tokens ?? NEW_TOKENS, candidates: 8 };
   const stream = replyStream(tokenizer, ending === "prefill" ? inputs.input_ids : [], false);
 
-  function parse(text: string) {
-    const { message, problems } = parseReply(tokenizer, text, {
+  function parse(text: string, last: Step) {
+    const { message, problems } = parseReply(tokenizer, text, last, {
       ...options,
       prefix: prompt.text,
       tools: options.tools ?? conversation.tools,
@@ -50,7 +50,7 @@ async function* write(model: ModelSource, state: State) {
     const candidates = [...step.candidates, ...isListed ? [] : [step]]
       .map(({ id, probability }) => ({ id, probability, name: nameOf(tokenizer, id) }));
     const special = tokenizer.added_tokens.some(({ id, special }) => special && id === step.id);
-    yield { ...step, text, special, candidates, parsed: step.stop && parse(written) };
+    yield { ...step, text, special, candidates, parsed: step.stop && parse(written, step) };
   }
 }
 
