@@ -30,7 +30,7 @@ export { parseJson } from "./core/jinja/json.ts";
 export { TemplateError } from "./core/jinja/render.ts";
 export { applyChatTemplate } from "./steps/apply.ts";
 export { type Message, nextTurn, parseToolArguments, type ToolCall } from "./core/messages/messages.ts";
-export type { ChatOptions } from "./core/format/options.ts";
+export type { ApplyChatTemplateOptions } from "./core/format/options.ts";
 export { getChatTemplate } from "./steps/render.ts";
 
 // IDs → a reply
@@ -52,7 +52,7 @@ export { tokenLoss } from "./core/model/loss.ts";
 export { chat, type ChatReply, type ReplyOptions } from "./steps/chat.ts";
 
 // Explaining a prompt
-export { type Source, type Trace, trace, type TracedToken, type TraceOptions } from "./explain/trace.ts";
+export { type TokenOrigin, type Trace, trace, type TracedToken, type TraceOptions } from "./explain/trace.ts";
 export { type ChatRequest, readRequest } from "./explain/request.ts";
 export { findIgnored, type Ignored } from "./explain/ignored.ts";
 export { type Feature, probeTemplate } from "./explain/features.ts";

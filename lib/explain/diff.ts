@@ -1,7 +1,7 @@
 /** Two prompts, aligned token by token, with the cause of their first difference. */
 import { diffArrays } from "diff";
 import { checkValue, isRecord, quote } from "../core/host/options.ts";
-import type { Source, Trace, TracedToken } from "./trace.ts";
+import type { TokenOrigin, Trace, TracedToken } from "./trace.ts";
 
 export interface Divergence {
   /** How many tokens agree before it, and the token that each side has there. */
@@ -125,7 +125,7 @@ function explain(a: DiffSide, b: DiffSide, index: number): Pick<Divergence, "cau
   }
   // The input is the cause if one of its strings differs: here, or because it ends here on one side only.
   const [here, there] = [sourceAt(a, p), sourceAt(b, q)];
-  const goesOn = (source: Source | undefined, other: DiffSide, at: number) =>
+  const goesOn = (source: TokenOrigin | undefined, other: DiffSide, at: number) =>
     source?.path != null && source.path === sourceAt(other, at - 1)?.path;
   const sameInput = here?.path != null && here.path === there?.path;
   const cause = sameInput || goesOn(here, b, q) || goesOn(there, a, p) ? "input" : "template";
@@ -133,7 +133,7 @@ function explain(a: DiffSide, b: DiffSide, index: number): Pick<Divergence, "cau
 }
 
 const tokenAt = ({ tokens }: DiffSide, at: number) => tokens.find(({ end }) => end > at);
-const sourceAt = (side: DiffSide, at: number): Source | undefined =>
+const sourceAt = (side: DiffSide, at: number): TokenOrigin | undefined =>
   tokenAt(side, at)?.sources.find(({ end }) => end > at);
 
 function describe(side: DiffSide, at: number): string {

@@ -7,12 +7,12 @@ import {
   PASSED_ON,
   uselessOption,
 } from "../core/format/misplaced.ts";
-import { type ChatOptions, templateVariables } from "../core/format/options.ts";
+import { type ApplyChatTemplateOptions, templateVariables } from "../core/format/options.ts";
 import { fullMessage } from "../core/host/options.ts";
 import { TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import type { ConversationOrMessages } from "../steps/conversation.ts";
-import { withTemplateInputs } from "../steps/template-inputs.ts";
+import { withTemplateInputs } from "../steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../steps/render.ts";
 
 /** Something in a call that did not reach the prompt as its author meant. */
@@ -49,11 +49,11 @@ function toIgnored(found: InputDiagnostic): Ignored {
 export function findIgnored(
   tokenizer: Tokenizer,
   conversation: ConversationOrMessages,
-  given: ChatOptions = {},
+  given: ApplyChatTemplateOptions = {},
 ): Ignored[] {
   const { train_on: _, ...options } = withTemplateInputs(
     conversation,
-    { ...given, now: given.now ?? new Date() } as ChatOptions,
+    { ...given, now: given.now ?? new Date() } as ApplyChatTemplateOptions,
   );
   const prompt = renderPrompt(tokenizer, conversation, options);
   const lookups = lookupsOf(prompt);

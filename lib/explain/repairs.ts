@@ -6,7 +6,7 @@ import type { Rendering } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { isRecord, quote } from "../core/host/options.ts";
 import type { Conversation, ConversationOrMessages } from "../steps/conversation.ts";
-import { withTemplateInputs } from "../steps/template-inputs.ts";
+import { withTemplateInputs } from "../steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../steps/render.ts";
 import { TemplateError } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";

@@ -7,7 +7,7 @@ import { readColumns, readTemplateInputs, type Row } from "../core/messages/shap
 import { readTrained } from "../core/messages/trained.ts";
 import { checkValue, integerFrom, isRecord, oneOf } from "../core/host/options.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
-import { withTemplateInputs } from "../steps/template-inputs.ts";
+import { withTemplateInputs } from "../steps/helpers/template-inputs.ts";
 import { getChatTemplate } from "../steps/render.ts";
 import { describeTemplate } from "../core/jinja/render.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";

@@ -1,5 +1,5 @@
 /** Every token of a prompt, with where it came from and whether it is trained. */
-import { type ChatOptions, renderOptions } from "../core/format/options.ts";
+import { type ApplyChatTemplateOptions, renderOptions } from "../core/format/options.ts";
 import type { Origin, Prompt } from "../core/format/prompt.ts";
 import { overlapping, type Range } from "../core/format/ranges.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
@@ -7,14 +7,14 @@ import { checkValue, fullMessage, OBJECT } from "../core/host/options.ts";
 import { type ConversationOrMessages, isBatch } from "../steps/conversation.ts";
 import { isTrained, type Reason, TRAIN_ON, type TrainOn } from "../steps/mask.ts";
 import { conversationsOf, type OneOrBatch, type PipelineSettings, runPipeline } from "../steps/pipeline.ts";
-import { optionWarnings, printWarnings } from "../steps/warnings.ts";
+import { optionWarnings, printWarnings } from "../steps/helpers/warnings.ts";
 import { convertIdsToTokens } from "../core/tokenizer/lookup.ts";
 import type { Tokens } from "../core/tokenizer/sequences.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { findMaskDoubts } from "./doubts.ts";
 
-/** Where some of a token's characters came from. */
-export type Source = Pick<Origin, "start" | "end" | "path" | "from" | "to" | "line" | "column">;
+/** The part of a prompt's `Origin` that lies under one token. */
+export type TokenOrigin = Pick<Origin, "start" | "end" | "path" | "from" | "to" | "line" | "column">;
 
 export interface TracedToken {
   id: number;
@@ -25,7 +25,7 @@ export interface TracedToken {
   start: number;
   end: number;
   special: boolean;
-  sources: Source[];
+  sources: TokenOrigin[];
   trained: boolean;
   reason: Reason;
 }
@@ -44,7 +44,7 @@ export interface Trace {
   warnings: string[];
 }
 
-export interface TraceOptions extends ChatOptions {
+export interface TraceOptions extends ApplyChatTemplateOptions {
   train_on?: TrainOn;
 }
 
@@ -155,7 +155,7 @@ export function traceTokens(
 }
 
 /** The part of an origin that lies under a token. The range in the source is narrowed too, if the text is an exact copy. */
-function sourceOf(origin: Origin, token: Range, template: string): Source {
+function sourceOf(origin: Origin, token: Range, template: string): TokenOrigin {
   const [start, end] = [Math.max(origin.start, token.start), Math.min(origin.end, token.end)];
   const { path, from, to, line, column } = origin;
   const source = { start, end, path, from, to, line, column };

@@ -1,5 +1,5 @@
 /** Python's `apply_chat_template`: the pipeline, with its result in the shape that Python gives. */
-import { type ChatOptions, encoderOptions, templateVariables } from "../core/format/options.ts";
+import { type ApplyChatTemplateOptions, encoderOptions, templateVariables } from "../core/format/options.ts";
 import type { Prompt } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { describeTemplate } from "../core/jinja/render.ts";
@@ -9,7 +9,7 @@ import { type ConversationOrMessages, isBatch } from "./conversation.ts";
 import { isTrained, type Region, tokenReasons } from "./mask.ts";
 import { renderPrompt } from "./render.ts";
 import { conversationsOf, type Labelled, type PipelineResult, runPipeline } from "./pipeline.ts";
-import { missingMessageWarnings, optionWarnings, printWarnings } from "./warnings.ts";
+import { missingMessageWarnings, optionWarnings, printWarnings } from "./helpers/warnings.ts";
 
 /** The result's type follows the options, as its shape does in Python. */
 type TemplateOutput<O, Text, Plain extends Form> = O extends { tokenize: false } ? Text
@@ -40,12 +40,12 @@ type Masks<O, F extends Form> = "return_assistant_tokens_mask" extends keyof O
  * assert.equal(decode(tokenizer, input_ids.slice(-4)), "<|im_start|>assistant\n");
  * ```
  */
-export function applyChatTemplate<const O extends ChatOptions = Record<never, never>>(
+export function applyChatTemplate<const O extends ApplyChatTemplateOptions = Record<never, never>>(
   tokenizer: Tokenizer,
   messages: ConversationOrMessages,
   options?: O,
 ): TemplateOutput<O, string, "one">;
-export function applyChatTemplate<const O extends ChatOptions = Record<never, never>>(
+export function applyChatTemplate<const O extends ApplyChatTemplateOptions = Record<never, never>>(
   tokenizer: Tokenizer,
   batch: readonly ConversationOrMessages[],
   options?: O,
@@ -53,7 +53,7 @@ export function applyChatTemplate<const O extends ChatOptions = Record<never, ne
 export function applyChatTemplate(
   tokenizer: Tokenizer,
   given: ConversationOrMessages | readonly ConversationOrMessages[],
-  options: ChatOptions = {},
+  options: ApplyChatTemplateOptions = {},
 ): unknown {
   const batched = isBatch(given);
   templateVariables(options); // Checks the options.
@@ -89,7 +89,7 @@ const NO_GENERATION_BLOCK: Diagnostic = {
 };
 
 /** The combinations that Python refuses. */
-function checkCombination(options: ChatOptions): void {
+function checkCombination(options: ApplyChatTemplateOptions): void {
   if (options.return_assistant_tokens_mask) {
     if (options.tokenize === false || options.return_dict === false) {
       throw new Error(

@@ -8,11 +8,11 @@ import { GENERATE_RULES, type GenerateOptions } from "../core/model/settings.ts"
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, messagesOf } from "./conversation.ts";
 import { type DecodeStream, decodeStream } from "./decode.ts";
-import { encodeForReply } from "./deliver.ts";
+import { encodeForReply } from "./helpers/deliver.ts";
 import { generateSteps, type Step } from "./generate.ts";
 import { type ParsedResponse, type ParseOptions, parseResponse } from "./parse.ts";
-import { withTemplateInputs } from "./template-inputs.ts";
-import { printWarnings } from "./warnings.ts";
+import { withTemplateInputs } from "./helpers/template-inputs.ts";
+import { printWarnings } from "./helpers/warnings.ts";
 
 /** The options of `chat`: those of `render`, those of `generate`, and three of its own. */
 export interface ReplyOptions

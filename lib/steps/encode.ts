@@ -15,7 +15,7 @@ import { type Encoding, type EncodingWith, type Form, shapeBatch, toBatch } from
 import { readSamples } from "../core/tokenizer/texts.ts";
 import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { padRows } from "./pad.ts";
-import { textOfIds } from "./pairing.ts";
+import { textOfIds } from "./helpers/pairing.ts";
 
 export interface PromptOptions extends EncodeOptions {
   /** Encodes control tokens in the input as ordinary text. It is off by default, as in Python. */

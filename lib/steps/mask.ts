@@ -4,7 +4,7 @@ import { firstAfter, overlapping, type Range } from "../core/format/ranges.ts";
 import { checkOptions, checkValue, isRecord, oneOf, type Rule } from "../core/host/options.ts";
 import { checkColumns } from "../core/tokenizer/columns.ts";
 import type { Tokens } from "../core/tokenizer/sequences.ts";
-import { isEncodingOf } from "./pairing.ts";
+import { isEncodingOf } from "./helpers/pairing.ts";
 
 /** Every reply, or only the last. */
 export type TrainOn = "all" | "last";

@@ -1,10 +1,10 @@
 /**
  * The steps in their order. `applyChatTemplate`, `trace`, `chat`, `fit` and the tools all run this one pipeline, so
- * they cannot disagree. It prints nothing: `warnings.ts` has what a caller may want to print.
+ * they cannot disagree. It prints nothing: `helpers/warnings.ts` has what a caller may want to print.
  *
  *     conversation ─▶ render ─▶ encode ─▶ mask ─▶ truncate ─▶ pad ─▶ batch
  */
-import { type ChatOptions, encoderOptions, renderOptions } from "../core/format/options.ts";
+import { type ApplyChatTemplateOptions, encoderOptions, renderOptions } from "../core/format/options.ts";
 import type { Prompt } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { checkMessages } from "../core/messages/messages.ts";
@@ -49,19 +49,19 @@ export type OneOrBatch = ConversationOrMessages | readonly ConversationOrMessage
 export function runPipeline(
   tokenizer: Tokenizer,
   given: OneOrBatch,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
   settings: PipelineSettings & { train_on: TrainOn },
 ): PipelineResult<Labelled>;
 export function runPipeline(
   tokenizer: Tokenizer,
   given: OneOrBatch,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
   settings?: PipelineSettings,
 ): PipelineResult<Tokens>;
 export function runPipeline(
   tokenizer: Tokenizer,
   given: OneOrBatch,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
   { train_on, add_special_tokens = false, relabel }: PipelineSettings = {},
 ): PipelineResult<Tokens> {
   const forTemplate = renderOptions(options);

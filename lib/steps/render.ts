@@ -13,9 +13,9 @@ import { quote } from "../core/host/options.ts";
 import { render as renderTemplate } from "../core/jinja/render.ts";
 import { checkTokenizer, specialTokens, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, isConversation, messagesOf } from "./conversation.ts";
-import { withTemplateInputs } from "./template-inputs.ts";
-import { tokenizerOfPrompt } from "./pairing.ts";
-import { missingMessageWarnings, optionWarnings, printWarnings } from "./warnings.ts";
+import { withTemplateInputs } from "./helpers/template-inputs.ts";
+import { tokenizerOfPrompt } from "./helpers/pairing.ts";
+import { missingMessageWarnings, optionWarnings, printWarnings } from "./helpers/warnings.ts";
 
 /**
  * Gives the prompt's `text`, the `origins` of its characters, and the places of its `replies`. Options that it does

@@ -1,6 +1,6 @@
 /** The strips that show sources: one for a rendered prompt, and one for traced tokens with their training mask. */
 import { isContent, type Prompt } from "../core/format/prompt.ts";
-import type { Source, Trace, TracedToken } from "../explain/trace.ts";
+import type { TokenOrigin, Trace, TracedToken } from "../explain/trace.ts";
 import { printable } from "../core/host/options.ts";
 import { isTrained, type Reason } from "../steps/mask.ts";
 import { caption, type Chip, chipsHtml, runsOf } from "./chips.ts";
@@ -37,11 +37,11 @@ export function reasonsLegend(reasons: readonly Reason[]): string {
 
 export const HOW_TO_OPEN = "Tap one for more, or reach it with Tab and press Space.";
 
-export const sourceName = ({ path, line }: Source): string => path ?? `template:${line}`;
+export const sourceName = ({ path, line }: TokenOrigin): string => path ?? `template:${line}`;
 const sourceNames = (token: TracedToken): string => [...new Set(token.sources.map(sourceName))].join(" + ");
 
 /** `m2` for anything in `messages[2]`, `L14` for line 14 of the template. */
-function shortName({ path, line }: Source): string {
+function shortName({ path, line }: TokenOrigin): string {
   if (path === null) return `L${line}`;
   return shorten(path.replace(/^messages\[(\d+)\].*/s, "m$1").replace(/[.[].*/s, ""), 10);
 }
@@ -49,7 +49,7 @@ function shortName({ path, line }: Source): string {
 const linesOf = (template: string): string[] => template ? template.split(/\r\n?|\n/) : [];
 
 /** Describes a source and quotes its template line. A long line is quoted from just before the source's column. */
-function sourceNote({ path, from, to, line, column }: Source, lines: string[]): string {
+function sourceNote({ path, from, to, line, column }: TokenOrigin, lines: string[]): string {
   const input = path === null ? "" : `${shorten(path, 120)} [${from}:${to}], written by `;
   const whole = lines[line - 1];
   if (whole === undefined) return `${input}template line ${line}`;

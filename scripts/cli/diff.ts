@@ -2,7 +2,7 @@
 import { type Diff, diff } from "../../lib/explain/diff.ts";
 import type { RenderOptions } from "../../lib/core/format/options.ts";
 import { buildTraces, type Trace } from "../../lib/explain/trace.ts";
-import { printWarnings } from "../../lib/steps/warnings.ts";
+import { printWarnings } from "../../lib/steps/helpers/warnings.ts";
 import { joinedTextSettings } from "../../lib/tools/read/no-template.ts";
 import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
 import { checkValue, warn } from "../../lib/core/host/options.ts";

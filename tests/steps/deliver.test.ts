@@ -10,7 +10,7 @@ import {
   readConversation,
 } from "../../lib/mod.ts";
 import { contextWindow, windowInConfig } from "../../lib/core/tokenizer/window.ts";
-import { encodeForReply } from "../../lib/steps/deliver.ts";
+import { encodeForReply } from "../../lib/steps/helpers/deliver.ts";
 import { assistant, calling, qwen, system, tool, user } from "../support/chat.ts";
 import { warningsOf } from "../support/environment.ts";
 

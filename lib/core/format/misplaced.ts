@@ -4,7 +4,7 @@ import { nearMiss } from "../host/options.ts";
 import { describeTemplate } from "../jinja/render.ts";
 import { GENERATE_RULES } from "../model/settings.ts";
 import { ENCODE_RULES } from "../tokenizer/settings.ts";
-import { CHAT_RULES, type ChatOptions, ENCODER_OPTIONS, LATER_OPTIONS } from "./options.ts";
+import { type ApplyChatTemplateOptions, CHAT_RULES, ENCODER_OPTIONS, LATER_OPTIONS } from "./options.ts";
 import type { Key } from "./prompt.ts";
 
 export type InputRule =
@@ -34,7 +34,7 @@ export function uselessOption(rule: InputRule, path: string, why: string, remedy
   return { rule, severity: "warning", message: `${path} has no effect: ${why}`, remedy, at: { path } };
 }
 
-export function misplacedOptions(template: string, options: ChatOptions): InputDiagnostic[] {
+export function misplacedOptions(template: string, options: ApplyChatTemplateOptions): InputDiagnostic[] {
   const { variables } = describeTemplate(template);
   const found: InputDiagnostic[] = [];
   for (const [name, value] of Object.entries(options)) {
@@ -58,14 +58,14 @@ export function misplacedOptions(template: string, options: ChatOptions): InputD
 }
 
 /** The options that were given to `render`, but belong to a later step. */
-export function optionsOfLaterSteps(options: ChatOptions): InputDiagnostic[] {
+export function optionsOfLaterSteps(options: ApplyChatTemplateOptions): InputDiagnostic[] {
   return LATER_OPTIONS.filter((name) => options[name]).map((name) =>
     uselessOption("wrong-layer", name, "render makes only the text.", "Give it to a later step.")
   );
 }
 
 /** For one of our own options, which the template does not mention. */
-function unusedOption(name: string, { tokenize }: ChatOptions): InputDiagnostic[] {
+function unusedOption(name: string, { tokenize }: ApplyChatTemplateOptions): InputDiagnostic[] {
   if (PASSED_ON.includes(name)) {
     const remedy = name === "add_generation_prompt" ? undefined : "Write them into a message instead.";
     return [uselessOption("never-read", name, "this template never reads it.", remedy)];

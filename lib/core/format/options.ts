@@ -32,7 +32,8 @@ export interface RenderOptions {
 }
 
 /** The options of `applyChatTemplate`. */
-export interface ChatOptions extends RenderOptions, Pick<EncodeOptions, typeof ENCODER_OPTIONS[number]> {
+export interface ApplyChatTemplateOptions
+  extends RenderOptions, Pick<EncodeOptions, typeof ENCODER_OPTIONS[number]> {
   /** `false` gives the prompt's text in place of its IDs. */
   tokenize?: boolean;
   /** `false` gives `input_ids` alone. */
@@ -94,7 +95,7 @@ export function templateVariables(options: RenderOptions): Record<string, unknow
 export const LATER_OPTIONS = [...ENCODER_OPTIONS, "sanitize_control_tokens", "return_assistant_tokens_mask"];
 
 /** The options for `render`. Those of the later steps are checked and removed. */
-export function renderOptions(options: ChatOptions): RenderOptions {
+export function renderOptions(options: ApplyChatTemplateOptions): RenderOptions {
   checkValue("options", options, OBJECT);
   const forTemplate = { ...options };
   for (const name of LATER_OPTIONS) {
@@ -106,7 +107,7 @@ export function renderOptions(options: ChatOptions): RenderOptions {
 }
 
 /** The options for the encoder. The template has written all special tokens already, so the encoder adds none. */
-export function encoderOptions(options: ChatOptions): EncodeOptions {
+export function encoderOptions(options: ApplyChatTemplateOptions): EncodeOptions {
   const { padding, truncation, max_length, return_tensors } = options;
   const forEncoder: Record<string, unknown> = {
     padding: padding ?? false,

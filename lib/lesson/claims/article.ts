@@ -3,7 +3,7 @@
  * change every cell. scripts/dev/reference/claims.py makes the same calls in Python.
  */
 import type { Messages } from "../../core/messages/messages.ts";
-import type { ChatOptions } from "../../core/format/options.ts";
+import type { ApplyChatTemplateOptions } from "../../core/format/options.ts";
 import { dataPath } from "../../core/host/disk.ts";
 import type { Model } from "../../core/model/load.ts";
 import { applyChatTemplate } from "../../steps/apply.ts";
@@ -38,13 +38,17 @@ export function encoded(
 }
 
 /** Whatever `applyChatTemplate` gives, or throws. */
-export function applied(tokenizer: Tokenizer, options: ChatOptions, messages: Messages = MESSAGES): unknown {
+export function applied(
+  tokenizer: Tokenizer,
+  options: ApplyChatTemplateOptions,
+  messages: Messages = MESSAGES,
+): unknown {
   return attempt(() => applyChatTemplate(tokenizer, messages, options));
 }
 
 export function rendered(
   tokenizer: Tokenizer,
-  options: ChatOptions = {},
+  options: ApplyChatTemplateOptions = {},
   messages?: Messages,
 ): string | Error {
   return applied(tokenizer, { ...options, tokenize: false }, messages) as string | Error;

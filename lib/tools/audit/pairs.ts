@@ -1,7 +1,7 @@
 /** A preference pair as TRL's DPOTrainer sees it, and what can be wrong between its two sides. */
 import { dequal } from "dequal";
 import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
-import type { ChatOptions } from "../../core/format/options.ts";
+import type { ApplyChatTemplateOptions } from "../../core/format/options.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { quote } from "../../core/host/options.ts";
 import { type Conversation, keepMessages } from "../../steps/conversation.ts";
@@ -28,7 +28,11 @@ interface PairPrompt {
 }
 
 /** The prompt by itself, with the generation prompt. Empty if the sides share none that the template takes. */
-function encodePairPrompt(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairPrompt {
+function encodePairPrompt(
+  tokenizer: Tokenizer,
+  pair: Conversation,
+  options: ApplyChatTemplateOptions,
+): PairPrompt {
   const { prompt_length = 0 } = pair;
   if (!prompt_length) return { text: "", ids: [] };
   const whole = { add_generation_prompt: true, continue_final_message: false, truncation: false };
@@ -55,7 +59,11 @@ function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairI
 }
 
 /** A pair's IDs, before any cut. */
-export function pairIds(tokenizer: Tokenizer, pair: Conversation, options: ChatOptions): PairIds {
+export function pairIds(
+  tokenizer: Tokenizer,
+  pair: Conversation,
+  options: ApplyChatTemplateOptions,
+): PairIds {
   const [chosen, rejected] =
     runPipeline(tokenizer, [pair, pair.rejected!], options, joinedTextSettings(tokenizer, options)).whole;
   return splitIds(encodePairPrompt(tokenizer, pair, options).ids, chosen.input_ids, rejected.input_ids);

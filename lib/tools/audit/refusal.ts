@@ -1,5 +1,5 @@
 /** Why a template refuses a row. Templates word their errors freely, so the cause is found by trying other input. */
-import { type ChatOptions, renderOptions } from "../../core/format/options.ts";
+import { type ApplyChatTemplateOptions, renderOptions } from "../../core/format/options.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
 import { type Message, parseToolArguments } from "../../core/messages/messages.ts";
 import { RowError } from "../../core/messages/row-error.ts";
@@ -21,7 +21,7 @@ export class RunawayError extends RowError {}
 export function explainRefusal(
   tokenizer: Tokenizer,
   conversation: Conversation,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
   error: TemplateError,
 ): RowError {
   function objectionTo(messages: Message[]): string | undefined {

@@ -4,7 +4,7 @@ import { readColumns } from "../../core/messages/shapes.ts";
 import { type ChatRequest, readRequest, type RequestOptions } from "../../explain/request.ts";
 import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { isRecord } from "../../core/host/options.ts";
-import { withTemplateInputs } from "../../steps/template-inputs.ts";
+import { withTemplateInputs } from "../../steps/helpers/template-inputs.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Cause, diagnose, type Difference, toDifference } from "./causes.ts";
 import { compareTokens, type Comparison, traceOf } from "./compare.ts";

@@ -6,7 +6,7 @@ import { type Message, parseToolArguments, REASONING_FIELDS } from "../../core/m
 import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import type { ChatRequest } from "../../explain/request.ts";
 import { isRecord } from "../../core/host/options.ts";
-import { withTemplateInputs } from "../../steps/template-inputs.ts";
+import { withTemplateInputs } from "../../steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../../steps/render.ts";
 import { isPlainObject, orderedKeys } from "../../core/jinja/json.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";

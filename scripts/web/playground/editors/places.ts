@@ -1,6 +1,6 @@
 /** Maps each path of the input, such as `messages[2].content`, to its position in the JSON editors. */
 import { jsonLanguage } from "@codemirror/lang-json";
-import type { Source } from "../../../../lib/mod.ts";
+import type { TokenOrigin } from "../../../../lib/mod.ts";
 import { type Input as Value, pathOf } from "../../../../lib/core/jinja/input.ts";
 import type { Span } from "./editor.ts";
 import type { Input } from "./editors.ts";
@@ -75,7 +75,7 @@ export function findPlaces(texts: Record<Input, string>, contents: (string | nul
 }
 
 /** The exact characters in the editor, if the prompt has them unchanged. Otherwise, the field around them. */
-export function placeOf(places: Places, source: Source, prompt: string): Place | undefined {
+export function placeOf(places: Places, source: TokenOrigin, prompt: string): Place | undefined {
   let path = source.path ?? "";
   while (path && !places.has(path)) {
     path = path.slice(0, Math.max(0, path.lastIndexOf("."), path.lastIndexOf("[")));

@@ -1,7 +1,7 @@
 /** Generates a reply one token per call, so that the page can pause between tokens. */
 import { generateSteps, type Model, type Step } from "../../../../lib/mod.ts";
 import { parseReply, replyStream } from "../../../../lib/steps/chat.ts";
-import { encodeForReply } from "../../../../lib/steps/deliver.ts";
+import { encodeForReply } from "../../../../lib/steps/helpers/deliver.ts";
 import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
 import { nameOf } from "../../../../lib/view/generation.ts";
 import { type Choice, loadChoice } from "../../page/models.ts";

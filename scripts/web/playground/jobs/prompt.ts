@@ -1,11 +1,11 @@
 /** From what was typed to the prompt, by the library's steps. */
-import { type ChatOptions, templateVariables } from "../../../../lib/core/format/options.ts";
+import { type ApplyChatTemplateOptions, templateVariables } from "../../../../lib/core/format/options.ts";
 import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
 import type { TemplateFinding, Tokenizer, TrainOn } from "../../../../lib/mod.ts";
 import { checkValue, isRecord } from "../../../../lib/core/host/options.ts";
 import { buildTrace } from "../../../../lib/explain/trace.ts";
-import { withTemplateInputs } from "../../../../lib/steps/template-inputs.ts";
+import { withTemplateInputs } from "../../../../lib/steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../../../../lib/steps/render.ts";
 import { caption } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
@@ -118,7 +118,7 @@ export async function findNoEffect(model: ModelSource, state: State) {
   const { conversation, options, ignored } = readState(tokenizer, state);
   return [
     ...ignored,
-    ...findIgnored(tokenizer, conversation, options as ChatOptions),
+    ...findIgnored(tokenizer, conversation, options as ApplyChatTemplateOptions),
   ];
 }
 

@@ -1,5 +1,5 @@
 /** The prompt's tokens, and the link between each of them and the editors, in both directions. */
-import type { Source, TracedToken } from "../../../../lib/mod.ts";
+import type { TokenOrigin, TracedToken } from "../../../../lib/mod.ts";
 import type { Chip } from "../../../../lib/view/chips.ts";
 import { visible } from "../../../../lib/view/text.ts";
 import { tracedChips } from "../../../../lib/view/traced.ts";
@@ -40,15 +40,15 @@ function read(): Reading {
 /** Sources are positions in the text that was traced, so nothing is highlighted until the trace is current. */
 const isCurrent = () => shown && PROMPT_FIELDS.every((field) => shown!.from[field] === state[field]);
 
-const sourcesOf = (index: number): Source[] => read().runs[index].flatMap(({ sources }) => sources);
+const sourcesOf = (index: number): TokenOrigin[] => read().runs[index].flatMap(({ sources }) => sources);
 
-function inputPlace(source: Source): Place | undefined {
+function inputPlace(source: TokenOrigin): Place | undefined {
   const { places, traced } = read();
   return placeOf(places, source, traced.text);
 }
 
 /** The template's characters for a token. For a token of the input, the expression that printed it. */
-function templatePlace({ path, line, column, from, to }: Source): Span {
+function templatePlace({ path, line, column, from, to }: TokenOrigin): Span {
   const { length } = editors.template.view.state.doc;
   const start = Math.min(editors.template.line(line).from + column - 1, length);
   return { from: start, to: path === null ? Math.min(start + to - from, length) : start };
@@ -68,7 +68,7 @@ function describe(index: number): void {
   );
 }
 
-function highlightEditors(sources: Source[]): void {
+function highlightEditors(sources: TokenOrigin[]): void {
   const places = sources.flatMap((source) => inputPlace(source) ?? []);
   for (const name of INPUTS) {
     const here = places.filter(({ editor }) => editor === name);
@@ -89,7 +89,7 @@ function selectToken(index: number): void {
 }
 
 /** The chips that have a source for which `matches` holds. */
-function findChips(matches: (source: Source) => unknown): number[] {
+function findChips(matches: (source: TokenOrigin) => unknown): number[] {
   return [...shown!.chips.keys()].filter((index) => sourcesOf(index).some(matches));
 }
 
@@ -112,7 +112,7 @@ function selectInput(name: Input, { from, to }: Span): void {
 function selectTemplate(selection: Span): void {
   const { doc } = editors.template.view.state;
   const { from, to } = selection.from < selection.to ? selection : doc.lineAt(selection.from);
-  function isInside(source: Source): boolean {
+  function isInside(source: TokenOrigin): boolean {
     const place = templatePlace(source);
     return place.from <= to && from < Math.max(place.to, place.from + 1);
   }

@@ -2,26 +2,26 @@
  * `chat` and `fit` make a prompt that is about to be sent, so all of the caller's input has to reach it, as text.
  * This file adapts the input to the template, and refuses what the template leaves out even then.
  */
-import { droppedInput } from "../core/format/dropped.ts";
-import { type InputDiagnostic, isGiven } from "../core/format/misplaced.ts";
-import { type ChatOptions, renderOptions } from "../core/format/options.ts";
-import type { Prompt } from "../core/format/prompt.ts";
-import type { Diagnostic, Severity } from "../core/host/diagnostic.ts";
-import { quote } from "../core/host/options.ts";
-import { describeTemplate } from "../core/jinja/render.ts";
-import { checkMessages, isMedia, type Message, type Messages } from "../core/messages/messages.ts";
-import { RowError } from "../core/messages/row-error.ts";
-import { readTrained } from "../core/messages/trained.ts";
-import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import { droppedInput } from "../../core/format/dropped.ts";
+import { type InputDiagnostic, isGiven } from "../../core/format/misplaced.ts";
+import { type ApplyChatTemplateOptions, renderOptions } from "../../core/format/options.ts";
+import type { Prompt } from "../../core/format/prompt.ts";
+import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
+import { quote } from "../../core/host/options.ts";
+import { describeTemplate } from "../../core/jinja/render.ts";
+import { checkMessages, isMedia, type Message, type Messages } from "../../core/messages/messages.ts";
+import { RowError } from "../../core/messages/row-error.ts";
+import { readTrained } from "../../core/messages/trained.ts";
+import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import {
   type Conversation,
   type ConversationOrMessages,
   isConversation,
   readConversation,
-} from "./conversation.ts";
+} from "../conversation.ts";
 import { checkNoForgedTurn } from "./forged.ts";
-import { runPipeline } from "./pipeline.ts";
-import { getChatTemplate } from "./render.ts";
+import { runPipeline } from "../pipeline.ts";
+import { getChatTemplate } from "../render.ts";
 import { optionWarnings } from "./warnings.ts";
 
 interface ReplyInput {
@@ -36,7 +36,7 @@ export function encodeForReply(
   caller: string,
   tokenizer: Tokenizer,
   given: ConversationOrMessages,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
 ): ReplyInput {
   const conversation = asConversation(tokenizer, given, options);
   const withMedia = conversation.messages.findIndex(({ content }) => countMedia(content) > 0);
@@ -68,7 +68,7 @@ export function encodeForReply(
 export function callerOptionWarnings(
   conversation: Conversation,
   prompt: Prompt,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
 ): Diagnostic[] {
   return optionWarnings([conversation], [prompt], {
     ...renderOptions(options),
@@ -80,7 +80,7 @@ export function callerOptionWarnings(
 export function asConversation(
   tokenizer: Tokenizer,
   given: ConversationOrMessages,
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
 ): Conversation {
   checkTokenizer("The tokenizer argument", tokenizer);
   if (isConversation(given)) return { ...given, as_stored: false };

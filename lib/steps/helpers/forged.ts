@@ -2,13 +2,13 @@
  * Some templates mark their turns with ordinary text, such as `[INST]` or `### Response:`, which is no token of its
  * own. If a user types such a marker, no encoding can tell it from the template's. So `chat` refuses it.
  */
-import { MARKER } from "../core/format/markers.ts";
-import { isContent, type Origin, type Prompt } from "../core/format/prompt.ts";
-import { overlapping } from "../core/format/ranges.ts";
-import { TRUSTED_ROLES } from "../core/format/sanitize.ts";
-import { templateFormat } from "../core/format/template-format.ts";
-import { quote } from "../core/host/options.ts";
-import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import { MARKER } from "../../core/format/markers.ts";
+import { isContent, type Origin, type Prompt } from "../../core/format/prompt.ts";
+import { overlapping } from "../../core/format/ranges.ts";
+import { TRUSTED_ROLES } from "../../core/format/sanitize.ts";
+import { templateFormat } from "../../core/format/template-format.ts";
+import { quote } from "../../core/host/options.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 
 const PROBE_TEXT = "zqprobe";
 const PROBE_ROLES = [["system", "user", "assistant", "user"], ["user", "assistant", "user"]];

@@ -1,8 +1,8 @@
 /** Checks that an encoding belongs to a prompt. With another prompt's tokens, `mask` would train the wrong ones. */
-import type { Prompt } from "../core/format/prompt.ts";
-import { spansToSanitize } from "../core/format/sanitize.ts";
-import { encodeSample, type Tokens } from "../core/tokenizer/sequences.ts";
-import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
+import type { Prompt } from "../../core/format/prompt.ts";
+import { spansToSanitize } from "../../core/format/sanitize.ts";
+import { encodeSample, type Tokens } from "../../core/tokenizer/sequences.ts";
+import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 
 /** Results stay plain data, so what is known of their source is kept here. `encode` notes the text of each list of IDs. */
 export const textOfIds: WeakMap<object, string> = new WeakMap();

@@ -1,7 +1,7 @@
 /** A conversation may bring its own tools, documents and template variables. They count as options of the call. */
-import type { RenderOptions } from "../core/format/options.ts";
-import { checkValue, OBJECT } from "../core/host/options.ts";
-import { type ConversationOrMessages, isConversation } from "./conversation.ts";
+import type { RenderOptions } from "../../core/format/options.ts";
+import { checkValue, OBJECT } from "../../core/host/options.ts";
+import { type ConversationOrMessages, isConversation } from "../conversation.ts";
 
 /** Where both give a value, the call's own option wins. */
 export function withTemplateInputs<O extends RenderOptions>(

@@ -1,15 +1,15 @@
 /** What the public functions warn of. The steps only find these faults. Printing them is the caller's choice. */
-import { findMissingMessages } from "../core/format/dropped.ts";
-import { misplacedOptions } from "../core/format/misplaced.ts";
-import type { ChatOptions } from "../core/format/options.ts";
-import type { Prompt } from "../core/format/prompt.ts";
-import type { Diagnostic } from "../core/host/diagnostic.ts";
-import { fullMessage, warn } from "../core/host/options.ts";
-import { type ConversationOrMessages, isConversation } from "./conversation.ts";
+import { findMissingMessages } from "../../core/format/dropped.ts";
+import { misplacedOptions } from "../../core/format/misplaced.ts";
+import type { ApplyChatTemplateOptions } from "../../core/format/options.ts";
+import type { Prompt } from "../../core/format/prompt.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
+import { fullMessage, warn } from "../../core/host/options.ts";
+import { type ConversationOrMessages, isConversation } from "../conversation.ts";
 import { withTemplateInputs } from "./template-inputs.ts";
 
 /** Prints each distinct warning of one call. As in Python, `tokenizer_kwargs: { verbose: false }` turns that off. */
-export function printWarnings(diagnostics: readonly Diagnostic[], options: ChatOptions): void {
+export function printWarnings(diagnostics: readonly Diagnostic[], options: ApplyChatTemplateOptions): void {
   if (options.tokenizer_kwargs?.verbose === false) return;
   for (const message of new Set(diagnostics.map(fullMessage))) warn(message);
 }
@@ -18,7 +18,7 @@ export function printWarnings(diagnostics: readonly Diagnostic[], options: ChatO
 export function optionWarnings(
   conversations: readonly ConversationOrMessages[],
   prompts: readonly Prompt[],
-  options: ChatOptions,
+  options: ApplyChatTemplateOptions,
 ): Diagnostic[] {
   return conversations.flatMap((conversation, i) => {
     // Lists of messages have no options of their own, so one of them stands for the whole batch.
