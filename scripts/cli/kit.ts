@@ -107,14 +107,17 @@ async function hasHash(path: string, hash: string): Promise<boolean> {
 /** The kit's files of this model that its source no longer has, or that the loaders do not need. */
 function listOutdated(
   manifest: Manifest,
-  { model, place }: Addition,
+  { model, place, isNeeded }: Addition,
   copies: Map<string, unknown>,
 ): string[] {
   return Object.keys(manifest.files).filter((path) => {
     if (!path.startsWith(`${place}/`) || copies.has(path)) return false;
+    if (!model.source) return true;
     const name = path.slice(place.length + 1);
-    // Other commits stay. So do this commit's weights, which may only have been cleared from the cache.
-    return !model.source || (name.split("/")[1] === model.revision && !isWeights(name));
+    if (name.split("/")[1] !== model.revision) return false; // It belongs to another commit.
+    // A file that is no longer in the cache may only have been cleared from it. It stays unless the hub lacks it.
+    const isAbsent = copies.has(path.replace("/snapshots/", "/.no_exist/"));
+    return isAbsent || !(isNeeded(name) || isWeights(name));
   });
 }
 

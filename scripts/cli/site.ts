@@ -10,7 +10,7 @@ import { chooseNotebooks, type Notebook } from "../verify/notebook.ts";
 import { reportSummary, say } from "../verify/report.ts";
 import { readRunSettings, replayAll } from "../verify/run.ts";
 import { writeSite } from "../verify/site.ts";
-import { installSite, isComplete, siteFiles } from "../web/build/install.ts";
+import { followSiteFiles, installSite, isComplete, siteFiles } from "../web/build/install.ts";
 import { plainJupyterLite, writeJupyterLite } from "../web/build/jupyterlite.ts";
 import { findModels, type LocalModel, writeModels } from "../web/build/models.ts";
 import { writeApp } from "../web/build/site.ts";
@@ -158,7 +158,7 @@ export async function main(flags: SiteFlags, [folder, ...words]: string[]): Prom
     const { url, port } = await serveSite(site, {
       host: flags.host,
       port: Number(flags.port ?? 8000),
-      files: () => siteFiles(site),
+      files: followSiteFiles(site),
     });
     say(`Serving ${site} until Ctrl-C, at:\n${addressesOf(url, port).join("\n")}`);
   }

@@ -5,6 +5,7 @@ import MarkdownIt from "markdown-it";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../paths.ts";
+import { LESSON_PAGE } from "../web/build/unrecorded.ts";
 import { type Notebook, sourceOf } from "./notebook.ts";
 import type { Replay } from "./replay.ts";
 import type { Results, Status } from "./results.ts";
@@ -36,11 +37,9 @@ export const titleOf = ({ cells, name }: Notebook) =>
 
 const GENERATOR = '<meta name="generator" content="tokenwalk verify">';
 
-/** Whether `page` wrote this HTML. Pages from before the generator tag are known by their policy and their links. */
+/** Whether `page` wrote this HTML. Pages from before the generator tag are known by their first link or heading. */
 export function isLessonPage(html: string): boolean {
-  const isUntagged = /^<!doctype html>\n.*\n.*\n<meta http-equiv="Content-Security-Policy"/.test(html) &&
-    /<main>\n(<h1>tokenwalk<\/h1>|<nav>.*<a href="index.html">All lessons<\/a>)/.test(html);
-  return html.includes(GENERATOR) || isUntagged;
+  return html.includes(GENERATOR) || LESSON_PAGE.test(html);
 }
 
 /** A cell's HTML is shown as it is, so the policy lets no page run a script or make a request. */

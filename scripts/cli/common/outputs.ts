@@ -25,7 +25,21 @@ function canBeFile(path: string): boolean {
   return !fs.existsSync(path) || fs.statSync(path).isFile();
 }
 
-/** `outputs` has a path, or nothing, for each flag. */
+/** The file of dropped rows is named for the output, so the user never chose to replace what is there. */
+function checkHoldsDroppedRows(path: string): void {
+  if (!fs.existsSync(path)) return;
+  const descriptor = fs.openSync(path, "r");
+  const [start] = chunksOf(descriptor);
+  fs.closeSync(descriptor);
+  if (!start || /^{.*"rule": ?".*"reason": ?"/.test(new TextDecoder().decode(start.subarray(0, 8192)))) {
+    return;
+  }
+  throw new Error(
+    `${path} was not written by tokenwalk, and is left as it is. Move it, or choose another output.`,
+  );
+}
+
+/** `outputs` has a path, or nothing, for each flag. The one key that is no flag is the file of dropped rows. */
 export function checkOutputs(outputs: Record<string, string | undefined>, inputs: Input[]): void {
   const taken = new Map(inputs.map((input) => [identity(input), "an input"]));
   for (const [flag, path] of Object.entries(outputs)) {
@@ -33,6 +47,7 @@ export function checkOutputs(outputs: Record<string, string | undefined>, inputs
     checkValue(flag, path, { accepts: () => canBeFile(path), remedy: "the path of a file" });
     const other = taken.get(identity(path));
     if (other) throw new Error(`${flag} ${path} would overwrite ${other}. Choose another path.`);
+    if (!flag.startsWith("--")) checkHoldsDroppedRows(path);
     taken.set(identity(path), `the output of ${flag}`);
   }
 }

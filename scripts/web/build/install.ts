@@ -2,7 +2,7 @@
  * Moves a finished build into a site's folder, which may also hold a teacher's own files. A record of the files
  * that we wrote says which ones a later build may replace or delete, and which ones `--serve` may send.
  */
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileAt, move, remove, writeAtomic } from "../../../lib/core/host/disk.ts";
 import { sha256File } from "../../../lib/core/hub/hash.ts";
@@ -36,6 +36,16 @@ function writeRecord(site: string, record: Omit<SiteRecord, "format">): void {
 export function siteFiles(site: string): string[] {
   const record = readRecord(site);
   return record ? Object.keys({ ...record.files, ...record.incoming }) : listUnrecorded(site);
+}
+
+/** `siteFiles` for a server: the list is read again only after another build. */
+export function followSiteFiles(site: string): () => string[] {
+  let known: { time?: number; files: string[] } | undefined;
+  return () => {
+    const time = statSync(join(site, RECORD), { throwIfNoEntry: false })?.mtimeMs;
+    if (!known || known.time !== time) known = { time, files: siteFiles(site) };
+    return known.files;
+  };
 }
 
 /** The file that each part of a build writes last. */

@@ -44,7 +44,13 @@ function listedNotebooks(site: string): string[] {
 }
 
 /** Every page of a lesson has this link, and their index has this heading. */
-const LESSON_PAGE = /<main>\n(<h1>tokenwalk<\/h1>|<nav>.*<a href="index.html">All lessons<\/a>)/;
+export const LESSON_PAGE = /<main>\n(<h1>tokenwalk<\/h1>|<nav>.*<a href="index.html">All lessons<\/a>)/;
+
+function pageOf(notebook: string): string {
+  return `lessons/${posix.basename(notebook, ".ipynb")}${
+    notebook.includes("/solutions/") ? "-solutions" : ""
+  }.html`;
+}
 
 /** None, if the folder holds no such site. Its build wrote `{}` to site.json first, and the manifest last. */
 export function listUnrecorded(site: string): string[] {
@@ -56,8 +62,9 @@ export function listUnrecorded(site: string): string[] {
     : JSON.stringify(manifest) === "{}";
   if (!isOurs || !isFolder(site) || !existsSync(join(site, ".nojekyll"))) return [];
   const notebooks = listedNotebooks(site);
+  const pages = ["lessons/index.html", ...notebooks.map(pageOf)];
   const isPage = (name: string) =>
-    /^lessons\/[^/]+\.html$/.test(name) && LESSON_PAGE.test(readFileSync(join(site, name), "utf8"));
+    pages.includes(name) && LESSON_PAGE.test(readFileSync(join(site, name), "utf8"));
   return listFiles(site).filter((name) =>
     FIXED_NAMES.some((pattern) => pattern.test(name)) || isJupyterLiteFile(name) ||
     notebooks.includes(name) ||

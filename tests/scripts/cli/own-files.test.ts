@@ -28,6 +28,20 @@ test("verify replaces no results or page that it did not write", () =>
     }
   }));
 
+test("fix replaces its own file of dropped rows, and no other of that name", () =>
+  withFolder(async (cwd) => {
+    fs.writeFileSync(join(cwd, "in.jsonl"), '{"instruction": "Port?", "output": "Left."}\n');
+    const fix = () => tokenwalk(["fix", "in.jsonl", "--output", "out.jsonl", "--model", QWEN3], { cwd });
+    fs.writeFileSync(join(cwd, "out.dropped.jsonl"), '{"mine": true}');
+    assert.equal((await fix()).code, 2);
+    assert.deepEqual(readJson(cwd, "out.dropped.jsonl"), { mine: true });
+    fs.cpSync(
+      join(ROOT, "tests/fixtures/released/916f728/clean.dropped.jsonl"),
+      join(cwd, "out.dropped.jsonl"),
+    );
+    assert.equal((await fix()).code, 0);
+  }));
+
 test("kernel leaves another's kernel.json, and the files beside its own", () =>
   withFolder(async (folder) => {
     const options = { env: { JUPYTER_DATA_DIR: folder } };

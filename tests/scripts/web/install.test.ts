@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { writeAtomic } from "../../../lib/core/host/disk.ts";
 import { listFiles } from "../../../scripts/paths.ts";
-import { installSite, isComplete, siteFiles } from "../../../scripts/web/build/install.ts";
+import { followSiteFiles, installSite, isComplete } from "../../../scripts/web/build/install.ts";
 import { serveSite } from "../../../scripts/web/serve.ts";
 import { readJson, tokenwalk } from "../../support/command.ts";
 import { withFolder } from "../../support/inputs.ts";
@@ -53,6 +53,7 @@ for (const [version, buildEarlier] of Object.entries(EARLIER)) {
       await buildEarlier(site);
       assert.ok(isComplete(site));
       const own = Object.fromEntries(TEACHERS.map((name) => [name, "mine"]));
+      own["lessons/copy.html"] = filesFor("a")["lessons/a.html"];
       write(site, own);
       await install(site, "b");
       const { ".tokenwalk-site.json": _, ...found } = contents(site);
@@ -99,7 +100,7 @@ test("only the site's own files are served, and none through a link that leaves 
     write(folder, { "site/grades.csv": "private", "site/notes/index.html": "private", "outside": "private" });
     fs.rmSync(join(site, "lessons/a.html"));
     fs.symlinkSync(join(folder, "outside"), join(site, "lessons/a.html"));
-    const server = await serveSite(site, { files: () => siteFiles(site) });
+    const server = await serveSite(site, { files: followSiteFiles(site) });
     try {
       const expected = {
         "": 200,
