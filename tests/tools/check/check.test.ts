@@ -178,7 +178,7 @@ async function modelFor(template, folder) {
     join(folder, "tokenizer_config.json"),
     JSON.stringify({ ...config, extra_special_tokens, chat_template: template }),
   );
-  return await loadTokenizer(folder);
+  return await loadTokenizer(folder, { like: "file" });
 }
 
 test(

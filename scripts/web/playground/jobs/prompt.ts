@@ -4,6 +4,7 @@ import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
 import type { TemplateFinding, Tokenizer, TrainOn } from "../../../../lib/mod.ts";
 import { checkValue, isRecord } from "../../../../lib/core/host/options.ts";
+import { describeUnknown } from "../../../../lib/core/tokenizer/variants.ts";
 import { buildTrace } from "../../../../lib/explain/trace.ts";
 import { withTemplateInputs } from "../../../../lib/steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../../../../lib/steps/render.ts";
@@ -77,6 +78,8 @@ async function traceState(model: ModelSource, state: State) {
   const { conversation, options, warnings } = readState(tokenizer, state);
   const traced = buildTrace(tokenizer, conversation, { ...options, train_on: state.train_on as TrainOn });
   const contents = conversation.messages.map(({ content }) => typeof content === "string" ? content : null);
+  // The warning at loading goes to the worker's console, which nobody sees.
+  if (tokenizer.variants.unknown) warnings.push(describeUnknown(tokenizer.variants.unknown));
   return { ...traced, warnings: [...warnings, ...traced.warnings], contents };
 }
 
