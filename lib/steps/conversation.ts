@@ -1,5 +1,5 @@
 /** Step 1. A dataset's row, or a request's body, becomes a conversation. */
-import { mediaOf, mediaRemarks } from "../core/messages/media.ts";
+import { mediaOf } from "../core/messages/media.ts";
 import type { Message, Messages } from "../core/messages/messages.ts";
 import type { RemarkRule } from "../core/messages/row-error.ts";
 import {
@@ -86,7 +86,7 @@ export function readConversation(row: unknown, options: ConversationOptions = {}
     messages,
     trained: messages.map((message, index) => index >= promptLength && readTrained(message)),
     shape,
-    remarks: [...remarks, ...mediaRemarks(fields, messages)],
+    remarks,
     columns,
     media: mediaOf(fields, messages),
     ...inputs,

@@ -30,14 +30,6 @@ export class RowError extends Error {
     super(fullMessage(diagnostic));
     this.diagnostic = diagnostic;
   }
-
-  get rule(): RowRule {
-    return this.diagnostic.rule;
-  }
-
-  get problem(): string {
-    return this.diagnostic.message;
-  }
 }
 
 /** The error for a value that is not of the kind that its place needs. */
@@ -51,7 +43,4 @@ export type RemarkRule =
   | "role-renamed"
   | "rejected-example"
   | "input-flagged"
-  | "joined-without-template"
-  | "media-not-audited"
-  | "placeholder-count"
-  | "placeholder-missing";
+  | "joined-without-template";

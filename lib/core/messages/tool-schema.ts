@@ -1,4 +1,4 @@
-/** Checks a call's arguments against its tool's parameters. The audit and `parseResponse` both use it. */
+/** Checks a call's arguments against its tool's parameters. */
 import { isRecord, nearMiss, quote } from "../host/options.ts";
 import { findSchemaFault, type SchemaOptions } from "./json-schema.ts";
 

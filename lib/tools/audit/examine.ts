@@ -8,6 +8,7 @@ import { checkUnreadColumns } from "./checks/columns.ts";
 import { checkCharacters, checkReplies, checkTurns } from "./checks/content.ts";
 import { checkDropped } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
+import { checkMedia } from "./checks/media.ts";
 import { checkPadding } from "./checks/model.ts";
 import { checkReadings } from "./checks/readings.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
@@ -29,6 +30,7 @@ import { type Job, makeSample, type RowContext, type Sample } from "./sample.ts"
 import { checkDefaultCut, checkIgnoredFlags } from "./trainer.ts";
 
 const CHECKS: ((sample: Sample, context: RowContext) => RowDiagnostic[])[] = [
+  checkMedia,
   checkStored,
   checkTrlColumns,
   checkMarkers,

@@ -80,7 +80,7 @@ export interface RowLayout {
 
 /** The columns that hold the conversation, for each row that it becomes. */
 function layOut(conversation: Conversation, layout: RowLayout, target: Target): Row[] {
-  const { messages, trained, rejected, prompt_length, label, remarks } = conversation;
+  const { messages, trained, rejected, prompt_length, label, media } = conversation;
   // In these columns a message needs no added flag, because the column says whether it is trained.
   const column = (some: Message[]) => some.map((one) => plainMessage(one, readTrained(one), target));
   const asCompletion = (start: number, end?: number) => ({
@@ -95,7 +95,7 @@ function layOut(conversation: Conversation, layout: RowLayout, target: Target): 
   const replies = [...trained.keys()].filter((index) => trained[index]);
   // A label is about the last reply, and a column of images is for the placeholders of the whole row.
   const canSplit = replies.length > 0 && label === undefined &&
-    !remarks.some(({ rule }) => rule === "media-not-audited");
+    !media?.length;
   if (layout.split && canSplit) {
     return replies.map((reply) => {
       if (layout.completions || prompt_length !== undefined) return asCompletion(reply, reply + 1);

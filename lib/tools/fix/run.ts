@@ -128,7 +128,7 @@ export async function runFix(
       if (!(error instanceof RowError)) throw error;
       return [{
         place,
-        cause: { rule: error.rule, severity: "error", message: error.problem },
+        cause: { rule: error.diagnostic.rule, severity: "error", message: error.diagnostic.message },
         data: rowText(raw),
       }];
     }
