@@ -3,7 +3,7 @@
 // The steps, in their order
 export { type Conversation, readConversation } from "./steps/conversation.ts";
 export { render } from "./steps/render.ts";
-export type { RenderOptions, Tool } from "./core/format/options.ts";
+export type { RenderOptions } from "./core/format/options.ts";
 export type { Origin, Prompt } from "./core/format/prompt.ts";
 export { encode } from "./steps/encode.ts";
 export type { EncodeOptions } from "./core/tokenizer/settings.ts";
@@ -29,7 +29,8 @@ export type { IntTensor } from "./core/tokenizer/tensor.ts";
 export { parseJson } from "./core/jinja/json.ts";
 export { TemplateError } from "./core/jinja/render.ts";
 export { applyChatTemplate } from "./steps/apply.ts";
-export { type Message, nextTurn, parseToolArguments, type ToolCall } from "./core/messages/messages.ts";
+export { nextTurn, parseToolArguments } from "./core/messages/messages.ts";
+export type { ContentPart, Message, Role, Tool, ToolCall } from "./core/messages/types.ts";
 export type { ApplyChatTemplateOptions } from "./core/format/options.ts";
 export { getChatTemplate } from "./steps/render.ts";
 

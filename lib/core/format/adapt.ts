@@ -107,7 +107,9 @@ function moveReasoning(message: Message, form: MessageForm): void {
     const [target] = fields;
     if (!target || fields.includes(field)) continue;
     if (target === "content") {
-      const parts = message.content ? asParts(message).content as ContentPart[] : [];
+      // Empty text stays as a part, so that it can be continued, unless the reply is a call.
+      const hasText = message.tool_calls?.length ? Boolean(message.content) : message.content != null;
+      const parts = hasText ? asParts(message).content as ContentPart[] : [];
       const isPresent = parts.some((part) => part?.thinking === reasoning);
       message.content = isPresent ? parts : [{ type: "thinking", thinking: reasoning }, ...parts];
     } else if (!message[target]) {

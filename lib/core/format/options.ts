@@ -133,4 +133,3 @@ export function encoderOptions(options: ApplyChatTemplateOptions): EncodeOptions
   }
   return forEncoder;
 }
-export type { Tool };

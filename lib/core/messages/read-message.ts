@@ -183,7 +183,7 @@ function readRole(name: string, place: string, { roles }: MessageContext): strin
 
 function addContent(message: Message, content: unknown, place: string): void {
   const isParts = (list: unknown[]) =>
-    list.every((part) => isRecord(part) && (PARTS.has(part.type) || isMedia(part)));
+    list.length > 0 && list.every((part) => isRecord(part) && (PARTS.has(part.type) || isMedia(part)));
   if (Array.isArray(content) && (message.role !== "tool" || isParts(content))) {
     addParts(message, content, place);
   } else if (message.role === "tool" && (isRecord(content) || Array.isArray(content))) {

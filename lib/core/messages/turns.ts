@@ -1,5 +1,6 @@
 /** Reads a list of stored turns as messages. APIs differ in where one message ends, so a turn may be split or joined. */
 import { isRecord } from "../host/options.ts";
+import { listOf } from "./apis.ts";
 import { type ContentPart, type Message, unwrapJson } from "./messages.ts";
 import { type MessageContext, readList, readMessage } from "./read-message.ts";
 import { flagOf } from "./trained.ts";
@@ -15,8 +16,10 @@ function splitResults(turn: unknown): unknown[] {
   let parts: unknown[] | undefined;
   for (const part of turn.content) {
     if (isResult(part)) {
-      const { tool_use_id: tool_call_id, name, content, is_error } = part;
-      turns.push({ role: "tool", tool_call_id, name, content: content ?? "", is_error: is_error || null });
+      const { tool_use_id: tool_call_id, name, is_error } = part;
+      // In these APIs a list is always one of parts, so an empty list is no content.
+      const content = listOf(part.content).length ? part.content : "";
+      turns.push({ role: "tool", tool_call_id, name, content, is_error: is_error || null });
       parts = undefined;
     } else if (parts) {
       parts.push(part);

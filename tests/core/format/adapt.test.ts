@@ -75,6 +75,19 @@ test("a call gets null content where the template looks for that, and data resul
   );
 });
 
+test("a tool's result that is an empty list is written as one", () => {
+  assert.match(adapted([user("Q"), calling({}), tool([])]), /<tool_response>\n\[\]\n/);
+});
+
+test("an empty answer can be continued after its reasoning became a part", () => {
+  const chat_template = loop("{% for p in m.content %}{{ p.thinking or p.text }}|{% endfor %}");
+  const conversation = readConversation([assistant("", { reasoning_content: "Hm" })]);
+  assert.equal(
+    render(qwen, conversation, { chat_template, continue_final_message: true }).text,
+    "<assistant>Hm|",
+  );
+});
+
 test("as_stored shows what a trainer would lose, and the caller's messages never change", () => {
   const messages = [developer("Be brief."), user("Hi"), { ...calling('{"port":"Oban"}'), thinking: "Hm" }];
   const before = structuredClone(messages);
