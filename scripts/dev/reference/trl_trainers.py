@@ -1,6 +1,7 @@
 """Gives files to TRL's own trainers, on a tiny random model. Prints one line of JSON, with a result for each job.
 
 A job is `KIND FILE MODEL_FOLDER`. `dpo` and `sft` give the rows that the trainer prepares, and `step` trains once.
+In place of KIND, a JSON object of settings for SFTConfig gives the rows that are prepared with just those.
 """
 
 import json
@@ -22,6 +23,9 @@ def run(kind, file, tokenizer, scratch):
     model = tiny_model(tokenizer)
     given = dict(train_dataset=rows, processing_class=tokenizer)
     settings = dict(max_steps=1, per_device_train_batch_size=1, save_strategy="no", use_cpu=True, bf16=False)
+    if kind.startswith("{"):
+        trainer = SFTTrainer(model, SFTConfig(scratch, **json.loads(kind), **settings), **given)
+        return trainer.train_dataset.select_columns(["input_ids", "labels"]).to_list()
     if kind == "dpo":
         trainer = DPOTrainer(model, tiny_model(tokenizer), DPOConfig(scratch, max_length=None, **settings), **given)
         return trainer.train_dataset.select_columns(["prompt_ids", "chosen_ids", "rejected_ids"]).to_list()

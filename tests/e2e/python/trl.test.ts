@@ -1,7 +1,7 @@
 // TRL's own trainers are the reference for pairs, for rows with no template, and for what `fix` writes.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { loadTokenizer } from "../../../lib/mod.ts";
@@ -72,7 +72,7 @@ const COMPLETIONS = STRINGS.flatMap(({ prompt, chosen, rejected }) =>
 );
 
 test(
-  "pairs, strings and mended files get the IDs that TRL gives them",
+  "pairs, strings and fixed files get the IDs that TRL gives them",
   needsPython,
   () =>
     withFolder(async (folder) => {
@@ -102,24 +102,81 @@ test(
     }),
 );
 
-test("SFTTrainer fails on the reasoning set, and takes a step on the mended one", {
+test("SFTTrainer fails on the reasoning set, and takes a step on the fixed one", {
   skip: needsPython.skip || needsShared.skip,
 }, () =>
   withFolder(async (folder) => {
-    const [original, mended] = [
+    const [original, fixed] = [
       shared("datasets/reason_tool_use_demo_50.jsonl"),
       join(folder, "clean.jsonl"),
     ];
-    writeFileSync(mended, (await fixSource(original)).text);
-    const [before, rows, step] = askTrl([["sft", original, QWEN3], ["sft", mended, QWEN3], [
+    writeFileSync(fixed, (await fixSource(original)).text);
+    const [before, rows, step] = askTrl([["sft", original, QWEN3], ["sft", fixed, QWEN3], [
       "step",
-      mended,
+      fixed,
       QWEN3,
     ]]);
     assert.ok(before.error, "The original should fail.");
     const idsOf = (rows) => rows.map(({ input_ids }) => input_ids);
-    assert.deepEqual(idsOf(rows), idsOf((await auditSource(mended)).exported));
+    assert.deepEqual(idsOf(rows), idsOf((await auditSource(fixed)).exported));
     assert.equal(step.moved, true, step.error);
     // A random model guesses evenly among the tokens.
     assert.ok(Math.abs(step.loss - Math.log(qwen.vocab_size)) < 0.2, `${step.loss}`);
   }));
+
+test(
+  "TRL's defaults spoil the rows that the audit names, and the printed settings train what it counts",
+  needsPython,
+  () =>
+    withFolder(async (folder) => {
+      const marking = join(folder, "marking");
+      cpSync(QWEN3, marking, { recursive: true, dereference: true });
+      writeFileSync(
+        join(marking, "chat_template.jinja"),
+        "{% for m in messages %}{{ '<|im_start|>' + m.role + '\\n' }}{% if m.role == 'assistant' %}{% generation %}" +
+          "{{ m.content }}<|im_end|>{% endgeneration %}{% else %}{{ m.content }}<|im_end|>{% endif %}{{ '\\n' }}" +
+          "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}",
+      );
+      const rows = [
+        { messages: [ask, assistant("No."), ask, assistant("The bowline.")] },
+        { messages: [ask, assistant("knot ".repeat(1100))] },
+        { messages: [user("knot ".repeat(1100)), assistant("Yes.")] },
+      ];
+      const write = (name, rows) => (writeFileSync(join(folder, name), jsonLines(rows)), join(folder, name));
+      const data = write("rows.jsonl", rows);
+      const tokenizer = await loadTokenizer(marking);
+      const reports = [
+        await auditSource(data),
+        await auditSource(data, { tokenizer }),
+        await auditSource(data, { tokenizer, max_length: 1050 }),
+      ];
+      const settings = ({ trainer }, dataset) =>
+        JSON.stringify(trainer.setups.find((one) => one.dataset === dataset).config);
+      const exported = write("ids.jsonl", reports[0].exported);
+      const [byDefault, exportByDefault, onExport, onRows, onRowsCut] = askTrl([
+        ["{}", data, QWEN3],
+        ["{}", exported, QWEN3],
+        [settings(reports[0], "export"), exported, QWEN3],
+        [settings(reports[1], "rows"), data, marking],
+        [settings(reports[2], "rows"), data, marking],
+      ]);
+
+      const { summary: [cut], trainer } = reports[0];
+      assert.deepEqual([cut.rule, cut.where[0].rows], ["trainer-cuts-reply", [1, 2]]);
+      assert.deepEqual(byDefault.map(({ input_ids }) => input_ids.length === 1024), [false, true, true]);
+      assert.equal(
+        byDefault.filter(({ labels }) => !labels.includes(-100)).length,
+        trainer.rows_trained_whole_by_default,
+      );
+      // The export is cut too, and the row that loses its whole reply is then dropped.
+      assert.equal(exportByDefault.length, 2);
+
+      const trainable = ({ exported }) =>
+        exported.filter(({ labels }) => labels.some((id) => id !== -100)).map(({ input_ids, labels }) => ({
+          input_ids,
+          labels,
+        }));
+      assert.deepEqual([onExport, onRows, onRowsCut], reports.map(trainable));
+      assert.deepEqual(reports[1].trainer.setups.flatMap(({ caveats }) => caveats), []);
+    }),
+);

@@ -116,7 +116,9 @@ test("inspect, diff and fit print the JSON that they did", async () => {
 test("audit writes the report and the export that it did", () =>
   withFolder(async (folder) => {
     const exported = join(folder, "export.jsonl");
-    const today = await printedJson(".", "audit", "train.jsonl", "--max-length", "48", "--export", exported);
+    // Rows with errors were written then, and are now only on request.
+    const flags = ["--max-length", "48", "--export", exported, "--keep", "errors"];
+    const today = await printedJson(".", "audit", "train.jsonl", ...flags);
     assertReportKept(today, readJson(released("audit.json")));
     assert.equal(readFileSync(exported, "utf8"), readFileSync(released("export.jsonl"), "utf8"));
   }));
