@@ -41,7 +41,9 @@ export function auditText(
   const rules = report.summary.map(({ rule, severity, rows, remedy, where }) => {
     const shown = findingsOf(report, rule).slice(0, 3);
     const { sign, colour } = LOOKS[severity];
-    const others = where.length === 1 ? where[0].rows.filter((row) => row > shown.at(-1)!.row) : [];
+    const others = where.length === 1
+      ? where[0].rows.filter((row) => !shown.some((finding) => finding.row === row))
+      : [];
     const next = others.slice(0, MOST_NUMBERS);
     const more = rows - new Set(shown.map(({ file, row }) => `${row} ${file}`)).size;
     const numbers = next.length ? `: ${next.join(", ")}` : "";
