@@ -1,8 +1,8 @@
 /**
  * The audit runs every row of a fine-tuning set through the model's own template, tokenizer and training mask.
  *
- *     files ─▶ batches of rows ─▶ examine.ts, on each thread ─▶ tally.ts ─▶ report
- *                                                            └▶ export.ts ─▶ token IDs, and dropped rows
+ *     files ─▶ batches.ts ─▶ examine.ts and checks/, on each thread ─┬▶ tally.ts ─▶ report ─▶ view/
+ *                                                                    └▶ export.ts ─▶ token IDs, and dropped rows
  */
 import type { TrainOn } from "../../steps/mask.ts";
 import { misplacedOptions } from "../../core/format/misplaced.ts";
@@ -10,8 +10,6 @@ import { NO_TEMPLATE } from "../read/no-template.ts";
 import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
 import { getChatTemplate } from "../../steps/render.ts";
 import { sha256 } from "../../core/hub/hash.ts";
-import { processors, yieldToEventLoop } from "../../core/host/threads.ts";
-import { interruptSignal } from "../../core/host/interrupt.ts";
 import {
   BOOLEAN,
   checkOptions,
@@ -27,17 +25,15 @@ import {
 import { progress } from "../../core/host/progress.ts";
 import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { checkRenames, type Renames } from "../read/columns.ts";
+import { examineFiles } from "./batches.ts";
 import type { Examined } from "./examine.ts";
 import { type ExportTarget, ExportWriter } from "./export.ts";
-import { batchesOf, DATASET_SOURCES, type DatasetSources, openFiles } from "../read/files.ts";
+import { DATASET_SOURCES, type DatasetSources, openFiles } from "../read/files.ts";
 import { ListedRows, type OpenedRow } from "./listed.ts";
 import { titleOf } from "./model-title.ts";
-import type { RawRow } from "../read/raw-rows.ts";
 import type { AuditReport, Finding } from "./report.ts";
-import { diagnose } from "./rules.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
-import { WorkerPool } from "./worker-pool.ts";
 
 export interface AuditOptions extends RenderOptions {
   /** Where the trainer will cut each row. */
@@ -66,11 +62,6 @@ export interface Listeners {
   onListed?(rows: Iterable<OpenedRow>): void;
 }
 
-/** A worker has to load the tokenizer and warm up, which takes as long as examining about this many bytes. */
-const BYTES_PER_THREAD = 4 * 2 ** 20;
-const MOST_THREADS = 8;
-/** How many batches may wait for an earlier one to be finished. */
-const MOST_AHEAD = 64;
 /** A file that starts with this many rows that are no conversation is not read further. */
 const MOST_UNKNOWN = 10_000;
 /** Nor is one that starts with this many on which the template fails. */
@@ -156,24 +147,17 @@ export async function runAudit(
 ): Promise<AuditReport> {
   const job = makeJob(tokenizer, options, Boolean(exportTarget));
   checkValue("audit: file", source, DATASET_SOURCES);
-  const { size, files, ...dataset } = openFiles(source);
+  const dataset = openFiles(source);
   const name = givenName ?? dataset.name;
   const exporter = exportTarget && new ExportWriter(exportTarget);
   // A dropped row is stored with its reason, so an export needs every message too.
   const tally = new Tally(job, options.max_findings ?? 1000, Boolean(onFindings ?? exporter));
-  const pool = new WorkerPool(job);
   const listed = onListed && new ListedRows();
-  const signal = interruptSignal();
   const showProgress = progress(`Auditing ${name}`);
-  const mostThreads = Math.min(processors(), MOST_THREADS);
-  const threadsFor = (bytes: number) => Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD));
 
-  const pending: { file: string; raws: RawRow[]; rows: Promise<Examined[]>; done: boolean }[] = [];
-  async function addOldest(): Promise<void> {
-    const { file, raws, rows: examined } = pending.shift()!;
-    const rows = await examined;
+  const batches = examineFiles(job, dataset, options.threads, () => tally.countedRules());
+  for await (const { file, raws, rows } of batches) {
     const findings = rows.flatMap((row, i) => {
-      row.diagnostics.push(...raws[i].diagnostics?.map(({ rule, message }) => diagnose(rule, message)) ?? []);
       const { place, findings, ofTemplate } = tally.add(row, file);
       listed?.add(raws[i], place, row, ofTemplate.length > 0);
       exporter?.add(raws[i], place, row, ofTemplate);
@@ -185,31 +169,6 @@ export async function runAudit(
     if (tally.totals.rows >= MOST_UNKNOWN) checkUsable(name, tally);
     checkTemplateTakesAny(tally);
     showProgress(`${tally.totals.rows} rows`);
-  }
-
-  try {
-    let first = 0;
-    let bytesRead = 0;
-    for await (const { file, rows } of batchesOf(files, job.columns)) {
-      for (const row of rows) bytesRead += row.bytes?.length ?? 0;
-      pool.grow(options.threads ?? threadsFor(Math.max(size, bytesRead)));
-      const counted = [...tally.counts.keys()].filter((rule) => tally.isOnlyCounted(rule));
-      const work = { first, rows, counted };
-      // The first batch stays here: the workers are still starting, and a broken template shows at once.
-      const examined = (first > 0 ? pool.offer(work) : undefined) ??
-        Promise.resolve(await pool.examine(work, signal));
-      const batch = { file, raws: rows, rows: examined, done: false };
-      const finish = () => batch.done = true;
-      batch.rows.then(finish, finish);
-      pending.push(batch);
-      first += rows.length;
-      await yieldToEventLoop(); // Receives the workers' answers, and any interrupt.
-      signal.throwIfAborted();
-      while (pending[0]?.done || pending.length > MOST_AHEAD) await addOldest();
-    }
-    while (pending.length) await addOldest();
-  } finally {
-    await pool.close();
   }
   checkUsable(name, tally);
   const ofWholeSet = tally.finish();

@@ -10,7 +10,7 @@ import { checkDropped } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
 import { checkMedia } from "./checks/media.ts";
 import { checkPadding } from "./checks/model.ts";
-import { checkReadings } from "./checks/readings.ts";
+import { checkVariants } from "./checks/variants.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
 import { checkStored, checkTrlColumns } from "./checks/stored.ts";
 import { checkAnswered, checkCalls, checkToolResults } from "./checks/tools.ts";
@@ -50,7 +50,7 @@ const CHECKS: ((sample: Sample, context: RowContext) => RowDiagnostic[])[] = [
   checkToolResults,
   checkServing,
   checkHistory,
-  checkReadings,
+  checkVariants,
   checkPadding,
 ];
 

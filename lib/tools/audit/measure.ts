@@ -17,8 +17,8 @@ interface TokenCounts {
 
 export interface Measures extends TokenCounts {
   shape: string;
-  /** Some faults of a template touch only the rows that have these. */
-  has: { system: boolean; tools: boolean };
+  /** Some faults of a template or a trainer touch only the rows that have these. */
+  has: { system: boolean; tools: boolean; documents: boolean };
   /** A 53-bit hash of its IDs and media, by which duplicates are found. */
   hash: number;
   /** The first few IDs of its last question, which a duplicate's finding shows. */
@@ -67,6 +67,7 @@ export function measure(sample: Sample, index: number): Measures {
     has: {
       system: prompt.messages.some(({ role }) => role === "system"),
       tools: Boolean(prompt.variables.tools) || prompt.messages.some(({ tool_calls }) => tool_calls),
+      documents: Boolean(conversation.documents),
     },
     hash: hashOf(sample),
     opening: ids.slice(question, question + MOST_MARKED),

@@ -41,6 +41,7 @@ export class Tally {
   readonly #preferences = new PreferenceTally();
   /** For each rule that fired: its rows, and the remedies that their causes call for. */
   readonly #fired = new Map<RuleName, { where: Where; remedies: Set<string> }>();
+  #hasDocuments = false;
   #shapes = new Map<string, number>();
   #lengths = new Map<number, number>();
   #shares = new Array<number>(SHARE_BINS).fill(0);
@@ -64,6 +65,10 @@ export class Tally {
     const count = this.counts.get(rule) ?? 0;
     if (RULES[rule].once) return count > 0;
     return !this.#returnsAll && count >= this.#maxFindings;
+  }
+
+  countedRules(): RuleName[] {
+    return [...this.counts.keys()].filter((rule) => this.isOnlyCounted(rule));
   }
 
   /** A duplicate shows only here, so that diagnostic is appended to the row's own. */
@@ -146,6 +151,7 @@ export class Tally {
     const limit = this.#job.max_length ?? Infinity;
     const { totals } = this;
     totals.usable_rows++;
+    this.#hasDocuments ||= measures.has.documents;
     for (const side of rejected ? [measures, rejected] : [measures]) {
       totals.tokens += side.tokens;
       totals.trained_tokens += side.trained;
@@ -175,6 +181,7 @@ export class Tally {
     const { desirable, undesirable } = this.#preferences.counts;
     return adviseTrainer(this.#job, {
       shapes: Object.fromEntries(this.#shapes),
+      hasDocuments: this.#hasDocuments,
       labelledRows: desirable + undesirable,
       rowsOver: (limit) =>
         [...this.#lengths].reduce((sum, [length, rows]) => length > limit ? sum + rows : sum, 0),

@@ -58,6 +58,7 @@ export interface DatasetFacts {
   /** How many rows have each shape. */
   shapes: Record<string, number>;
   labelledRows: number;
+  hasDocuments: boolean;
   rowsOver(length: number): number;
   hasFired(rule: RowDiagnostic["rule"]): boolean;
 }
@@ -88,6 +89,11 @@ function commonCaveats(job: Job, facts: DatasetFacts): string[] {
     [
       job.train_on === "last",
       "TRL has no setting that trains only the last reply. Use tokenwalk fix --completions.",
+    ],
+    [facts.hasDocuments, "TRL gives the template no documents column. Move it into chat_template_kwargs."],
+    [
+      job.tokenizer.like === "file" && facts.hasFired("python-ids-differ"),
+      "TRL gives other IDs to the rows that python-ids-differ lists.",
     ],
     [job.sanitize, "TRL encodes control tokens in the data as control tokens."],
     [

@@ -46,6 +46,7 @@ test("each way in which TRL would still differ is a caveat", async () => {
     [{ instruction: "Name a knot.", output: "The bowline." }, {}, /tokenwalk fix/],
     [SHORT, {}, /no \{% generation %\} block/],
     [SHORT, { enable_thinking: false }, /enable_thinking/],
+    [{ ...SHORT, documents: [{ text: "Knots." }] }, {}, /no documents column/],
     [SHORT, { train_on: "last" }, /only the last reply/],
     [SHORT, { sanitize_control_tokens: true }, /control tokens/],
     [{ messages: [ask, { ...answer, weight: 0 }, ask, answer] }, {}, /trainer-ignores-flags/],

@@ -4,7 +4,7 @@ import { templateFormat } from "../../../core/format/template-format.ts";
 import { type Origin, valueOf } from "../../../core/format/prompt.ts";
 import { overlapping, type Range } from "../../../core/format/ranges.ts";
 import { quote } from "../../../core/host/options.ts";
-import { diagnose, type RowDiagnostic, type RuleName } from "../rules.ts";
+import { diagnose, type RowDiagnostic } from "../rules.ts";
 import { rangeOf, type Sample } from "../sample.ts";
 
 /** How the common families open a turn. Data is often rendered for one model, and then used for another. */
@@ -13,7 +13,7 @@ export const TURN_HEADER =
 /** What may stand before a rendered text's first header: a BOS or the like. */
 const BEFORE_HEADER = new RegExp(`^\\s*((${MARKER.source})\\s*){0,2}$`);
 
-/** The input that wrote some of a range. */
+/** The input from which a part of this span was copied. */
 function inputAt({ prompt }: Sample, { start, end }: Range): Origin | undefined {
   return overlapping(prompt.origins, start, end).find(({ keys }) => keys.length > 1);
 }
@@ -21,7 +21,7 @@ function inputAt({ prompt }: Sample, { start, end }: Range): Origin | undefined 
 /** A message that starts or ends with a turn header has been rendered. One in the middle may be a quotation. */
 function findHeader(sample: Sample): RowDiagnostic | undefined {
   const { text, typed, prompt } = sample;
-  const own = typed.length ? templateFormat(prompt).turns.header.trim() : "";
+  const ownHeader = typed.length ? templateFormat(prompt).turns.header.trim() : "";
   let quoted: RowDiagnostic | undefined;
   for (const origin of prompt.origins) {
     const { start, end, from, path } = origin;
@@ -29,13 +29,15 @@ function findHeader(sample: Sample): RowDiagnostic | undefined {
     const written = text.slice(start, end);
     if (!written.includes("<") && !written.includes("[")) continue;
     const header = TURN_HEADER.exec(written)?.[0] ??
-      (own.search(MARKER) === 0 && written.includes(own) ? own : "");
+      (ownHeader.search(MARKER) === 0 && written.includes(ownHeader) ? ownHeader : "");
     if (!header) continue;
     const value = String(valueOf(prompt, origin));
     const offset = written.indexOf(header);
     const at = { start: start + offset, end: start + offset + header.length };
     const found = `${path} holds the turn header ${quote(header)}`;
-    if (BEFORE_HEADER.test(value.slice(0, from + offset)) || (own && value.trimEnd().endsWith(own))) {
+    if (
+      BEFORE_HEADER.test(value.slice(0, from + offset)) || (ownHeader && value.trimEnd().endsWith(ownHeader))
+    ) {
       return diagnose("already-templated", `${found}, so it has been through a template before.`, at);
     }
     if (!typed.length) quoted ??= diagnose("marker-in-content", `${found}, from some template.`, at);
@@ -72,17 +74,12 @@ function findControlToken(sample: Sample, from = 0): RowDiagnostic | undefined {
     if (start < from) continue;
     const [token, input] = [text.slice(start, end), inputAt(sample, { start, end })];
     const id = pipeline.id(token)!;
-    const fault = (
-      rule: RuleName,
-    ): RowDiagnostic => (diagnose(
-      rule,
-      `${input?.path ?? "A variable"} holds ${quote(token)}, which becomes the control token ${id}.`,
-      { start, end },
-    ));
-    if (pipeline.added.get(id)?.special) return fault("control-token");
-    const message = messages[input?.message ?? -1];
-    if (!marker && message?.role === "user" && !isWrapped(String(message.content))) {
-      marker = fault("marker-in-content");
+    const place = input?.path ?? "A variable";
+    const message = `${place} holds ${quote(token)}, which becomes the control token ${id}.`;
+    if (pipeline.added.get(id)?.special) return diagnose("control-token", message, { start, end });
+    const holder = messages[input?.message ?? -1];
+    if (holder?.role === "user" && !isWrapped(String(holder.content))) {
+      marker ??= diagnose("marker-in-content", message, { start, end });
     }
   }
   return marker;
@@ -91,10 +88,11 @@ function findControlToken(sample: Sample, from = 0): RowDiagnostic | undefined {
 /** One cause gives one finding: a templated text is full of control tokens, and may well start with BOS. */
 export function checkMarkers(sample: Sample): RowDiagnostic[] {
   const [header, bos] = [findHeader(sample), findDoubleBos(sample)];
-  const found = header?.rule === "already-templated"
-    ? [header, sample.ids[0] === sample.ids[1] ? bos : undefined]
-    : [bos, sample.job.sanitize ? undefined : findControlToken(sample, bos?.at?.end), header];
-  return found.filter((one) => one !== undefined);
+  if (header?.rule === "already-templated") {
+    return bos && sample.ids[0] === sample.ids[1] ? [header, bos] : [header];
+  }
+  const control = sample.job.sanitize ? undefined : findControlToken(sample, bos?.at?.end);
+  return [bos, control, header].filter((one) => one !== undefined);
 }
 
 /** Rendering to text, and tokenizing that with the defaults, is the usual way to a second BOS. */

@@ -6,7 +6,6 @@ import { escapeHtml, oneLine, visible } from "../../../view/text.ts";
 import { TINT } from "../../../view/view.ts";
 import { chartsHtml } from "./charts.ts";
 import {
-  fateSign,
   LEGEND,
   messageHtml,
   paragraph,
@@ -16,6 +15,7 @@ import {
   safe,
   SHOWN_FINDINGS,
   trainerHtml,
+  trainingSign,
 } from "./view.ts";
 import {
   baseName,
@@ -64,21 +64,22 @@ const isInput = ({ source = "" }: EvidenceToken) => !/^(template:\d+|messages\[\
 
 /** Tokens form a group if they are trained or cut alike, and come from one field or all from the template. */
 const groupOf = (token: EvidenceToken) =>
-  fateSign(token) + (isInput(token) ? /^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/.exec(token.source!)?.[0] : "");
+  trainingSign(token) +
+  (isInput(token) ? /^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/.exec(token.source!)?.[0] : "");
 
 function groupHtml(tokens: EvidenceToken[]): string {
   const [first] = tokens;
   const sources = [...new Set(tokens.map(({ source }) => source))].filter(Boolean);
   const from = isInput(first) && sources.length > 1
-    ? groupOf(first).slice(fateSign(first).length)
+    ? groupOf(first).slice(trainingSign(first).length)
     : sources.join(", ");
-  const fate = first.lost ? "lost" : first.trained && "trained";
+  const state = first.lost ? "lost" : first.trained && "trained";
   const chips = tokens.map(({ id, text, special }) => {
     const shown = escapeHtml(visible(text)) || "…";
     return special ? `<b title=${id}>◆${shown}</b>` : `<i title=${id}>${shown}</i>`;
   });
-  const label = `<small>${safe(from)}${fateSign(first)} ${fate || ""}</small>`;
-  return `<p class="${isInput(first) ? "input " : ""}${fate || ""}">${label}${chips.join("")}</p>`;
+  const label = `<small>${safe(from)}${trainingSign(first)} ${state || ""}</small>`;
+  return `<p class="${isInput(first) ? "input " : ""}${state || ""}">${label}${chips.join("")}</p>`;
 }
 
 /** This takes about twenty bytes a token. The notebook's chips, with their inline styles, take hundreds. */

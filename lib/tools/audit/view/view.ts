@@ -32,7 +32,7 @@ export const LEGEND =
   "and ▲ what the finding is about.";
 
 /** A token that is lost is not trained, whatever its label was. */
-export function fateSign({ trained, lost }: EvidenceToken): string {
+export function trainingSign({ trained, lost }: EvidenceToken): string {
   if (lost) return " ×";
   return trained ? " ✓" : "";
 }
@@ -40,7 +40,7 @@ export function fateSign({ trained, lost }: EvidenceToken): string {
 function evidenceHtml(tokens: EvidenceToken[]): string {
   const chips = runsOf(tokens, (_, next) => !next.text).map((run) => ({
     text: shorten(run[0].text, 40),
-    tokens: run.map((token) => [`${token.marked ? "▲" : ""}${token.id}${fateSign(token)}`]),
+    tokens: run.map((token) => [`${token.marked ? "▲" : ""}${token.id}${trainingSign(token)}`]),
     special: run[0].special,
     marked: run[0].trained && !run[0].lost,
     tint: run.some(({ marked }) => marked) ? TINT.red : undefined,

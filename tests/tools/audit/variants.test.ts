@@ -7,7 +7,7 @@ import { auditRows, auditSource } from "../support.ts";
 
 const rowsThatDiffer = ({ summary }) => summary.find(({ rule }) => rule === "python-ids-differ")?.rows;
 
-test("worker threads keep the reading, and still compare it with the other", async () => {
+test("worker threads keep the tokenizer variant, and still compare it with the other", async () => {
   const rows = Array.from({ length: 3000 }, (_, i) => ({ instruction: `${i}`, output: "Steps:\n\n1. Go" }));
   for (const [like, gap] of [["file", "42,1116,33"], ["python", "42,198,198,33"]]) {
     const report = await auditRows(rows, { tokenizer: await loadTokenizer("smollm2", { like }), threads: 2 });
