@@ -13,7 +13,11 @@ test("datasets loads the export, and a Trainer takes a step on it", needsPython,
     run(["audit", FLAWED, "--max-length", "48", "--export", "out/train.jsonl", "--html", "out/audit.html"], {
       cwd,
     });
-    assert.deepEqual(fs.readdirSync(join(cwd, "out")).sort(), ["audit.html", "train.dropped.jsonl", "train.jsonl"]);
+    assert.deepEqual(fs.readdirSync(join(cwd, "out")).sort(), [
+      "audit.html",
+      "train.dropped.jsonl",
+      "train.jsonl",
+    ]);
     const script = join(ROOT, "scripts/dev/reference/train_step.py");
     const { stdout, stderr } = spawnSync(PYTHON, [script, "out/train.jsonl", QWEN3], {
       cwd,
