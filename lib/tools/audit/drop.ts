@@ -76,7 +76,7 @@ export class RowFilter {
     const cause = faults.find(({ rule }) => this.rules.has(rule));
     if (cause) return this.drop(place, cause, data());
     const { remaining } = this.counts;
-    for (const { rule } of faults) {
+    for (const rule of new Set(faults.map(({ rule }) => rule))) {
       if (RULES[rule].severity !== "note") remaining[rule] = (remaining[rule] ?? 0) + 1;
     }
     this.counts.written++;

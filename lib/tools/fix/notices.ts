@@ -12,6 +12,8 @@ export interface WrittenRow {
   row: Row;
   /** Its `prompt` and replies were strings, and are now messages. */
   wasText?: boolean;
+  /** A number that `load_dataset` cannot read was replaced. */
+  respelled?: boolean;
   base64Columns?: string[];
 }
 
@@ -23,7 +25,7 @@ function flagsOf({ messages, completion, chosen, rejected }: Row): Trained[] {
 
 const ROW_NOTICES: {
   rule: string;
-  applies(written: WrittenRow): boolean;
+  applies(written: WrittenRow, bytes: number): boolean;
   message: string;
   remedy?: string;
 }[] = [
@@ -60,6 +62,18 @@ const ROW_NOTICES: {
     message: "The label is false, which only a KTO trainer understands. Any other would learn the reply.",
     remedy: "For supervised training, give --drop rejected-example.",
   },
+  {
+    rule: "number-respelled",
+    applies: ({ respelled }) => Boolean(respelled),
+    message:
+      "load_dataset cannot read NaN, Infinity or an integer beyond 64 bits. NaN is now null, and the others are strings.",
+  },
+  {
+    rule: "row-over-1-mb",
+    applies: (_, bytes) => bytes > 1_000_000,
+    message: "The row is larger than 1 MB, which load_dataset cannot read with pyarrow 27.",
+    remedy: "Read the file's lines with json.loads and Dataset.from_generator.",
+  },
 ];
 
 function notice(rule: string, rows: number, message: string, remedy?: string): Notice {
@@ -86,10 +100,10 @@ export class NoticeTally {
   readonly #layouts = new Map<string, number>();
   readonly #base64 = new Map<string, number>();
 
-  add(written: WrittenRow): void {
+  add(written: WrittenRow, bytes: number): void {
     const increase = (counts: Map<string, number>, key: string) =>
       counts.set(key, (counts.get(key) ?? 0) + 1);
-    ROW_NOTICES.forEach(({ applies }, i) => this.#counts[i] += Number(applies(written)));
+    ROW_NOTICES.forEach(({ applies }, i) => this.#counts[i] += Number(applies(written, bytes)));
     increase(this.#layouts, layoutOf(written.row));
     for (const column of written.base64Columns ?? []) increase(this.#base64, column);
   }

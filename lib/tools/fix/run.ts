@@ -26,6 +26,7 @@ import { NO_TEMPLATE } from "../read/no-template.ts";
 import { parseRow, type RawRow, rowText } from "../read/raw-rows.ts";
 import { ColumnTypes, type Span } from "./column-types.ts";
 import { duplicateFinder } from "./duplicates.ts";
+import { makeLoadable } from "./loadable.ts";
 import { NoticeTally, type WrittenRow } from "./notices.ts";
 import { keepAsText, type Rewriter, rewriterFor } from "./rewrite.ts";
 
@@ -64,7 +65,7 @@ interface RefusedRow {
 interface RewrittenRow extends WrittenRow {
   place: Place;
   json: string;
-  /** What the file's reader found. */
+  /** What was found before the audit. */
   diagnostics: Diagnostic<RuleName>[];
 }
 
@@ -132,10 +133,14 @@ export async function runFix(
         data: rowText(raw),
       }];
     }
-    const { base64Columns, diagnostics = [] } = raw;
-    return rows.map(({ row, wasText }) => {
+    return rows.map((written) => {
+      const { row, respelled, diagnostics: unloadable } = makeLoadable(written.row);
       const first = dedupe && findDuplicate(row, place);
-      if (!first) return { place, row, json: `${stringifyJson(row)}\n`, wasText, base64Columns, diagnostics };
+      if (!first) {
+        const diagnostics = [...raw.diagnostics ?? [], ...unloadable];
+        const json = `${stringifyJson(row)}\n`;
+        return { ...written, row, respelled, base64Columns: raw.base64Columns, place, json, diagnostics };
+      }
       const message = `It repeats row ${first.row} of ${first.file}.`;
       return { place, cause: { rule: "duplicate", severity: "warning", message }, data: row };
     });
@@ -188,8 +193,9 @@ export async function runFix(
         continue;
       }
       kept.push(entry.json);
-      notices.add(entry);
-      types.add(entry.row, new TextEncoder().encode(entry.json).length);
+      const size = new TextEncoder().encode(entry.json).length;
+      notices.add(entry, size);
+      types.add(entry.row, size);
     }
     queue.splice(0, kept.length + dropped.length);
     outputs.write(kept.join(""));

@@ -43,11 +43,11 @@ test(
   needsPython,
   () =>
     withFolder(async (cwd) => {
-      const filler = "a".repeat(2 ** 20);
+      const filler = "a".repeat(2 ** 19);
       const files = [];
       const write = (text) => writeFileSync(join(cwd, files[files.push(`${files.length}.jsonl`) - 1]), text);
       for (const [early, late] of Object.values(LATE)) {
-        const rows = [...Array(11).fill({ messages: talk, filler, ...early }), {
+        const rows = [...Array(21).fill({ messages: talk, filler, ...early }), {
           messages: talk,
           filler: "",
           ...late,
@@ -55,6 +55,8 @@ test(
         write(jsonLines(rows));
         write((await fixRows(rows)).text);
       }
+      const numbers = `{"prompt":"Q","completion":"A","score":NaN,"hash":${2n ** 100n}}`;
+      write((await fixSource(new Blob([numbers]))).text);
       write((await fixSource(fixture("types.parquet"))).text);
       await tokenwalk(["fix", "0.jsonl", "--output", "command.jsonl", "--model", QWEN3], { cwd });
 
@@ -67,9 +69,12 @@ test(
       const loaded = JSON.parse(stdout.trimEnd().split("\n").at(-1));
       Object.entries(LATE).forEach(([name, [, late]], i) => {
         assert.equal(loaded[2 * i], "DatasetGenerationError", `Unfixed, ${name} should fail.`);
-        assert.equal(loaded[2 * i + 1].length, 12, name);
+        assert.ok(Array.isArray(loaded[2 * i + 1]), `Fixed, ${name} should load.`);
+        assert.equal(loaded[2 * i + 1].length, 22, name);
         for (const column in late) assert.deepEqual(loaded[2 * i + 1][0][column], late[column], name);
       });
+      const [{ score, hash }] = loaded.at(-3);
+      assert.deepEqual([score, hash], [null, String(2n ** 100n)]);
       const [{ price, when }] = loaded.at(-2);
       assert.deepEqual([price, when], ["12345678901234567.89", "2026-01-02T03:04:05.678901"]);
       assert.deepEqual(loaded.at(-1), loaded[1]);

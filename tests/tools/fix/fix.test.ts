@@ -87,13 +87,30 @@ test("flags are kept, and the report says which trainer reads them", async () =>
 
 test("rows that first show a column or a type past the first 10 MiB are moved to the top", async () => {
   const row = (id, more) => ({ messages: TALK, id, score: null, ...more });
-  const early = Array.from({ length: 10 }, (_, id) => row(id, { notes: "é".repeat(2 ** 19) }));
+  const early = Array.from({ length: 20 }, (_, id) => row(id, { notes: "é".repeat(2 ** 18) }));
   const late = [row(10), row(11, { source: "web" }), row(12, { source: "book" }), row(13, { score: 0.5 })];
   const { rows, notices, text } = await fixRows([...early, ...late]);
   assert.deepEqual(rows, [late[1], late[3], ...early, late[0], late[2]]);
   assert.deepEqual(notices.map(({ rule, rows }) => [rule, rows]), [["moved-to-top", 2]]);
   assert.ok((await fixSource(streamOf(text))).text === text, "A second run must move nothing.");
   assert.deepEqual((await fixRows(late)).rows, late);
+});
+
+test("a value on which load_dataset fails is respelled, or its row is left out", async () => {
+  const withColumn = (json) => `{"messages":${JSON.stringify(TALK)},"x":${json}}\n`;
+  const { text, droppedRows, notices } = await fixSource(streamOf([
+    withColumn('{"b":NaN,"2":[-Infinity,18446744073709551616,18446744073709551615,"🚣"]}'),
+    withColumn('"half \\ud83d"'),
+    jsonLines([[user("Q"), calling({ port: "BIG" })]]).replace('"BIG"', "9".repeat(20)),
+  ].join("")));
+  assert.equal(
+    text,
+    withColumn('{"b":null,"2":["-Infinity","18446744073709551616",18446744073709551615,"🚣"]}'),
+  );
+  assert.deepEqual(droppedRows.map(({ rule }) => rule), ["half-character", "unreadable-row"]);
+  assert.deepEqual(notices.map(({ rule }) => rule), ["number-respelled"]);
+  const large = await fixRows([{ messages: TALK, notes: "é".repeat(500_000) }]);
+  assert.deepEqual(large.notices.map(({ rule }) => rule), ["row-over-1-mb"]);
 });
 
 test("prompt and completion keep their border, whatever the completion starts with", async () => {
