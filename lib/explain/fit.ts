@@ -5,7 +5,8 @@ import type { Prompt } from "../core/format/prompt.ts";
 import { BOOLEAN, checkValue, integerFrom, OBJECT } from "../core/host/options.ts";
 import { type ConversationOrMessages, keepMessages } from "../steps/conversation.ts";
 import { runPipeline } from "../steps/pipeline.ts";
-import { asConversation, callerOptionWarnings, checkDelivered } from "../steps/helpers/deliver.ts";
+import { asConversation, callerOptionWarnings } from "../steps/helpers/deliver.ts";
+import { checkNothingLost } from "../steps/helpers/lost-input.ts";
 import { printWarnings } from "../steps/helpers/warnings.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { contextWindow } from "../core/tokenizer/window.ts";
@@ -96,7 +97,7 @@ export function fit(tokenizer: Tokenizer, given: ConversationOrMessages, options
 
   const indices = [...messages.keys()];
   const kept = indices.filter((index) => !cut(index));
-  const losses = checkDelivered("fit", kept.map((index) => messages[index]), prompt, kept);
+  const losses = checkNothingLost("fit", kept.map((index) => messages[index]), prompt, kept);
   printWarnings([...callerOptionWarnings(conversation, prompt, forPipeline), ...losses], rest);
 
   const room = `${budget} (${max_length}, less ${max_new_tokens} for the reply)`;

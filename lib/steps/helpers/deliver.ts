@@ -1,15 +1,9 @@
-/**
- * `chat` and `fit` make a prompt that is about to be sent, so all of the caller's input has to reach it, as text.
- * This file adapts the input to the template, and refuses what the template leaves out even then.
- */
-import { droppedInput } from "../../core/format/dropped.ts";
-import { type InputDiagnostic, isGiven } from "../../core/format/misplaced.ts";
+/** Makes a prompt that is about to be sent to a model: all of the input has to reach it, and has to stay text. */
 import { type ApplyChatTemplateOptions, renderOptions } from "../../core/format/options.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
-import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
-import { quote } from "../../core/host/options.ts";
+import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { describeTemplate } from "../../core/jinja/render.ts";
-import { checkMessages, isMedia, type Message, type Messages } from "../../core/messages/messages.ts";
+import { checkMessages } from "../../core/messages/messages.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { readTrained } from "../../core/messages/trained.ts";
 import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
@@ -19,9 +13,10 @@ import {
   isConversation,
   readConversation,
 } from "../conversation.ts";
-import { checkNoForgedTurn } from "./forged.ts";
 import { runPipeline } from "../pipeline.ts";
 import { getChatTemplate } from "../render.ts";
+import { checkNoForgedTurn } from "./forged.ts";
+import { checkNothingLost, countMedia } from "./lost-input.ts";
 import { optionWarnings } from "./warnings.ts";
 
 interface ReplyInput {
@@ -39,19 +34,14 @@ export function encodeForReply(
   options: ApplyChatTemplateOptions,
 ): ReplyInput {
   const conversation = asConversation(tokenizer, given, options);
-  const withMedia = conversation.messages.findIndex(({ content }) => countMedia(content) > 0);
-  if (withMedia >= 0) {
-    throw new Error(
-      `${caller}: messages[${withMedia}].content has an image or other file, and tokenwalk runs only text models. Remove it.`,
-    );
-  }
+  checkOnlyText(caller, conversation);
   const sanitize_control_tokens = options.sanitize_control_tokens ?? "auto";
   const { prompts, batch, diagnostics } = runPipeline(tokenizer, conversation, {
     ...options,
     sanitize_control_tokens,
   });
   const [prompt] = prompts;
-  const losses = checkDelivered(caller, conversation.messages, prompt);
+  const losses = checkNothingLost(caller, conversation.messages, prompt);
   if (sanitize_control_tokens) checkNoForgedTurn(caller, tokenizer, prompt);
   return {
     prompt,
@@ -62,6 +52,15 @@ export function encodeForReply(
       ...diagnostics,
     ],
   };
+}
+
+function checkOnlyText(caller: string, { messages, media = [] }: Conversation): void {
+  const index = messages.findIndex((message) => countMedia(message) > 0);
+  if (index < 0 && !media.length) return;
+  const place = index < 0 ? "the conversation" : `messages[${index}].content`;
+  throw new Error(
+    `${caller}: ${place} has an image or other file, and tokenwalk runs only text models. Remove it.`,
+  );
 }
 
 /** `chat` and `fit` set `add_generation_prompt` themselves, so it is no mistake if a template does not need it. */
@@ -92,7 +91,7 @@ export function asConversation(
   } catch (error) {
     if (!(error instanceof RowError)) throw error;
   }
-  // Messages that we cannot read one for one may still suit the template. If not, `checkDelivered` says so.
+  // Messages that we cannot read one for one may still suit the template. If not, `checkNothingLost` says so.
   return {
     messages: [...given],
     trained: given.map(readTrained),
@@ -100,67 +99,4 @@ export function asConversation(
     remarks: [],
     variables: {},
   };
-}
-
-/**
- * Throws if a message's text, an image, a tool call, the tools or the documents did not reach the prompt. It returns
- * the smaller losses, which a template may intend. `indices` are the places of the `messages` in the caller's list.
- */
-export function checkDelivered(
-  caller: string,
-  messages: Messages,
-  prompt: Prompt,
-  indices: readonly number[] = [...messages.keys()],
-): InputDiagnostic[] {
-  function refuse(what: string, remedy: string): never {
-    throw new Error(`${caller}: this model's chat template leaves out ${what}. ${remedy}`);
-  }
-  for (const name of ["tools", "documents"]) {
-    if (!isGiven(prompt.variables[name]) || prompt.origins.some(({ keys }) => keys[0] === name)) continue;
-    refuse(`the ${name}`, "Write them into a message, or use a model or chat_template that takes them.");
-  }
-  for (const i of messages.keys()) {
-    if (countMedia(prompt.messages[i]?.content) >= countMedia(messages[i].content)) continue;
-    refuse(
-      `an image or other file in messages[${indices[i]}].content`,
-      "Remove it: the template takes only text.",
-    );
-  }
-
-  const warnings: InputDiagnostic[] = [];
-  for (const loss of droppedInput(prompt)) {
-    const [root, index] = loss.data!.keys as [string, number];
-    if (root !== "messages") continue;
-    const { role } = prompt.messages[index];
-    const path = loss.at.path.replace(`[${index}]`, `[${indices[index]}]`);
-    const severity = severityOf(loss, prompt.messages[index]);
-    if (severity === "error") {
-      const remedy = "Move it into a user's message, or use a model or chat_template that writes it.";
-      refuse(`${path} (role ${quote(role)})`, remedy);
-    }
-    if (severity === "warning") {
-      warnings.push({ ...loss, message: loss.message.replace(loss.at.path, path), at: { path } });
-    }
-  }
-  return warnings;
-}
-
-function severityOf({ rule, data }: InputDiagnostic, message: Message): Severity {
-  const [, , field, , fieldOfPart] = data!.keys;
-  const isReply = message.role === "assistant";
-  if (rule === "encoded-twice") return "warning";
-  if (field === undefined) return hasContent(message) ? "error" : "note";
-  if (field === "tool_calls") return fieldOfPart === undefined ? "error" : "note";
-  // Names, IDs and earlier reasoning are left out by most templates, on purpose.
-  if (field !== "content" || (fieldOfPart !== undefined && fieldOfPart !== "text")) return "note";
-  if (rule === "cut") return isReply ? "note" : "warning";
-  // Some formats have no place for the text that a model wrote beside its call.
-  return isReply && isGiven(message.tool_calls) ? "warning" : "error";
-}
-
-const countMedia = (content: unknown): number =>
-  Array.isArray(content) ? content.filter((part) => part && isMedia(part)).length : 0;
-
-function hasContent({ content, tool_calls }: Message): boolean {
-  return isGiven(tool_calls) || (typeof content === "string" ? content.trim() !== "" : isGiven(content));
 }
