@@ -165,7 +165,10 @@ test("applyChatTemplate warns on every call that leaves out a message's text", a
     [[developer("Hi"), user("Hi")], /messages\[0\]/],
     [[developer("user"), user("Q")], /messages\[0\]/],
     [[user(parts("Name a knot."))], /messages\[0\].*readConversation/],
-    [[[user("Q")], [developer("A"), user("Q")], [developer("B"), user("Q")]], /batch\[1\].*2 of 3/],
+    [
+      [[user("Q")], [developer("A"), user("Q")], [developer("B"), user("Q")]],
+      /batch\[1\].*text of 2 messages/,
+    ],
   ];
   for (const [messages, pattern] of cases) {
     for (const tokenize of [true, true, false]) {

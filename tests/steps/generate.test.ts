@@ -229,8 +229,17 @@ const REFUSALS = [
   [prompt, { top_p: 1.1 }, /top_p is 1.1/],
   [prompt, { eos_token_id: [2, 151645] }, /eos_token_id is 151645/],
   [prompt, { pad_token_id: 48 }, /pad_token_id is 48/],
-  [prompt, { max_new_tokens: 1e12 }, /1 × 1000000000003 tokens need .* GiB.*new tokens within \d+/],
 ];
+
+test("a reply that cannot fit in memory is refused before it starts", () =>
+  withModel(
+    { ...RECIPES.llama, config: { ...RECIPES.llama.config, max_position_embeddings: 2e12 } },
+    (model) =>
+      assert.rejects(
+        generate(model, prompt, { max_new_tokens: 1e12 }),
+        /1 × 1000000000003 tokens need .* GiB.*new tokens within \d+/,
+      ),
+  ));
 
 test("bad input is refused with its value, its place and a remedy", () =>
   withLlama(async (model) => {

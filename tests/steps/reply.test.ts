@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { chat, decode, loadModel, loadTokenizer } from "../../lib/mod.ts";
+import { chat, decode, loadModel, loadTokenizer, readConversation } from "../../lib/mod.ts";
 import { assistant, calling, tool, user } from "../support/chat.ts";
 import { needsShared, ROOT, sharedJson } from "../support/inputs.ts";
 
@@ -28,11 +28,14 @@ test("chat opens a reply or continues a prefill, with PyTorch's tokens", needsSh
 
 test("chat gives a tool call as a message, and a cut one as a problem that can be continued", async () => {
   const chat_template = readFileSync(`${ROOT}/data/samples/templates/tools-json.jinja`, "utf8");
+  const parameters = { type: "object", properties: { port: { type: "string" } } };
+  const tools = [{ type: "function", function: { name: "tide", parameters } }];
   const example = [user("Tide at Oban?"), calling({ port: "Oban" }), tool("Six."), assistant("At six.")];
   const [tokenizer, model] = [await loadTokenizer("smollm2"), await loadModel("smollm2")];
   try {
     const cut = await chat(model, tokenizer, [...example, user("Tide at Cork?")], {
       chat_template,
+      tools,
       max_new_tokens: 14,
     });
     assert.deepEqual([cut.problems.map(({ kind }) => kind), cut.messages.at(-1)], [
@@ -40,7 +43,12 @@ test("chat gives a tool call as a message, and a cut one as a problem that can b
       assistant(cut.text),
     ]);
 
-    const { message, messages, problems } = await chat(model, tokenizer, cut.messages, { chat_template });
+    const { message, messages, problems } = await chat(
+      model,
+      tokenizer,
+      readConversation({ messages: cut.messages, tools }),
+      { chat_template },
+    );
     const tool_calls = [{ type: "function", function: { name: "tide", arguments: { port: "Cork" } } }];
     assert.deepEqual([message, problems, messages.slice(5)], [assistant("", { tool_calls }), [], [message]]);
   } finally {

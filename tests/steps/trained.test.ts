@@ -85,7 +85,11 @@ test("inspect --row N equals row N of the export, for every shape", () =>
   withFolder(async (folder) => {
     const random = seeded(11);
     const file = join(folder, "rows.jsonl");
-    writeFileSync(file, jsonLines(Array.from({ length: 120 }, () => randomRow(random))));
+    const rows = Array.from({ length: 120 }, () => randomRow(random));
+    // One export holds either conversations or preference pairs.
+    const kinds = [false, true].map((isPair) =>
+      rows.filter((row) => Boolean(readConversation(row).rejected) === isPair)
+    );
     const inParts = "{{ mood }}{% for m in messages %}<|im_start|>{{ m.role }}\n" +
       "{% for p in m.content %}{{ p.text | trim }}{% endfor %}<|im_end|>{% endfor %}";
     const settings = [
@@ -94,9 +98,10 @@ test("inspect --row N equals row N of the export, for every shape", () =>
       [{ chat_template: MARKED, sanitize_control_tokens: true }, { max_length: 24 }],
     ];
     await warningsOf(async () => {
-      for (const [flagged, more] of settings) {
+      for (const [rows, flagged, more] of kinds.flatMap((rows) => settings.map((one) => [rows, ...one]))) {
+        writeFileSync(file, jsonLines(rows));
         const { exported } = await auditSource(file, { ...flagged, ...more });
-        assert.equal(exported.length, 120);
+        assert.equal(exported.length, rows.length);
         for (const [row, line] of exported.entries()) {
           const { conversation, options } = makeRequest(qwen, await readBody(file, `${row}`), flagged);
           const traced = trace(qwen, conversation, { ...options, ...more, truncation: "max_length" in more });

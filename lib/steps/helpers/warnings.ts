@@ -27,14 +27,13 @@ export function optionWarnings(
   });
 }
 
-/** The messages of which a prompt holds no text. Of a batch, only the first such prompt is described. */
+/** One warning for all the messages of which the prompts hold no text. It describes the first, and counts the rest. */
 export function missingMessageWarnings(prompts: readonly Prompt[]): Diagnostic[] {
   const missing = prompts.map(findMissingMessages);
-  const first = missing.findIndex((found) => found.length > 0);
-  if (first < 0 || prompts.length === 1) return missing.flat();
-  const count = missing.filter((found) => found.length > 0).length;
-  const [found] = missing[first];
-  const message =
-    `batch[${first}]: ${found.message} That happens in ${count} of ${prompts.length} conversations.`;
-  return [{ ...found, message }];
+  const row = missing.findIndex((found) => found.length > 0);
+  if (row < 0) return [];
+  const [first, ...others] = missing.flat();
+  const place = prompts.length > 1 ? `batch[${row}]: ` : "";
+  const count = others.length ? ` In all, it leaves out the text of ${others.length + 1} messages.` : "";
+  return [{ ...first, message: place + first.message + count }];
 }
