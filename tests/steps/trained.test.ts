@@ -100,7 +100,11 @@ test("inspect --row N equals row N of the export, for every shape", () =>
     await warningsOf(async () => {
       for (const [rows, flagged, more] of kinds.flatMap((rows) => settings.map((one) => [rows, ...one]))) {
         writeFileSync(file, jsonLines(rows));
-        const { exported } = await auditSource(file, { ...flagged, ...more });
+        const { exported } = await auditSource(file, {
+          ...flagged,
+          ...more,
+          keep: ["errors", "media-not-audited", "rejected-example"],
+        });
         assert.equal(exported.length, rows.length);
         for (const [row, line] of exported.entries()) {
           const { conversation, options } = makeRequest(qwen, await readBody(file, `${row}`), flagged);
