@@ -112,10 +112,12 @@ test("the bundle in Chromium", needsChromium, async (t) => {
       });
 
       await t.test("audits Zstandard and CSV", async () => {
-        const table = new TextEncoder().encode('instruction,output\nCafé?,"One,\ntwo"\nQ,"A\n');
-        const files = [readFileSync(datasetFixture("tools.jsonl.zst")), table];
+        const table = 'instruction,output\nCafé?,"One,\ntwo"\nQ,"A';
+        const tables = [`${table}"\n`, `${table}\n`].map((text) => new TextEncoder().encode(text));
+        const files = [readFileSync(datasetFixture("tools.jsonl.zst")), ...tables];
         const reports = await inBoth(auditFiles, files.map((bytes) => [...bytes]));
-        assert.deepEqual(reports.map(({ rows, usable_rows }) => [rows, usable_rows]), [[3, 3], [2, 1]]);
+        assert.match(reports.pop(), /line 4: A quote opens a cell and does not close it/);
+        assert.deepEqual(reports.map(({ rows, usable_rows }) => [rows, usable_rows]), [[3, 3], [2, 2]]);
       });
 
       await t.test("generates PyTorch's IDs on a page that has no SharedArrayBuffer", async () => {

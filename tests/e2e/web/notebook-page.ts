@@ -8,7 +8,9 @@ export const CELL = `${OPEN_NOTEBOOK} .jp-CodeCell`;
 
 export async function chooseInMenu(page, menu, item) {
   await find(page, ".lm-MenuBar-itemLabel", exactly(menu)).click();
-  await find(page, ".lm-Menu-itemLabel", exactly(item)).click();
+  // A click runs the active item, and an item that is still disabled never becomes active.
+  await find(page, ".lm-Menu-item:not(.lm-mod-disabled) .lm-Menu-itemLabel", exactly(item)).hover();
+  await find(page, ".lm-Menu-item.lm-mod-active .lm-Menu-itemLabel", exactly(item)).click();
 }
 
 export const untilKernelIsIdle = (page) => sees(page, "#jp-main-statusbar", "tokenwalk | Idle");

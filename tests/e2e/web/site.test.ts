@@ -202,7 +202,9 @@ async function testInChromium(t, folder, port) {
 
     await step("no other host was asked for anything", () => {
       assert.ok(requests.some((url) => url.includes("/models/")), "The workers' requests were seen.");
-      assert.deepEqual(requests.filter((url) => !url.startsWith(site) && !/^(blob|data):/.test(url)), []);
+      // The browser asks the host's root for an icon by itself.
+      const allowed = [site, new URL("/favicon.ico", site).href, "blob:", "data:"];
+      assert.deepEqual(requests.filter((url) => !allowed.some((prefix) => url.startsWith(prefix))), []);
       return Promise.resolve();
     });
   } finally {
