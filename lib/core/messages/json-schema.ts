@@ -28,13 +28,13 @@ export interface SchemaFault {
 }
 
 /** One check under way. */
-interface Context extends SchemaOptions {
+interface SchemaContext extends SchemaOptions {
   root: Fields;
   /** The result for each value, by reference. */
   results: Map<string, Map<unknown, SchemaFault | undefined>>;
 }
 
-type Check = (value: unknown, schema: Fields, context: Context) => SchemaFault | undefined;
+type Check = (value: unknown, schema: Fields, context: SchemaContext) => SchemaFault | undefined;
 
 /** The first way in which the value breaks the schema. `format` is only a hint, as the standard says. */
 export function findSchemaFault(
@@ -53,7 +53,7 @@ export function findSchemaFault(
   }
 }
 
-function check(value: unknown, schema: unknown, context: Context): SchemaFault | undefined {
+function check(value: unknown, schema: unknown, context: SchemaContext): SchemaFault | undefined {
   if (schema === false) return { path: [], value, reason: "which the schema does not allow" };
   if (!isRecord(schema)) return undefined;
   const checks = [checkType, checkEnum, checkLimits, checkObject, checkList, checkReference, checkChoices];

@@ -6,7 +6,6 @@
  *     └────── header ──────┘└ open ┘         └ close ┘         └ call open ┘           └── close ──┘└ ending ┘
  */
 import { lastMarker, MARKER, sharedStart } from "../markers.ts";
-import type { TemplateFormat } from "../template-format.ts";
 import {
   after,
   before,
@@ -18,7 +17,7 @@ import {
   withoutEndings,
 } from "./framing.ts";
 import { type CallFormat, learnCalls } from "./learn-calls.ts";
-import { type Parts, probeCall, sharedHeader, type Writer, writerOf } from "./writer.ts";
+import { type Parts, probeCall, sharedHeader, type Writer, type WriterInput, writerOf } from "./writer.ts";
 
 export interface ReplyFormat {
   /** Gives a reply as the model would write it, from its header to its stop. */
@@ -118,7 +117,7 @@ function learnReasoning(
   return { open: bare ? opened : open, close, bare, optional: !plain.includes(close.trim()) };
 }
 
-export function learnReplies(format: TemplateFormat): ReplyFormat {
+export function learnReplies(format: WriterInput): ReplyFormat {
   const { template } = format.probe.setting;
   const writer = writerOf(format);
 

@@ -2,10 +2,18 @@
 import { stringifyJson } from "../../jinja/json.ts";
 import { TemplateError } from "../../jinja/render.ts";
 import type { Message } from "../../messages/messages.ts";
+import type { CallInput } from "../accepts.ts";
 import { sharedStart } from "../markers.ts";
+import type { Probe } from "../probe.ts";
 import { withReasoning } from "../samples.ts";
-import type { TemplateFormat } from "../template-format.ts";
 import { after, before, PROBE } from "./framing.ts";
+
+/** The facts of a `TemplateFormat` that are needed to make it write a reply. */
+export interface WriterInput {
+  probe: Probe;
+  callInput: CallInput;
+  reasoningField?: string;
+}
 
 export interface FunctionCall {
   name: string;
@@ -37,7 +45,7 @@ export const probeCall = (given: FunctionCall["arguments"] = { [PROBE.key]: PROB
 });
 
 /** The parts as a message, in the form of the template's sample call. */
-function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, format: TemplateFormat): Message {
+function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, format: WriterInput): Message {
   const { sample, emptyContent } = format.callInput;
   const message: Message = { role: "assistant", content: content || (calls.length ? emptyContent : "") };
   if (calls.length) {
@@ -52,7 +60,7 @@ function toMessage({ reasoning, content, calls = [] }: Partial<Parts>, format: T
   return field ? withReasoning(message, field, reasoning) : message;
 }
 
-export function writerOf(format: TemplateFormat): Writer {
+export function writerOf(format: WriterInput): Writer {
   const { tools } = format.callInput;
   const question = { role: "user", content: PROBE.question };
   const result = { role: "tool", name: PROBE.name, tool_call_id: PROBE.id, content: PROBE.question };
