@@ -64,7 +64,8 @@ export { type Fit, fit, type FitOptions } from "./explain/fit.ts";
 // Auditing a dataset
 export { audit, type AuditOptions } from "./tools/audit/audit.ts";
 export type { DatasetSource } from "./tools/read/read.ts";
-export type { AuditReport, EvidenceToken, Finding } from "./tools/audit/report.ts";
+export type { EvidenceToken, Finding } from "./tools/audit/finding.ts";
+export type { AuditReport } from "./tools/audit/report.ts";
 export { auditView } from "./tools/audit/view/view.ts";
 
 // Tables and charts

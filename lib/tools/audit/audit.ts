@@ -31,7 +31,8 @@ import { type ExportTarget, ExportWriter } from "./export.ts";
 import { DATASET_SOURCES, type DatasetSources, openFiles } from "../read/files.ts";
 import { ListedRows, type OpenedRow } from "./listed.ts";
 import { titleOf } from "./model-title.ts";
-import type { AuditReport, Finding } from "./report.ts";
+import type { Finding } from "./finding.ts";
+import type { AuditReport } from "./report.ts";
 import type { Job } from "./sample.ts";
 import { Tally } from "./tally.ts";
 

@@ -2,7 +2,7 @@
 import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { nearMiss, quote } from "../../core/host/options.ts";
 import { stringifyJson } from "../../core/jinja/json.ts";
-import type { Place } from "./report.ts";
+import type { Place } from "./finding.ts";
 import { type RuleName, RULES } from "./rules.ts";
 
 /** Each name is a rule's, or `errors` or `warnings` for all rules of that severity. Commas may separate them. */

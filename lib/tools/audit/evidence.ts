@@ -1,7 +1,7 @@
 /** A row's tokens, as a report shows them. */
 import { overlapping, type Range } from "../../core/format/ranges.ts";
 import type { DiagnosticPlace } from "../../core/host/diagnostic.ts";
-import type { EvidenceToken } from "./report.ts";
+import type { EvidenceToken } from "./finding.ts";
 import { isTrainedAt, type Sample, tokenAt } from "./sample.ts";
 
 /** Evidence is this many tokens at the place, and this many on either side. */

@@ -14,17 +14,17 @@ import { checkVariants } from "./checks/variants.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
 import { checkStored, checkTrlColumns } from "./checks/stored.ts";
 import { checkAnswered, checkCalls, checkToolResults } from "./checks/tools.ts";
-import { checkLength, checkStop, checkTrained } from "./checks/training.ts";
+import { checkLength, checkStop, checkTrained, checkWindow } from "./checks/training.ts";
 import { readColumns, type Row } from "../../core/messages/shapes.ts";
 import { prepareRow, renameColumns } from "../read/columns.ts";
 import type { RawRow } from "../read/raw-rows.ts";
 import { parseRow } from "../read/read.ts";
 import { evidenceAt, tokensOf } from "./evidence.ts";
-import { type ExportedRow, exportPair, exportSample } from "./export.ts";
+import { type ExportedRow, exportPair, exportSample } from "./export-line.ts";
 import { measure, measurePair, type Measures } from "./measure.ts";
 import { checkPair, makePair, type PairSide, SIDES } from "./pairs.ts";
 import { RunawayError } from "./refusal.ts";
-import type { EvidenceToken } from "./report.ts";
+import type { EvidenceToken } from "./finding.ts";
 import { diagnose, type RowDiagnostic, type RuleName, RULES } from "./rules.ts";
 import { type Job, makeSample, type RowContext, type Sample } from "./sample.ts";
 import { checkDefaultCut, checkIgnoredFlags } from "./trainer.ts";
@@ -37,6 +37,7 @@ const CHECKS: ((sample: Sample, context: RowContext) => RowDiagnostic[])[] = [
   checkAddedBos,
   checkTrained,
   checkStop,
+  checkWindow,
   checkLength,
   checkDefaultCut,
   checkIgnoredFlags,

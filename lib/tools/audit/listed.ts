@@ -1,7 +1,7 @@
 /** The rows whose tokens the HTML page shows. They are copied as they pass, since a stream cannot be read again. */
 import { examine, type Examined } from "./examine.ts";
 import type { RawRow } from "../read/raw-rows.ts";
-import type { Place } from "./report.ts";
+import type { Place } from "./finding.ts";
 import { SEVERITIES } from "../../core/host/diagnostic.ts";
 import { type RuleName, RULES } from "./rules.ts";
 import type { Job } from "./sample.ts";

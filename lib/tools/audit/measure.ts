@@ -5,7 +5,7 @@ import { stringifyJson } from "../../core/jinja/json.ts";
 import { MOST_MARKED, tokensOf } from "./evidence.ts";
 import type { SamplePair } from "./pairs.ts";
 import type { Preference } from "./preferences.ts";
-import type { EvidenceToken } from "./report.ts";
+import type { EvidenceToken } from "./finding.ts";
 import { countTrained, type Sample, tokenAt } from "./sample.ts";
 
 interface TokenCounts {

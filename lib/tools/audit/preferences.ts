@@ -1,5 +1,5 @@
 /** What only a whole set of preferences shows: that the longer side wins, or that one label is missing. */
-import type { Place } from "./report.ts";
+import type { Place } from "./finding.ts";
 import { diagnose, type RowDiagnostic } from "./rules.ts";
 
 /** What one row adds: the lengths of a pair's replies, or a KTO row's label. */

@@ -2,7 +2,7 @@
 import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
 import type { Range } from "../../core/format/ranges.ts";
 import { ROW_REMEDIES } from "../../core/messages/row-error.ts";
-import type { Finding } from "./report.ts";
+import type { RowDetails } from "./finding.ts";
 
 interface AuditRule {
   severity: Severity;
@@ -132,9 +132,6 @@ export const RULES = {
 } satisfies Record<string, AuditRule>;
 
 export type RuleName = keyof typeof RULES;
-
-/** What is known of a row's diagnostic besides its message. The report gives these under the same names. */
-export type RowDetails = Partial<Pick<Finding, "side" | "evidence" | "duplicate_of">>;
 
 /** What a check found in one row. `at` is the span of the prompt that shows it. */
 export type RowDiagnostic = Diagnostic<RuleName, RowDetails>;

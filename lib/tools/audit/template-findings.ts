@@ -2,7 +2,8 @@
 import { diagnoseTemplate } from "../check/check.ts";
 import type { TemplateDiagnostic } from "../check/trial.ts";
 import type { Measures } from "./measure.ts";
-import { addRow, type AuditReport, type Finding, type Place, toFinding, type Where } from "./report.ts";
+import { addRow, type Finding, type Place, toFinding, type Where } from "./finding.ts";
+import type { AuditReport } from "./report.ts";
 import type { Job } from "./sample.ts";
 
 /** The audit's own rules find these in the very rows that have them. */

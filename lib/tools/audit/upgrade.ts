@@ -1,6 +1,7 @@
 /** A report that an earlier version stored gets today's fields here, so that the views know only one kind. */
 import type { Severity } from "../../core/host/diagnostic.ts";
-import { addRow, type AuditReport, type Finding, type Place, type Where } from "./report.ts";
+import { addRow, type Finding, type Place, type Where } from "./finding.ts";
+import type { AuditReport } from "./report.ts";
 
 type WithOptional<T, Field extends keyof T> = Omit<T, Field> & Partial<Pick<T, Field>>;
 type AddedFields = "files" | "rows_with_errors" | "rows_with_warnings";

@@ -4,7 +4,7 @@ import { stringifyJson } from "../../core/jinja/json.ts";
 import { MEDIA_COLUMNS } from "../../core/messages/media.ts";
 import type { Message } from "../../core/messages/messages.ts";
 import type { Row } from "../../core/messages/shapes.ts";
-import type { Place } from "../audit/report.ts";
+import type { Place } from "../audit/finding.ts";
 
 /** The columns that make two rows the same example. The ID of a row or of a call does not count. */
 const MESSAGE_COLUMNS = ["messages", "prompt", "completion", "response", "chosen", "rejected"];

@@ -12,7 +12,7 @@ import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type AuditOptions, runAudit } from "../audit/audit.ts";
 import { type RowCounts, RowFilter, type RowSelection } from "../audit/drop.ts";
 import type { Examined } from "../audit/examine.ts";
-import type { Place } from "../audit/report.ts";
+import type { Place } from "../audit/finding.ts";
 import { type RuleName, RULES } from "../audit/rules.ts";
 import { checkRenames, renameColumns } from "../read/columns.ts";
 import {

@@ -58,6 +58,9 @@ test("each way in which TRL would still differ is a caveat", async () => {
 });
 
 test("too-long uses the window in config.json, where the tokenizer states a larger one", async () => {
-  const report = await auditRows([SHORT], { tokenizer: { ...qwen, model_window: 21 } });
-  assert.match(report.findings[0].message, /22 tokens, and the model takes 21/);
+  const tokenizer = { ...qwen, model_window: 20 };
+  for (const max_length of [null, 100, 21]) {
+    const { findings } = await auditRows([SHORT], { tokenizer, max_length });
+    assert.match(findings[0].message, /22 tokens, and the model takes 20/);
+  }
 });

@@ -83,14 +83,17 @@ export function checkStop(sample: Sample): RowDiagnostic[] {
   return found;
 }
 
+export function checkWindow(sample: Sample): RowDiagnostic[] {
+  const { ids, kept, job } = sample;
+  const window = contextWindow(job.tokenizer);
+  if (window === null || kept.end - kept.start <= window) return [];
+  const message = `The row has ${ids.length} tokens, and the model takes ${window}.`;
+  return [diagnose("too-long", message, rangeOf(sample, kept.start + window))];
+}
+
 export function checkLength(sample: Sample): RowDiagnostic[] {
-  const { ids: { length }, kept, labels, job: { max_length, tokenizer } } = sample;
-  if (kept.end - kept.start === length) {
-    const window = contextWindow(tokenizer);
-    if (window === null || length <= window) return [];
-    const message = `The row has ${length} tokens, and the model takes ${window}.`;
-    return [diagnose("too-long", message, rangeOf(sample, window))];
-  }
+  const { ids: { length }, kept, labels, job: { max_length } } = sample;
+  if (kept.end - kept.start === length) return [];
   const [all, left] = [countTrained(labels), countTrained(labels.slice(kept.start, kept.end))];
   const at = rangeOf(sample, kept.start ? kept.start - 1 : kept.end);
   const cut = `The row has ${length} tokens, and a cut to ${max_length}`;

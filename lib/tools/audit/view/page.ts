@@ -1,6 +1,7 @@
 /** An audit's report as one file, with no script, which loads nothing. A row's tokens open as a popover. */
 import type { OpenedRow } from "../listed.ts";
-import type { AuditReport, EvidenceToken, Finding, Place } from "../report.ts";
+import type { EvidenceToken, Finding, Place } from "../finding.ts";
+import type { AuditReport } from "../report.ts";
 import { caption, runsOf } from "../../../view/chips.ts";
 import { escapeHtml, oneLine, visible } from "../../../view/text.ts";
 import { TINT } from "../../../view/view.ts";

@@ -1,5 +1,6 @@
 /** An audit's report in a terminal. */
-import type { AuditReport, EvidenceToken } from "../report.ts";
+import type { EvidenceToken } from "../finding.ts";
+import type { AuditReport } from "../report.ts";
 import { runsOf } from "../../../view/chips.ts";
 import { type Paint, plain, wrap } from "../../../view/terminal.ts";
 import { oneLine, shorten, visible } from "../../../view/text.ts";

@@ -1,5 +1,6 @@
 /** An audit's report in a notebook, and the parts that its page shares with that. */
-import type { AuditReport, EvidenceToken, Finding } from "../report.ts";
+import type { EvidenceToken, Finding } from "../finding.ts";
+import type { AuditReport } from "../report.ts";
 import { caption, chipsHtml, runsOf } from "../../../view/chips.ts";
 import { table } from "../../../view/table.ts";
 import { escapeHtml, oneLine, shorten } from "../../../view/text.ts";

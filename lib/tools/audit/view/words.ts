@@ -1,5 +1,6 @@
 /** What every form of an audit's report says in words. */
-import type { AuditReport, Finding, Place } from "../report.ts";
+import type { Finding, Place } from "../finding.ts";
+import type { AuditReport } from "../report.ts";
 import { count } from "../../../core/jinja/limits.ts";
 import { TINT } from "../../../view/view.ts";
 
