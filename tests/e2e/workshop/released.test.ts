@@ -159,11 +159,11 @@ test("a notebook that 916f728 stored runs again, and compares with that commit's
     cpSync(released("kit"), join(folder, "kit"), { recursive: true });
     cpSync(released("916f728/stored.ipynb"), join(folder, "stored.ipynb"));
     // The earlier results are where the new ones go, as in a user's folder.
-    cpSync(released("916f728/results.json"), join(folder, "results.json"));
+    cpSync(released("916f728/verify.json"), join(folder, "results.json"));
     const args = ["stored.ipynb", "--kit", "kit", "--compare", "results.json"];
     const { code, output, results } = await verify(folder, args, { model: null });
     assert.equal(code, 0, output);
-    assertSameRun(results, readJson(released("916f728/results.json")));
+    assertSameRun(results, readJson(released("916f728/verify.json")));
   }));
 
 test("audit and check print the JSON that 916f728 did", async () => {
