@@ -1,5 +1,5 @@
 /** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
-import { pairIds } from "../../lib/tools/audit/pairs.ts";
+import { cutPair, pairIds } from "../../lib/tools/audit/pairs.ts";
 import { findIgnored } from "../../lib/explain/ignored.ts";
 import type { ChatRequest } from "../../lib/explain/request.ts";
 import { contextWindow } from "../../lib/core/tokenizer/window.ts";
@@ -120,7 +120,9 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     inspect(tokenizer, { ...request, conversation: conversation.rejected, ignored: [] }, flags);
 
   if (flags.json) {
-    const pair = rejected && { rejected, ...pairIds(tokenizer, conversation, options) };
+    const limit = wholeNumber("--max-length", flags["max-length"]);
+    const ids = rejected && pairIds(tokenizer, conversation, options);
+    const pair = ids && { rejected, ...limit ? cutPair(ids, limit, tokenizer.truncation_side) : ids };
     await printJson({ format: 1, model: tokenizer.name_or_path, ...inspected, ...pair });
   } else if (rejected) {
     await print(paint("bold", "chosen\n"));

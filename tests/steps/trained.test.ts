@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { pairIds } from "../../lib/tools/audit/pairs.ts";
+import { cutPair, pairIds } from "../../lib/tools/audit/pairs.ts";
 import { decode, readConversation, trace } from "../../lib/mod.ts";
 import { makeRequest, readBody } from "../../scripts/cli/common/request.ts";
 import { FLAGS, randomRow } from "../tools/random.ts";
@@ -85,7 +85,9 @@ test("inspect --row N equals row N of the export, for every shape", () =>
   withFolder(async (folder) => {
     const random = seeded(11);
     const file = join(folder, "rows.jsonl");
-    const rows = Array.from({ length: 120 }, () => randomRow(random));
+    // The export never trains a KTO row that is labelled false, so those are left out.
+    const rows = Array.from({ length: 120 }, () => randomRow(random))
+      .filter((row) => readConversation(row).label !== false);
     // One export holds either conversations or preference pairs.
     const kinds = [false, true].map((isPair) =>
       rows.filter((row) => Boolean(readConversation(row).rejected) === isPair)
@@ -100,18 +102,14 @@ test("inspect --row N equals row N of the export, for every shape", () =>
     await warningsOf(async () => {
       for (const [rows, flagged, more] of kinds.flatMap((rows) => settings.map((one) => [rows, ...one]))) {
         writeFileSync(file, jsonLines(rows));
-        const { exported } = await auditSource(file, {
-          ...flagged,
-          ...more,
-          keep: ["errors", "media-not-audited", "rejected-example"],
-        });
+        const { exported } = await auditSource(file, { ...flagged, ...more });
         assert.equal(exported.length, rows.length);
         for (const [row, line] of exported.entries()) {
           const { conversation, options } = makeRequest(qwen, await readBody(file, `${row}`), flagged);
           const traced = trace(qwen, conversation, { ...options, ...more, truncation: "max_length" in more });
           const { input_ids, attention_mask, labels } = traced;
           const ids = conversation.rejected
-            ? pairIds(qwen, conversation, options)
+            ? cutPair(pairIds(qwen, conversation, options), more.max_length ?? Infinity, "right")
             : { input_ids, attention_mask, labels };
           assert.deepEqual(ids, line, `row ${row}`);
         }

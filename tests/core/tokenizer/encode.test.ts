@@ -69,10 +69,10 @@ test("an option that has no effect says so, unless verbose is false", async () =
   );
 });
 
-test("text beyond the model's limit is reported once", async () => {
+test("text beyond the model's limit is reported on each call", async () => {
   const tokenizer = await load("wordpiece");
   const said = warnings(() => [1, 2].map(() => encode(tokenizer, "a ".repeat(30))));
-  assert.equal(said.length, 1);
+  assert.equal(said.length, 2);
   assert.match(said[0], /32 tokens .* limit of 24/);
 });
 
