@@ -123,7 +123,7 @@ export function splitValues(file: string, newline: number, isArray: boolean): Sp
     if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
   };
 
-  function refuse(cause?: unknown): never {
+  function refuse(cause: unknown): never {
     const isWhole = backlog.start === (row?.start ?? backlog.start);
     const line = row?.line ?? backlog.line;
     const place = row ? `in row ${row.index}, which starts there` : `after ${rowCount} whole rows`;
@@ -153,7 +153,14 @@ export function splitValues(file: string, newline: number, isArray: boolean): Sp
     },
     end() {
       parse(() => tokenizer.end());
-      if (depth > 0) refuse();
+      if (depth > 0) {
+        throw new BrokenJsonError(
+          `${file}, line ${row!.line}, in row ${
+            row!.index
+          }, which starts there: The row is still open at the end of ` +
+            "the file. Either it lacks a closing bracket, or the file is not whole.",
+        );
+      }
       endRow(backlog.end);
       if (inArray) {
         throw new BrokenJsonError(
