@@ -120,7 +120,7 @@ test("inspect --row N equals row N of the export, for every shape", () =>
 test("a fault in a check stops the audit, and is not blamed on the row", async () => {
   const broken = Object.defineProperty({ ...qwen }, "model_max_length", {
     get: () => {
-      if (new Error().stack.includes("checkLength")) throw new TypeError("a bug");
+      if (new Error().stack.includes("checkWindow")) throw new TypeError("a bug");
       return 1e30;
     },
   });
