@@ -3,8 +3,7 @@ import fs from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listFolder, writeAtomic, writing } from "../lib/core/host/disk.ts";
-import { isRunning } from "../lib/core/host/environment.ts";
+import { isRunning, listFolder, writeAtomic, writing } from "../lib/core/host/mod.ts";
 
 /** Where a path leads, through any links, even if its last parts do not exist yet. */
 export function realPath(path: string): string {

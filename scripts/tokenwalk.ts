@@ -1,7 +1,7 @@
 /** The `tokenwalk` command, which the tasks call too. */
 import { relative } from "node:path";
 import process from "node:process";
-import { nearMiss, quote } from "../lib/core/host/options.ts";
+import { nearMiss, quote } from "../lib/core/host/mod.ts";
 import { type Command, exitWith, runCommand } from "./cli/common/command.ts";
 import { print } from "./cli/common/streams.ts";
 import { readPackage, ROOT } from "./paths.ts";

@@ -88,6 +88,14 @@ test("imports lead only downward", () => {
   assert.deepEqual(upward, []);
 });
 
+test("the programs import a folder of lib/core or lib/tools only through its entry file", () => {
+  const isInner = (path) => /^lib\/(core|tools)\/\w+\/(?!mod\.ts$)/.test(path);
+  assert.ok(isInner("lib/core/hub/open.ts") && !isInner("lib/core/hub/mod.ts"));
+  const inner = SOURCES.filter((path) => path.startsWith("scripts/"))
+    .flatMap((from) => IMPORTS.get(from).filter(isInner).map((to) => `${from} → ${to}`));
+  assert.deepEqual(inner, [], "Export the name from the folder's mod.ts, and import it from there.");
+});
+
 test("every public function has a comment, and an example that asserts", async () => {
   const library = SOURCES.filter((path) => path.startsWith("lib/")).map((path) => join(ROOT, path));
   const program = ts.createProgram(library, {

@@ -1,14 +1,16 @@
 /** `tokenwalk audit`: every row of a fine-tuning set, through the model's own template. */
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runAudit } from "../../lib/tools/audit/audit.ts";
-import type { OpenedRow } from "../../lib/tools/audit/listed.ts";
-import type { Finding } from "../../lib/tools/audit/finding.ts";
-import type { AuditReport } from "../../lib/tools/audit/report.ts";
-import { printable } from "../../lib/core/host/options.ts";
-import { auditPage } from "../../lib/tools/audit/view/page.ts";
-import { auditText } from "../../lib/tools/audit/view/text.ts";
-import { checkFoldersForWriting } from "../../lib/tools/read/files.ts";
+import {
+  auditPage,
+  type AuditReport,
+  auditText,
+  type Finding,
+  type OpenedRow,
+  runAudit,
+} from "../../lib/tools/audit/mod.ts";
+import { printable } from "../../lib/core/host/mod.ts";
+import { checkFoldersForWriting } from "../../lib/tools/read/mod.ts";
 import { AGAINST_FLAG, auditAgainst } from "./common/against.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {

@@ -1,7 +1,7 @@
 /** `tokenwalk check`: finds the mistakes in a template, and lists what it supports. */
-import { checkTemplate, type TemplateFinding } from "../../lib/tools/check/check.ts";
+import { checkTemplate, type TemplateFinding } from "../../lib/tools/check/mod.ts";
 import { type Feature, probeTemplate } from "../../lib/explain/features.ts";
-import { openServer } from "../../lib/tools/compare/servers.ts";
+import { openServer } from "../../lib/tools/compare/mod.ts";
 import { getChatTemplate } from "../../lib/steps/render.ts";
 import { columns, oneLine, shorten } from "../../lib/view/text.ts";
 import { printServerCheck } from "./common/check-server.ts";

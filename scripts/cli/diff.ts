@@ -1,17 +1,21 @@
 /** `tokenwalk diff`: where two prompts differ, and why. */
 import { type Diff, diff } from "../../lib/explain/diff.ts";
-import type { RenderOptions } from "../../lib/core/format/options.ts";
+import type { RenderOptions } from "../../lib/core/format/mod.ts";
 import { buildTraces, type Trace } from "../../lib/explain/trace.ts";
 import { printWarnings } from "../../lib/steps/helpers/warnings.ts";
-import { joinedTextSettings } from "../../lib/tools/read/no-template.ts";
+import { joinedTextSettings } from "../../lib/tools/read/mod.ts";
 import { type ChatRequest, ENDING, type RequestOptions } from "../../lib/explain/request.ts";
-import { checkValue, warn } from "../../lib/core/host/options.ts";
-import type { Difference } from "../../lib/tools/compare/causes.ts";
-import { findDifferences, withDifferences } from "../../lib/tools/compare/compare.ts";
-import { compareWithServer } from "../../lib/tools/compare/live.ts";
-import { openServer, type ServerOptions } from "../../lib/tools/compare/servers.ts";
+import { checkValue, warn } from "../../lib/core/host/mod.ts";
+import {
+  compareWithServer,
+  type Difference,
+  findDifferences,
+  openServer,
+  type ServerOptions,
+  withDifferences,
+} from "../../lib/tools/compare/mod.ts";
 import { type Conversation, keepMessages } from "../../lib/steps/conversation.ts";
-import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";
+import type { Tokenizer } from "../../lib/core/tokenizer/mod.ts";
 import { diffView } from "../../lib/view/diff.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import { openTokenizer, renderOptions } from "./common/flags.ts";

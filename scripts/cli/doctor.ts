@@ -3,12 +3,15 @@ import { existsSync, mkdirSync, mkdtempSync, rmdirSync, statfsSync } from "node:
 import { freemem, totalmem } from "node:os";
 import { isAbsolute, join } from "node:path";
 import process from "node:process";
-import { cacheFolder } from "../../lib/core/hub/variables.ts";
-import { readText } from "../../lib/core/hub/text.ts";
-import { sha256File } from "../../lib/core/hub/hash.ts";
-import { openFiles } from "../../lib/core/hub/open.ts";
-import { PINNED, type PinnedModel } from "../../lib/core/hub/pinned.ts";
-import { printable } from "../../lib/core/host/options.ts";
+import {
+  cacheFolder,
+  openFiles,
+  PINNED,
+  type PinnedModel,
+  readText,
+  sha256File,
+} from "../../lib/core/hub/mod.ts";
+import { printable } from "../../lib/core/host/mod.ts";
 import { findJupyterLab, findPython, GET_PYTHON, userDataFolder } from "../kernel/jupyter.ts";
 import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { kernelSpecPath } from "../kernel/spec.ts";

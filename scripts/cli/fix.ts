@@ -1,8 +1,7 @@
 /** `tokenwalk fix`: rewrites a fine-tuning set as plain conversations. */
-import { checkValue, printable } from "../../lib/core/host/options.ts";
-import { type RuleName, RULES } from "../../lib/tools/audit/rules.ts";
-import { movedToTop } from "../../lib/tools/fix/column-types.ts";
-import { type FixOptions, type FixReport, runFix } from "../../lib/tools/fix/run.ts";
+import { checkValue, printable } from "../../lib/core/host/mod.ts";
+import { type RuleName, RULES } from "../../lib/tools/audit/mod.ts";
+import { type FixOptions, type FixReport, movedToTop, runFix } from "../../lib/tools/fix/mod.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {
   COMMON_FLAGS,

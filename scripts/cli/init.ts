@@ -2,8 +2,7 @@
 import { Buffer } from "node:buffer";
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { writeAtomic } from "../../lib/core/host/disk.ts";
-import { checkValue } from "../../lib/core/host/options.ts";
+import { checkValue, writeAtomic } from "../../lib/core/host/mod.ts";
 import { THIS_RUNTIME } from "../kernel/spec.ts";
 import { INSTALLED, LESSONS, listFiles, ROOT } from "../paths.ts";
 import { readNotebook } from "../verify/notebook.ts";

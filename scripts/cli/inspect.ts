@@ -1,16 +1,13 @@
 /** `tokenwalk inspect`: one conversation's tokens, with their sources, the mask, and what had no effect. */
-import { cutPair, pairIds } from "../../lib/tools/audit/pairs.ts";
+import { cutPair, pairIds } from "../../lib/tools/audit/mod.ts";
 import { findIgnored } from "../../lib/explain/ignored.ts";
 import type { ChatRequest } from "../../lib/explain/request.ts";
-import { contextWindow } from "../../lib/core/tokenizer/window.ts";
+import { contextWindow, type Tokenizer, variantWarnings } from "../../lib/core/tokenizer/mod.ts";
 import { renderPrompt } from "../../lib/steps/render.ts";
-import { overlapping } from "../../lib/core/format/ranges.ts";
-import { typedControlTokens } from "../../lib/core/format/sanitize.ts";
-import { joinedTextSettings } from "../../lib/tools/read/no-template.ts";
+import { overlapping, typedControlTokens } from "../../lib/core/format/mod.ts";
+import { joinedTextSettings } from "../../lib/tools/read/mod.ts";
 import { buildTrace, type Trace } from "../../lib/explain/trace.ts";
-import { quote } from "../../lib/core/host/options.ts";
-import type { Tokenizer } from "../../lib/core/tokenizer/tokenizer.ts";
-import { variantWarnings } from "../../lib/core/tokenizer/variants.ts";
+import { quote } from "../../lib/core/host/mod.ts";
 import { stripText } from "../../lib/view/terminal.ts";
 import { oneLine } from "../../lib/view/text.ts";
 import type { Flags, Syntax } from "./common/command.ts";

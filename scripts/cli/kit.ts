@@ -1,13 +1,9 @@
 /** `tokenwalk kit`: gathers models into a folder that can be copied to machines without network. */
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { cacheFolder } from "../../lib/core/hub/variables.ts";
-import { sha256, sha256File } from "../../lib/core/hub/hash.ts";
-import { openFiles } from "../../lib/core/hub/open.ts";
-import { readText } from "../../lib/core/hub/text.ts";
-import { fileAt, isFolder, move, remove } from "../../lib/core/host/disk.ts";
+import { cacheFolder, openFiles, readText, sha256, sha256File } from "../../lib/core/hub/mod.ts";
+import { fileAt, isFolder, move, printable, remove } from "../../lib/core/host/mod.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
-import { printable } from "../../lib/core/host/options.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 import {
   checkKit,

@@ -2,8 +2,7 @@
 import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import process from "node:process";
-import { writeAtomic } from "../../lib/core/host/disk.ts";
-import { checkValue } from "../../lib/core/host/options.ts";
+import { checkValue, writeAtomic } from "../../lib/core/host/mod.ts";
 import { KERNEL_FLAGS } from "../kernel/settings.ts";
 import { compare, describeComparison, readResults } from "../verify/compare.ts";
 import { chooseNotebooks } from "../verify/notebook.ts";

@@ -1,7 +1,7 @@
 /** `deno task bench`: runs tokenwalk beside Python, in one go, and prints the ratios. */
 import { availableParallelism, cpus, loadavg } from "node:os";
 import process from "node:process";
-import { checkValue, integerFrom, oneOf } from "../../lib/core/host/options.ts";
+import { checkValue, integerFrom, oneOf } from "../../lib/core/host/mod.ts";
 import type { Bench } from "./bench/measure.ts";
 import { exitWith, type Flags, runCommand, type Syntax } from "../cli/common/command.ts";
 import { type Runtime, THIS_RUNTIME } from "../kernel/spec.ts";

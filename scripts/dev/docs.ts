@@ -6,9 +6,9 @@
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { REPLY_RULES } from "../../lib/core/format/response/problems.ts";
-import { RULES } from "../../lib/tools/audit/rules.ts";
-import { CAUSES } from "../../lib/tools/compare/causes.ts";
+import { REPLY_RULES } from "../../lib/core/format/mod.ts";
+import { RULES } from "../../lib/tools/audit/mod.ts";
+import { CAUSES } from "../../lib/tools/compare/mod.ts";
 import { listFiles, ROOT } from "../paths.ts";
 
 interface RuleTable {

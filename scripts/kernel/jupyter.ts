@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
-import { writeAtomic } from "../../lib/core/host/disk.ts";
+import { writeAtomic } from "../../lib/core/host/mod.ts";
 import { ROOT } from "../paths.ts";
 
 const JUPYTERLAB = "jupyterlab>=4,<5";

@@ -1,10 +1,8 @@
 /** kit.json, format 1: what an offline kit holds, and the hash of each file. */
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { readText } from "../../lib/core/hub/text.ts";
-import { sha256File } from "../../lib/core/hub/hash.ts";
-import { fileAt, writeAtomic } from "../../lib/core/host/disk.ts";
-import { isRecord } from "../../lib/core/host/options.ts";
+import { readText, sha256File } from "../../lib/core/hub/mod.ts";
+import { fileAt, isRecord, writeAtomic } from "../../lib/core/host/mod.ts";
 
 export interface KitModel {
   id: string;

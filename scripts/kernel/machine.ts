@@ -4,7 +4,7 @@ import { dirname, join, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { runInThisContext } from "node:vm";
-import { interrupt } from "../../lib/core/host/interrupt.ts";
+import { interrupt } from "../../lib/core/host/mod.ts";
 import { ENTRY_SOURCES, findEntryPoint, readPackage, ROOT } from "../paths.ts";
 import type { Host, TypeScript } from "./cells/host.ts";
 

@@ -2,7 +2,7 @@
 import process from "node:process";
 import { Worker } from "node:worker_threads";
 import { readFileSync, writeFileSync } from "node:fs";
-import { checkValue, oneOf } from "../../lib/core/host/options.ts";
+import { checkValue, oneOf } from "../../lib/core/host/mod.ts";
 import type { Connection } from "./wire.ts";
 
 /** A kernel runs whatever it is sent, so it never listens beyond this machine, or without a key. */

@@ -2,8 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { DTYPES } from "../../lib/core/model/memory.ts";
-import { checkValue, oneOf } from "../../lib/core/host/options.ts";
+import { DTYPES } from "../../lib/core/model/mod.ts";
+import { checkValue, oneOf } from "../../lib/core/host/mod.ts";
 import { kitVariables } from "./kit-manifest.ts";
 import { type KernelSpec, kernelSpec, type Runtime, runtimeCommand, THIS_RUNTIME } from "./spec.ts";
 

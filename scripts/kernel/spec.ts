@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { writeAtomic } from "../../lib/core/host/disk.ts";
+import { writeAtomic } from "../../lib/core/host/mod.ts";
 import { COMPILED, ROOT } from "../paths.ts";
 
 export type Runtime = "deno" | "bun" | "node";

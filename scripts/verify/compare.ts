@@ -1,5 +1,5 @@
 /** Names the first layer at which two runs differ. A difference there explains those in the layers after it. */
-import { readText } from "../../lib/core/hub/text.ts";
+import { readText } from "../../lib/core/hub/mod.ts";
 import { contrast } from "./report.ts";
 import type { Comparison, Results, Run } from "./results.ts";
 

@@ -2,9 +2,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { readText } from "../../lib/core/hub/text.ts";
-import { writeAtomic } from "../../lib/core/host/disk.ts";
-import { isRecord, nearMiss, quote } from "../../lib/core/host/options.ts";
+import { readText } from "../../lib/core/hub/mod.ts";
+import { isRecord, nearMiss, quote, writeAtomic } from "../../lib/core/host/mod.ts";
 import { KERNEL } from "../kernel/spec.ts";
 import type { Bundle, CellError } from "../kernel/wire.ts";
 import { LESSONS } from "../paths.ts";

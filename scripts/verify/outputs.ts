@@ -2,7 +2,7 @@
 import { homedir, tmpdir } from "node:os";
 import { dirname, isAbsolute, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { cacheFolder } from "../../lib/core/hub/variables.ts";
+import { cacheFolder } from "../../lib/core/hub/mod.ts";
 import { isInside, realPath } from "../files.ts";
 import type { Bundle, Message } from "../kernel/wire.ts";
 import { ROOT } from "../paths.ts";

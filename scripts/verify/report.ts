@@ -1,6 +1,6 @@
 /** What `verify` prints. */
 import process from "node:process";
-import { printable } from "../../lib/core/host/options.ts";
+import { printable } from "../../lib/core/host/mod.ts";
 import type { Replay } from "./replay.ts";
 import { mergeClaims, nothingChecked, type Results, tally } from "./results.ts";
 

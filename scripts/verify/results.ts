@@ -1,7 +1,7 @@
 /** results.json, format 1. docs/reference.md describes each field. */
 import process from "node:process";
-import { readData } from "../../lib/core/hub/pinned.ts";
-import { defaultDtype } from "../../lib/core/model/load.ts";
+import { readData } from "../../lib/core/hub/mod.ts";
+import { defaultDtype } from "../../lib/core/model/mod.ts";
 import { readPackage } from "../paths.ts";
 import { codeCells, type Notebook, sourceOf } from "./notebook.ts";
 

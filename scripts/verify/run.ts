@@ -1,11 +1,9 @@
 /** One run over some notebooks: chooses the model, replays each, and gathers the results. */
 import { dirname } from "node:path";
 import process from "node:process";
-import { interrupt, interruptSignal } from "../../lib/core/host/interrupt.ts";
+import { checkValue, interrupt, interruptSignal, oneOf, progress } from "../../lib/core/host/mod.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
-import { checkValue, oneOf } from "../../lib/core/host/options.ts";
-import { progress } from "../../lib/core/host/progress.ts";
 import { readSettings } from "../kernel/settings.ts";
 import type { KernelSpec } from "../kernel/spec.ts";
 import type { BrowserOptions } from "./browser.ts";

@@ -1,7 +1,7 @@
 /** The replayed lessons as static pages: one for each lesson and for its solutions, and an index. */
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isFolder, writeAtomic } from "../../lib/core/host/disk.ts";
+import { isFolder, writeAtomic } from "../../lib/core/host/mod.ts";
 import { type Cell, codeCells, type Notebook, type Output, readNotebook, sourceOf } from "./notebook.ts";
 import { plainText } from "./outputs.ts";
 import type { Replay } from "./replay.ts";

@@ -34,7 +34,7 @@ interface SchemaContext extends SchemaOptions {
   results: Map<string, Map<unknown, SchemaFault | undefined>>;
 }
 
-type Check = (value: unknown, schema: Fields, context: SchemaContext) => SchemaFault | undefined;
+type KeywordCheck = (value: unknown, schema: Fields, context: SchemaContext) => SchemaFault | undefined;
 
 /** The first way in which the value breaks the schema. `format` is only a hint, as the standard says. */
 export function findSchemaFault(
@@ -115,7 +115,7 @@ function typesOf({ type, nullable, default: byDefault }: Fields): string[] | und
   return [...types.map((found) => found![0]), ...mayBeNull ? ["null"] : []];
 }
 
-const checkType: Check = (value, schema) => {
+const checkType: KeywordCheck = (value, schema) => {
   const type = typesOf(schema);
   // Python's JSON has NaN and Infinity, and NaN would pass every limit.
   const isFinite = typeof value !== "number" || Number.isFinite(value);
@@ -123,7 +123,7 @@ const checkType: Check = (value, schema) => {
   return { path: [], value, reason: `where the schema wants the type ${type.map(quote).join(", ")}` };
 };
 
-const checkEnum: Check = (value, schema, context) => {
+const checkEnum: KeywordCheck = (value, schema, context) => {
   // A dataset in columns has null for each keyword that a row lacks.
   const hasConst = schema.const != null || (context.isTrusted && schema.const === null);
   if (hasConst && !accepts(value, { const: plainNumbers(schema.const) })) return breaks(value, "const");
@@ -140,7 +140,7 @@ const checkEnum: Check = (value, schema, context) => {
 
 const LIMITS = /^(m(in|ax)(imum|Length|Items|Properties)|exclusiveM(in|ax)imum|multipleOf)$/;
 
-const checkLimits: Check = (value, schema, { isTrusted }) => {
+const checkLimits: KeywordCheck = (value, schema, { isTrusted }) => {
   for (const [keyword, given] of Object.entries(schema)) {
     const limit = given?.valueOf();
     const isLimit = keyword === "uniqueItems" || (LIMITS.test(keyword) && typeof limit === "number");
@@ -163,7 +163,7 @@ function compile(pattern: string): RegExp | undefined {
   }
 }
 
-const checkObject: Check = (value, schema, context) => {
+const checkObject: KeywordCheck = (value, schema, context) => {
   if (!isRecord(value)) return undefined;
   const properties = isRecord(schema.properties) ? schema.properties : {};
   const keys = Object.keys(value);
@@ -188,7 +188,7 @@ const checkObject: Check = (value, schema, context) => {
   });
 };
 
-const checkList: Check = (value, { items, prefixItems, contains }, context) => {
+const checkList: KeywordCheck = (value, { items, prefixItems, contains }, context) => {
   if (!Array.isArray(value)) return undefined;
   if (isRecord(contains) && value.every((item) => check(item, contains, context))) {
     return breaks(value, "contains");
@@ -199,7 +199,7 @@ const checkList: Check = (value, { items, prefixItems, contains }, context) => {
 };
 
 /** Only references within the schema are followed: nothing is fetched. */
-const checkReference: Check = (value, { $ref }, context) => {
+const checkReference: KeywordCheck = (value, { $ref }, context) => {
   if (typeof $ref !== "string") return undefined;
   const results = context.results.get($ref) ?? new Map();
   context.results.set($ref, results);
@@ -223,7 +223,7 @@ function resolve(reference: string, root: Fields): unknown {
   return found;
 }
 
-const checkChoices: Check = (value, schema, context) => {
+const checkChoices: KeywordCheck = (value, schema, context) => {
   const against = (one: unknown) => check(value, one, context);
   for (const keyword of ["anyOf", "oneOf"]) {
     const choices = listOf(schema[keyword]);

@@ -1,23 +1,28 @@
 /** `tokenwalk audit --against`: a dataset's rows beside the tokens that a trainer really made of them. */
-import type { RenderOptions } from "../../../lib/core/format/options.ts";
-import { prepareRow, type Renames } from "../../../lib/tools/read/columns.ts";
-import { batchesOf, type DatasetSources, openFiles } from "../../../lib/tools/read/files.ts";
-import { parseRow } from "../../../lib/tools/read/read.ts";
-import { optionsForRow } from "../../../lib/tools/audit/sample.ts";
-import { isRecord } from "../../../lib/core/host/options.ts";
+import type { RenderOptions } from "../../../lib/core/format/mod.ts";
+import {
+  batchesOf,
+  type DatasetSources,
+  openFiles,
+  parseRow,
+  prepareRow,
+  type Renames,
+} from "../../../lib/tools/read/mod.ts";
+import { optionsForRow } from "../../../lib/tools/audit/mod.ts";
+import { isRecord } from "../../../lib/core/host/mod.ts";
 import {
   type AgainstReport,
   compareRows,
   type Group,
   type OurRow,
-} from "../../../lib/tools/compare/against.ts";
-import { traceOf } from "../../../lib/tools/compare/compare.ts";
-import { readTokens } from "../../../lib/tools/compare/foreign.ts";
+  readTokens,
+  traceOf,
+} from "../../../lib/tools/compare/mod.ts";
 import { readConversation } from "../../../lib/steps/conversation.ts";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
 import { getChatTemplate } from "../../../lib/steps/render.ts";
-import { describeTemplate } from "../../../lib/core/jinja/render.ts";
-import type { Tokenizer } from "../../../lib/core/tokenizer/tokenizer.ts";
+import { describeTemplate } from "../../../lib/core/jinja/mod.ts";
+import type { Tokenizer } from "../../../lib/core/tokenizer/mod.ts";
 import { describeDifference } from "./foreign.ts";
 import { inputOf, paint, print, printJson } from "./streams.ts";
 

@@ -1,8 +1,7 @@
 /** `tokenwalk check --server`: where a live server differs from the template, why, and what to do. */
-import type { RenderOptions } from "../../../lib/core/format/options.ts";
-import { checkServer, type ServerCheck } from "../../../lib/tools/compare/check.ts";
-import type { Server } from "../../../lib/tools/compare/servers.ts";
-import type { Tokenizer } from "../../../lib/core/tokenizer/tokenizer.ts";
+import type { RenderOptions } from "../../../lib/core/format/mod.ts";
+import { checkServer, type Server, type ServerCheck } from "../../../lib/tools/compare/mod.ts";
+import type { Tokenizer } from "../../../lib/core/tokenizer/mod.ts";
 import { columns, oneLine, shorten } from "../../../lib/view/text.ts";
 import { describeDifference } from "./foreign.ts";
 import { paint, print, printJson } from "./streams.ts";

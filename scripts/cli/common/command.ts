@@ -1,7 +1,7 @@
 /** What a command declares about its arguments, and the help and the errors that follow from that. */
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { nearMiss, printable, quote } from "../../../lib/core/host/options.ts";
+import { nearMiss, printable, quote } from "../../../lib/core/host/mod.ts";
 import { print } from "./streams.ts";
 
 export interface Flag {

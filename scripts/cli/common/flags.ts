@@ -2,14 +2,12 @@
 import { statSync } from "node:fs";
 import process from "node:process";
 import type { TrainOn } from "../../../lib/steps/mask.ts";
-import { NO_TEMPLATE } from "../../../lib/tools/read/no-template.ts";
-import { CHAT_RULES, type RenderOptions } from "../../../lib/core/format/options.ts";
-import { readText } from "../../../lib/core/hub/text.ts";
-import { loadOrFallBack } from "../../../lib/core/hub/default-model.ts";
-import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/core/host/options.ts";
-import { parseJson } from "../../../lib/core/jinja/json.ts";
-import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
-import { LIKE, type Like, type Tokenizer } from "../../../lib/core/tokenizer/tokenizer.ts";
+import { NO_TEMPLATE } from "../../../lib/tools/read/mod.ts";
+import { CHAT_RULES, type RenderOptions } from "../../../lib/core/format/mod.ts";
+import { loadOrFallBack, readText } from "../../../lib/core/hub/mod.ts";
+import { checkValue, integerFrom, oneOf, printable, warn } from "../../../lib/core/host/mod.ts";
+import { parseJson } from "../../../lib/core/jinja/mod.ts";
+import { LIKE, type Like, loadTokenizer, type Tokenizer } from "../../../lib/core/tokenizer/mod.ts";
 
 export const COMMON_FLAGS = {
   model: {

@@ -1,13 +1,15 @@
 /** Input that may be another program's tokens, and how their differences from ours are shown. */
 import { Buffer } from "node:buffer";
-import { MAX_ROW_BYTES } from "../../../lib/tools/read/raw-rows.ts";
-import { openDataset } from "../../../lib/tools/read/read.ts";
-import { decodeText } from "../../../lib/core/hub/text.ts";
-import { warn } from "../../../lib/core/host/options.ts";
-import type { Difference } from "../../../lib/tools/compare/causes.ts";
-import { type ForeignTrace, readTokens } from "../../../lib/tools/compare/foreign.ts";
-import type { ServerOptions } from "../../../lib/tools/compare/servers.ts";
-import type { Tokenizer } from "../../../lib/core/tokenizer/tokenizer.ts";
+import { MAX_ROW_BYTES, openDataset } from "../../../lib/tools/read/mod.ts";
+import { decodeText } from "../../../lib/core/hub/mod.ts";
+import { warn } from "../../../lib/core/host/mod.ts";
+import {
+  type Difference,
+  type ForeignTrace,
+  readTokens,
+  type ServerOptions,
+} from "../../../lib/tools/compare/mod.ts";
+import type { Tokenizer } from "../../../lib/core/tokenizer/mod.ts";
 import { oneLine } from "../../../lib/view/text.ts";
 import { wholeNumber } from "./flags.ts";
 import { type Body, readBodyFrom } from "./request.ts";

@@ -1,6 +1,5 @@
 /** `doctor`'s checks of proxy and certificate settings. They read only environment variables. */
-import { exists } from "../../../lib/core/host/disk.ts";
-import { variable } from "../../../lib/core/host/environment.ts";
+import { exists, variable } from "../../../lib/core/host/mod.ts";
 import type { Runtime } from "../../kernel/spec.ts";
 
 /** A note does not stop the lessons. It says what will happen later, or what to choose. */

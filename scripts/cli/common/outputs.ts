@@ -4,8 +4,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { writeAtomic, writing } from "../../../lib/core/host/disk.ts";
-import { checkValue } from "../../../lib/core/host/options.ts";
+import { checkValue, writeAtomic, writing } from "../../../lib/core/host/mod.ts";
 import { chunksOf, realPath } from "../../files.ts";
 
 const STANDARD_INPUT = 0;

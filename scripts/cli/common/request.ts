@@ -1,11 +1,8 @@
 /** One conversation from a file: a list of messages, an OpenAI-style request body, or a dataset's row. */
-import type { RenderOptions } from "../../../lib/core/format/options.ts";
-import { RowError } from "../../../lib/core/messages/row-error.ts";
-import { readColumns, readTemplateInputs, type Row } from "../../../lib/core/messages/shapes.ts";
-import { prepareRow, renameColumns } from "../../../lib/tools/read/columns.ts";
-import type { RawRow } from "../../../lib/tools/read/raw-rows.ts";
-import { parseRow, readRows } from "../../../lib/tools/read/read.ts";
-import { optionsForRow } from "../../../lib/tools/audit/sample.ts";
+import type { RenderOptions } from "../../../lib/core/format/mod.ts";
+import { readColumns, readTemplateInputs, type Row, RowError } from "../../../lib/core/messages/mod.ts";
+import { parseRow, prepareRow, type RawRow, readRows, renameColumns } from "../../../lib/tools/read/mod.ts";
+import { optionsForRow } from "../../../lib/tools/audit/mod.ts";
 import {
   type ChatRequest,
   ENDING,
@@ -13,8 +10,8 @@ import {
   readRequest,
   type RequestOptions,
 } from "../../../lib/explain/request.ts";
-import { checkValue, warn } from "../../../lib/core/host/options.ts";
-import type { Tokenizer } from "../../../lib/core/tokenizer/tokenizer.ts";
+import { checkValue, warn } from "../../../lib/core/host/mod.ts";
+import type { Tokenizer } from "../../../lib/core/tokenizer/mod.ts";
 import { COMMON_FLAGS, wholeNumber } from "./flags.ts";
 import { renamesOf, ROW_FLAGS } from "./rows.ts";
 import { inputOf } from "./streams.ts";

@@ -1,10 +1,8 @@
 /** What the commands that read a dataset's rows share. */
 import { join, sep } from "node:path";
-import type { RowCounts } from "../../../lib/tools/audit/drop.ts";
-import { checkRenames, type Renames } from "../../../lib/tools/read/columns.ts";
-import { filesIn } from "../../../lib/tools/read/files.ts";
-import { isFolder } from "../../../lib/core/host/disk.ts";
-import { checkValue } from "../../../lib/core/host/options.ts";
+import type { RowCounts } from "../../../lib/tools/audit/mod.ts";
+import { checkRenames, filesIn, type Renames } from "../../../lib/tools/read/mod.ts";
+import { checkValue, isFolder } from "../../../lib/core/host/mod.ts";
 import { realPath } from "../../files.ts";
 import { inputOf } from "./streams.ts";
 

@@ -1,8 +1,8 @@
 /** Standard input and output, as a command in a pipeline uses them. */
 import process from "node:process";
 import { isatty } from "node:tty";
-import { printable } from "../../../lib/core/host/options.ts";
-import { stringifyJson } from "../../../lib/core/jinja/json.ts";
+import { printable } from "../../../lib/core/host/mod.ts";
+import { stringifyJson } from "../../../lib/core/jinja/mod.ts";
 import { ansi, type Paint, plain } from "../../../lib/view/terminal.ts";
 
 /** The file that was named, or else standard input. */

@@ -2,10 +2,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { openFiles } from "../../../lib/core/hub/open.ts";
-import { readArchitecture } from "../../../lib/core/model/config.ts";
-import { fetchModel } from "../../../lib/core/model/load.ts";
-import { weightBytes } from "../../../lib/core/model/memory.ts";
+import { openFiles } from "../../../lib/core/hub/mod.ts";
+import { fetchModel, readArchitecture, weightBytes } from "../../../lib/core/model/mod.ts";
 import { QWEN3_SHAPE, writeCheckpoint } from "../fullsize/checkpoint.ts";
 import { type Bench, commandFor, inTurns, measure, median, warmUp } from "./measure.ts";
 import { beside, figure, printTable } from "./table.ts";

@@ -4,8 +4,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { sha256 } from "../../../lib/core/hub/hash.ts";
-import { openFiles } from "../../../lib/core/hub/open.ts";
+import { openFiles, sha256 } from "../../../lib/core/hub/mod.ts";
 import { ROOT } from "../../paths.ts";
 
 const SCRIPT = join(ROOT, "scripts/dev/reference/gguf_model.py");

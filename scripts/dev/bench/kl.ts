@@ -1,8 +1,6 @@
 /** How far 8 bits move SmolLM2's next-token probabilities, on real chats. */
 import { type Device, encode, loadModel, loadTokenizer, type Model, render } from "../../../lib/mod.ts";
-import { forward } from "../../../lib/core/model/decoder.ts";
-import { decoderOf } from "../../../lib/core/model/load.ts";
-import { logTotal } from "../../../lib/core/model/sampling.ts";
+import { decoderOf, forward, logTotal } from "../../../lib/core/model/mod.ts";
 import { realRows } from "./tokens-inputs.ts";
 
 const LONGEST_CHAT = 250;

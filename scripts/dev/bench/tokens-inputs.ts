@@ -1,12 +1,11 @@
 /** The files that tokens.ts measures on, all in the messages shape. */
 import { appendFileSync, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Message } from "../../../lib/core/messages/messages.ts";
-import { parseRow, readRows } from "../../../lib/tools/read/read.ts";
-import { RowError } from "../../../lib/core/messages/row-error.ts";
-import { adaptContent, PLAIN_FORM } from "../../../lib/core/format/adapt.ts";
+import { type Message, RowError } from "../../../lib/core/messages/mod.ts";
+import { parseRow, readRows } from "../../../lib/tools/read/mod.ts";
+import { adaptContent, PLAIN_FORM } from "../../../lib/core/format/mod.ts";
 import { readConversation } from "../../../lib/steps/conversation.ts";
-import { stringifyJson } from "../../../lib/core/jinja/json.ts";
+import { stringifyJson } from "../../../lib/core/jinja/mod.ts";
 import { ROOT } from "../../paths.ts";
 
 export interface MessagesRow {

@@ -1,5 +1,5 @@
 /** Runs compiled cells over one set of variables, and tracks which line each cell has reached. */
-import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
+import { interruptSignal } from "../../../lib/core/host/mod.ts";
 import type { Bundle } from "../wire.ts";
 import type { CompiledCell } from "./compiler.ts";
 import type { Place } from "./errors.ts";

@@ -11,7 +11,7 @@
  * The host also runs one cell at a time, and captures `console` and the library's displays. Requests and
  * replies are the contents of Jupyter's messages, without `status`.
  */
-import { interrupt } from "../../../lib/core/host/interrupt.ts";
+import { interrupt } from "../../../lib/core/host/mod.ts";
 import type { Bundle, CellError } from "../wire.ts";
 import { createCompiler } from "./compiler.ts";
 import { describeDiagnostics, describeThrown, showPlaces } from "./errors.ts";

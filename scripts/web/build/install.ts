@@ -4,8 +4,8 @@
  */
 import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileAt, move, remove, writeAtomic } from "../../../lib/core/host/disk.ts";
-import { sha256File } from "../../../lib/core/hub/hash.ts";
+import { fileAt, move, remove, writeAtomic } from "../../../lib/core/host/mod.ts";
+import { sha256File } from "../../../lib/core/hub/mod.ts";
 import { copyFile, isInside, removeEmptyFolders } from "../../files.ts";
 import { listFiles } from "../../paths.ts";
 import { heldPath, KERNEL_FILES, type SiteManifest } from "../manifest.ts";

@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, s
 import { homedir } from "node:os";
 import { basename, dirname, join, posix } from "node:path";
 import process from "node:process";
-import { listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
-import { readText } from "../../../lib/core/hub/text.ts";
+import { listFolder, writeAtomic } from "../../../lib/core/host/mod.ts";
+import { readText } from "../../../lib/core/hub/mod.ts";
 import { copyFile } from "../../files.ts";
 import { findPython, GET_PYTHON } from "../../kernel/jupyter.ts";
 import { listFiles } from "../../paths.ts";

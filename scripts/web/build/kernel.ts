@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { writeAtomic } from "../../../lib/core/host/disk.ts";
+import { writeAtomic } from "../../../lib/core/host/mod.ts";
 import { takeSnapshot } from "../../kernel/snapshot.ts";
 import { listFiles, ROOT } from "../../paths.ts";
 import { PACKAGES } from "../kernel/modules.ts";

@@ -2,11 +2,15 @@
 import { join } from "node:path";
 import process from "node:process";
 import { gzipSync } from "node:zlib";
-import { sha256, sha256File } from "../../../lib/core/hub/hash.ts";
-import { openFiles } from "../../../lib/core/hub/open.ts";
-import { PINNED } from "../../../lib/core/hub/pinned.ts";
-import { cacheFolder, hubEndpoint } from "../../../lib/core/hub/variables.ts";
-import { fileAt, listFolder, writeAtomic } from "../../../lib/core/host/disk.ts";
+import {
+  cacheFolder,
+  hubEndpoint,
+  openFiles,
+  PINNED,
+  sha256,
+  sha256File,
+} from "../../../lib/core/hub/mod.ts";
+import { fileAt, listFolder, writeAtomic } from "../../../lib/core/host/mod.ts";
 import { chooseModel } from "../../../lib/lesson/choose.ts";
 import { copyFile } from "../../files.ts";
 import { isCachedModelFile, isModelFile } from "../../model-files.ts";

@@ -1,7 +1,7 @@
 /** The parts of a site that run in a browser. docs/commands.md has the folder's layout. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomic } from "../../../lib/core/host/disk.ts";
+import { writeAtomic } from "../../../lib/core/host/mod.ts";
 import { bundleApp, KERNEL, PLAYGROUND, WEB } from "./bundle.ts";
 import { type LocalModel, writeModels } from "./models.ts";
 

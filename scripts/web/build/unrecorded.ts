@@ -1,7 +1,7 @@
 /** Finds our files in a site that has no record of them, as one built by commit 916f728. */
 import { existsSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { isFolder } from "../../../lib/core/host/disk.ts";
+import { isFolder } from "../../../lib/core/host/mod.ts";
 import { listFiles } from "../../paths.ts";
 
 export const MODEL_FILE = /^models\/[0-9a-f]{64}\.(bin|gzipped)$/;

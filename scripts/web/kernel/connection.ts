@@ -1,6 +1,6 @@
 /// <reference lib="dom" />
 /** A page's end of the kernel: it starts the worker, and calls its functions. */
-import { connect, type Remote, webChannel } from "../../../lib/core/host/calls.ts";
+import { connect, type Remote, webChannel } from "../../../lib/core/host/mod.ts";
 import type { KernelFunctions, PageFunctions, StartOptions } from "./messages.ts";
 
 export class Connection {

@@ -1,8 +1,7 @@
 /** The library's three loaders as cells get them: they look in the site first, and ask before weights are fetched. */
-import { loadOrFallBack } from "../../../lib/core/hub/default-model.ts";
+import { loadOrFallBack } from "../../../lib/core/hub/mod.ts";
 import * as library from "../../../lib/mod.ts";
-import { defaultDtype } from "../../../lib/core/model/load.ts";
-import { DTYPES } from "../../../lib/core/model/memory.ts";
+import { defaultDtype, DTYPES } from "../../../lib/core/model/mod.ts";
 import { recall, remember } from "../page/choices.ts";
 import { agreeOnModel, type Ask, type Choice, loadSiteTokenizer } from "../page/models.ts";
 import { fetchHeld, openSite, SITE_URL, variables } from "../page/site.ts";

@@ -1,7 +1,6 @@
 /** The worker's connection to its page. It sends what a cell prints and displays, in order. */
 import { formatWithOptions } from "node-inspect-extracted";
-import { connect, type Remote, webChannel } from "../../../lib/core/host/calls.ts";
-import { sendProgressTo } from "../../../lib/core/host/progress.ts";
+import { connect, type Remote, sendProgressTo, webChannel } from "../../../lib/core/host/mod.ts";
 import type { Content, KernelFunctions, PageFunctions } from "./messages.ts";
 
 /** A loop that prints would send the page too many messages, so text is gathered for this long. */

@@ -4,7 +4,7 @@
  * whether that URL can still be fetched.
  */
 import type * as TS from "@tslab/typescript-for-tslab";
-import { interrupt, interruptSignal } from "../../../lib/core/host/interrupt.ts";
+import { interrupt, interruptSignal } from "../../../lib/core/host/mod.ts";
 import type { TypeScript } from "../../kernel/cells/host.ts";
 import { VARIABLES } from "../../kernel/cells/transform.ts";
 import { flush } from "./output.ts";

@@ -1,7 +1,6 @@
 /** The kernel's worker: the same cell compiler and runner as on a machine, over a snapshot of the types. */
 import { inspect } from "node-inspect-extracted";
-import { blobOf, files, place, watchers } from "../../../lib/core/host/browser/files.ts";
-import { interrupt, interruptSignal } from "../../../lib/core/host/interrupt.ts";
+import { blobOf, files, interrupt, interruptSignal, place, watchers } from "../../../lib/core/host/mod.ts";
 import { type Snapshot, systemOf, type TypeScript } from "../../kernel/cells/host.ts";
 import { createSession, type Session } from "../../kernel/cells/session.ts";
 import { KERNEL_FILES } from "../manifest.ts";

@@ -8,7 +8,7 @@ import { type Choice, makeOffer, type Offer, type OfferOptions } from "./offer.t
 import { fetchHeld } from "./site.ts";
 import { downloadsKept } from "./storage.ts";
 
-export { sendProgressTo } from "../../../lib/core/host/progress.ts";
+export { sendProgressTo } from "../../../lib/core/host/mod.ts";
 export { type ListedModel, listModels } from "./site.ts";
 export type { Choice, Offer };
 

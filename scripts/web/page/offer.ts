@@ -1,14 +1,15 @@
 /** The choices that are shown before weights are downloaded, each with its download size and its memory. */
-import { head } from "../../../lib/core/hub/hub.ts";
-import { type LoadOptions, type ModelFiles, openFiles } from "../../../lib/core/hub/open.ts";
-import { PINNED } from "../../../lib/core/hub/pinned.ts";
-import { readText } from "../../../lib/core/hub/text.ts";
-import { hubEndpoint } from "../../../lib/core/hub/variables.ts";
-import { dirname, exists, join } from "../../../lib/core/host/disk.ts";
-import { machineMemory } from "../../../lib/core/host/onnxruntime.ts";
-import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
-import { readArchitecture } from "../../../lib/core/model/config.ts";
-import { bytesFor, type Dtype, DTYPES } from "../../../lib/core/model/memory.ts";
+import {
+  head,
+  hubEndpoint,
+  type LoadOptions,
+  type ModelFiles,
+  openFiles,
+  PINNED,
+  readText,
+} from "../../../lib/core/hub/mod.ts";
+import { dirname, exists, interruptSignal, join, machineMemory } from "../../../lib/core/host/mod.ts";
+import { bytesFor, type Dtype, DTYPES, readArchitecture } from "../../../lib/core/model/mod.ts";
 import { isWeights } from "../manifest.ts";
 import { fetchHeld, findHeld, isDownloaded, listModels, variables } from "./site.ts";
 import { storageLeft } from "./storage.ts";

@@ -1,9 +1,6 @@
 /** The site as a worker sees it: its settings, and the models that it holds. */
-import { download } from "../../../lib/core/hub/download.ts";
-import { explain } from "../../../lib/core/hub/hub.ts";
-import { PINNED } from "../../../lib/core/hub/pinned.ts";
-import { files, place } from "../../../lib/core/host/browser/files.ts";
-import { interruptSignal } from "../../../lib/core/host/interrupt.ts";
+import { download, explain, PINNED } from "../../../lib/core/hub/mod.ts";
+import { files, interruptSignal, place } from "../../../lib/core/host/mod.ts";
 import {
   CACHE,
   GZIPPED,

@@ -3,8 +3,7 @@
  * Cache API, that is also there over plain HTTP, and several tabs can read one file at once.
  */
 import { createStore, del, entries, get, set } from "idb-keyval";
-import { blobOf, files, place, watchers } from "../../../lib/core/host/browser/files.ts";
-import { warn } from "../../../lib/core/host/options.ts";
+import { blobOf, files, place, warn, watchers } from "../../../lib/core/host/mod.ts";
 import { CACHE } from "../manifest.ts";
 
 const downloads = createStore("tokenwalk downloads", "files");

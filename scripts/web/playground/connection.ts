@@ -1,5 +1,5 @@
 /** A worker whose jobs are called as functions. It starts when it is first needed, and can be ended at any time. */
-import { connect, type Remote, webChannel } from "../../../lib/core/host/calls.ts";
+import { connect, type Remote, webChannel } from "../../../lib/core/host/mod.ts";
 import { notify } from "./dom.ts";
 import type { Failure, Jobs, PageFunctions } from "./worker.ts";
 

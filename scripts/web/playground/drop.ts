@@ -1,5 +1,5 @@
 /** Files that are dropped or chosen. Their names tell a tokenizer from a template, and both from a dataset. */
-import { decodeText } from "../../../lib/core/hub/text.ts";
+import { decodeText } from "../../../lib/core/hub/mod.ts";
 import { byId, notify } from "./dom.ts";
 import { addDroppedModel } from "./models.ts";
 import { openDataset } from "./panels/dataset.ts";

@@ -1,5 +1,5 @@
 /** Where the library runs, so that no template or file can freeze the page. */
-import { connect, webChannel } from "../../../lib/core/host/calls.ts";
+import { connect, webChannel } from "../../../lib/core/host/mod.ts";
 import { TemplateError } from "../../../lib/mod.ts";
 import { listModels, sendProgressTo } from "../page/models.ts";
 import { makeOffer } from "../page/offer.ts";

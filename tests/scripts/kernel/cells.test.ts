@@ -13,9 +13,17 @@ import { ROOT } from "../../support/inputs.ts";
 
 test("the cells' files bundle for a browser, with no package", async () => {
   const entryPoints = [join(ROOT, "scripts/kernel/cells/session.ts")];
-  const { metafile } = await build({ entryPoints, bundle: true, write: false, metafile: true });
+  const { metafile } = await build({
+    entryPoints,
+    bundle: true,
+    format: "esm",
+    write: false,
+    metafile: true,
+  });
   await stop();
-  assert.deepEqual(Object.keys(metafile.inputs).filter((path) => path.includes("node_modules")), []);
+  const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+  assert.ok(bundled.includes("scripts/kernel/cells/run.ts"));
+  assert.deepEqual(bundled.filter((path) => path.includes("node_modules")), []);
 });
 
 test("cells are checked and run from a snapshot of the types, which names no path of this machine", async () => {

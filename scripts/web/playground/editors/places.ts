@@ -1,7 +1,7 @@
 /** Maps each path of the input, such as `messages[2].content`, to its position in the JSON editors. */
 import { jsonLanguage } from "@codemirror/lang-json";
 import type { TokenOrigin } from "../../../../lib/mod.ts";
-import { type Input as Value, pathOf } from "../../../../lib/core/jinja/input.ts";
+import { type Input as Value, pathOf } from "../../../../lib/core/jinja/mod.ts";
 import type { Span } from "./editor.ts";
 import type { Input } from "./editors.ts";
 

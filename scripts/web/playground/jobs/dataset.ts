@@ -1,11 +1,10 @@
 /** A dropped dataset: its audit, and any one of its rows. The file is read as a stream, and never held whole. */
 import { buildTrace } from "../../../../lib/explain/trace.ts";
-import type { RawRow } from "../../../../lib/tools/read/raw-rows.ts";
-import { parseRow, readRows } from "../../../../lib/tools/read/read.ts";
-import { optionsForRow } from "../../../../lib/tools/audit/sample.ts";
+import { parseRow, type RawRow, readRows } from "../../../../lib/tools/read/mod.ts";
+import { optionsForRow } from "../../../../lib/tools/audit/mod.ts";
 import { audit, type AuditOptions, auditView, type Conversation, readRequest } from "../../../../lib/mod.ts";
 import type { Tokenizer, TrainOn } from "../../../../lib/mod.ts";
-import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
+import { stringifyJson } from "../../../../lib/core/jinja/mod.ts";
 import { caption, chipsHtml, heading } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";

@@ -2,7 +2,7 @@
 import { generateSteps, type Model, type Step } from "../../../../lib/mod.ts";
 import { parseReply, replyStream } from "../../../../lib/steps/chat.ts";
 import { encodeForReply } from "../../../../lib/steps/helpers/deliver.ts";
-import { stringifyJson } from "../../../../lib/core/jinja/json.ts";
+import { stringifyJson } from "../../../../lib/core/jinja/mod.ts";
 import { nameOf } from "../../../../lib/view/generation.ts";
 import { type Choice, loadChoice } from "../../page/models.ts";
 import type { State } from "../state.ts";

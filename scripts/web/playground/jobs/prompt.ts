@@ -1,10 +1,10 @@
 /** From what was typed to the prompt, by the library's steps. */
-import { type ApplyChatTemplateOptions, templateVariables } from "../../../../lib/core/format/options.ts";
+import { type ApplyChatTemplateOptions, templateVariables } from "../../../../lib/core/format/mod.ts";
 import type { RequestOptions } from "../../../../lib/explain/request.ts";
 import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
 import type { TemplateFinding, Tokenizer, TrainOn } from "../../../../lib/mod.ts";
-import { checkValue, isRecord } from "../../../../lib/core/host/options.ts";
-import { describeUnknown } from "../../../../lib/core/tokenizer/variants.ts";
+import { checkValue, isRecord } from "../../../../lib/core/host/mod.ts";
+import { describeUnknown } from "../../../../lib/core/tokenizer/mod.ts";
 import { buildTrace } from "../../../../lib/explain/trace.ts";
 import { withTemplateInputs } from "../../../../lib/steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../../../../lib/steps/render.ts";

@@ -1,6 +1,6 @@
 /** The worker's tokenizers: of the site's models, of the hub's, and of files that were dropped. */
-import { loadOrFallBack } from "../../../../lib/core/hub/default-model.ts";
-import { place } from "../../../../lib/core/host/browser/files.ts";
+import { loadOrFallBack } from "../../../../lib/core/hub/mod.ts";
+import { place } from "../../../../lib/core/host/mod.ts";
 import { loadTokenizer, type Tokenizer } from "../../../../lib/mod.ts";
 import { loadSiteTokenizer } from "../../page/models.ts";
 import { openSite } from "../../page/site.ts";

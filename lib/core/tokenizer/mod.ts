@@ -1,0 +1,5 @@
+/** Turns text into IDs and back. The programs in scripts/ import from here. */
+export { loadTokenizer } from "./load.ts";
+export { LIKE, type Like, type Tokenizer } from "./tokenizer.ts";
+export { describeUnknown, variantWarnings } from "./variants.ts";
+export { contextWindow } from "./window.ts";
