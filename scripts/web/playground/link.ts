@@ -1,4 +1,5 @@
 /** The state as a URL's fragment, which no server sees: JSON, deflated, in base64url. */
+import { stringifyJson } from "../../../lib/core/jinja/mod.ts";
 import { FIELDS, INITIAL, type State } from "./state.ts";
 
 const FORMAT = "1";
@@ -43,4 +44,34 @@ export async function fromFragment(fragment: string): Promise<State> {
       { cause },
     );
   }
+}
+
+/** Options of `applyChatTemplate` that shape its result or its batch. They have no meaning on this page. */
+const OF_RESULT = /^(tokenize|padding|return_\w+)$/;
+
+/**
+ * The fragment that opens a call of `applyChatTemplate` or `trace` in the playground. Append it to the front page's
+ * address. `model` is a source in the site's list, such as "qwen3", or a hub ID. Without it, the site's default is used.
+ */
+export function playgroundLink(
+  messages: object,
+  options: Record<string, unknown> = {},
+  model = "",
+): Promise<string> {
+  const { tools, chat_template, add_generation_prompt, continue_final_message, train_on, ...others } =
+    options;
+  const variables = Object.entries(others).filter(([name, value]) =>
+    value !== undefined && !OF_RESULT.test(name)
+  );
+  const closedEnding = add_generation_prompt ? "serving" : "training";
+  return toFragment({
+    ...INITIAL,
+    model,
+    messages: stringifyJson(messages, 2),
+    tools: tools ? stringifyJson(tools, 2) : "",
+    variables: variables.length ? stringifyJson(Object.fromEntries(variables), 2) : "",
+    template: typeof chat_template === "string" ? chat_template : null,
+    ending: continue_final_message ? "prefill" : closedEnding,
+    train_on: train_on === "last" ? "last" : "all",
+  });
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { deflateSync } from "node:zlib";
-import { fromFragment, toFragment } from "../../../scripts/web/playground/link.ts";
+import { fromFragment, playgroundLink, toFragment } from "../../../scripts/web/playground/link.ts";
 import { INITIAL } from "../../../scripts/web/playground/state.ts";
 
 const linkTo = (json) => `#1.${deflateSync(json).toString("base64url")}`;
@@ -36,4 +36,22 @@ test("a link that is cut, changed, foreign or inflates past the limit is refused
     await assert.rejects(fromFragment(link), /This link is damaged/, link.slice(0, 40));
   }
   await assert.rejects(toFragment({ ...INITIAL, messages: " ".repeat(5e6) }), /more than the 4 MB/);
+});
+
+test("a call's messages and options become the page's fields", async () => {
+  const messages = [{ role: "user", content: "Hi" }];
+  const options = {
+    add_generation_prompt: true,
+    enable_thinking: false,
+    tokenize: false,
+    tools: [{ name: "f" }],
+  };
+  const state = await fromFragment(await playgroundLink(messages, options, "qwen3"));
+  assert.deepEqual([state.messages, state.tools, state.variables].map((text) => JSON.parse(text)), [
+    messages,
+    [{ name: "f" }],
+    { enable_thinking: false },
+  ]);
+  assert.deepEqual([state.model, state.ending, state.template], ["qwen3", "serving", null]);
+  assert.equal((await fromFragment(await playgroundLink(messages))).ending, "training");
 });
