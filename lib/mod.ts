@@ -20,6 +20,8 @@ export { loadTokenizer, type TokenizerOptions } from "./core/tokenizer/load.ts";
 export { loadDefault } from "./core/hub/default-model.ts";
 export { compareReadings, type ReadingDifference } from "./core/tokenizer/variants.ts";
 export { saveTokenizer } from "./core/tokenizer/save.ts";
+export { addTokens, type NewToken } from "./core/tokenizer/add-tokens.ts";
+export { type MergedWord, mergeRank, traceMerges } from "./core/tokenizer/trace-merges.ts";
 export type { Tokenizer } from "./core/tokenizer/tokenizer.ts";
 export { decode, type DecodeOptions, type DecodeStream, decodeStream } from "./steps/decode.ts";
 export { convertIdsToTokens, convertTokensToIds, tokenize } from "./core/tokenizer/lookup.ts";

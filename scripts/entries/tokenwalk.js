@@ -5,6 +5,7 @@ build();
 
 export const {
   TemplateError,
+  addTokens,
   applyChatTemplate,
   attempt,
   audit,
@@ -34,6 +35,7 @@ export const {
   loadTokenizer,
   lossChart,
   mask,
+  mergeRank,
   nextTurn,
   openLesson,
   pad,
@@ -54,6 +56,7 @@ export const {
   tokenStrip,
   tokenize,
   trace,
+  traceMerges,
   truncate,
   truncationMap,
 } = await import(new URL("../../dist/lib/mod.js", import.meta.url).href);

@@ -4,8 +4,8 @@ import type { ModelFile } from "../hub/file.ts";
 import type { ModelFiles } from "../hub/open.ts";
 import { printable, warn } from "../host/options.ts";
 import { classDefaults } from "./defaults.ts";
-import { type AddedToken, type Definition, readDefinition, type Stages, withStages } from "./definition.ts";
-import { buildPipeline, numberTokens, type Pipeline } from "./pipeline.ts";
+import { type AddedToken, type Definition, readDefinition, type Stages, stagesOf } from "./definition.ts";
+import { buildPipeline, numberTokens, withOwnFile } from "./pipeline.ts";
 import {
   addedTokens,
   chooseClass,
@@ -163,23 +163,6 @@ function interpret(
   }
   const variants = { python_class, other: agree ? undefined : asFile };
   return { like, pipeline: withOwnFile(build(asPython), asPython), config: pythonConfig, variants };
-}
-
-function stagesOf(definition: Definition, changes: Partial<Stages>): Stages {
-  const { added_tokens, normalizer, pre_tokenizer, post_processor, decoder, model } = definition;
-  return { added_tokens, normalizer, pre_tokenizer, post_processor, decoder, model, ...changes };
-}
-
-/** Saving and worker threads read `file`, so it must state the rebuilt stages. It is made on first use. */
-function withOwnFile(pipeline: Pipeline, stages: Stages): Pipeline {
-  let file: Uint8Array | undefined;
-  return {
-    ...pipeline,
-    get file() {
-      file ??= withStages(pipeline.file, stages);
-      return file;
-    },
-  };
 }
 
 function settingsIn({ padding, truncation }: Definition): Config {

@@ -57,12 +57,20 @@ function continuationBytes(code: number): number {
 const UTF8_LEADS = [0, 0xc0, 0xe0, 0xf0];
 const USUAL_LENGTH = 1024;
 
+export interface Bpe {
+  readonly vocabulary: Vocabulary;
+  readonly merges: Merges;
+  readonly run: Segmenter;
+  /** The IDs of a word before any merge. */
+  symbols(word: string): number[];
+}
+
 /** With `byteLevel`, the symbols are the bytes of the word and not its characters. */
 export function bpe(
   { model, merges: rules }: Definition,
   vocabulary: Vocabulary,
   byteLevel: boolean,
-): Segmenter {
+): Bpe {
   if (!rules) throw new Error("model.merges is missing, and BPE needs them");
   const prefix: string = model.continuing_subword_prefix ?? "";
   const suffix: string = model.end_of_word_suffix ?? "";
@@ -96,7 +104,14 @@ export function bpe(
     }
   }
 
-  return (text, from, to, _first, out) => {
+  function symbols(text: string): number[] {
+    const buffer = new WordBuffer(text.length);
+    buffer.spell(text, 0, text.length, byteLevel);
+    addSymbols(buffer);
+    return [...buffer.word.ids.subarray(0, buffer.word.count)];
+  }
+
+  const run: Segmenter = (text, from, to, _first, out) => {
     const buffer = to - from <= USUAL_LENGTH ? usual : new WordBuffer(to - from);
     buffer.spell(text, from, to, byteLevel);
     const whole = model.ignore_merges ? vocabulary.find(buffer.bytes, 0, buffer.size) : -1;
@@ -108,6 +123,7 @@ export function bpe(
       emit(out, word.ids[i], sources[at], after(text, sources[at + word.sizes[i] - 1]));
     }
   };
+  return { vocabulary, merges, run, symbols };
 }
 
 /**

@@ -106,6 +106,12 @@ export function readDefinition(file: Uint8Array): Definition {
   return { ...NO_STAGES, ...json, vocab: tables.vocab, merges: tables.merges };
 }
 
+/** A definition without its tables, and with these changes. */
+export function stagesOf(definition: Definition, changes: Partial<Stages>): Stages {
+  const { added_tokens, normalizer, pre_tokenizer, post_processor, decoder, model } = definition;
+  return { added_tokens, normalizer, pre_tokenizer, post_processor, decoder, model, ...changes };
+}
+
 /** tokenizer.json with other stages around the same vocabulary and merges. */
 export function withStages(file: Uint8Array, stages: Stages): Uint8Array {
   const { sources, rest } = cutOutTables(file);

@@ -4,6 +4,7 @@ import { LOAD_RULES, type LoadOptions, type ModelFiles } from "../hub/open.ts";
 import { readText } from "../hub/text.ts";
 import { checkOptions, checkValue, isRecord, quote, type Rule } from "../host/options.ts";
 import { assemble } from "./assemble.ts";
+import { listAdded } from "./pipeline.ts";
 import { openTokenizerFiles } from "./sources.ts";
 import {
   type Config,
@@ -94,10 +95,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
       return tokenId(this, this.pad_token);
     },
     vocab_size: pipeline.size,
-    added_tokens: Array.from(
-      pipeline.added.values(),
-      ({ id, content, special }) => ({ id, content, special }),
-    ),
+    added_tokens: listAdded(pipeline),
     config,
     files: pathsOf(files),
     pipeline,

@@ -69,6 +69,16 @@ export class Merges {
     }
   }
 
+  /** The rank of the merge of two IDs, or -1. */
+  rank(left: number, right: number): number {
+    return this.#table[this.#place(left, right) + 2] - 1;
+  }
+
+  /** The ID that the merge of this rank gives. */
+  result(rank: number): number {
+    return this.#results[rank];
+  }
+
   /** Merges in place. The queue keeps a word of a million characters near linear. */
   apply(word: Word): void {
     const { count, ids, sizes, next, previous, ranks } = word;
@@ -91,7 +101,7 @@ export class Merges {
   }
 
   #consider({ count, ids, next, ranks }: Word, at: number, queue: number[]): void {
-    ranks[at] = next[at] < count ? this.#table[this.#place(ids[at], ids[next[at]]) + 2] - 1 : -1;
+    ranks[at] = next[at] < count ? this.rank(ids[at], ids[next[at]]) : -1;
     if (ranks[at] >= 0) push(queue, ranks[at] * PLACES + at);
   }
 

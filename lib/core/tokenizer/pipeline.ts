@@ -2,10 +2,19 @@
 import { Unigram, WordPiece } from "@huggingface/tokenizers";
 import { quote } from "../host/options.ts";
 import { findingAdded } from "./added.ts";
-import { bpe, harmlessCuts } from "./bpe.ts";
+import { type Bpe, bpe, harmlessCuts } from "./bpe.ts";
 import { caching } from "./word-cache.ts";
 import { bytesOfToken, decoder, type TokenDecoder } from "./decoders.ts";
-import { type AddedToken, build, type Definition, type NamedToken, type Part, unfold } from "./definition.ts";
+import {
+  type AddedToken,
+  build,
+  type Definition,
+  type NamedToken,
+  type Part,
+  type Stages,
+  unfold,
+  withStages,
+} from "./definition.ts";
 import { frame, type SpecialTokenFrame } from "./frame.ts";
 import { normalizer, SPELL_BYTES } from "./normalize.ts";
 import { splitter } from "./pretokenize.ts";
@@ -22,6 +31,10 @@ export interface Pipeline {
   readonly size: number;
   readonly added: ReadonlyMap<number, AddedToken>;
   readonly run: Segmenter;
+  /** The model's parts, if it is BPE. */
+  readonly bpe?: Bpe;
+  /** The stages before the model, with another model after them. */
+  withModel(model: Segmenter): Segmenter;
   readonly frame: SpecialTokenFrame;
   readonly decoder: TokenDecoder;
   id(token: string): number | undefined;
@@ -67,7 +80,22 @@ export function buildPipeline(
     normalized ? rewrites.reduce((text, { apply }) => apply(text), content) : content;
   const finding = (normalized: boolean) =>
     findingAdded([...added.values()].filter((token) => Boolean(token.normalized) === normalized), spell);
-  const stages = [finding(false), ...rewrites.map(rewriting), finding(true)];
+  const stages = [
+    finding(false),
+    ...rewrites.map(rewriting),
+    finding(true),
+    ...wordStages(definition, vocabulary),
+  ];
+  const withModel = (model: Segmenter) => stages.reduceRight((next, stage) => stage(next), model);
+  const merging = definition.model.type === "BPE"
+    ? bpe(definition, vocabulary, mergesBytes(definition))
+    : undefined;
+  const model = build<Segmenter>("model", {
+    BPE: () => merging!.run,
+    WordPiece: (part) => wordPiece(part, vocabulary),
+    WordLevel: (part) => wordLevel(part, vocabulary),
+    Unigram: (part) => unigram(part, vocabulary),
+  }, definition.model);
   const decoding = decoder(definition.decoder);
   const token = (id: number) => added.has(id) ? spell(added.get(id)!) : vocabulary.token(id);
   return {
@@ -75,7 +103,9 @@ export function buildPipeline(
     model: definition.model.type,
     size: vocabulary.size,
     added,
-    run: stages.reduceRight((next, stage) => stage(next), splitAndLookUp(definition, vocabulary)),
+    run: withModel(caching(model)),
+    bpe: merging,
+    withModel,
     frame: frame(unfold(definition.post_processor)),
     decoder: decoding,
     id: (token) => byContent.get(token)?.id ?? vocabulary.id(token),
@@ -84,25 +114,34 @@ export function buildPipeline(
   };
 }
 
-function splitAndLookUp(definition: Definition, vocabulary: Vocabulary): Segmenter {
-  const splitters = unfold(definition.pre_tokenizer);
-  // If ByteLevel is the last pre-tokenizer, BPE maps bytes to characters itself, which cached words then skip.
-  const last = splitters[splitters.length - 1];
-  const byteLevel = definition.model.type === "BPE" && last?.type === "ByteLevel";
-  const stages: Stage[] = [];
-  for (const part of splitters) {
-    stages.push(...splitter(part));
-    if (part.type === "ByteLevel" && !(byteLevel && part === last)) stages.push(rewriting(SPELL_BYTES));
-  }
-  if (!byteLevel) stages.push(...harmlessCuts(definition, vocabulary));
-  stages.push(caching);
-  const model = build<Segmenter>("model", {
-    BPE: () => bpe(definition, vocabulary, byteLevel),
-    WordPiece: (part) => wordPiece(part, vocabulary),
-    WordLevel: (part) => wordLevel(part, vocabulary),
-    Unigram: (part) => unigram(part, vocabulary),
-  }, definition.model);
-  return stages.reduceRight((next, stage) => stage(next), model);
+/** Saving and worker threads read `file`, so it must state the rebuilt stages. It is made on first use. */
+export function withOwnFile(pipeline: Pipeline, stages: Stages): Pipeline {
+  let file: Uint8Array | undefined;
+  return {
+    ...pipeline,
+    get file() {
+      file ??= withStages(pipeline.file, stages);
+      return file;
+    },
+  };
+}
+
+/** The added tokens, as a tokenizer lists them. */
+export function listAdded({ added }: Pipeline): Pick<AddedToken, "id" | "content" | "special">[] {
+  return Array.from(added.values(), ({ id, content, special }) => ({ id, content, special }));
+}
+
+/** If ByteLevel is the last pre-tokenizer, BPE maps bytes to characters itself, which cached words then skip. */
+function mergesBytes({ model, pre_tokenizer }: Definition): boolean {
+  return model.type === "BPE" && unfold(pre_tokenizer).pop()?.type === "ByteLevel";
+}
+
+/** The stages that cut a normalized text into words. */
+function wordStages(definition: Definition, vocabulary: Vocabulary): Stage[] {
+  const stages = unfold(definition.pre_tokenizer).flatMap((part) =>
+    part.type === "ByteLevel" ? [...splitter(part), rewriting(SPELL_BYTES)] : splitter(part)
+  );
+  return mergesBytes(definition) ? stages.slice(0, -1) : [...stages, ...harmlessCuts(definition, vocabulary)];
 }
 
 function unknownId({ unk_token }: Part, vocabulary: Vocabulary): number {
