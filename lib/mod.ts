@@ -47,6 +47,7 @@ export {
   type Step,
   type StepOptions,
 } from "./steps/generate.ts";
+export { forward, type ForwardOptions, type ForwardOutput, type PastKeyValues } from "./steps/forward.ts";
 export type { OnnxDtype } from "./core/model/exported/files.ts";
 export type { Device, Dtype } from "./core/model/memory.ts";
 export { probabilities, type SamplingOptions } from "./core/model/sampling.ts";

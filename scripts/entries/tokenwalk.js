@@ -27,6 +27,7 @@ export const {
   findIgnored,
   fit,
   fitView,
+  forward,
   generate,
   generateSteps,
   getChatTemplate,

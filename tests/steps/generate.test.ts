@@ -231,13 +231,24 @@ const REFUSALS = [
   [prompt, { pad_token_id: 48 }, /pad_token_id is 48/],
 ];
 
-test("a reply that cannot fit in memory is refused before it starts", () =>
+test("a limit that would not fit in memory costs nothing until the text is that long", () =>
+  withModel({
+    ...RECIPES.llama,
+    config: { ...RECIPES.llama.config, max_position_embeddings: 2e12 },
+    generation_config: { max_length: 1e12 },
+  }, async (model) => {
+    const ids = expected["a prompt of one token"].new_ids[0];
+    const [row] = await generate(model, { input_ids: [5] }, { eos_token_id: ids[3] });
+    assert.deepEqual(row, [5, ...ids.slice(0, ids.indexOf(ids[3]) + 1)]);
+  }));
+
+test("a prompt that cannot fit in memory is refused before it is read", () =>
   withModel(
-    { ...RECIPES.llama, config: { ...RECIPES.llama.config, max_position_embeddings: 2e12 } },
+    { ...RECIPES.llama, config: { ...RECIPES.llama.config, head_dim: 4096, max_position_embeddings: 1e6 } },
     (model) =>
       assert.rejects(
-        generate(model, prompt, { max_new_tokens: 1e12 }),
-        /1 × 1000000000003 tokens need .* GiB.*new tokens within \d+/,
+        generate(model, { input_ids: Array(50_000).fill(1) }, { max_new_tokens: 1 }),
+        /1 × 50000 tokens need .* GiB.*new tokens within \d+/,
       ),
   ));
 

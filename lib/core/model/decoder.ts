@@ -1,22 +1,32 @@
 /** What generation needs of a network, whatever runs it: token IDs in, a score for every next token out. */
 import { yieldToEventLoop } from "../host/threads.ts";
+import type { Architecture } from "./config.ts";
 import { PASS_TOKENS } from "./memory.ts";
 import { argmax } from "./sampling.ts";
 
-/** One row of a batch. The three lists have one length. */
+/** One row of a batch. Its IDs, mask and positions have one length. */
 export interface Sequence {
   ids: number[];
   mask: number[];
   positions: number[];
+  /** If this is given, the decoder adds each token's query and key to it, as [token][layer]. */
+  recorded?: QueryAndKey[][];
 }
 
-/** What a decoder remembers of the tokens that it has read. */
+/** What one layer's attention compares: every head's numbers side by side, after their rotation. */
+export interface QueryAndKey {
+  query: Float32Array;
+  key: Float32Array;
+}
+
+/** What a decoder remembers of the tokens that it has read. It grows with the text. */
 export interface Cache {
   /** How many tokens of each row it holds. */
   readonly length: number;
   /** A cache for each row, if the rows are to be read one at a time. */
   readonly apart?: Cache[];
-  clear(): void;
+  /** Forgets every token after the first `length`. A cache that cannot be cut forgets them all. */
+  truncate(length: number): void;
   free(): void;
 }
 
@@ -26,8 +36,10 @@ export interface Decoder {
   readonly vocabulary: number;
   /** The most tokens that the model was made for. */
   readonly window: number;
-  /** An empty cache for rows of up to `length` tokens. The caller frees it. */
-  newCache(rows: number, length: number): Cache;
+  /** The network's sizes. Those of an ONNX export are not known, and it records no queries or keys. */
+  readonly architecture?: Architecture;
+  /** An empty cache for this many rows. The caller frees it. */
+  newCache(rows: number): Cache;
   /**
    * Reads the next `count` tokens of each row into a cache that it made, and gives the logits of the last
    * `scored` of them, as [row, token, vocabulary].
@@ -40,14 +52,14 @@ export interface Decoder {
  * Reads the tokens that the cache does not hold yet. For each from index `scoreFrom` on, it yields every
  * row's logits for the token that comes next. Timers and interrupts get a turn before each pass.
  */
-export async function* forward(
+export async function* readTokens(
   decoder: Decoder,
   rows: Sequence[],
   cache: Cache,
   scoreFrom: number,
   signals: (AbortSignal | null | undefined)[],
 ): AsyncGenerator<Float32Array[]> {
-  if (cache.apart) return yield* forwardApart(decoder, rows, cache.apart, scoreFrom, signals);
+  if (cache.apart) return yield* readApart(decoder, rows, cache.apart, scoreFrom, signals);
   const { vocabulary } = decoder;
   const width = rows[0].ids.length;
   while (cache.length < width) {
@@ -83,27 +95,37 @@ export function cacheApart(rows: number, newCache: () => Cache): Cache {
     get length() {
       return apart[0].length;
     },
-    clear: () => apart.forEach((cache) => cache.clear()),
+    truncate: (length) => apart.forEach((cache) => cache.truncate(length)),
     free,
   };
 }
 
-async function* forwardApart(
+async function* readApart(
   decoder: Decoder,
   rows: Sequence[],
   caches: Cache[],
   scoreFrom: number,
   signals: (AbortSignal | null | undefined)[],
 ): AsyncGenerator<Float32Array[]> {
-  const readers = rows.map(({ ids, mask, positions }, row) => {
-    const start = mask.indexOf(1);
-    const unpadded = { ids: ids.slice(start), mask: mask.slice(start), positions: positions.slice(start) };
-    return forward(decoder, [unpadded], caches[row], scoreFrom - start, signals);
+  const readers = rows.map(async function* (sequence, row) {
+    const start = sequence.mask.indexOf(1);
+    const [ids, mask, positions] = [sequence.ids, sequence.mask, sequence.positions].map((list) =>
+      list.slice(start)
+    );
+    // The padding before the text is not read, so it favours no token.
+    for (let token = scoreFrom; token < start; token++) yield [new Float32Array(decoder.vocabulary)];
+    yield* readTokens(
+      decoder,
+      [{ ...sequence, ids, mask, positions }],
+      caches[row],
+      scoreFrom - start,
+      signals,
+    );
   });
   const width = rows[0].ids.length;
   for (let token = scoreFrom; token < width; token++) {
     const logits: Float32Array[] = [];
-    for (const reader of readers) logits.push((await reader.next()).value[0]);
+    for (const reader of readers) logits.push((await reader.next()).value![0]);
     yield logits;
   }
 }

@@ -26,9 +26,9 @@ export async function openGraphDecoder(
   threads: number,
 ): Promise<Decoder> {
   try {
-    const { graph, embeddings } = buildGraph(architecture, checkpoint, placement);
+    const { graph, embeddings, compared } = buildGraph(architecture, checkpoint, placement);
     const session = await BACKENDS[placement.device][placement.dtype](graph, threads);
-    return new GraphDecoder(architecture, placement, checkpoint, embeddings, session);
+    return new GraphDecoder(architecture, placement, checkpoint, embeddings, compared, session);
   } catch (error) {
     checkpoint.close();
     throw error;
@@ -39,10 +39,11 @@ class GraphDecoder implements Decoder {
   readonly place: string;
   readonly vocabulary: number;
   readonly window: number;
-  readonly #architecture: Architecture;
+  readonly architecture: Architecture;
   readonly #placement: Placement;
   readonly #checkpoint: Checkpoint;
   readonly #embeddings: StoredTensor;
+  readonly #compared: string[];
   #session: Session | undefined;
 
   constructor(
@@ -50,15 +51,17 @@ class GraphDecoder implements Decoder {
     placement: Placement,
     checkpoint: Checkpoint,
     embeddings: StoredTensor,
+    compared: string[],
     session: Session,
   ) {
     this.place = checkpoint.place;
     this.vocabulary = architecture.vocabulary;
     this.window = architecture.window;
-    this.#architecture = architecture;
+    this.architecture = architecture;
     this.#placement = placement;
     this.#checkpoint = checkpoint;
     this.#embeddings = embeddings;
+    this.#compared = compared;
     this.#session = session;
   }
 
@@ -69,29 +72,30 @@ class GraphDecoder implements Decoder {
     await session?.release();
   }
 
-  newCache(rows: number, length: number): Cache {
-    checkBatchFits(this.#architecture, this.#placement, rows, length);
-    const newCache = (rows: number) => new KvCache(this.#live(), this.#architecture, rows, length);
+  newCache(rows: number): Cache {
+    const newCache = (rows: number) => new KvCache(this.#live(), this.architecture, rows);
     return this.#placement.dtype === "q8" ? cacheApart(rows, () => newCache(1)) : newCache(rows);
   }
 
   async pass(rows: Sequence[], cache: KvCache, count: number, scored: number): Promise<Float32Array> {
     const session = this.#live();
     this.#checkpoint.checkUnchanged();
+    checkBatchFits(this.architecture, this.#placement, rows.length, rows[0].ids.length);
     const next = (list: number[]) => list.slice(cache.length, cache.length + count);
-    const [logits, fresh] = await session.run({
+    const [logits, fresh, ...compared] = await session.run({
       ...cache.inputs(),
       ...this.#rotations(rows.map((row) => next(row.positions))),
       embeddings: this.#embed(rows.map((row) => next(row.ids))),
       visible: visibility(rows, cache, count),
       scored: { dims: [scored], data: new Int32Array(scored).map((_, index) => count - scored + index) },
-    }, ["logits", "fresh"]).finally(() => this.#live()); // It may have been released meanwhile.
+    }, ["logits", "fresh", ...rows[0].recorded ? this.#compared : []]).finally(() => this.#live()); // It may have been released meanwhile.
     cache.append(fresh, count);
+    record(rows, count, compared);
     return logits;
   }
 
   #embed(ids: number[][]): Tensor {
-    const { hidden } = this.#architecture;
+    const { hidden } = this.architecture;
     const data = new Float32Array(ids.length * ids[0].length * hidden);
     ids.flat().forEach((id, index) => {
       this.#embeddings.rows(id, 1).read(data.subarray(index * hidden, (index + 1) * hidden));
@@ -101,7 +105,7 @@ class GraphDecoder implements Decoder {
   }
 
   #rotations(positions: number[][]): { cos: Tensor; sin: Tensor } {
-    const { frequencies } = this.#architecture;
+    const { frequencies } = this.architecture;
     const dims = [positions.length, positions[0].length, frequencies.length];
     const angles = Float32Array.from(
       positions.flat().flatMap((position) => Array.from(frequencies, (frequency) => position * frequency)),
@@ -113,6 +117,21 @@ class GraphDecoder implements Decoder {
     if (this.#session) return this.#session;
     throw released(this.place);
   }
+}
+
+/** Shares out each layer's queries and keys among the rows that asked for them. */
+function record(rows: Sequence[], count: number, compared: Float32Array[]): void {
+  rows.forEach(({ recorded }, row) => {
+    for (let token = row * count; recorded && token < (row + 1) * count; token++) {
+      const parts = compared.map((all) => {
+        const width = all.length / (rows.length * count);
+        return all.subarray(token * width, (token + 1) * width);
+      });
+      recorded.push(
+        Array.from({ length: parts.length / 2 }, (_, i) => ({ query: parts[2 * i], key: parts[2 * i + 1] })),
+      );
+    }
+  });
 }
 
 /** A token looks at itself and at the tokens before it, except where the mask says that they are padding. */

@@ -7,7 +7,8 @@
  * - `cache.0`, `cache.1`, … [B, P, key-value heads × head size]: each layer's keys, then its values
  * - `scored` [K]: which of the S tokens to score
  *
- * Outputs: `logits` [B, K, vocabulary], and `fresh` [B, S, …], the new tokens' part of every cache.
+ * Outputs: `logits` [B, K, vocabulary], and `fresh` [B, S, …], the new tokens' part of every cache. `compared` names
+ * more outputs: each layer's queries, then its keys.
  */
 import { quote } from "../host/options.ts";
 import type { Architecture } from "./config.ts";
@@ -28,7 +29,7 @@ export function buildGraph(
   architecture: Architecture,
   checkpoint: Checkpoint,
   { device, dtype }: Placement,
-): { graph: Graph; embeddings: StoredTensor } {
+): { graph: Graph; embeddings: StoredTensor; compared: string[] } {
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
   const used = new Set([EMBEDDINGS, HEAD]);
@@ -62,6 +63,7 @@ export function buildGraph(
 
   const [cos, sin, visible] = ["cos", "sin", "visible"].map((name) => graph.input(name));
   const fresh: string[] = [];
+  const compared: string[] = [];
 
   function rotate(x: string, count: number, norm: string): string {
     if (architecture.headNorms) {
@@ -83,6 +85,7 @@ export function buildGraph(
       linear(x, `${name}.${letter}_proj`, hidden, count * headSize, biases.queryKeyValue);
     const query = rotate(project("q", heads), heads, `${name}.q_norm`);
     const key = rotate(project("k", keyValueHeads), keyValueHeads, `${name}.k_norm`);
+    compared.push(graph.expose(query), graph.expose(key));
     const keys = afterCache(key);
     const values = afterCache(project("v", keyValueHeads));
     const mixed = graph.op("Attention", [query, keys, values, visible], {
@@ -133,5 +136,5 @@ export function buildGraph(
         "Use the config.json that was saved with these weights, and merge any adapter into them first.",
     );
   }
-  return { graph, embeddings: table(EMBEDDINGS, HEAD) };
+  return { graph, embeddings: table(EMBEDDINGS, HEAD), compared };
 }

@@ -49,10 +49,12 @@ function readMatrix(place: string, given: unknown, rule: Rule): number[][] {
   );
 }
 
+/** After `earlier` tokens that were read already, the mask may cover those too. */
 export function readInputs(
   caller: string,
   inputs: ModelInputs,
   vocabulary: number,
+  earlier = 0,
 ): { ids: number[][]; mask?: number[][] } {
   checkValue(`${caller}: inputs`, inputs, {
     accepts: (value) => isRecord(value) && !("dims" in value) && !ArrayBuffer.isView(value),
@@ -71,6 +73,9 @@ export function readInputs(
   const mask = readMatrix(`${caller}: attention_mask`, inputs.attention_mask, BIT);
   const [idShape, maskShape] = [ids, mask].map((rows) => `${rows.length} × ${rows[0].length}`);
   if (maskShape === idShape) return { ids, mask };
+  if (maskShape === `${ids.length} × ${earlier + ids[0].length}`) {
+    return { ids, mask: mask.map((bits) => bits.slice(earlier)) };
+  }
   throw new RangeError(
     `${caller}: attention_mask is ${maskShape}, but input_ids is ${idShape}. Take both from one encoding.`,
   );

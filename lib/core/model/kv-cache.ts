@@ -16,7 +16,7 @@ const dropped = new FinalizationRegistry((free: () => void) => free());
 export class KvCache {
   /** How many tokens of each row it holds. */
   length = 0;
-  /** How many slots the graph sees in each row. Those past `length` hold zeros. */
+  /** How many slots the graph sees in each row. Those past `length` are hidden from attention. */
   places = 0;
   readonly free: () => void;
   /** How many floats one token takes in one tensor. */
@@ -24,24 +24,20 @@ export class KvCache {
   readonly #rows: number;
   readonly #tensors: Float32Array[] = [];
 
-  /** Sets room aside for `rows` rows of `capacity` tokens. */
-  constructor(session: Session, architecture: Architecture, rows: number, capacity: number) {
+  readonly #session: Session;
+
+  constructor(session: Session, architecture: Architecture, rows: number) {
+    this.#session = session;
     this.#width = architecture.keyValueHeads * architecture.headSize;
     this.#rows = rows;
     this.free = freeing(session, this.#tensors);
-    try {
-      while (this.#tensors.length < 2 * architecture.layers) {
-        this.#tensors.push(session.allocate(rows * roundUp(capacity) * this.#width));
-      }
-    } catch (error) {
-      this.free();
-      throw error;
-    }
+    while (this.#tensors.length < 2 * architecture.layers) this.#tensors.push(session.allocate(1));
     dropped.register(this, this.free);
   }
 
-  clear(): void {
-    this.length = this.places = 0;
+  truncate(length: number): void {
+    this.length = Math.min(this.length, length);
+    if (length === 0) this.places = 0;
   }
 
   inputs(): Record<string, Tensor> {
@@ -71,7 +67,13 @@ export class KvCache {
   #spread(places: number): void {
     const before = this.places * this.#width;
     const after = places * this.#width;
-    for (const tensor of this.#tensors) {
+    for (let [index, tensor] of this.#tensors.entries()) {
+      if (tensor.length < this.#rows * after) {
+        const larger = this.#session.allocate(Math.ceil(1.25 * this.#rows * after));
+        larger.set(tensor);
+        this.#session.free(tensor);
+        this.#tensors[index] = tensor = larger;
+      }
       for (let row = this.#rows - 1; row >= 0; row--) {
         tensor.copyWithin(row * after, row * before, (row + 1) * before);
         tensor.fill(0, row * after + before, (row + 1) * after);

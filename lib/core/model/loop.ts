@@ -1,7 +1,7 @@
 /** The generation loop: score every token, choose one, check whether to stop, and repeat. */
 import { interruptSignal } from "../host/interrupt.ts";
 import { warn } from "../host/options.ts";
-import { forward } from "./decoder.ts";
+import { type Cache, readTokens } from "./decoder.ts";
 import { type ModelInputs, readInputs, toSequences } from "./inputs.ts";
 import { decoderOf, type Model } from "./load.ts";
 import { endsAtString, processScores } from "./processors.ts";
@@ -39,9 +39,13 @@ interface Choice {
   padding: boolean;
 }
 
-/** Adds one token to every row, and yields those choices, until all rows have ended. */
+/**
+ * Adds one token to every row, and yields those choices, until all rows have ended. A `kept` cache holds a
+ * beginning of the prompt, without its last token. It is left to the caller, with all that was read.
+ */
 export async function* generationLoop(
   { decoder, settings, rows, random, signals }: ReturnType<typeof prepareGeneration>,
+  kept?: Cache,
 ): AsyncGenerator<{ step: number; ms: number; choices: Choice[] }> {
   const { length, limit, sampling, processing, stopStrings, eos, pad, cached } = settings;
   const ended = rows.map(() => false);
@@ -70,7 +74,7 @@ export async function* generationLoop(
     return { id, scores, stop, padding };
   }
 
-  const cache = decoder.newCache(rows.length, length);
+  const cache = kept ?? decoder.newCache(rows.length);
   try {
     for (let step = 0; ended.includes(false); step++) {
       const started = performance.now();
@@ -80,13 +84,13 @@ export async function* generationLoop(
           `Generation stops here, because the text fills this model's context window of ${length} tokens.`,
         );
       }
-      if (!cached) cache.clear();
-      for await (const logits of forward(decoder, rows, cache, width - 1, signals)) {
+      if (!cached) cache.truncate(0);
+      for await (const logits of readTokens(decoder, rows, cache, width - 1, signals)) {
         const choices = processScores(rows.map(({ ids }) => ids), logits, processing).map(choose);
         yield { step, ms: performance.now() - started, choices };
       }
     }
   } finally {
-    cache.free();
+    if (!kept) cache.free();
   }
 }

@@ -1,6 +1,6 @@
 /** How surprising a given reply is to a model. */
 import { interruptSignal } from "../host/interrupt.ts";
-import { forward } from "./decoder.ts";
+import { readTokens } from "./decoder.ts";
 import { readList, tokenIdRule } from "./inputs.ts";
 import { decoderOf, type Model } from "./load.ts";
 import { logTotal } from "./sampling.ts";
@@ -38,9 +38,9 @@ export async function tokenLoss(
   const ids = [...prompt, ...reply.slice(0, -1)];
   const row = { ids, mask: ids.map(() => 1), positions: [...ids.keys()] };
   const losses: number[] = [];
-  const cache = decoder.newCache(1, ids.length);
+  const cache = decoder.newCache(1);
   try {
-    for await (const [logits] of forward(decoder, [row], cache, prompt.length - 1, [interruptSignal()])) {
+    for await (const [logits] of readTokens(decoder, [row], cache, prompt.length - 1, [interruptSignal()])) {
       losses.push(logTotal(logits) - logits[reply[losses.length]]);
     }
   } finally {

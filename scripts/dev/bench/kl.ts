@@ -1,6 +1,14 @@
 /** How far 8 bits move SmolLM2's next-token probabilities, on real chats. */
-import { type Device, encode, loadModel, loadTokenizer, type Model, render } from "../../../lib/mod.ts";
-import { decoderOf, forward, logTotal } from "../../../lib/core/model/mod.ts";
+import {
+  type Device,
+  encode,
+  forward,
+  loadModel,
+  loadTokenizer,
+  type Model,
+  render,
+} from "../../../lib/mod.ts";
+import { logTotal } from "../../../lib/core/model/mod.ts";
 import { realRows } from "./tokens-inputs.ts";
 
 const LONGEST_CHAT = 250;
@@ -22,14 +30,8 @@ export async function chatTokens(total: number, dataset?: string): Promise<numbe
 }
 
 /** The logits after each token. */
-async function scoresOf(model: Model, ids: number[]): Promise<Float32Array[]> {
-  const decoder = decoderOf("scoresOf", model);
-  const cache = decoder.newCache(1, ids.length);
-  const row = { ids, mask: ids.map(() => 1), positions: [...ids.keys()] };
-  const scores: Float32Array[] = [];
-  for await (const [logits] of forward(decoder, [row], cache, 0, [])) scores.push(logits);
-  cache.free();
-  return scores;
+async function scoresOf(model: Model, input_ids: number[]): Promise<Float32Array[]> {
+  return (await forward(model, { input_ids })).logits[0];
 }
 
 /** Σ p · ln(p / q), where p and q are the softmax of each. */

@@ -48,6 +48,12 @@ def loss(folder, case):
     return rounded(torch.nn.functional.cross_entropy(scoring, torch.tensor(case["reply"]), reduction="none"))
 
 
+def one_pass(folder, case):
+    inputs = {name: torch.tensor(rows) for name, rows in case["inputs"].items()}
+    output = load(folder / case["model"])(**inputs, output_attentions=True)
+    return {"logits": rounded(output.logits), "attentions": rounded(torch.stack(output.attentions))}
+
+
 def filters():
     rows = [rounded(torch.randn(16) * 3, 2), [2, 0, 2, -1, 1, 1, 1, -1], [0, 0, 0, 0]]
     for scores, temperature, top_k, top_p in itertools.product(
@@ -81,4 +87,5 @@ with tempfile.TemporaryDirectory() as temporary, torch.inference_mode():
     asked = json.loads(subprocess.check_output(["deno", "run", "-A", "tests/core/model/tiny.ts", folder]))
     store("filters", list(filters()))
     store("generation", {name: generation(folder, case) for name, case in asked["cases"].items()})
+    store("forward", {name: one_pass(folder, case) for name, case in asked["passes"].items()})
     store("loss", {"losses": loss(folder, asked["loss"])})

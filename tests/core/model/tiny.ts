@@ -142,6 +142,14 @@ export const CASES = {
 
 export const LOSS = { model: "qwen3", prompt: text(120), reply: text(150) };
 
+/** Small, because every attention weight is stored. */
+const padded = masked([[0, 0, ...text(4)], text(6), [...text(3), 0, 0, 0]]);
+export const PASSES = {
+  "a padded batch": { model: "qwen3", inputs: padded },
+  "padding without a mask": { model: "llama", inputs: { input_ids: padded.input_ids.slice(0, 1) } },
+  "a gap in the mask": { model: Object.keys(RECIPES)[1], inputs: masked([[...text(2), 0, 0, ...text(2)]]) },
+};
+
 export const fixture = (name) =>
   JSON.parse(readFileSync(join(ROOT, "tests/fixtures/model", `${name}.json`), "utf8"));
 
@@ -164,5 +172,5 @@ export const withModel = (recipe, use, options = {}) =>
 
 if (import.meta.main) {
   for (const [name, recipe] of Object.entries(RECIPES)) writeCheckpoint(join(process.argv[2], name), recipe);
-  console.log(JSON.stringify({ cases: CASES, loss: LOSS }));
+  console.log(JSON.stringify({ cases: CASES, loss: LOSS, passes: PASSES }));
 }

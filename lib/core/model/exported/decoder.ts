@@ -13,13 +13,14 @@ class ExportCache implements Cache {
   length = 0;
   past?: Tensors;
 
-  clear(): void {
-    this.length = 0;
-    this.past = undefined;
+  /** Some exports keep a running state, which cannot be cut. */
+  truncate(length: number): void {
+    if (length < this.length) this.free();
   }
 
   free(): void {
-    this.clear();
+    this.length = 0;
+    this.past = undefined;
   }
 }
 
