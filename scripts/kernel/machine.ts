@@ -1,16 +1,21 @@
 /** The host of cells on Deno, Bun and Node: the disk, real modules, and a script that Ctrl-C can break. */
+import { statSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { dirname, join, resolve, sep } from "node:path";
+import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { runInThisContext } from "node:vm";
 import { interrupt } from "../../lib/core/host/mod.ts";
 import { ENTRY_SOURCES, findEntryPoint, readPackage, ROOT } from "../paths.ts";
+import { createTslabModule } from "./cells/display.ts";
 import type { Host, TypeScript } from "./cells/host.ts";
+import { publish } from "./output.ts";
 
 const ownRequire = createRequire(import.meta.url);
 const notebookRequire = createRequire(resolve("cell.js"));
-const ts: TypeScript = ownRequire("@tslab/typescript-for-tslab");
+const loadTypeScript = (): TypeScript => ownRequire("@tslab/typescript-for-tslab");
+const TSLAB = createTslabModule(publish, process.version);
 
 const withSlashes = (path: string) => path.replaceAll(sep, "/");
 
@@ -25,13 +30,19 @@ function listEntryPoints(): Record<string, string> {
 
 /** Resolves an `import` from the notebook's folder to a file. */
 function locate(specifier: string): string | undefined {
-  const options = { moduleResolution: ts.ModuleResolutionKind.Bundler, allowJs: true, noDtsResolution: true };
-  const { resolvedModule } = ts.resolveModuleName(specifier, resolve("cell.ts"), options, ts.sys);
-  if (!resolvedModule) return undefined;
-  const path = resolve(resolvedModule.resolvedFileName);
+  const file = resolve(specifier);
+  const isPlainPath = specifier.startsWith(".") && statSync(file, { throwIfNoEntry: false })?.isFile();
+  const path = isPlainPath ? file : resolveWithCompiler(specifier);
   // An installed package runs its compiled copy. A notebook that imports an entry point by its path must share that.
   const [name] = [...ENTRY_SOURCES].find(([, source]) => join(ROOT, source) === path) ?? [];
   return name ? findEntryPoint(name) : path;
+}
+
+function resolveWithCompiler(specifier: string): string | undefined {
+  const ts = loadTypeScript();
+  const options = { moduleResolution: ts.ModuleResolutionKind.Bundler, allowJs: true, noDtsResolution: true };
+  const { resolvedModule } = ts.resolveModuleName(specifier, resolve("cell.ts"), options, ts.sys);
+  return resolvedModule && resolve(resolvedModule.resolvedFileName);
 }
 
 /** A CommonJS module's exports are its default export too. */
@@ -43,6 +54,7 @@ async function importModule(specifier: string): Promise<object> {
   const importFile = (path: string) => import(pathToFileURL(path).href);
   const entryPoint = findEntryPoint(specifier);
   if (entryPoint) return await importFile(entryPoint);
+  if (specifier === "tslab") return TSLAB;
   if (isBuiltin(specifier)) return await import(specifier.replace(/^(node:)?/, "node:"));
   // A cell shares these with the library, wherever its notebook is.
   if (Object.hasOwn(readPackage().dependencies, specifier.match(/^(@[^/]+\/)?[^/]*/)![0])) {
@@ -71,8 +83,12 @@ function evaluate(script: string, filename: string): unknown {
 }
 
 export const MACHINE: Host = {
-  ts,
-  system: ts.sys,
+  get ts() {
+    return loadTypeScript();
+  },
+  get system() {
+    return loadTypeScript().sys;
+  },
   layout: {
     tslab: withSlashes(dirname(ownRequire.resolve("tslab/dist/converter.js"))),
     typeRoot: withSlashes(dirname(dirname(ownRequire.resolve("@types/node/package.json")))),
@@ -81,5 +97,10 @@ export const MACHINE: Host = {
   importModule,
   inspect: (value) => inspect(value, { depth: 4 }),
   evaluate,
-  variables: { require: notebookRequire },
+  variables: {
+    require: Object.assign(
+      (name: string) => name === "tslab" ? TSLAB : notebookRequire(name),
+      notebookRequire,
+    ),
+  },
 };

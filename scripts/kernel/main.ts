@@ -3,6 +3,7 @@ import process from "node:process";
 import { Worker } from "node:worker_threads";
 import { readFileSync, writeFileSync } from "node:fs";
 import { checkValue, oneOf } from "../../lib/core/host/mod.ts";
+import { NO_WARM_UP } from "./spec.ts";
 import type { Connection } from "./wire.ts";
 
 /** A kernel runs whatever it is sent, so it never listens beyond this machine, or without a key. */
@@ -37,7 +38,7 @@ function dieWithParent(): void {
 const connectionFile = process.argv[2];
 const connection = readConnection(connectionFile);
 dieWithParent();
-process.on("SIGINT", () => {}); // The stop button may be pressed while the compiler loads.
+process.on("SIGINT", () => {}); // The stop button may be pressed while the kernel loads.
 
 const { serve, session } = await import("./server.ts");
 const { captureOutput } = await import("./output.ts");
@@ -46,6 +47,11 @@ const bound = await serve(connection);
 // If the client left the choice of ports to us, write them back, as Python's kernel does. The mode is kept.
 if (connection.shell_port === 0) writeFileSync(connectionFile, JSON.stringify(bound));
 captureOutput();
+
+// Read the library's types while the learner reads the lesson. The delay lets Jupyter connect first.
+if (!process.argv.includes(NO_WARM_UP)) {
+  setTimeout(() => session.warmUp(), 1000);
+}
 
 // An error in a cell's timer or promise must not end the kernel, which holds the learner's variables.
 const report = (thrown: unknown) => console.error(session.describeStray(thrown));

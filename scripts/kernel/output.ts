@@ -2,25 +2,29 @@
 import { Console } from "node:console";
 import process from "node:process";
 import { Writable } from "node:stream";
+import type { Publish } from "./cells/display.ts";
 import type { Bundle } from "./wire.ts";
-
-export type Publish = (type: string, content: object) => void;
 
 /** Jupyter drops output that comes in too many messages, so text is gathered for this many milliseconds. */
 const GATHER = 30;
 
-let publish: Publish = () => {};
+let send: Publish = () => {};
 let pending: { name: string; text: string; since: number } | undefined;
 
 export function flush(): void {
-  if (pending) publish("stream", { name: pending.name, text: pending.text });
+  if (pending) send("stream", { name: pending.name, text: pending.text });
   pending = undefined;
 }
 
 /** Output goes to the cell that ran last, also after it has finished, as in Python's kernel. */
 export function sendOutputTo(cell: Publish): void {
   flush();
-  publish = cell;
+  send = cell;
+}
+
+export function publish(type: string, content: object): void {
+  flush();
+  send(type, content);
 }
 
 function print(name: string, text: string): void {
@@ -54,7 +58,6 @@ export function captureOutput(): void {
     colorMode: false,
   });
   Reflect.set(globalThis, Symbol.for("tokenwalk.display"), (data: Bundle) => {
-    flush();
     publish("display_data", { data, metadata: {} });
   });
 }

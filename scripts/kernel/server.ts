@@ -1,8 +1,10 @@
 /** Answers Jupyter's requests over its sockets. */
 import process from "node:process";
+import type { CompiledCell } from "./cells/compiler.ts";
+import type { Publish } from "./cells/display.ts";
 import { createSession } from "./cells/session.ts";
 import { MACHINE } from "./machine.ts";
-import { flush, type Publish, sendOutputTo } from "./output.ts";
+import { flush, sendOutputTo } from "./output.ts";
 import { type Connection, createMessage, type Message, pack, unpack } from "./wire.ts";
 import { listen, type Receive } from "./zmtp.ts";
 
@@ -14,24 +16,26 @@ let queue: Promise<unknown> = Promise.resolve();
 let abortUntil = 0;
 
 async function execute(
-  request: { code: string; silent?: boolean; stop_on_error?: boolean },
+  request: { code: string; silent?: boolean; stop_on_error?: boolean; compiled?: CompiledCell },
   publish: Publish,
 ) {
   const execution_count = request.silent ? executionCount : ++executionCount;
   if (request.silent) publish = () => {};
   else sendOutputTo(publish);
   publish("execute_input", { code: request.code, execution_count });
-  const { result, error } = await session.execute(request.code, execution_count);
+  const { result, error, ...rest } = request.compiled
+    ? await session.run(request.compiled, request.code, execution_count)
+    : await session.execute(request.code, execution_count);
   flush();
   if (result) publish("execute_result", { execution_count, data: result, metadata: {} });
-  if (!error) return { execution_count, user_expressions: {}, payload: [] };
+  if (!error) return { execution_count, user_expressions: {}, payload: [], ...rest };
   publish("error", error);
   if (request.stop_on_error ?? true) {
     // Let the requests that are already on the socket come in.
     await new Promise((resolve) => setTimeout(resolve, 50));
     abortUntil = performance.now();
   }
-  return { status: "error", execution_count, ...error };
+  return { status: "error", execution_count, ...error, ...rest };
 }
 
 const HANDLERS: Record<string, (content: never, publish: Publish) => object | Promise<object>> = {
@@ -43,6 +47,16 @@ const HANDLERS: Record<string, (content: never, publish: Publish) => object | Pr
     );
     queue = reply.catch(() => {});
     return reply;
+  },
+  // These three are not Jupyter's. With them, `verify` compiles the cells of many notebooks in one kernel.
+  compile_request: ({ code }: { code: string }) => session.compile(code),
+  commit_request({ unfinished }: { unfinished: string[] }) {
+    session.commit(unfinished);
+    return {};
+  },
+  reset_request() {
+    session.reset();
+    return {};
   },
   complete_request: session.complete,
   inspect_request: session.inspect,

@@ -13,6 +13,8 @@ export interface KernelSpec {
 }
 
 export const KERNEL = { display_name: "tokenwalk (TypeScript)", language: "typescript", name: "tokenwalk" };
+/** An argument for a kernel that is given compiled cells, and so should not load the compiler. */
+export const NO_WARM_UP = "--no-warm-up";
 export const THIS_RUNTIME: Runtime = process.versions.deno ? "deno" : process.versions.bun ? "bun" : "node";
 
 /** The arguments that each runtime needs before the path of one of our scripts. */

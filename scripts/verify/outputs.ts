@@ -13,10 +13,19 @@ export type Reports = Record<"claims" | "run" | "exercise", Record<string, unkno
 
 const PRIVATE = /^application\/vnd\.tokenwalk\.(claims|run|exercise)\+json$/;
 
+/** Gives each display the content of its last update. */
+function withUpdates(messages: Message[]): Message[] {
+  const idOf = ({ content }: Message): string | undefined => Object(content.transient).display_id;
+  const latest = new Map(messages.map((message) => [idOf(message), message.content]));
+  return messages.map((message) =>
+    idOf(message) ? { ...message, content: latest.get(idOf(message))! } : message
+  );
+}
+
 export function collectOutputs(messages: Message[]): { outputs: Output[]; reports: Reports } {
   const outputs: Output[] = [];
   const reports: Reports = { claims: [], run: [], exercise: [] };
-  for (const { header: { msg_type: output_type }, content } of messages) {
+  for (const { header: { msg_type: output_type }, content } of withUpdates(messages)) {
     const last = outputs.at(-1);
     if (output_type === "stream" && last?.output_type === "stream" && last.name === content.name) {
       last.text += content.text;

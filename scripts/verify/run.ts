@@ -1,4 +1,5 @@
 /** One run over some notebooks: chooses the model, replays each, and gathers the results. */
+import { availableParallelism } from "node:os";
 import { dirname } from "node:path";
 import process from "node:process";
 import { checkValue, interrupt, interruptSignal, oneOf, progress } from "../../lib/core/host/mod.ts";
@@ -6,9 +7,12 @@ import { chooseModel } from "../../lib/lesson/choose.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
 import { readSettings } from "../kernel/settings.ts";
 import type { KernelSpec } from "../kernel/spec.ts";
+import { isInside } from "../files.ts";
+import { LESSONS } from "../paths.ts";
 import type { BrowserOptions } from "./browser.ts";
 import { findChromium } from "./chromium.ts";
-import { type Kernels, startKernel } from "./client.ts";
+import type { Kernels } from "./client.ts";
+import { openLocalKernels } from "./kernels.ts";
 import { hasTag, type Notebook, storeNotebook } from "./notebook.ts";
 import { withoutPaths } from "./outputs.ts";
 import { type Replay, replay, unreached } from "./replay.ts";
@@ -49,7 +53,16 @@ async function openKernels(
   options: BrowserOptions,
 ): Promise<Kernels> {
   if (chromium) return await (await import("./browser.ts")).openBrowser(chromium, options);
-  return { start: (folder) => startKernel(spec, folder, options.signal), close: () => Promise.resolve() };
+  return openLocalKernels(spec, options.signal);
+}
+
+/**
+ * How many notebooks run at once. Weights take too much memory for two. Other people's notebooks run in their
+ * order, since one may read a file that another writes.
+ */
+function countLanes(notebooks: Notebook[], weights: boolean, { chromium }: RunSettings): number {
+  const areLessons = notebooks.every(({ path }) => isInside(LESSONS, path));
+  return areLessons && !weights && !chromium ? Math.min(2, availableParallelism()) : 1;
 }
 
 export interface ReplayedRun {
@@ -86,6 +99,13 @@ export async function replayAll(
   let chosen: { source: string; id: string } | undefined;
   const folders = [...new Set(notebooks.map(({ path }) => dirname(path)))];
   const scrub = <T>(data: T): T => withoutPaths(data, chosen, folders);
+  function conclude(replayed: Replay): void {
+    const { notebook, outputs, outcome } = replayed;
+    reportNotebook(replayed);
+    outputs.forEach((shown, cell) => outputs.set(cell, scrub(shown)));
+    if (update && outcome.status === "pass") storeNotebook(notebook, outputs);
+    else if (update) say(`      ${notebook.name} is left as it was.`);
+  }
   for (const name of SIGNALS) process.on(name, interrupt);
   try {
     const weights = !skipGeneration && notebooks.some(({ cells }) => cells.some((c) => hasTag(c, "weights")));
@@ -102,18 +122,24 @@ export async function replayAll(
     kernels = await openKernels(settings, { source, weights, skipGeneration, signal });
     signal.throwIfAborted(); // A browser takes seconds to start, and ignores signals until then.
 
-    for (const [i, notebook] of notebooks.entries()) {
-      const report = progress(`      ${notebook.name}`);
-      const onCell = (number: number, of: number) => report(`cell ${number} of ${of}`);
-      const start = () => kernels!.start(dirname(notebook.path));
-      replays[i] = await replay(notebook, { start, skipGeneration, seconds, onCell });
-      const { outputs, outcome } = replays[i];
-      reportNotebook(replays[i]);
-      outputs.forEach((shown, cell) => outputs.set(cell, scrub(shown)));
-      if (update && outcome.status === "pass") storeNotebook(notebook, outputs);
-      else if (update) say(`      ${notebook.name} is left as it was.`);
-      signal.throwIfAborted();
-    }
+    const waiting = notebooks.entries();
+    let reported = 0;
+    const runLane = async () => {
+      for (const [i, notebook] of waiting) {
+        if (signal.aborted) return;
+        const report = progress(`      ${notebook.name}`);
+        const onCell = (number: number, of: number) => report(`cell ${number} of ${of}`);
+        const start = () => kernels!.start(dirname(notebook.path));
+        replays[i] = await replay(notebook, { start, skipGeneration, seconds, onCell });
+        while (reported < replays.length && replays[reported].outcome.status !== "not-run") {
+          conclude(replays[reported++]);
+        }
+      }
+    };
+    const lanes = Array.from({ length: countLanes(notebooks, weights, settings) }, runLane);
+    await Promise.allSettled(lanes);
+    await Promise.all(lanes);
+    signal.throwIfAborted();
   } catch (error) {
     results.error = (error as Error).message;
   } finally {

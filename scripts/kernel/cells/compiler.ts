@@ -3,18 +3,19 @@ import type * as TS from "@tslab/typescript-for-tslab";
 import type { Diagnostic } from "tslab/dist/converter.js";
 import type { Host, TypeScript } from "./host.ts";
 import { type Outline, rewriteCell } from "./transform.ts";
-import { loadTslab } from "./tslab.ts";
+import { isCellFile, loadTslab } from "./tslab.ts";
 
+/** Plain data, so that one process can compile a cell and another run it. */
 export interface CompiledCell extends Outline {
   script: string;
   /** The variables, functions and classes that the cell declares, besides those that it imports. */
   names: string[];
   /** Those among them that `var` declares, which may be read before they are assigned. */
   vars: string[];
-  /** Maps a position in `script` to a line of the cell. Lines and columns count from 1. */
-  lineAt(line: number, column: number): number | undefined;
-  /** Makes the cell's types known to later cells. The `unfinished` names keep the types that they had. */
-  commit(unfinished: Set<string>): void;
+  /** The notebook's variables that `script` reads from their holders. */
+  held: string[];
+  /** Positions in `script`, each with its line in the cell. Lines and columns count from 1. */
+  lines: [scriptLine: number, column: number, cellLine: number][];
 }
 
 interface Mapping {
@@ -26,14 +27,17 @@ interface Mapping {
 /** Functions that TypeScript exports at run time, but leaves out of its type declarations. */
 interface Internals {
   decodeMappings(mappings: string): Iterable<Mapping>;
-  getRootDeclaration(node: TS.Node): TS.Node;
   isExpressionNode(node: TS.Node): boolean;
 }
 
-export function createCompiler(host: Host, isVariable: (name: string) => boolean = () => false) {
+export function createCompiler(host: Host) {
   const ts = host.ts as TypeScript & Internals;
   let declarations = "";
-  let emitted: Omit<CompiledCell, "lineAt" | "commit"> & { mappings: string };
+  /** The names that earlier cells have given a value. Other declared names, as in `declare const`, are globals. */
+  const variables = new Set<string>();
+  let emitted: CompiledCell;
+  /** The declarations that will hold if the cell that was compiled last runs to its end. */
+  let nextDeclarations = "";
 
   // tslab's JavaScript has no source map, and resets a cell's variables before it runs. So we emit our own.
   const tslab = loadTslab(host, (builder) => {
@@ -45,7 +49,8 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
       );
       emitted = {
         script: "",
-        mappings: "",
+        held: [],
+        lines: [],
         imports: [],
         functions: [],
         vars: names.filter(({ flags }) => flags & ts.SymbolFlags.FunctionScopedVariable).map(ts.symbolName),
@@ -53,7 +58,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
       };
       const take: TS.WriteFileCallback = (path, text) => {
         if (path.endsWith(".js")) emitted.script = text.replace(/\/\/# sourceMappingURL=.*$/, "");
-        if (path.endsWith(".map")) emitted.mappings = JSON.parse(text).mappings;
+        if (path.endsWith(".map")) emitted.lines = readLines(JSON.parse(text).mappings);
         write!(path, path.endsWith(".d.ts") ? text + declareNested(builder.getProgram(), names) : "", false);
       };
       const after = [rewriteCell(ts, emitted, (name) => usesVariable(builder.getProgram(), name))];
@@ -66,12 +71,30 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
 
   /** Whether this identifier refers to a top-level variable of the notebook. */
   function usesVariable(program: TS.Program, name: TS.Identifier): boolean {
-    if (!name.parent || isName(name) || !ts.isExpressionNode(name)) return false;
-    if (!emitted.names.includes(name.text) && !isVariable(name.text)) return false;
-    const symbol = program.getTypeChecker().getSymbolAtLocation(name);
-    const declaration = symbol?.valueDeclaration;
-    if (!declaration || !ts.isVariableDeclaration(ts.getRootDeclaration(declaration))) return false;
-    return localsOf(declaration.getSourceFile()).get(name.text) === symbol;
+    if (!name.parent) return false;
+    const isShorthand = ts.isShorthandPropertyAssignment(name.parent) && isName(name);
+    if (!isShorthand && (isName(name) || !ts.isExpressionNode(name))) return false;
+    const checker = program.getTypeChecker();
+    const symbol = isShorthand
+      ? checker.getShorthandAssignmentValueSymbol(name.parent)
+      : checker.getSymbolAtLocation(name);
+    const declaration = symbol?.declarations?.[0];
+    if (!declaration || localsOf(declaration.getSourceFile())?.get(name.text) !== symbol) return false;
+    if (!isCellFile(declaration.getSourceFile().fileName)) return false;
+    const isImported = ts.findAncestor(declaration, ts.isImportDeclaration);
+    if (!isImported && !emitted.names.includes(name.text) && !variables.has(name.text)) return false;
+    // A class's static members use the class before its variable is assigned.
+    if (ts.isClassDeclaration(declaration) && ts.findAncestor(name, (node) => node === declaration)) {
+      return false;
+    }
+    if (!emitted.held.includes(name.text)) emitted.held.push(name.text);
+    return true;
+  }
+
+  function readLines(mappings: string): CompiledCell["lines"] {
+    return [...ts.decodeMappings(mappings)].flatMap(({ generatedLine, generatedCharacter, sourceLine }) =>
+      sourceLine === undefined ? [] : [[generatedLine + 1, generatedCharacter + 1, sourceLine]]
+    );
   }
 
   /** TypeScript writes no declaration for a `var` in a block or a loop, although later cells can use it. */
@@ -111,23 +134,25 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
   function compile(source: string): CompiledCell | Diagnostic[] {
     const { diagnostics, declOutput = "" } = converter.convert(declarations, source);
     if (diagnostics.length) return diagnostics;
-    const { mappings, ...cell } = emitted;
-    return {
-      ...cell,
-      lineAt(line, column) {
-        const onLine = [...ts.decodeMappings(mappings)].filter(({ generatedLine }) =>
-          generatedLine === line - 1
-        );
-        return (onLine.findLast(({ generatedCharacter }) => generatedCharacter < column) ?? onLine[0])
-          ?.sourceLine;
-      },
-      commit(unfinished) {
-        declarations = unfinished.size === 0
-          ? declOutput
-          : select(declOutput, (name) => !unfinished.has(name)) +
-            select(declarations, (name) => unfinished.has(name));
-      },
-    };
+    nextDeclarations = declOutput;
+    return emitted;
+  }
+
+  /** Makes the last compiled cell's types known to later cells. The `unfinished` names keep their old types. */
+  function commit(unfinished: string[]): void {
+    for (const name of emitted.names) if (!unfinished.includes(name)) variables.add(name);
+    declarations = unfinished.length === 0
+      ? nextDeclarations
+      : select(nextDeclarations, (name) => !unfinished.includes(name)) +
+        select(declarations, (name) => unfinished.includes(name));
+  }
+
+  /** Forgets every cell, to begin another notebook. */
+  function reset(): void {
+    declarations = "";
+    variables.clear();
+    // A file is read again once it has left the program, and a notebook may have rewritten its own modules.
+    converter.convert("", "");
   }
 
   /** Finds the innermost call whose brackets hold the cursor, and gives the end of the called function's name. */
@@ -156,7 +181,7 @@ export function createCompiler(host: Host, isVariable: (name: string) => boolean
   }
 
   const complete = (source: string, cursor: number) => converter.complete(declarations, source, cursor);
-  return { compile, complete, describe, entryPointOf, isComplete: tslab.isCompleteCode };
+  return { compile, commit, reset, complete, describe, entryPointOf, isComplete: tslab.isCompleteCode };
 }
 
 const localsOf = (file: TS.SourceFile) => (file as TS.SourceFile & { locals: Map<string, TS.Symbol> }).locals;

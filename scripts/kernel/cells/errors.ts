@@ -1,7 +1,7 @@
 /** Errors as a learner reads them: the message, and the lines of the notebook that led to it. */
 import type { Diagnostic } from "tslab/dist/converter.js";
 import type { CellError } from "../wire.ts";
-import { VARIABLES } from "./transform.ts";
+import { withoutHolders } from "./variables.ts";
 
 /** A line of a cell, from 1. */
 export interface Place {
@@ -14,8 +14,6 @@ const UNKNOWN_NAME = [2304, 2552, 18004];
 /** A long stack trace is shortened to this many lines: the innermost calls, and the outermost one. */
 const MOST_PLACES = 6;
 
-/** A runtime's message may quote our rewritten code, so remove the prefix that we added to variables. */
-const asWritten = (message: string) => message.replaceAll(`${VARIABLES}.`, "");
 const linesOf = (source: string) => source.split(/\r\n|[\n\r\u2028\u2029]/);
 
 /** `places` go from the innermost call outwards. A line outside the `current` cell is shown with its cell's number. */
@@ -31,7 +29,7 @@ export function showPlaces(places: Place[], current?: Place["cell"]): string[] {
 export function describeThrown(thrown: unknown, inspect: (value: unknown) => string): CellError {
   const describe = (error: unknown) =>
     error instanceof Error
-      ? [String(error.name), asWritten(String(error.message))]
+      ? [String(error.name), withoutHolders(String(error.message))]
       : ["Uncaught", inspect(error)];
   const [ename, evalue] = describe(thrown);
   const traceback = [`${ename}: ${evalue}`];

@@ -4,7 +4,8 @@ import type { Bundle } from "../wire.ts";
 import type { CompiledCell } from "./compiler.ts";
 import type { Place } from "./errors.ts";
 import type { Host } from "./host.ts";
-import { HOOKS, VARIABLES } from "./transform.ts";
+import { HOOKS } from "./transform.ts";
+import { createVariables, holderName } from "./variables.ts";
 
 export interface Cell extends CompiledCell {
   /** The number that Jupyter shows beside it. */
@@ -12,7 +13,10 @@ export interface Cell extends CompiledCell {
   source: string;
 }
 
-export type Outcome = { result?: Bundle } | { thrown: unknown; places: Place[]; stopped: boolean };
+/** `unfinished` are the names that the cell declares, but did not get to assign. */
+export type Outcome =
+  & { unfinished: string[] }
+  & ({ result?: Bundle } | { thrown: unknown; places: Place[]; stopped: boolean });
 
 /** Rewritten code calls these to report its line. A stack trace misses most awaits, and thrown non-errors. */
 interface Hooks {
@@ -31,6 +35,18 @@ interface Hooks {
 /** The name of the global through which a script gets its variables and hooks. */
 const CELL_GLOBAL = "__tokenwalk_cell__";
 const FRAME = /tokenwalk-cell-(\d+)\.js:(\d+):(\d+)/g;
+
+/** A script copies these to local variables, to save a lookup through `with`. arquero needs their plain names. */
+const COMMON_GLOBALS = (
+  "undefined NaN Infinity Math Number String Boolean BigInt Symbol Object Array Map Set JSON parseInt parseFloat " +
+  "isNaN isFinite Uint8Array Uint16Array Uint32Array Int8Array Int16Array Int32Array Float32Array Float64Array"
+).split(" ");
+
+/** The line of the cell for a position in its script. */
+function lineAt({ lines }: Cell, scriptLine: number, column: number): number | undefined {
+  const onLine = lines.filter(([line]) => line === scriptLine);
+  return (onLine.findLast(([, start]) => start <= column) ?? onLine[0])?.[2];
+}
 
 const evaluateGlobally = (script: string, name: string) => (0, eval)(`${script}\n//# sourceURL=${name}`);
 
@@ -51,7 +67,7 @@ function untilStopped<T>(value: T, signal = interruptSignal()): Promise<Awaited<
 }
 
 export function createRunner(host: Host) {
-  const variables: Record<string, unknown> = Object.assign(Object.create(null), host.variables);
+  const { scope, holders, declare } = createVariables(host.variables);
   const cells: Cell[] = [];
   /** The last value that was thrown, and the places that it has passed since. */
   let trail: { thrown?: unknown; places: Place[] } = { places: [] };
@@ -63,7 +79,7 @@ export function createRunner(host: Host) {
     return [...stack.matchAll(FRAME)].flatMap(([, index, scriptLine, column]) => {
       const cell = cells[Number(index)];
       // The script has one line before the cell's code.
-      const line = cell?.lineAt(Number(scriptLine) - 1, Number(column));
+      const line = cell && lineAt(cell, Number(scriptLine) - 1, Number(column));
       return line ? { cell, line } : [];
     });
   }
@@ -72,33 +88,21 @@ export function createRunner(host: Host) {
     return [...framesOf(thrown), ...Object.is(trail.thrown, thrown) ? trail.places : []];
   }
 
-  function define(name: string, value: unknown): void {
-    Object.defineProperty(variables, name, { value, writable: true, configurable: true, enumerable: true });
-  }
-
-  /** Until a name is assigned, it is `unfinished` and has its old value. */
-  function declare(name: string, unfinished: Set<string>, isVar = false): void {
-    unfinished.add(name);
-    const old = Object.getOwnPropertyDescriptor(variables, name);
-    Object.defineProperty(variables, name, {
-      configurable: true,
-      enumerable: false,
-      get() {
-        if (!old?.writable && !isVar) throw new ReferenceError(`${name} has no value yet.`);
-        return old?.value;
-      },
-      set(value) {
-        unfinished.delete(name);
-        define(name, value);
-      },
-    });
+  function toScript(cell: Cell): string {
+    const held = [...new Set([...cell.held, ...Object.keys(host.variables ?? {})])];
+    const locals = [
+      `${HOOKS} = ${CELL_GLOBAL}.hooks`,
+      `{ ${held.map((name) => `${name}: ${holderName(name)}`)} } = ${CELL_GLOBAL}.holders`,
+      `{ ${COMMON_GLOBALS.filter((name) => !(name in scope))} } = ${CELL_GLOBAL}.globals`,
+    ];
+    return `(async () => { with (${CELL_GLOBAL}.scope) { const ${locals};\n${cell.script}\n}})()`;
   }
 
   async function run(cell: Cell, present: (value: unknown) => Promise<Bundle>): Promise<Outcome> {
     const name = `tokenwalk-cell-${cells.push(cell) - 1}.js`;
     const signal = interruptSignal();
-    const before = new Map(Object.entries(variables));
-    const unfinished = new Set<string>();
+    const imported = cell.imports.flatMap(({ names }) => names.map(([local]) => local));
+    const { unfinished, finish, rollBack } = declare([...imported, ...cell.names], cell.vars);
     const unreached = new Set(cell.functions);
     let reached = 0;
     let ended = false;
@@ -128,43 +132,28 @@ export function createRunner(host: Host) {
     };
 
     try {
-      const imported = cell.imports.flatMap(({ names }) => names.map(([local]) => local));
-      for (const name of [...imported, ...cell.names]) declare(name, unfinished, cell.vars.includes(name));
       for (const { specifier, line, names } of cell.imports) {
         const module = await hooks.wait(line, host.importModule(specifier)) as Record<string, unknown>;
         for (const [local, exported] of names) {
-          variables[local] = exported === "*" ? module : module[exported];
+          scope[local] = exported === "*" ? module : module[exported];
         }
       }
-      Reflect.set(globalThis, CELL_GLOBAL, [variables, hooks, Math]);
-      // A local `Math` is faster than a lookup through `with`. It keeps its name, because arquero parses it.
-      const prologue = `const [${VARIABLES}, ${HOOKS}, ${
-        "Math" in variables ? "" : "Math"
-      }] = ${CELL_GLOBAL};`;
-      const script = `(async () => { with (${CELL_GLOBAL}[0]) { ${prologue}\n${cell.script}\n}})()`;
-      const value = await untilStopped((host.evaluate ?? evaluateGlobally)(script, name), signal);
-      // The remaining names were never assigned, such as a `var` in a branch that was not taken.
-      for (const name of unfinished) define(name, before.get(name));
-      unfinished.clear();
-      return value == null ? {} : { result: await untilStopped(present(value), signal) };
+      Reflect.set(globalThis, CELL_GLOBAL, { scope, holders, hooks, globals: globalThis });
+      const value = await untilStopped((host.evaluate ?? evaluateGlobally)(toScript(cell), name), signal);
+      finish();
+      return { unfinished: [], ...value != null && { result: await untilStopped(present(value), signal) } };
     } catch (thrown) {
       // Lets the cell's own `finally` blocks run.
       if (signal.aborted) await new Promise((resolve) => setTimeout(resolve));
       const places = placesOf(thrown);
       const hasStatement = places.some((place) => place.cell === cell && place.line >= reached);
       if (reached && !hasStatement) places.push({ cell, line: reached });
-      for (const name of unreached) unfinished.add(name);
-      for (const name of unfinished) {
-        delete variables[name];
-        if (before.has(name)) define(name, before.get(name));
-        else if (!(name in globalThis)) declare(name, new Set());
-      }
-      return { thrown, places, stopped: signal.aborted };
+      rollBack(unreached);
+      return { thrown, places, stopped: signal.aborted, unfinished: [...unfinished] };
     } finally {
       ended = true;
-      cell.commit(unfinished);
     }
   }
 
-  return { run, placesOf, isVariable: (name: string) => name in variables };
+  return { run, placesOf };
 }

@@ -13,14 +13,20 @@
  */
 import { interrupt } from "../../../lib/core/host/mod.ts";
 import type { Bundle, CellError } from "../wire.ts";
-import { createCompiler } from "./compiler.ts";
+import { type CompiledCell, createCompiler } from "./compiler.ts";
 import { describeDiagnostics, describeThrown, showPlaces } from "./errors.ts";
+import { VERSIONS } from "./display.ts";
 import type { Host } from "./host.ts";
 import { createRunner } from "./run.ts";
 
 interface CursorRequest {
   code: string;
   cursor_pos: number;
+}
+
+interface Executed {
+  result?: Bundle;
+  error?: CellError;
 }
 
 export type Session = ReturnType<typeof createSession>;
@@ -33,7 +39,12 @@ const cursorOf = ({ code, cursor_pos }: CursorRequest) => [...code].slice(0, cur
 
 export function createSession(host: Host) {
   const runner = createRunner(host);
-  const compiler = createCompiler(host, runner.isVariable);
+  // An exercise catches what an answer throws, and asks here for the line that threw it.
+  const lineOf = (thrown: unknown) => runner.placesOf(thrown)[0];
+  Reflect.set(globalThis, Symbol.for("tokenwalk.lineOf"), lineOf);
+  /** It takes seconds to make, and a session that is given compiled cells never needs it. */
+  let created: ReturnType<typeof createCompiler> | undefined;
+  const compiler = () => created ??= createCompiler(host);
 
   async function present(value: unknown): Promise<Bundle> {
     const display = (Object(value) as Record<symbol, unknown>)[DISPLAY];
@@ -41,28 +52,57 @@ export function createSession(host: Host) {
     return { "text/plain": typeof value === "string" ? value : host.inspect(value) };
   }
 
-  /** Never rejects. `count` is the number that Jupyter shows beside the cell. */
-  async function execute(source: string, count: number): Promise<{ result?: Bundle; error?: CellError }> {
+  function compile(source: string): { compiled?: CompiledCell; error?: CellError } {
     try {
-      const compiled = compiler.compile(source);
-      if (Array.isArray(compiled)) {
-        return { error: describeDiagnostics(source, compiled, compiler.entryPointOf) };
-      }
-      const cell = { ...compiled, source, count };
-      const outcome = await runner.run(cell, present);
-      if (!("thrown" in outcome)) return outcome;
-      const error = outcome.stopped
-        ? { ename: "Interrupted", evalue: STOPPED, traceback: [STOPPED] }
-        : describeThrown(outcome.thrown, host.inspect);
-      error.traceback.push(...showPlaces(outcome.places, cell));
-      return { error };
+      const compiled = compiler().compile(source);
+      if (!Array.isArray(compiled)) return { compiled };
+      return { error: describeDiagnostics(source, compiled, compiler().entryPointOf) };
     } catch (thrown) {
       return { error: describeThrown(thrown, host.inspect) };
     }
   }
 
+  /** Never rejects. `count` is the number that Jupyter shows beside the cell. */
+  async function run(
+    compiled: CompiledCell,
+    source: string,
+    count: number,
+  ): Promise<Executed & { unfinished: string[] }> {
+    const cell = { ...compiled, source, count };
+    const outcome = await runner.run(cell, present);
+    if (!("thrown" in outcome)) return outcome;
+    let error: CellError = { ename: "Interrupted", evalue: STOPPED, traceback: [STOPPED] };
+    try {
+      if (!outcome.stopped) error = describeThrown(outcome.thrown, host.inspect);
+    } catch (thrown) {
+      error = describeThrown(thrown, host.inspect); // A getter of the thrown value threw in turn.
+    }
+    error.traceback.push(...showPlaces(outcome.places, cell));
+    return { error, unfinished: outcome.unfinished };
+  }
+
+  /** Compiles a cell, runs it, and keeps its types. */
+  async function execute(source: string, count: number): Promise<Executed> {
+    const { compiled, error } = compile(source);
+    if (!compiled) return { error };
+    const { unfinished, ...executed } = await run(compiled, source, count);
+    compiler().commit(unfinished);
+    return executed;
+  }
+
   return {
     execute,
+    /** The parts of `execute`, for `verify`, which compiles in one process and runs in another. */
+    compile,
+    run,
+    commit: (unfinished: string[]) => compiler().commit(unfinished),
+    reset: () => created?.reset(),
+
+    /** Loads the compiler and the library's types, unless a request has done so. */
+    warmUp(): void {
+      if (!created) compile('import { openLesson } from "tokenwalk"; openLesson().then(String);');
+    },
+
     /** The stop button. It takes effect when the cell, or the library, next awaits. */
     interrupt,
 
@@ -71,18 +111,18 @@ export function createSession(host: Host) {
       [...describeThrown(thrown, host.inspect).traceback, ...showPlaces(runner.placesOf(thrown))].join("\n"),
 
     complete(request: CursorRequest) {
-      const { start, end, candidates } = compiler.complete(request.code, cursorOf(request));
+      const { start, end, candidates } = compiler().complete(request.code, cursorOf(request));
       const inPoints = (units: number) => [...request.code.slice(0, units)].length;
       return { matches: candidates, cursor_start: inPoints(start), cursor_end: inPoints(end), metadata: {} };
     },
 
     inspect(request: CursorRequest) {
-      const text = compiler.describe(request.code, cursorOf(request));
+      const text = compiler().describe(request.code, cursorOf(request));
       return { found: text !== "", data: text ? { "text/plain": text } : {}, metadata: {} };
     },
 
     isComplete({ code }: { code: string }) {
-      const { completed, indent } = compiler.isComplete(code);
+      const { completed, indent } = compiler().isComplete(code);
       return completed ? { status: "complete" } : { status: "incomplete", indent };
     },
 
@@ -93,7 +133,7 @@ export function createSession(host: Host) {
       banner: "TypeScript",
       language_info: {
         name: "typescript",
-        version: host.ts.version,
+        version: VERSIONS.typescript,
         mimetype: "text/typescript",
         file_extension: ".ts",
         // JupyterLab reads `mode`, and the classic notebook the other two.

@@ -5,9 +5,9 @@
  */
 import type * as TS from "@tslab/typescript-for-tslab";
 import type { TypeScript } from "./host.ts";
+import { holderName } from "./variables.ts";
 
 export const HOOKS = "__cell__";
-export const VARIABLES = "__variables__";
 
 /** What the rewriting removed from a cell, and leaves to the runner. */
 export interface Outline {
@@ -17,7 +17,7 @@ export interface Outline {
   functions: string[];
 }
 
-/** A lookup through `with` is slow, so a name for which `usesVariable` is true becomes a property access. */
+/** A lookup through `with` is slow, so a name for which `usesVariable` is true is read from its holder. */
 export function rewriteCell(
   ts: TypeScript,
   outline: Outline,
@@ -82,15 +82,21 @@ export function rewriteCell(
     return [node];
   }
 
+  function fromHolder(name: TS.Identifier): TS.Expression | undefined {
+    if (!ts.isParseTreeNode(name) || !usesVariable(name)) return undefined;
+    const holder = factory.createIdentifier(holderName(name.text));
+    return ts.setTextRange(factory.createPropertyAccessExpression(holder, name.text), name);
+  }
+
   return (context) => {
     function addHooks(original: TS.Node, inFunction: boolean): TS.Node {
-      if (ts.isIdentifier(original)) {
-        if (!ts.isParseTreeNode(original) || !usesVariable(original)) return original;
-        const access = factory.createPropertyAccessExpression(
-          factory.createIdentifier(VARIABLES),
-          original.text,
-        );
-        return ts.setTextRange(access, original);
+      if (ts.isIdentifier(original)) return fromHolder(original) ?? original;
+      if (ts.isShorthandPropertyAssignment(original)) {
+        const { name, objectAssignmentInitializer: fallback } = original;
+        const value = !fallback && name.text !== "__proto__" && fromHolder(name);
+        if (value) return factory.createPropertyAssignment(name.text, value);
+        const visited = fallback && addHooks(fallback, inFunction) as TS.Expression;
+        return factory.updateShorthandPropertyAssignment(original, name, visited);
       }
       const inner = inFunction || ts.isFunctionLike(original);
       const node = ts.visitEachChild(original, (child) => addHooks(child, inner), context);

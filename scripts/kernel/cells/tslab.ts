@@ -11,6 +11,13 @@ interface PathHelpers {
   getRelativePathFromDirectory(from: string, to: string, ignoreCase: boolean): string;
 }
 
+interface Binder {
+  bindSourceFile(file: TS.SourceFile, options: TS.CompilerOptions): void;
+}
+
+/** Whether this is one of the two files that tslab makes: the cell, and the declarations of earlier cells. */
+export const isCellFile = (path: string): boolean => /\/__(tslab__|prev__\.d)\.ts$/.test(path);
+
 /** Reads files by the escaped names that `namePackageFiles` gives them. */
 const PACKAGE_FILE = "package-file:";
 
@@ -22,9 +29,13 @@ export function loadTslab(host: Host, onProgram: (builder: TS.BuilderProgram) =>
   const { ts, system, layout } = host;
   function createWatchProgram(watchHost: WatchHost) {
     resolveImports(host, watchHost);
+    watchHost.createProgram = keepingParsedFiles(ts);
     const created = watchHost.afterProgramCreate!;
     watchHost.afterProgramCreate = (builder) => {
       namePackageFiles(builder.getProgram());
+      // tslab reads the cell's names from here. Binding only this file saves making a type checker for that.
+      const cell = builder.getSourceFiles().findLast(({ fileName }) => fileName.endsWith("/__tslab__.ts"));
+      (ts as TypeScript & Binder).bindSourceFile(cell!, builder.getCompilerOptions());
       // Imported modules only provide types. They are neither checked nor compiled.
       builder.getAllDependencies = (file) => [file.fileName];
       onProgram(builder);
@@ -33,9 +44,17 @@ export function loadTslab(host: Host, onProgram: (builder: TS.BuilderProgram) =>
     return ts.createWatchProgram(watchHost);
   }
 
+  // tslab converts its JavaScript to CommonJS, which we do not run.
+  const transpileModule = () => ({ outputText: "" });
   const paths = ts as TypeScript & PathHelpers;
   const modules: Record<string, object> = {
-    "@tslab/typescript-for-tslab": { ...ts, sys: system, createWatchProgram, __esModule: true },
+    "@tslab/typescript-for-tslab": {
+      ...ts,
+      sys: system,
+      createWatchProgram,
+      transpileModule,
+      __esModule: true,
+    },
     "path": {
       join: paths.resolvePath,
       dirname: paths.getDirectoryPath,
@@ -57,6 +76,27 @@ export function loadTslab(host: Host, onProgram: (builder: TS.BuilderProgram) =>
     return modules[name];
   }
   return { ...require("./converter"), ...require("./inspect") } as Tslab;
+}
+
+/**
+ * Makes programs without the bookkeeping of incremental builds, which would visit every file for every cell.
+ * A file that leaves the program and comes back with the same text is not parsed again.
+ */
+function keepingParsedFiles(ts: TypeScript): TS.CreateProgram<TS.BuilderProgram> {
+  const parsed = new Map<string, TS.SourceFile>();
+  return (roots, options, watchHost, previous) => {
+    function getSourceFile(path: string, format: TS.ScriptTarget | TS.CreateSourceFileOptions) {
+      if (isCellFile(path)) return watchHost!.getSourceFile(path, format);
+      const known = parsed.get(path);
+      if (known && previous?.getSourceFile(path)) return known;
+      const text = watchHost!.readFile(path);
+      if (text === undefined) return undefined;
+      if (text !== known?.text) parsed.set(path, ts.createSourceFile(path, text, format));
+      return parsed.get(path);
+    }
+    const compilerHost = { ...watchHost!, getSourceFile, getSourceFileByPath: undefined };
+    return ts.createAbstractBuilder(roots, options, compilerHost, previous);
+  };
 }
 
 /**
@@ -91,10 +131,11 @@ function resolveImports({ ts, system, layout }: Host, host: WatchHost): void {
       if (text.startsWith(PACKAGE_FILE)) text = decodeURIComponent(text.slice(PACKAGE_FILE.length));
       const resolve = (file: string, cached?: TS.ModuleResolutionCache) =>
         ts.resolveModuleName(text, file, options, host, cached).resolvedModule;
-      // A notebook's own file may be written after a cell first asked for it.
+      // A notebook may write or remove its own files, and install a package, after a cell first asked for them.
       const found = text.startsWith(".")
-        ? resolve(from, cache) ?? resolve(from)
-        : resolve(from, cache) ?? resolve(layout.entryPoints.tokenwalk, cache);
+        ? (isCellFile(from) ? undefined : resolve(from, cache)) ?? resolve(from)
+        : resolve(from, cache) ?? resolve(layout.entryPoints.tokenwalk, cache) ??
+          (isCellFile(from) ? resolve(from) : undefined);
       const isJson = found?.extension === ts.Extension.Json;
       return {
         resolvedModule: found &&
@@ -105,6 +146,6 @@ function resolveImports({ ts, system, layout }: Host, host: WatchHost): void {
   // A module is imported only once, so its types are read only once too.
   const { watchFile } = host;
   const idle = { close() {} };
-  host.watchFile = (path, ...rest) => /\/__\w+__(\.d)?\.ts$/.test(path) ? watchFile(path, ...rest) : idle;
+  host.watchFile = (path, ...rest) => isCellFile(path) ? watchFile(path, ...rest) : idle;
   host.watchDirectory = () => idle;
 }

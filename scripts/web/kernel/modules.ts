@@ -1,4 +1,6 @@
 /** What a cell may import. Each is fetched when a cell first asks for it. */
+import { createTslabModule } from "../../kernel/cells/display.ts";
+import { publish } from "./output.ts";
 
 export const PACKAGES: Record<string, () => Promise<object>> = {
   "arquero": () => import("arquero"),
@@ -7,6 +9,8 @@ export const PACKAGES: Record<string, () => Promise<object>> = {
   "@huggingface/jinja": () => import("@huggingface/jinja"),
   "@huggingface/tokenizers": () => import("@huggingface/tokenizers"),
   "@huggingface/transformers": () => import("@huggingface/transformers"),
+  "@jax-js/jax": () => import("@jax-js/jax"),
+  "tslab": () => Promise.resolve(createTslabModule(publish, "")),
 };
 
 const ENTRY_POINTS: Record<string, () => Promise<object>> = {

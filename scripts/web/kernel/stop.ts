@@ -6,7 +6,7 @@
 import type * as TS from "@tslab/typescript-for-tslab";
 import { interrupt, interruptSignal } from "../../../lib/core/host/mod.ts";
 import type { TypeScript } from "../../kernel/cells/host.ts";
-import { VARIABLES } from "../../kernel/cells/transform.ts";
+import { holderName } from "../../kernel/cells/variables.ts";
 import { flush } from "./output.ts";
 
 const POLL = "__poll__";
@@ -59,7 +59,7 @@ export const POLL_VARIABLES: Record<string, unknown> = { [POLL]: poll };
 export function pollInLoops(ts: TypeScript): TS.TransformerFactory<TS.SourceFile> {
   const { factory } = ts;
   function withPoll(body: TS.Statement): TS.Statement {
-    const callee = factory.createPropertyAccessExpression(factory.createIdentifier(VARIABLES), POLL);
+    const callee = factory.createPropertyAccessExpression(factory.createIdentifier(holderName(POLL)), POLL);
     const call = factory.createExpressionStatement(factory.createCallExpression(callee, [], []));
     return factory.createBlock([call, body], true);
   }

@@ -11,6 +11,7 @@ import { kernelSpec, runtimeCommand, THIS_RUNTIME } from "../../../scripts/kerne
 import { createMessage, pack, unpack } from "../../../scripts/kernel/wire.ts";
 import { dial } from "../../../scripts/kernel/zmtp.ts";
 import { startKernel } from "../../../scripts/verify/client.ts";
+import { openLocalKernels } from "../../../scripts/verify/kernels.ts";
 import { collectOutputs, plainText } from "../../../scripts/verify/outputs.ts";
 import { RECIPES, withCheckpoint } from "../../core/model/tiny.ts";
 import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
@@ -74,7 +75,7 @@ const BEHAVIOURS = {
     writeFileSync(join(folder, "mine.ts"), "export const answer: number = 42;");
     const { text } = await cell(`
       import * as library from ${fromFolder(folder, "lib/mod.ts")};
-      import { answer } from "../../scripts/kernel/mine.ts";
+      import { answer } from "./mine.ts";
       [library.encode === encode, answer].join()`);
     assert.equal(text, "true,42\n");
   },
@@ -157,6 +158,46 @@ async function later(work: () => unknown) {
     assert.equal((await cell("const level = readLevel() + 1; readLevel()")).text, "6\n");
   },
 
+  async "top-level names of every kind are read from holders, and keep JavaScript's rules"({ cell }) {
+    const { text } = await cell(`import { extname } from "node:path";
+      class Unit { static only = new Unit(); }
+      function twice(n: number) { return 2 * n; }
+      let near = 0, far = 0;
+      ({ near, far = twice(2) } = { near: 1 } as { near: number; far?: number });
+      const read = () => ({ near, far, unit: Unit.only instanceof Unit, twice: twice(1), extension: extname("a.b") });
+      JSON.stringify([read(), String(read).match(/__holder_/g).length])`);
+    assert.deepEqual(JSON.parse(text), [{ near: 1, far: 4, unit: true, twice: 2, extension: ".b" }, 6]);
+    const early = await cell("const readLate = () => late; readLate(); const late = 1;");
+    assert.equal(early.evalue, "late has no value yet.");
+    assert.doesNotMatch((await cell("(near as any)()")).evalue, /holder/);
+    await cell("declare const madeElsewhere: number; Object.assign(globalThis, { madeElsewhere: 5 });");
+    assert.equal((await cell("const Set = madeElsewhere; Set")).text, "5\n");
+    assert.equal((await cell("Set + 1")).text, "6\n");
+  },
+
+  async "tslab's display shows rich output, and a new display is overwritten"({ cell }) {
+    const { outputs } = await cell(`import * as tslab from "tslab";
+      tslab.display.html("<b>a</b>");
+      const status = tslab.newDisplay();
+      status.text("first");
+      require("tslab").display.png(Uint8Array.of(1, 2, 255));
+      status.text("second");`);
+    assert.deepEqual(outputs.map(({ data }) => data), [
+      { "text/html": "<b>a</b>" },
+      { "text/plain": "second" },
+      { "image/png": "AQL/" },
+    ]);
+  },
+
+  async "jax-js is imported with its types, and takes a gradient"({ cell }) {
+    const { text } = await cell(`import { grad, init, jit, numpy as np } from "@jax-js/jax";
+      await init("wasm");
+      const slope = jit(grad((x: np.Array) => np.sum(np.square(x))))(np.array([1, 2, 3]));
+      String(slope.js())`);
+    assert.equal(text, "2,4,6\n");
+    assert.match((await cell("slope.nope")).text, /Property 'nope' does not exist/);
+  },
+
   async "a stopped cell keeps what it had assigned, runs its finally, and does not go on"({ kernel, cell }) {
     await cell('const output = "old"; let release: () => void;');
     const { traceback } = await cell(
@@ -231,7 +272,7 @@ async function later(work: () => unknown) {
     const { text } = await cell(`
       import { compile } from "vega-lite";
       import slow from "slow";
-      import data from "../../scripts/kernel/data.json";
+      import data from "./data.json";
       const vega = await import("vega");
       [compile({ data: { values: [] }, mark: "bar" }).spec.marks[0].type, typeof vega.parse, slow, data.n].join()`);
     assert.equal(text, "rect,function,7,8\n");
@@ -366,6 +407,47 @@ for (const runtime of ["deno", "bun", "node"]) {
       }),
   );
 }
+
+test("notebooks that share a compiler share no name, type, global or module", () =>
+  withFolder(async (folder) => {
+    const kernels = openLocalKernels(kernelSpec(THIS_RUNTIME));
+    async function notebook(...cells) {
+      const kernel = await kernels.start(folder);
+      const texts = [];
+      for (const code of cells) {
+        const messages = [];
+        const options = {
+          seconds: code.includes("while") ? 0.5 : 60,
+          onMessage: (one) => messages.push(one),
+        };
+        const failure = await kernel.request("execute_request", { code, stop_on_error: false }, options)
+          .then(() => "", ({ message }) => message);
+        texts.push(failure || plainText(collectOutputs(messages).outputs).trim());
+      }
+      await kernel.stop();
+      return texts.join("\n");
+    }
+    const own = 'import { value } from "./own.ts";';
+    try {
+      writeFileSync(join(folder, "own.ts"), "export const value = 1;");
+      const leaks =
+        "type Leak = 1; const leak = value; (Array.prototype as any).leak = process.env.LEAK = 'x';";
+      assert.match(await notebook(`${own} ${leaks} leak`, "while (true) {}"), /^1\nNo answer/);
+      assert.match(await notebook("process.exit(3)"), /exit code 3/);
+      writeFileSync(join(folder, "own.ts"), 'export const value = "two";');
+      assert.match(
+        await notebook(
+          `${own} value.toUpperCase()`,
+          "[([] as any).leak, process.env.LEAK]",
+          "leak",
+          "let a: Leak",
+        ),
+        /^TWO\n\[ undefined, undefined \]\n.*Cannot find name 'leak'[^]*Cannot find name 'Leak'/,
+      );
+    } finally {
+      await kernels.close();
+    }
+  }));
 
 test("the kernel refuses to listen beyond loopback, or without a key", () =>
   withFolder(async (folder) => {

@@ -5,10 +5,12 @@ import { test } from "node:test";
 import { inspect } from "node:util";
 import { build, stop } from "esbuild";
 import * as library from "../../../lib/mod.ts";
+import { VERSIONS } from "../../../scripts/kernel/cells/display.ts";
 import { systemOf } from "../../../scripts/kernel/cells/host.ts";
 import { createSession } from "../../../scripts/kernel/cells/session.ts";
 import { MACHINE } from "../../../scripts/kernel/machine.ts";
 import { takeSnapshot } from "../../../scripts/kernel/snapshot.ts";
+import { readPackage } from "../../../scripts/paths.ts";
 import { ROOT } from "../../support/inputs.ts";
 
 test("the cells' files bundle for a browser, with no package", async () => {
@@ -24,6 +26,11 @@ test("the cells' files bundle for a browser, with no package", async () => {
   const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
   assert.ok(bundled.includes("scripts/kernel/cells/run.ts"));
   assert.deepEqual(bundled.filter((path) => path.includes("node_modules")), []);
+});
+
+test("the versions that a kernel reports are those that package.json pins", () => {
+  const { tslab, "@tslab/typescript-for-tslab": typescript } = readPackage().dependencies;
+  assert.deepEqual(VERSIONS, { tslab, typescript });
 });
 
 test("cells are checked and run from a snapshot of the types, which names no path of this machine", async () => {
