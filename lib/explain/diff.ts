@@ -18,6 +18,8 @@ export interface Diff {
   /** Whether `b` starts with all of `a`'s IDs. Only then can a KV cache built for `a` serve `b`. */
   is_prefix: boolean;
   first: Divergence | null;
+  /** Where the texts first differ. With two vocabularies, the IDs differ long before that. */
+  first_in_text: { position: number; explanation: string } | null;
   /** Both prompts in order, divided into chunks that agree or differ. */
   chunks: { same: boolean; a: TracedToken[]; b: TracedToken[] }[];
 }
@@ -67,13 +69,25 @@ export function diff(a: Trace, b: Trace): Diff {
     b: right[index] ?? null,
     ...explain({ text: a.text, tokens: left }, { text: b.text, tokens: right }, index),
   };
-  const found = { same, same_text: a.text === b.text, is_prefix: index === left.length, first, chunks };
+  const same_text = a.text === b.text;
+  const first_in_text = same_text ? null : compareTexts(a, b);
+  const found = { same, same_text, is_prefix: index === left.length, first, first_in_text, chunks };
   templatesOf.set(found, [a.template, b.template]);
   return found;
 }
 
-function align(a: TracedToken[], b: TracedToken[]): Diff["chunks"] {
-  const changes = diffArrays(a, b, { comparator: agree, maxEditLength: MOST_EDITS });
+function compareTexts(a: DiffSide, b: DiffSide): Diff["first_in_text"] {
+  const position = sharedLength(a.text, b.text, (p, q) => p === q);
+  const [inA, inB] = [a, b].map((side) =>
+    position < side.text.length
+      ? `has ${quote(side.text.slice(position, position + 40))}${originAt(side, position)}`
+      : "ends"
+  );
+  return { position, explanation: `A ${inA}, where B ${inB}.` };
+}
+
+export function align(a: TracedToken[], b: TracedToken[], comparator = agree): Diff["chunks"] {
+  const changes = diffArrays(a, b, { comparator, maxEditLength: MOST_EDITS });
   if (!changes) return [{ same: false, a, b }];
   const chunks: Diff["chunks"] = [];
   let [i, j] = [0, 0];
@@ -136,8 +150,11 @@ const tokenAt = ({ tokens }: DiffSide, at: number) => tokens.find(({ end }) => e
 const sourceAt = (side: DiffSide, at: number): TokenOrigin | undefined =>
   tokenAt(side, at)?.sources.find(({ end }) => end > at);
 
-function describe(side: DiffSide, at: number): string {
+function originAt(side: DiffSide, at: number): string {
   const source = sourceAt(side, at);
-  const origin = !source ? "" : ` from ${source.path ?? `line ${source.line} of its template`}`;
-  return quote(tokenAt(side, at)?.text ?? side.text.slice(at)) + origin;
+  return source ? ` from ${source.path ?? `line ${source.line} of its template`}` : "";
+}
+
+function describe(side: DiffSide, at: number): string {
+  return quote(tokenAt(side, at)?.text ?? side.text.slice(at)) + originAt(side, at);
 }

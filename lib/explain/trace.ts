@@ -138,8 +138,9 @@ export function traceTokens(
 ): TracedToken[] {
   const special = new Set(tokenizer.added_tokens.filter((token) => token.special).map((token) => token.id));
   const spellings = convertIdsToTokens(tokenizer, input_ids);
+  const offsets = withComposedMarks(text, offset_mapping!);
   return input_ids.map((id, i) => {
-    const [start, end] = offset_mapping![i];
+    const [start, end] = offsets[i];
     return {
       id,
       spelling: spellings[i]!,
@@ -152,6 +153,27 @@ export function traceTokens(
       reason: reasons[i],
     };
   });
+}
+
+/** Accents, and the vowels and final consonants of decomposed Hangul. */
+const MARKS = /^[\p{M}\u1160-\u11ff\uff9e\uff9f]+/u;
+
+/**
+ * A normalizer that composes e and its accent into é gives the token the offsets of the e alone, as in Python. This
+ * extends each token over the marks after it that lie in no token.
+ */
+export function withComposedMarks(text: string, offsets: readonly [number, number][]): [number, number][] {
+  const extended = [...offsets];
+  let next = text.length;
+  for (let i = offsets.length - 1; i >= 0; i--) {
+    const [start, end] = offsets[i];
+    if (start === end) continue;
+    // Tokens that share a character end together.
+    if (offsets[i + 1]?.[1] === end) extended[i] = [start, extended[i + 1][1]];
+    else if (end < next) extended[i] = [start, end + (MARKS.exec(text.slice(end, next))?.[0].length ?? 0)];
+    next = start;
+  }
+  return extended;
 }
 
 /** The part of an origin that lies under a token. The range in the source is narrowed too, if the text is an exact copy. */

@@ -1,5 +1,6 @@
 /** A padded batch: the shape of each row, and then its tokens, position by position. */
 import { checkValue, isRecord } from "../core/host/options.ts";
+import type { Trace } from "../explain/trace.ts";
 import { IGNORED } from "../steps/mask.ts";
 import { untensor } from "../core/tokenizer/lookup.ts";
 import { checkTokenizer, type Tokenizer } from "../core/tokenizer/tokenizer.ts";
@@ -8,6 +9,7 @@ import { COLOUR } from "./image.ts";
 import { namesOf, piecesOf } from "./pieces.ts";
 import { table } from "./table.ts";
 import { columns, escapeHtml, shorten, visible } from "./text.ts";
+import { sourceNames } from "./traced.ts";
 import { makeView, TINT, type View } from "./view.ts";
 
 /** Each column may be a list or a tensor. */
@@ -40,6 +42,15 @@ function kindOf({ mask, label = IGNORED }: Cell): keyof typeof TINTS {
   return mask ? "read" : "padding";
 }
 
+const isTraces = (value: unknown): value is readonly Trace[] =>
+  Array.isArray(value) && value.length > 0 && value.every((one) => isRecord(one) && "tokens" in one);
+
+const columnsOf = (traces: readonly Trace[]): BatchColumns => ({
+  input_ids: traces.map((one) => one.input_ids),
+  attention_mask: traces.map((one) => one.attention_mask),
+  labels: traces.map((one) => one.labels),
+});
+
 /** Converts one row, several rows or a tensor into a list of rows. */
 function rowsOf(values: unknown): number[][] {
   const list = untensor(values) as unknown[];
@@ -47,7 +58,8 @@ function rowsOf(values: unknown): number[][] {
 }
 
 /**
- * Each token of a batch with its text, its ID, its attention mask, and whether its label trains it.
+ * Each token of a batch with its text, its ID, its attention mask, and whether its label trains it. If the batch is
+ * what `trace` gives for several conversations, the view's table also has each token's source.
  *
  * @example
  * ```ts
@@ -59,7 +71,7 @@ function rowsOf(values: unknown): number[][] {
  * assert.match(await view.toHTML(), /·there/);
  * ```
  */
-export function batchMap(tokenizer: Tokenizer, batch: BatchColumns): View;
+export function batchMap(tokenizer: Tokenizer, batch: BatchColumns | readonly Trace[]): View;
 /**
  * The IDs and attention mask of a batch, with no text.
  *
@@ -73,9 +85,10 @@ export function batchMap(tokenizer: Tokenizer, batch: BatchColumns): View;
  * ```
  */
 export function batchMap(batch: BatchColumns): View;
-export function batchMap(first: Tokenizer | BatchColumns, second?: BatchColumns): View {
-  const tokenizer = isRecord(second) ? first as Tokenizer : undefined;
-  const batch = (tokenizer ? second : first) as BatchColumns;
+export function batchMap(first: Tokenizer | BatchColumns, second?: BatchColumns | readonly Trace[]): View {
+  const traces = isTraces(second) ? second : undefined;
+  const tokenizer = traces || isRecord(second) ? first as Tokenizer : undefined;
+  const batch = traces ? columnsOf(traces) : (tokenizer ? second : first) as BatchColumns;
   if (tokenizer) checkTokenizer("batchMap", tokenizer);
   checkValue("batchMap: the batch", batch, {
     accepts: (value) => isRecord(value) && "input_ids" in value,
@@ -125,8 +138,16 @@ export function batchMap(first: Tokenizer | BatchColumns, second?: BatchColumns)
       caption(legend) +
       parts.map((part) => stripBlock(part.map(columnOf).join(""))).join(caption("…")) + caption(rest);
   }
+  function tableRows(cells: Cell[], row: number): object[] {
+    if (!tokenizer) return cells;
+    const pieces = piecesOf(tokenizer, ids[row]);
+    return cells.map((cell, i) => {
+      const { text, spelling } = pieces[i];
+      return { ...cell, text, spelling, ...traces && { source: sourceNames(traces[row].tokens[i]) } };
+    });
+  }
   return makeView({
-    table: () => table(rows.flat()),
+    table: () => table(rows.flatMap(tableRows)),
     text: () => `${TITLE}\n${columns(shown.flatMap(rowLines))}\n${rest}`.trimEnd(),
     html,
   });

@@ -1,5 +1,5 @@
 /** Two prompts, one above the other, around the places where they differ. */
-import { type Diff, templatesOf } from "../explain/diff.ts";
+import { align, type Diff, templatesOf } from "../explain/diff.ts";
 import type { TracedToken } from "../explain/trace.ts";
 import { checkOptions, TEXT } from "../core/host/options.ts";
 import { caption, chipsHtml, heading } from "./chips.ts";
@@ -20,10 +20,23 @@ const MOST_IN_CHUNK = 60;
 const firstAndLast = (tokens: TracedToken[]): TracedToken[][] =>
   tokens.length > CONTEXT * 2 + 2 ? [tokens.slice(0, CONTEXT), tokens.slice(-CONTEXT)] : [tokens];
 
-function verdict({ first, is_prefix }: Diff): string {
+function verdict({ first, first_in_text, is_prefix }: Diff): string {
   if (!first) return "The two prompts have the same tokens.";
   const cache = is_prefix ? "A is a prefix of B, so its KV cache serves B." : "A is not a prefix of B.";
-  return oneLine(`Prompts A and B agree for ${first.index} tokens. ${first.explanation} ${cache}`);
+  const ofTokens = `Prompts A and B agree for ${first.index} tokens. ${first.explanation} ${cache}`;
+  if (first.cause !== "same text") return oneLine(ofTokens);
+  const ofText = first_in_text
+    ? `The texts differ after ${first_in_text.position} characters: ${first_in_text.explanation}`
+    : "The two texts are the same.";
+  return oneLine(`${ofText} ${ofTokens}`);
+}
+
+/** With two vocabularies hardly an ID agrees, so the picture pairs the tokens that have the same text. */
+function chunksToDraw({ first, chunks }: Diff): { chunks: Chunk[]; both: string } {
+  const hasOtherIds = first?.cause === "same text" && first.a!.text === first.b!.text;
+  if (!hasOtherIds) return { chunks, both: "Both" };
+  const [a, b] = [chunks.flatMap(({ a }) => a), chunks.flatMap(({ b }) => b)];
+  return { chunks: align(a, b, (x, y) => x.text === y.text), both: "The same text in both, with A's IDs" };
 }
 
 const tokensText = (tokens: TracedToken[]) =>
@@ -37,7 +50,7 @@ function chunkLines({ same, a, b }: Chunk): string[] {
   return lines;
 }
 
-function chunkHtml({ same, a, b }: Chunk, templates: string[], names: string[]): string {
+function chunkHtml({ same, a, b }: Chunk, templates: string[], names: string[], both: string): string {
   const strip = (tokens: TracedToken[], side: number, tint: string) =>
     chipsHtml(tracedChips(tokens, templates[side]).map((chip) => ({ ...chip, tint })), true, MOST_IN_CHUNK);
   const part = (title: string, line: string, html: string) =>
@@ -45,7 +58,7 @@ function chunkHtml({ same, a, b }: Chunk, templates: string[], names: string[]):
   if (same) {
     const gap = caption(`… ${a.length - CONTEXT * 2} more that agree …`);
     return part(
-      caption("Both"),
+      caption(both),
       TINT.grey,
       firstAndLast(a).map((tokens) => strip(tokens, 0, TINT.grey)).join(gap),
     );
@@ -88,8 +101,9 @@ export function diffView(diff: Diff, names: { a?: string; b?: string } = {}): Vi
 
   function html(): string {
     const sides = [`A, ${oneLine(a)}`, `B, ${oneLine(b)}`];
+    const { chunks, both } = chunksToDraw(diff);
     const parts = chunks.slice(0, MOST_CHUNKS).map((chunk) =>
-      chunkHtml(chunk, templatesOf.get(diff) ?? [], sides)
+      chunkHtml(chunk, templatesOf.get(diff) ?? [], sides, both)
     );
     const hidden = chunks.length - parts.length;
     const rest = hidden ? caption(`… and ${hidden} more spans. This view's .table has every token.`) : "";

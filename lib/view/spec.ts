@@ -39,7 +39,22 @@ const KEYS_WITH_UNKNOWN_FIELDS = ["data", "pivot", "lookup"];
 export function checkSpec(spec: object, columns: string[]): void {
   const root = loadChartSchema() as Schema;
   checkKeys(spec, [root], "spec", root);
+  checkMarks(spec, "spec");
   if (columns.length) checkFields(spec, columns);
+}
+
+/** The keys under which a chart holds other charts. */
+const PARTS = ["layer", "concat", "hconcat", "vconcat", "spec"];
+
+/** Vega-Lite's own error for a missing mark quotes the whole spec, with every row of the data. */
+function checkMarks(spec: unknown, place: string): void {
+  if (Array.isArray(spec)) return spec.forEach((part, i) => checkMarks(part, `${place}[${i}]`));
+  const fields = isRecord(spec) ? spec : {};
+  const parts = PARTS.filter((key) => fields[key]);
+  for (const key of parts) checkMarks(fields[key], `${place}.${key}`);
+  if (parts.length || (isRecord(fields.mark) ? fields.mark.type : fields.mark)) return;
+  const missing = isRecord(fields.mark) ? `${place}.mark has no type` : `${place} has no mark`;
+  throw new TypeError(`chart: ${missing}. Say what to draw, such as mark: "bar", "line" or "point".`);
 }
 
 /** All the alternatives that a value may take. */

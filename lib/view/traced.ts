@@ -38,7 +38,8 @@ export function reasonsLegend(reasons: readonly Reason[]): string {
 export const HOW_TO_OPEN = "Tap one for more, or reach it with Tab and press Space.";
 
 export const sourceName = ({ path, line }: TokenOrigin): string => path ?? `template:${line}`;
-const sourceNames = (token: TracedToken): string => [...new Set(token.sources.map(sourceName))].join(" + ");
+export const sourceNames = (token: TracedToken): string =>
+  [...new Set(token.sources.map(sourceName))].join(" + ");
 
 /** `m2` for anything in `messages[2]`, `L14` for line 14 of the template. */
 function shortName({ path, line }: TokenOrigin): string {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { diff, trace } from "../../lib/mod.ts";
+import { diff, diffView, loadTokenizer, trace } from "../../lib/mod.ts";
 import { assistant, qwen, user } from "../support/chat.ts";
 import { seeded } from "../support/random.ts";
 
@@ -60,4 +60,19 @@ test("the chunks hold both prompts whole, and agree where they say so", () => {
     }
   }
   assert.throws(() => diff("text", of("Q")), /argument 1 is "text". Use a result of trace/);
+});
+
+test("with two vocabularies, the first difference in the text is given too", async () => {
+  const found = diff(of("Q"), of("Q", {}, await loadTokenizer("smollm2")));
+  assert.equal(found.first.cause, "same text");
+  assert.equal(found.first_in_text.position, "<|im_start|>".length);
+  assert.match(
+    String(diffView(found)),
+    /^The texts differ after 12 characters: A has "user.* from messages\[0\]\.role, where B has "system/,
+  );
+  assert.match(
+    diff(of("Q"), of("Q", SERVING)).first_in_text.explanation,
+    /^A ends, where B has "<\|im_start/,
+  );
+  assert.equal(diff(of("Q"), of("Q")).first_in_text, null);
 });

@@ -103,3 +103,36 @@ test("tools and variables are traced by path", () => {
   assert.ok(paths({ tools }).includes("tools[0].function.name"));
   assert.deepEqual(paths({ chat_template: "{{ harbour }}", harbour: "O" }), ["harbour"]);
 });
+
+test("in a tag of several lines, a message's text has the line that names it", () => {
+  const lineOf = (chat_template) =>
+    trace(qwen, [user("knot")], { chat_template }).tokens.flatMap(({ sources }) => sources)
+      .find(({ path }) => path === "messages[0].content").line;
+  const cases = [
+    ["{{ '<\n' + messages[0]['role'] + '\n' + messages[0]['content'] + '\n' }}", 3],
+    ["{{ messages[0].content\n ~ messages[0].role }}", 1],
+    ["{{ (messages[0].content\n + messages[0].role) | trim }}", 1],
+    ["{{ '-' if false\n else\n messages[0].content.strip() }}", 3],
+    ["{{ '-' +\r\n messages | tojson }}", 2],
+    ["{% macro say(text) %}\n{{ text }}{% endmacro %}\n{{ '-' +\n say(messages[0].content) }}", 2],
+  ];
+  for (const [template, line] of cases) assert.equal(lineOf(template), line, template);
+});
+
+test("an accent that the normalizer composes lies in its letter's token", () => {
+  for (
+    const content of [
+      "cafe\u0301 noir",
+      "Vie\u0323\u0302t",
+      "한글".normalize("NFD"),
+      "\u03b1\u0313\u0301",
+      "q\u0301",
+    ]
+  ) {
+    const { tokens, text } = trace(qwen, [user(content)]);
+    const uncovered = [...Array(text.length).keys()].filter((i) =>
+      !tokens.some(({ start, end }) => start <= i && i < end)
+    );
+    assert.deepEqual(uncovered, [], content);
+  }
+});

@@ -303,3 +303,27 @@ test("names and cells stay text in a table's own toHTML", () => {
     assert.match(html, /&#60;b&#62;<\/th>.*&lt;i&gt;/);
   }
 });
+
+test("a batch's table has the text and the source of the positions that its picture leaves out", () => {
+  const traces = trace(qwen, [[user(`${"a ".repeat(100)}knot${" b".repeat(100)}`)], [user("Q")]], {
+    padding: true,
+  });
+  const knot = (batch) => batchMap(qwen, batch).table.objects().find(({ text }) => text === " knot");
+  assert.deepEqual([knot(traces).position, knot(traces).source], [103, "messages[0].content"]);
+  assert.equal(knot({ input_ids: traces.map(({ input_ids }) => input_ids) }).position, 103);
+});
+
+test("a chart with no mark is refused in one line", () => {
+  const encoding = { x: { field: "n" } };
+  const cases = [
+    [{ encoding }, "spec has no mark"],
+    [{ mark: { color: "red" }, encoding }, "spec.mark has no type"],
+    [{ layer: [{ mark: "bar" }, { encoding }] }, "spec.layer[1] has no mark"],
+  ];
+  for (const [spec, problem] of cases) {
+    assert.throws(
+      () => tokenwalk.chart([{ n: 1 }], spec),
+      ({ message }) => message.startsWith(`chart: ${problem}. Say`),
+    );
+  }
+});

@@ -12,7 +12,7 @@ import * as py from "./python/values.ts";
 import { Dict, FALSE, List, TRUE, truthy, type Value } from "./python/values.ts";
 import { type Context, type Frame, type Scope, unknown } from "./scopes.ts";
 import type { Expression } from "./syntax/lower.ts";
-import { concat, Text } from "./text.ts";
+import { concat, stamp, Text } from "./text.ts";
 
 export type Evaluate = (frame: Frame) => Value;
 
@@ -115,6 +115,10 @@ const OPERATIONS: Record<string, (operands: Evaluate[], node: Expression, scope:
     const [of, start, stop, step] = operands.map((operand) => operand(frame));
     run.at = at;
     return getSlice(of, start, stop, step);
+  },
+  printed: ([of], { at }) => (frame) => {
+    const value = of(frame);
+    return value instanceof Text ? stamp("write", value, at) : value;
   },
   not: ([operand]) => (frame) => py.bool(!truthy(operand(frame))),
   sign: ([operand], { name, at }) => (frame) => {

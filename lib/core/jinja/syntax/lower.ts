@@ -10,7 +10,7 @@ export interface Expression {
   type:
     | "constant" | "name" | "list" | "tuple" | "dict" | "attribute" | "item" | "slice"
     | "not" | "sign" | "and" | "or" | "arithmetic" | "concat" | "compare" | "choice"
-    | "call" | "filter" | "test" | "keyword" | "*" | "**";
+    | "call" | "filter" | "test" | "keyword" | "*" | "**" | "printed";
   at: number;
   /** The name of the variable, attribute, filter or keyword; an operator; a chain's operators, with commas. */
   name: string;
@@ -43,6 +43,9 @@ type Node =
 const WORDS = new Map(
   Object.entries({ true: TRUE, True: TRUE, false: FALSE, False: FALSE, none: NONE, None: NONE }),
 );
+
+/** The expressions whose result is made of their operands' text. */
+const JOINS_TEXT = ["arithmetic", "concat", "choice", "and", "or"];
 
 function parseTokens(tokens: Rewritten[]): Node[] {
   const run = (tokens: Rewritten[]) => parse(tokens as Parameters<typeof parse>[0]).body as Node[];
@@ -184,13 +187,34 @@ export function parseTemplate(source: string): Statement[] {
     return LOWER[node.type]?.(node) ?? fail(`unexpected '${node.key ? "=" : "*"}'`, near);
   }
 
+  /**
+   * In a `{{ }}` of several lines, marks each piece of the output that starts on a later line than `from`, so that its
+   * text is traced to that line. A tag of one line gets no marks, and so renders no slower.
+   */
+  function markLaterLines(node: Expression, from: number): Expression {
+    if (["constant", "keyword", "*", "**"].includes(node.type)) return node;
+    let subject = node;
+    while (subject.type === "filter") subject = subject.operands[0];
+    if (JOINS_TEXT.includes(subject.type)) {
+      return {
+        ...node,
+        operands: node.operands.map((operand) => markLaterLines(operand, from)),
+      };
+    }
+    let start = node.at;
+    descend(node, (inner) => start = Math.min(start, inner.at));
+    return /[\r\n]/.test(source.slice(from, start)) ? make("printed", start, [node]) : node;
+  }
+
   function statement(node: Node): Statement {
     const { callee, args } = node.test ?? node.iterable ?? node.call ?? node;
     const { name, at, value } = markOf(callee);
+    const tag = (name === "print" ? "output" : name) as Statement["tag"];
+    const parts = value ? [constant(value, at)] : args.map(lower);
     return {
-      tag: (name === "print" ? "output" : name) as Statement["tag"],
+      tag,
       at,
-      parts: value ? [constant(value, at)] : args.map(lower),
+      parts: tag === "output" ? parts.map((part) => markLaterLines(part, at)) : parts,
       body: node.body?.map(statement) ?? [],
       otherwise: (node.alternate ?? node.defaultBlock)?.map(statement) ?? [],
     };
