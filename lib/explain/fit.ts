@@ -1,4 +1,5 @@
 /** Shortens a conversation by whole turns, where truncation would cut it at any token. */
+import { advice } from "../core/host/environment.ts";
 import { type Message, nextTurn } from "../core/messages/messages.ts";
 import type { RenderOptions, Sanitize } from "../core/format/options.ts";
 import type { Prompt } from "../core/format/prompt.ts";
@@ -67,7 +68,9 @@ export function fit(tokenizer: Tokenizer, given: ConversationOrMessages, options
   const { messages } = conversation;
   const max_length = givenLength ?? contextWindow(tokenizer);
   if (max_length === null) {
-    throw new TypeError("This model's files state no length limit. Give max_length (--max-length).");
+    throw new TypeError(
+      `This model's files state no length limit. Give max_length${advice(" (--max-length)")}.`,
+    );
   }
   checkValue("fit: max_length", max_length, integerFrom(1));
   checkValue("fit: max_new_tokens", max_new_tokens, integerFrom(0));
@@ -104,7 +107,7 @@ export function fit(tokenizer: Tokenizer, given: ConversationOrMessages, options
   if (length > budget) {
     const least = turns.includes(cut) ? "the newest turn" : "the newest tool round with its question";
     const remedy = rounds.length && !drop_tool_rounds
-      ? " drop_tool_rounds (--drop-tool-rounds) drops the turn's oldest tool calls."
+      ? ` drop_tool_rounds${advice(" (--drop-tool-rounds)")} drops the turn's oldest tool calls.`
       : "";
     const summary = `Nothing fits: ${least}, with any system message and tools, takes ${length} tokens, ` +
       `and the budget is ${room}. Raise max_length, or shorten them.${remedy}`;

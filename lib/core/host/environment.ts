@@ -27,3 +27,11 @@ export function runtime(): string {
   const name = ["deno", "bun", "node"].find((name) => process.versions[name])!;
   return `${name} ${process.versions[name]}`;
 }
+
+/**
+ * Chooses the words of a remedy. `onMachine` may name a command, a flag, a folder or an environment variable. A
+ * browser has none of these, so there the message gets `inBrowser`, or nothing.
+ */
+export function advice(onMachine: string, _inBrowser = ""): string {
+  return onMachine;
+}

@@ -1,5 +1,5 @@
 /** Which model to use when nobody has named one. */
-import { variable } from "../host/environment.ts";
+import { advice, variable } from "../host/environment.ts";
 import { warn } from "../host/options.ts";
 import { PINNED } from "./pinned.ts";
 
@@ -26,12 +26,10 @@ export async function loadOrFallBack<T>(
       reasons.push((error as Error).message);
     }
   }
-  throw new Error(
-    `No model can be loaded.\n- ${
-      reasons.join("\n- ")
-    }\nPoint at a folder that holds a model's files, with ` +
-      "--model FOLDER or the environment variable TOKENWALK_MODEL.",
+  const remedy = advice(
+    "\nPoint at a folder that holds a model's files, with --model FOLDER or the environment variable TOKENWALK_MODEL.",
   );
+  throw new Error(`No model can be loaded.\n- ${reasons.join("\n- ")}${remedy}`);
 }
 
 /**

@@ -1,5 +1,5 @@
 /** Requests to the model hub. A mirror needs to support only plain GET requests. */
-import { REDIRECTS } from "../host/environment.ts";
+import { advice, REDIRECTS } from "../host/environment.ts";
 import { warn } from "../host/options.ts";
 import { timeoutSeconds } from "./variables.ts";
 
@@ -28,7 +28,10 @@ const TRIES = { unreachable: 2, cut: 5, busy: 6, refused: 1, blocked: 1, interce
 /** In seconds. The hub counts requests in windows of five minutes, so it never asks for a longer wait. */
 const LONGEST_WAIT = 310;
 
-export const OR_FOLDER = "or give the path of a folder that holds the model's files.";
+export const OR_FOLDER = advice(
+  "or give the path of a folder that holds the model's files.",
+  "or choose another model.",
+);
 
 export class HubError extends Error {
   /** The seconds that the server asked us to wait. */
@@ -199,12 +202,17 @@ async function sleep(seconds: number, signal: AbortSignal): Promise<void> {
 /** The failure as the user reads it: what was wanted, which host failed, and what to do. */
 export function explain(error: unknown, wanted: string): unknown {
   if (!(error instanceof HubError)) return error;
-  let remedy = "Check the network (`tokenwalk doctor` checks proxies and certificates) and try again";
+  let remedy = `Check the network${
+    advice(" (`tokenwalk doctor` checks proxies and certificates)")
+  } and try again`;
   if (error.kind === "refused") {
-    remedy = "Check its name and revision, set HF_TOKEN if it is gated or private";
+    remedy = advice(
+      "Check its name and revision, set HF_TOKEN if it is gated or private",
+      "Check its name and that it is public",
+    );
   }
   if (error.kind === "busy") {
-    remedy = `Try again ${error.wait ? `in ${error.wait} s` : "later"}, set HF_TOKEN`;
+    remedy = `Try again ${error.wait ? `in ${error.wait} s` : "later"}${advice(", set HF_TOKEN")}`;
   }
   return new Error(`Cannot download ${wanted}: ${error.message}. ${remedy}, ${OR_FOLDER}`, { cause: error });
 }

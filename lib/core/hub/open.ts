@@ -1,4 +1,5 @@
 /** A model's files, whether they are in a folder or on the hub. */
+import { advice } from "../host/environment.ts";
 import { absolutePath, dirname, exists, fileAt, isFolder, join, listFolder } from "../host/disk.ts";
 import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../host/options.ts";
 import { openRepository } from "./repository.ts";
@@ -28,7 +29,7 @@ export interface ModelFiles extends Store {
 export async function openFiles(source: string, options: LoadOptions = {}): Promise<ModelFiles> {
   checkValue("The model", source, {
     accepts: (value) => typeof value === "string" && value !== "",
-    remedy: "a hub ID or a folder",
+    remedy: advice("a hub ID or a folder", "a hub ID"),
   });
   return withJson(await locate(source, options));
 }
@@ -66,11 +67,15 @@ function locate(
   if (pinned) return openRepository(pinned.id, options.revision ?? pinned.revision, options);
   if (/\.gguf$/i.test(source)) {
     throw new Error(
-      `${source} is a GGUF file, of which only the tokenizer is read. Give the model's folder or hub ID.`,
+      `${source} is a GGUF file, of which only the tokenizer is read. Give the model's ${
+        advice("folder or ")
+      }hub ID.`,
     );
   }
   if (exists(path)) {
-    throw new Error(`${source} is a file. Give the folder that holds it: ${dirname(path)}`);
+    throw new Error(
+      `${source} is a file. ${advice("Give the folder that holds it:", "Give")} ${dirname(path)}`,
+    );
   }
   if (/^(\w[\w.-]*\/)?\w[\w.-]*$/.test(source)) {
     const meant = nearMiss(source, Object.keys(PINNED));
@@ -78,7 +83,11 @@ function locate(
     return openRepository(source, options.revision ?? "main", options);
   }
   throw new Error(
-    `There is no folder ${path}. Give an existing folder, or a hub ID such as ${PINNED.qwen3.id}.`,
+    advice(
+      `There is no folder ${path}. Give an existing folder, or`,
+      `${quote(source)} names no model. Give`,
+    ) +
+      ` a hub ID such as ${PINNED.qwen3.id}.`,
   );
 }
 
@@ -94,7 +103,7 @@ function openFolder(folder: string): Store {
       const gguf = name === "tokenizer.json" && listFolder(folder).find((file) => /\.gguf$/i.test(file));
       const remedy = gguf
         ? `Give the GGUF file itself: ${join(folder, gguf)}`
-        : "Copy it there, or give another folder.";
+        : advice("Copy it there, or give another folder.", "Give all of the model's files together.");
       return Promise.reject(new Error(`${folder} has no ${name}. ${remedy}`));
     },
     list: (name) => Promise.resolve(listFolder(join(folder, name))),
@@ -109,7 +118,7 @@ function readObject(file: ModelFile): Record<string, unknown> {
     return value;
   } catch (error) {
     const remedy = text.startsWith("version https://git-lfs")
-      ? "It is a Git LFS pointer: run `git lfs pull`."
+      ? `It is a Git LFS pointer: ${advice("run `git lfs pull`", "download the file itself")}.`
       : "Correct it, or delete it and download it again.";
     throw new Error(`${file.name} is not a JSON object (${(error as Error).message}). ${remedy}`);
   }

@@ -10,6 +10,7 @@
  *
  * A file is absent only if the hub said so. One that could not be fetched is an error.
  */
+import { advice } from "../host/environment.ts";
 import { absolutePath, exists, fileAt, join, listFolder, remove, writeAtomic } from "../host/disk.ts";
 import { interruptSignal } from "../host/interrupt.ts";
 import { warn } from "../host/options.ts";
@@ -137,7 +138,10 @@ export async function openRepository(id: string, revision: string, options: Load
     if (file) return file;
     throw new Error(
       offline
-        ? `${name} of ${id} is not in the cache (${root}), and ${offline} is set. Load it once online, ${OR_FOLDER}`
+        ? advice(
+          `${name} of ${id} is not in the cache (${root}), and ${offline} is set. Load it once online, ${OR_FOLDER}`,
+          `This site does not hold ${id}, and never asks the hub for its ${name}. Choose another model.`,
+        )
         : `${hub.endpoint} has no ${name} for ${id} at ${revision}. Check the name and the revision, ${OR_FOLDER}`,
     );
   }

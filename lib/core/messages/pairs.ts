@@ -1,4 +1,5 @@
 /** Preference pairs: one prompt, with the reply that was chosen and the one that was rejected. */
+import { advice } from "../host/environment.ts";
 import { dequal } from "dequal";
 import { isRecord } from "../host/options.ts";
 import { type Message, unwrapJson } from "./messages.ts";
@@ -58,7 +59,9 @@ function splitTurns(chosen: Message[], rejected: Message[]): Pair {
 function splitTexts(row: Row, texts: string[]): Pair {
   const unread = UNREAD_PROMPTS.find((key) => row[key]);
   if (unread) {
-    const problem = `The pair has no prompt. If ${unread} is that, give --column ${unread}=prompt.`;
+    const problem = `The pair has no prompt. If ${unread} is that, ${
+      advice(`give --column ${unread}=prompt`, "rename it to prompt")
+    }.`;
     throw new RowError("unknown-shape", problem);
   }
   const [chosen, rejected] = texts.map((text) => [...text]);

@@ -1,4 +1,5 @@
 /** Reads tensors from safetensors files as float32, a piece at a time, so that no file is held in memory. */
+import { advice } from "../host/environment.ts";
 import type { ModelFile } from "../hub/file.ts";
 import { isRecord, printable, quote } from "../host/options.ts";
 
@@ -175,7 +176,11 @@ function readHeader(path: string, file: ModelFile): [string, HeaderEntry][] {
   const prefix = new DataView(new ArrayBuffer(8));
   readInto({ path, file }, prefix, 0);
   if (new TextDecoder().decode(prefix) === "version ") {
-    throw new Error(`${path} is a Git LFS pointer, not the weights. Run "git lfs pull" in its folder.`);
+    throw new Error(
+      `${path} is a Git LFS pointer, not the weights. ${
+        advice('Run "git lfs pull" in its folder.', "Download the file itself.")
+      }`,
+    );
   }
   const { size } = file;
   const length = Number(prefix.getBigUint64(0, true));

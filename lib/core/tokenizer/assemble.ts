@@ -1,4 +1,5 @@
 /** Builds a pipeline from a model's tokenizer files, in either of the two variants (see variants.ts). */
+import { advice } from "../host/environment.ts";
 import { checkUtf8 } from "../hub/text.ts";
 import type { ModelFile } from "../hub/file.ts";
 import type { ModelFiles } from "../hub/open.ts";
@@ -55,7 +56,7 @@ export async function assemble(
   } catch (cause) {
     const name = files["tokenizer.json"]?.name ?? `${files["vocab.json"].name}, with its merges.txt,`;
     const reason = toText(sources.file, 0, 200).includes("version https://git-lfs")
-      ? "it is a Git LFS pointer. Run `git lfs pull`"
+      ? `it is a Git LFS pointer. ${advice("Run `git lfs pull`", "Download the file itself")}`
       : `${
         printable((cause as Error).message).replace(/\.$/, "")
       }. If the file is damaged, delete it and fetch it again`;
@@ -72,7 +73,11 @@ export async function assemble(
     throw new Error(`${model.source} cannot be read like Python: ${unknown}. Read it like "file".`);
   }
   if (unknown && !like) {
-    warn(`${model.source}: ${describeUnknown(unknown)} Give like: "file" (--like file) to accept these IDs.`);
+    warn(
+      `${model.source}: ${describeUnknown(unknown)} Give like: "file"${
+        advice(" (--like file)")
+      } to accept these IDs.`,
+    );
   }
   return assembled;
 }

@@ -3,6 +3,7 @@
  * transformers rebuilds some stages from the tokenizer's class. So a model can be trained on one set of IDs and
  * served another.
  */
+import { advice } from "../host/environment.ts";
 import { checkValue, quote, TEXT } from "../host/options.ts";
 import { type Part, readDefinition, type Stages, unfold } from "./definition.ts";
 import { buildPipeline, type Pipeline } from "./pipeline.ts";
@@ -143,5 +144,9 @@ export function variantWarnings(tokenizer: Tokenizer, text: string): string[] {
   const places = compareReadings(tokenizer, text);
   if (places.length === 0) return [];
   const other = tokenizer.like === "file" ? "python" : "file";
-  return [`${describeDifferences(text, places)} --like ${other} gives the other IDs.`];
+  return [
+    `${describeDifferences(text, places)} ${
+      advice(`--like ${other}`, `like: "${other}"`)
+    } gives the other IDs.`,
+  ];
 }

@@ -1,4 +1,5 @@
 /** Why a template refuses a row. Templates word their errors freely, so the cause is found by trying other input. */
+import { advice } from "../../core/host/environment.ts";
 import { type ApplyChatTemplateOptions, renderOptions } from "../../core/format/options.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
 import { type Message, parseToolArguments } from "../../core/messages/messages.ts";
@@ -38,7 +39,9 @@ export function explainRefusal(
   if (objectionTo(messages) !== undefined && objectionTo(parseToolArguments(messages)) === undefined) {
     return new RowError(
       "template-error",
-      `${rejected} It takes tool arguments as objects, not as JSON strings. tokenwalk fix parses them.`,
+      `${rejected} It takes tool arguments as objects, not as JSON strings.${
+        advice(" tokenwalk fix parses them.")
+      }`,
     );
   }
   // If the same error comes with plain texts, and a plain exchange passes, only the roles can be the cause.

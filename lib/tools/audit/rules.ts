@@ -1,4 +1,5 @@
 /** The audit's rules, each with its severity and its remedy. */
+import { advice } from "../../core/host/environment.ts";
 import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
 import type { Range } from "../../core/format/ranges.ts";
 import { ROW_REMEDIES } from "../../core/messages/row-error.ts";
@@ -17,13 +18,13 @@ const error = (remedy: string): AuditRule => ({ severity: "error", remedy });
 const warning = (remedy: string): AuditRule => ({ severity: "warning", remedy });
 const note = (remedy: string): AuditRule => ({ severity: "note", remedy, once: true });
 
-const STORE_PLAINLY = "Write the rows out with tokenwalk fix, unless your trainer converts them itself. " +
-  "TRL hands them to the template as they are.";
+const STORE_PLAINLY = advice("Write the rows out with tokenwalk fix", "Store the rows as plain messages") +
+  ", unless your trainer converts them itself. TRL hands them to the template as they are.";
 
 /** In the order in which they are reported. */
 export const RULES = {
   "unreadable-row": error(ROW_REMEDIES["unreadable-row"]),
-  "unknown-shape": error(`${ROW_REMEDIES["unknown-shape"]} --column reads other names.`),
+  "unknown-shape": error(ROW_REMEDIES["unknown-shape"] + advice(" --column reads other names.")),
   "unknown-part": error(ROW_REMEDIES["unknown-part"]),
   "unknown-role": error(ROW_REMEDIES["unknown-role"]),
   "role-order": error(ROW_REMEDIES["role-order"]),
@@ -31,7 +32,9 @@ export const RULES = {
   "stored-row-fails": { ...error(STORE_PLAINLY), fixedOnWrite: true },
   "already-templated": error("Store the plain messages. The template adds the markers."),
   "double-bos": error("Let the template write the start token, once, and take it out of the data."),
-  "control-token": error("Remove it, or encode it as plain text with sanitize_control_tokens (--sanitize)."),
+  "control-token": error(
+    `Remove it, or encode it as plain text with sanitize_control_tokens${advice(" (--sanitize)")}.`,
+  ),
   "half-character": error("Remove it, or restore the character. It is often an emoji that was cut in two."),
   "nothing-trained": error(ROW_REMEDIES["nothing-trained"]),
   "stop-not-trained": error(
@@ -41,7 +44,7 @@ export const RULES = {
   "reply-lost": error("Raise the maximum length, or shorten or remove the row."),
   "message-dropped": error("Use a template that writes such messages, or rewrite them as plain text."),
   "arguments-encoded-twice": error(
-    "Store the arguments as an object. tokenwalk fix and parseToolArguments(messages) do that.",
+    "Store the arguments as an object." + advice(" tokenwalk fix and parseToolArguments(messages) do that."),
   ),
   "tool-result-without-call": error("Put the assistant's tool call before its result, with the same ID."),
   "call-without-result": error("Add the tool's result after the call, or end the row at the call."),
@@ -83,11 +86,14 @@ export const RULES = {
   "prompt-cut": warning("Raise the maximum length, or drop whole turns with fit."),
   "too-long": warning("Shorten the row, or set a maximum length."),
   "trainer-cuts-reply": warning(
-    "Set max_length in the trainer's config, and give the audit the same number with --max-length.",
+    `Set max_length in the trainer's config, and give the audit the same number${
+      advice(" with --max-length")
+    }.`,
   ),
   "empty-reply": warning("Write the reply, or remove the turn: it teaches the model to say nothing."),
   "reasoning-dropped": warning(
-    "This template writes only the last turn's reasoning. End a row at each reply: tokenwalk fix --split-replies.",
+    "This template writes only the last turn's reasoning. End a row at each reply" +
+      advice(": tokenwalk fix --split-replies.", "."),
   ),
   "field-dropped": warning("Move it into the message's content, or use a template that writes it."),
   "column-dropped": warning("Move its text into the messages, or remove the column."),
@@ -105,10 +111,13 @@ export const RULES = {
   "stop-is-not-eos": note("See that eos_token_id in generation_config.json lists it."),
   "stored-for-own-trainer": note(
     "That suits a trainer that converts the rows itself, such as LLaMA-Factory or ms-swift. " +
-      "For TRL or any other, write them out with tokenwalk fix.",
+      `For TRL or any other, ${advice("write them out with tokenwalk fix", "store them as plain messages")}.`,
   ),
   "trainer-ignores-flags": note(
-    "Train on the file that --export writes, or split the rows with tokenwalk fix --completions.",
+    advice(
+      "Train on the file that --export writes, or split the rows with tokenwalk fix --completions.",
+      "Split each row into prompts and completions, one for each reply that is trained.",
+    ),
   ),
   "pad-is-eos": note(
     "Mask padding by position, as the export and TRL do. A collator that masks by the pad ID, such as " +
@@ -116,15 +125,19 @@ export const RULES = {
   ),
   "input-flagged": note("Remove the flag, or make the text an assistant's message."),
   "python-ids-differ": note(
-    'Train on the IDs that your server gives. The default follows transformers, and like: "file" (--like file) ' +
-      "follows llama.cpp.",
+    'Train on the IDs that your server gives. The default follows transformers, and like: "file"' +
+      `${advice(" (--like file)")} follows llama.cpp.`,
   ),
   "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),
   "rejected-example": note(
-    "That suits KTO. For supervised training leave them out, as --export does and fix --drop rejected-example.",
+    "That suits KTO. For supervised training leave them out" +
+      advice(", as --export does and fix --drop rejected-example.", "."),
   ),
   "joined-without-template": note(
-    "Audit them as TRL reads them with --no-template, or store them as messages with tokenwalk fix.",
+    advice(
+      "Audit them as TRL reads them with --no-template, or store them as messages with tokenwalk fix.",
+      "Audit them as TRL reads them with no_template, or store them as messages.",
+    ),
   ),
   "media-not-audited": note(
     "Allow for the tokens that the model's processor adds for each. The export cannot, and leaves such rows out.",

@@ -2,6 +2,7 @@
  * What TRL 1.20 would do with the rows, and the settings under which it trains what the audit counted. By default it
  * keeps the first 1,024 tokens of a row, and trains every token of a `messages` row, the prompt's too.
  */
+import { advice } from "../../core/host/environment.ts";
 import { describeTemplate } from "../../core/jinja/render.ts";
 import { getChatTemplate } from "../../steps/render.ts";
 import { diagnose, type RowDiagnostic } from "./rules.ts";
@@ -82,13 +83,15 @@ function commonCaveats(job: Job, facts: DatasetFacts): string[] {
   const caveats: [applies: unknown, text: string][] = [
     [
       needsFix && !job.joinsText,
-      "TRL does not read these rows as the audit did. Write them out with tokenwalk fix.",
+      "TRL does not read these rows as the audit did. " +
+      advice("Write them out with tokenwalk fix.", "Store them as plain messages."),
     ],
     [chat_template && !job.joinsText, "Set the tokenizer's chat_template to the template that was audited."],
     [names.length, `Each row must carry what the audit was given for all rows: ${names.join(", ")}.`],
     [
       job.train_on === "last",
-      "TRL has no setting that trains only the last reply. Use tokenwalk fix --completions.",
+      "TRL has no setting that trains only the last reply. " +
+      advice("Use tokenwalk fix --completions.", "Store each row as a prompt and a completion."),
     ],
     [facts.hasDocuments, "TRL gives the template no documents column. Move it into chat_template_kwargs."],
     [

@@ -1,4 +1,5 @@
 /** A row's columns, under the names that the user gave them. */
+import { advice } from "../../core/host/environment.ts";
 import { NO_TEMPLATE } from "./no-template.ts";
 import { holdsTurns } from "../../core/messages/pairs.ts";
 import { RowError } from "../../core/messages/row-error.ts";
@@ -75,7 +76,10 @@ function onlyTexts(row: Row): Row {
     throw new RowError(
       "unknown-shape",
       "With no template, a row needs strings: prompt and completion, or chosen and rejected. " +
-        "Name them with --column, or leave out --no-template.",
+        advice(
+          "Name them with --column, or leave out --no-template.",
+          "Rename the columns, or use a template.",
+        ),
     );
   }
   return Object.fromEntries([...texts, "label"].map((key) => [key, row[key]]));

@@ -17,3 +17,7 @@ export function isRunning(id: number): boolean {
 export function runtime(): string {
   return navigator.userAgent;
 }
+
+export function advice(_onMachine: string, inBrowser = ""): string {
+  return inBrowser;
+}

@@ -18,7 +18,7 @@ export function loadStringWidth(): (text: string) => number {
 /** @huggingface/gguf imports Node's file system even in its build for browsers, so no bundler takes it as it is. */
 export function loadGgufReader(): never {
   throw new Error(
-    "a GGUF file cannot be read in a browser. Use the tokenwalk command, or the model's tokenizer.json",
+    "a GGUF file cannot be read in a browser. Use the model's tokenizer.json",
   );
 }
 
@@ -28,5 +28,5 @@ export function loadStockTokenizer(): Promise<undefined> {
 }
 
 export function loadTransformers(): never {
-  throw new Error("An ONNX export cannot be run in a browser. Use Deno, Bun or Node.");
+  throw new Error("An ONNX export cannot be run in a browser. Choose a model that has safetensors.");
 }

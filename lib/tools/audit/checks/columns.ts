@@ -1,4 +1,5 @@
 /** Columns that hold input for the model, and that the row's shape does not read. */
+import { advice } from "../../../core/host/environment.ts";
 import { unwrapJson } from "../../../core/messages/messages.ts";
 import { isRecord, quote } from "../../../core/host/options.ts";
 import { diagnose, type RowDiagnostic } from "../rules.ts";
@@ -6,7 +7,8 @@ import type { RowContext, Sample } from "../sample.ts";
 
 const INTO_MESSAGES = "Move its text into the messages, or remove the column.";
 const ONE_SYSTEM = "Keep one system prompt: in the column, or in the first message.";
-const renameToSystem = (column: string) => `Read it as the system prompt with --column ${column}=system.`;
+const renameToSystem = (column: string) =>
+  advice(`Read it as the system prompt with --column ${column}=system.`, `Rename ${column} to system.`);
 
 /** The columns that some trainer or API gives to the model, each with the remedy for its loss. */
 const INPUT_COLUMNS: Record<string, string> = {

@@ -1,4 +1,5 @@
 /** What the messages, tools and documents hold, and the template leaves out of the prompt. */
+import { advice } from "../../../core/host/environment.ts";
 import { droppedInput } from "../../../core/format/dropped.ts";
 import type { InputDiagnostic } from "../../../core/format/misplaced.ts";
 import type { Key } from "../../../core/format/prompt.ts";
@@ -6,6 +7,8 @@ import { templateFormat } from "../../../core/format/template-format.ts";
 import { REASONING_FIELDS } from "../../../core/messages/messages.ts";
 import { diagnose, type RowDiagnostic, type RuleName } from "../rules.ts";
 import { placeOf, type Sample } from "../sample.ts";
+
+const FIX_DOES_THAT = advice(" tokenwalk fix does that.");
 
 /** Fields of a message or a call that most templates have no use for. */
 const BOOKKEEPING: Key[] = ["id", "tool_call_id", "index", "annotations", "timestamp"];
@@ -58,14 +61,14 @@ function reasoningRemedy(loss: InputDiagnostic, { prompt }: Sample): string | un
     return "This template writes no reasoning. Use one that does, or move it into the content.";
   }
   const wanted = reasoningField === "content" ? "a thinking part" : reasoningField;
-  return `Rename ${field} to ${wanted}, which is where this template reads reasoning. tokenwalk fix does that.`;
+  return `Rename ${field} to ${wanted}, which is where this template reads reasoning.${FIX_DOES_THAT}`;
 }
 
 function remedyFor(rule: RuleName, loss: InputDiagnostic, sample: Sample): string | undefined {
   if (rule === "reasoning-dropped") return reasoningRemedy(loss, sample);
   if (loss.rule === "misspelt") return "Give the field the name that the template reads.";
   if (sample.messages[locate(loss).index]?.role === "developer") {
-    return "Rename the role to system. tokenwalk fix does that.";
+    return `Rename the role to system.${FIX_DOES_THAT}`;
   }
 }
 

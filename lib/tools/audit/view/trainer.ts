@@ -1,4 +1,5 @@
 /** The report's advice on training, in words. */
+import { advice } from "../../../core/host/environment.ts";
 import { count } from "../../../core/jinja/limits.ts";
 import { TRAINER_MAX_LENGTH, type TrainerAdvice, type TrainerSetup } from "../trainer.ts";
 import { counted } from "./words.ts";
@@ -16,7 +17,9 @@ function pythonValue(value: unknown): string {
 }
 
 function describeSetup({ trainer, dataset, config, caveats }: TrainerSetup): TrainerWords["setups"][number] {
-  const file = dataset === "export" ? "the file that --export writes" : "the rows themselves";
+  const file = dataset === "export"
+    ? advice("the file that --export writes", "a file of these token IDs and labels")
+    : "the rows themselves";
   const outcome = caveats.length ? "comes nearest to this report" : "matches this report";
   const settings = Object.entries(config).map(([name, value]) => `${name}=${pythonValue(value)}`);
   return {
