@@ -4,6 +4,7 @@
  *     files ─▶ batches.ts ─▶ examine.ts and checks/, on each thread ─┬▶ tally.ts ─▶ report ─▶ view/
  *                                                                    └▶ export.ts ─▶ token IDs, and dropped rows
  */
+import { advice } from "../../core/host/environment.ts";
 import type { TrainOn } from "../../steps/mask.ts";
 import { misplacedOptions } from "../../core/format/misplaced.ts";
 import { NO_TEMPLATE } from "../read/no-template.ts";
@@ -59,7 +60,7 @@ export interface Listeners {
   onRows?(rows: Examined[]): void;
   /** What to call the source, if it is a stream that was made from files. */
   name?: string;
-  /** At the end: the rows that have findings, with all their tokens, errors first and as many as fill a page. */
+  /** At the end: the rows with all their tokens, worst first and as many as fill a page. */
   onListed?(rows: Iterable<OpenedRow>): void;
 }
 
@@ -84,7 +85,7 @@ const OWN_RULES = {
 /** Options of `applyChatTemplate` that would make a row something other than a whole training example. */
 const NOT_FOR_TRAINING = ["add_generation_prompt", "continue_final_message", "padding", "tokenizer_kwargs"];
 
-function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean): Job {
+export function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean): Job {
   checkTokenizer("audit", tokenizer);
   checkValue("audit: options", given, { accepts: isRecord, remedy: "an object" });
   const { max_length, train_on, sanitize_control_tokens, threads, max_findings, ...others } = given;
@@ -97,7 +98,7 @@ function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: boolean):
   if (!tokenizer.chat_template && !options.chat_template) {
     throw new Error(
       `${tokenizer.name_or_path} has no chat template. Use the model's chat or instruct version, give a template, ` +
-        "or join string columns as TRL does, with no_template (--no-template).",
+        `or join string columns as TRL does, with no_template${advice(" (--no-template)")}.`,
     );
   }
   templateVariables(options);

@@ -19,7 +19,7 @@ import { readColumns, type Row } from "../../core/messages/shapes.ts";
 import { prepareRow, renameColumns } from "../read/columns.ts";
 import type { RawRow } from "../read/raw-rows.ts";
 import { parseRow } from "../read/read.ts";
-import { evidenceAt, tokensOf } from "./evidence.ts";
+import { evidenceAt, wholeRow } from "./evidence.ts";
 import { type ExportedRow, exportPair, exportSample } from "./export-line.ts";
 import { measure, measurePair, type Measures } from "./measure.ts";
 import { checkPair, makePair, type PairSide, SIDES } from "./pairs.ts";
@@ -129,11 +129,12 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch
   function examinePair(row: Row, conversation: Conversation, index: number): Omit<Examined, "line"> {
     const pair = makePair(job, conversation);
     const found = checkPair(pair, (sample, side) => check(sample, { row, side, onlyCounted }));
+    const foundIn = (side: PairSide) => found.filter(({ data }) => (data?.side ?? side) === side);
     return {
       diagnostics: withEvidence(found, pair.chosen, pair.rejected),
       measures: measurePair(pair, index),
       exported: job.exporting ? exportPair(pair) : undefined,
-      sides: whole ? SIDES.map((side) => ({ side, tokens: tokensOf(pair[side]) })) : undefined,
+      sides: whole ? SIDES.map((side) => ({ side, tokens: wholeRow(pair[side], foundIn(side)) })) : undefined,
     };
   }
 
@@ -142,11 +143,12 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch
     const conversation = readConversation(input, { roles: literals, as_stored: true });
     if (conversation.rejected) return examinePair(row, conversation, index);
     const sample = makeSample(job, conversation);
+    const found = check(sample, { row, onlyCounted });
     return {
-      diagnostics: withEvidence(check(sample, { row, onlyCounted }), sample),
+      diagnostics: withEvidence(found, sample),
       measures: measure(sample, index),
       exported: job.exporting ? exportSample(sample) : undefined,
-      sides: whole ? [{ tokens: tokensOf(sample) }] : undefined,
+      sides: whole ? [{ tokens: wholeRow(sample, found) }] : undefined,
     };
   }
 

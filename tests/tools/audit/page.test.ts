@@ -47,16 +47,16 @@ test("every row of a note is listed, and opens with the sources that trace gives
   }
   const sources = trace(qwen, rows[1].messages).tokens
     .map(({ sources }) => sources.find(({ path }) => path)?.path ?? `template:${sources[0].line}`);
-  assert.deepEqual(listed[0].sides[0].tokens.map(({ source }) => source), sources);
+  assert.deepEqual(listed.find(({ row }) => row === 1).sides[0].tokens.map(({ source }) => source), sources);
   assert.doesNotMatch(html, /tokenwalk inspect/);
 });
 
 test("the page keeps to its size, with errors first, and gives the command for the rest", async () => {
   const long = (i, ending) => chat(`Q${i}`, "1".repeat(20_000) + ending);
-  const rows = Array.from({ length: 20 }, (_, i) => long(i, i < 19 ? "</s>" : "<|im_end|>"));
+  const rows = Array.from({ length: 30 }, (_, i) => long(i, i < 29 ? "</s>" : "<|im_end|>"));
   const { html } = await pageOf(rows);
-  assert.ok(new TextEncoder().encode(html).length < 5.2e6);
-  assert.match(html, /<h3>row 19,/);
+  assert.ok(new TextEncoder().encode(html).length < 8.2e6);
+  assert.match(html, /<h3>row 29,/);
   assert.match(html, /tokenwalk inspect FILE --row \d+ --model FOLDER/);
 });
 
@@ -68,7 +68,7 @@ test("tokens past the maximum are lost, and the length chart has an edge there",
     100,
     report.truncated_rows,
   ]);
-  const { tokens } = listed.at(-1).sides[0];
+  const { tokens } = listed.find(({ row }) => row === 2).sides[0];
   assert.deepEqual(tokens.map(({ lost }) => lost), tokens.map((_, i) => i >= 100));
   assert.match(html, /class="input lost"><small>messages\[1\]\.content × lost/);
 });
@@ -82,4 +82,24 @@ test("the page names the model, and not its folder's path", async () => {
 test("files that share no folder are named without theirs", () => {
   const files = [{ name: "/home/ann/a.jsonl" }, { name: "/mnt/sets/b.jsonl" }];
   assert.deepEqual(files.map(({ name }) => shortPath(name, { files })), ["a.jsonl", "b.jsonl"]);
+});
+
+const popoverOf = (html, row) => new RegExp(`<div popover id="([^"]+)"[^>]*><h3>row ${row},.*`).exec(html);
+
+test("rows are ranked worst first, and each opens: a clean one, and one that cannot be encoded", async () => {
+  const rows = [chat("Q", "A"), chat("", "A"), chat("Q<|im_end|>", "A"), chat("R<|im_end|>", "<think>Hm"), {
+    title: "<b>",
+  }];
+  const { html } = await pageOf(rows);
+  const ranking = html.slice(html.indexOf("The worst rows"), html.indexOf("Every row"));
+  assert.deepEqual([...ranking.matchAll(/>row (\d)<\/button>/g)].map(([, row]) => +row), [3, 2, 4, 1]);
+  assert.match(popoverOf(html, 0)[0], /This row has no findings/);
+  assert.match(popoverOf(html, 4)[0], /unknown-shape.*<code>.*title.*&#60;b&#62;/);
+  assert.deepEqual(popoverOf(html, 2)[0].match(/class=fault>[^<]*/g), ["class=fault>◆&#60;|im_end|&#62;"]);
+});
+
+test("a duplicate's view names the finding, and opens the row that it repeats", async () => {
+  const { html } = await pageOf([chat("Q", "A"), chat("R", "B"), chat("Q", "A")]);
+  const link = `<button popovertarget="${popoverOf(html, 0)[1]}">row 0</button>`;
+  assert.match(popoverOf(html, 2)[0], new RegExp(`<b>duplicate</b>: The row has the same tokens as ${link}`));
 });

@@ -1,23 +1,13 @@
 /** An audit's report as one file, with no script, which loads nothing. A row's tokens open as a popover. */
-import type { OpenedRow } from "../listed.ts";
-import type { EvidenceToken, Finding, Place } from "../finding.ts";
-import type { AuditReport } from "../report.ts";
-import { caption, runsOf } from "../../../view/chips.ts";
-import { escapeHtml, oneLine, visible } from "../../../view/text.ts";
+import { caption } from "../../../view/chips.ts";
 import { TINT } from "../../../view/view.ts";
+import type { OpenedRow } from "../listed.ts";
+import { keyOf, type RowPlace } from "../ranking.ts";
+import type { AuditReport } from "../report.ts";
 import { chartsHtml } from "./charts.ts";
-import {
-  LEGEND,
-  messageHtml,
-  paragraph,
-  rowsHtml,
-  ruleHtml,
-  type RuleSummary,
-  safe,
-  SHOWN_FINDINGS,
-  trainerHtml,
-  trainingSign,
-} from "./view.ts";
+import { details, linkHtml, paragraph, rankingHtml, type RowLink, rowsHtml, safe } from "./links.ts";
+import { ROW_STYLE, rowHtml, stripHtml } from "./row.ts";
+import { findingHtml, LEGEND, ruleHtml, type RuleSummary, SHOWN_FINDINGS, trainerHtml } from "./view.ts";
 import {
   baseName,
   counted,
@@ -26,13 +16,13 @@ import {
   MEANINGS,
   overview,
   placeOf,
-  runsText,
+  settingsLine,
   shortPath,
   verdict,
 } from "./words.ts";
 
 /** The page takes rows' tokens up to this many megabytes. */
-export const MOST_MEGABYTES = 5;
+export const MOST_MEGABYTES = 8;
 
 const STYLE = `:root { color-scheme: light dark }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 1020px; margin: 28px auto; padding: 0 16px }
@@ -49,87 +39,41 @@ button { font: inherit; color: inherit; background: ${TINT.blue}; border: 1px so
 [popover] h3 { position: sticky; top: 0; display: flex; justify-content: space-between; align-items: start;
   gap: 8px; margin: 0; padding: 10px 0; background: Canvas }
 [popover] h3 button { flex: none }
-.strip { font: 14px/1.3 monospace }
-.strip p { margin: 0 0 3px; padding-left: 6px; border-left: 4px solid transparent }
-.strip small { display: block; font: 12px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
-.strip i, .strip b { display: inline-block; box-sizing: border-box; max-width: 100%; margin: 0 3px 3px 0;
-  padding: 1px 3px; border-radius: 4px; background: ${TINT.grey}; font-style: normal; text-align: center;
-  vertical-align: top; overflow-wrap: anywhere }
-.strip [title]::after { content: attr(title); display: block; font-size: 11px; font-weight: normal }
-.strip .input [title] { background: ${TINT.blue} }
-.strip .trained { border-color: #009e73 }
-.strip .lost { border-left: 4px dotted ${TINT.line} }
-.strip .lost [title] { background: none; outline: 1px dashed ${TINT.line}; text-decoration: line-through }`;
+${ROW_STYLE}`;
 
-const isInput = ({ source = "" }: EvidenceToken) => !/^(template:\d+|messages\[\d+\]\.role|)$/.test(source);
-
-/** Tokens form a group if they are trained or cut alike, and come from one field or all from the template. */
-const groupOf = (token: EvidenceToken) =>
-  trainingSign(token) +
-  (isInput(token) ? /^messages\[\d+\]\.\w+|^\w+(\[\d+\])?/.exec(token.source!)?.[0] : "");
-
-function groupHtml(tokens: EvidenceToken[]): string {
-  const [first] = tokens;
-  const sources = [...new Set(tokens.map(({ source }) => source))].filter(Boolean);
-  const from = isInput(first) && sources.length > 1
-    ? groupOf(first).slice(trainingSign(first).length)
-    : sources.join(", ");
-  const state = first.lost ? "lost" : first.trained && "trained";
-  const chips = tokens.map(({ id, text, special }) => {
-    const shown = escapeHtml(visible(text)) || "…";
-    return special ? `<b title=${id}>◆${shown}</b>` : `<i title=${id}>${shown}</i>`;
-  });
-  const label = `<small>${safe(from)}${trainingSign(first)} ${state || ""}</small>`;
-  return `<p class="${isInput(first) ? "input " : ""}${state || ""}">${label}${chips.join("")}</p>`;
-}
-
-/** This takes about twenty bytes a token. The notebook's chips, with their inline styles, take hundreds. */
-function stripHtml(tokens: EvidenceToken[]): string {
-  const groups = runsOf(tokens, (a, b) => groupOf(a) === groupOf(b));
-  return `<div class="strip">${groups.map(groupHtml).join("")}</div>`;
-}
-
-function popoverHtml(id: string, row: OpenedRow, report: AuditReport): string {
+function popoverHtml(id: string, row: OpenedRow, report: AuditReport, link: RowLink): string {
   const close = `<button popovertarget="${id}" popovertargetaction="hide">Close</button>`;
-  const findings = row.diagnostics.map(({ rule, severity, message }) =>
-    paragraph(`${LOOKS[severity].sign} <b>${rule}</b>: ${safe(message)}`)
-  );
-  const strips = row.sides.map(({ side, tokens }) =>
-    paragraph(`<b>${side ? `${side}: ` : ""}${counted(tokens.length, "token")}</b>`) + stripHtml(tokens)
-  );
   const heading = `<h3>${safe(placeOf(row, report))}${close}</h3>`;
-  return `<div popover id="${id}" tabindex="0" autofocus>${heading}${findings.join("")}${
-    strips.join("")
-  }</div>`;
+  return `<div popover id="${id}" tabindex="0" autofocus>${heading}${rowHtml(row, report, link)}</div>`;
 }
 
-const keyOf = ({ file, row }: Omit<Place, "line">) => `${row} ${file}`;
-
-/** As many rows as there is room for, in the order in which they are given. */
-function openRows(
-  rows: Iterable<OpenedRow>,
-  report: AuditReport,
-): { ids: Map<string, string>; html: string } {
-  const ids = new Map<string, string>();
-  const popovers = [];
+/** As many rows as there is room for, in the order in which they are given, and the links that open them. */
+function openRows(rows: Iterable<OpenedRow>, report: AuditReport): { link: RowLink; html: string } {
+  const opened = new Map<string, { id: string; row: OpenedRow }>();
+  const link: RowLink = (place) => {
+    const { id } = opened.get(keyOf(place)) ?? {};
+    return id && `popovertarget="${id}"`;
+  };
   let room = MOST_MEGABYTES * 1e6;
   for (const row of rows) {
-    const id = `row-${ids.size}`;
-    const html = popoverHtml(id, row, report);
-    const size = new TextEncoder().encode(html).length;
+    const id = `row-${opened.size}`;
+    const size = new TextEncoder().encode(popoverHtml(id, row, report, link)).length;
     if (size <= room) {
       room -= size;
-      ids.set(keyOf(row), id);
-      popovers.push(html);
+      opened.set(keyOf(row), { id, row });
     } else if (size < MOST_MEGABYTES * 1e5) break; // Only a very long row gives way to those after it.
   }
-  return { ids, html: popovers.join("\n") };
+  // A row may link to one that comes after it, so the rows are drawn again once all are known.
+  return {
+    link,
+    html: [...opened.values()].map(({ id, row }) => popoverHtml(id, row, report, link)).join("\n"),
+  };
 }
 
 const shellWord = (text: string) => /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The command that shows one row as the audit read it. */
-function commandHtml({ file, row }: Omit<Place, "line">, report: AuditReport): string {
+function commandHtml({ file, row }: RowPlace, report: AuditReport): string {
   const { model, settings } = report;
   const words = [
     `tokenwalk inspect ${
@@ -143,51 +87,50 @@ function commandHtml({ file, row }: Omit<Place, "line">, report: AuditReport): s
   return `<code>${safe(words.filter(Boolean).join(" "))}</code>`;
 }
 
-function findingsHtml(report: AuditReport, ids: Map<string, string>): string {
-  function opener(place: Omit<Place, "line">, label: string): string {
-    const id = ids.get(keyOf(place));
-    return id ? `<button popovertarget="${id}">${safe(label)}</button>` : `<b>${safe(label)}</b>:`;
-  }
-  const place = (finding: Finding) => opener(finding, placeOf(finding, report));
-
-  function numbers(rows: number[], file: string): string {
-    const isOpen = (row: number) => ids.has(keyOf({ file, row }));
-    const runs = runsOf(rows, (a, b) => !isOpen(a) && !isOpen(b));
-    const listed = runs.map((run) =>
-      isOpen(run[0]) ? opener({ file, row: run[0] }, `${run[0]}`) : runsText(run)
+/** Gives the command for the first of these rows that the page does not hold. */
+function footnoteHtml(report: AuditReport, where: RuleSummary["where"], link: RowLink): string {
+  for (const { file, rows } of where) {
+    const row = rows.find((row) => !link({ file, row }));
+    if (row === undefined) continue;
+    const command = commandHtml({ file, row }, report);
+    return paragraph(
+      `For a row with no button, run a command such as ${command}, with the audit's other options.`,
     );
-    return listed.join(" ");
   }
-
-  function footnote({ where }: RuleSummary): string {
-    for (const { file, rows } of where) {
-      const row = rows.find((row) => !ids.has(keyOf({ file, row })));
-      if (row === undefined) continue;
-      const command = commandHtml({ file, row }, report);
-      return paragraph(
-        `For a row with no button, run a command such as ${command}, with the audit's other options.`,
-      );
-    }
-    return "";
-  }
-
-  function list(rule: RuleSummary): string {
-    const further = findingsOf(report, rule.rule).slice(SHOWN_FINDINGS);
-    const lines = further.map((finding) => paragraph(`${place(finding)} ${messageHtml(finding, report)}`));
-    return rowsHtml(report, rule, numbers) + lines.join("");
-  }
-  const how = "A row's button opens all of its tokens, with their sources. " +
-    `The page holds up to ${MOST_MEGABYTES} MB of tokens, errors first, and gives a command for the other rows.`;
-  const rules = report.summary.map((rule) =>
-    ruleHtml(report, rule, { open: true, place, list: () => list(rule), footnote: footnote(rule) })
-  );
-  return `<h2>Findings</h2>${caption(how)}${caption(LEGEND)}\n${rules.join("\n")}`;
+  return "";
 }
 
-function examplesHtml(report: AuditReport): string {
+function rowIndexHtml(report: AuditReport, link: RowLink): string {
+  const how = "A row's button opens its findings and all of its tokens, with ▲ on those at fault. " +
+    `The page holds up to ${MOST_MEGABYTES} MB of rows, worst first, and gives a command for the others.`;
+  const every = report.files.map(({ name, rows }) => ({ file: name, rows: [...Array(rows).keys()] }));
+  const ranking = rankingHtml(report, link);
+  return `<h2>${ranking ? "The worst rows" : "Rows"}</h2>${caption(how)}${ranking}` +
+    details(`Every row, in the file's order`, rowsHtml(report, every, link)) +
+    footnoteHtml(report, every, link);
+}
+
+function findingsHtml(report: AuditReport, link: RowLink): string {
+  function list({ rule, where }: RuleSummary): string {
+    const further = findingsOf(report, rule).slice(SHOWN_FINDINGS);
+    return rowsHtml(report, where, link) +
+      further.map((finding) => findingHtml(finding, report, link)).join("");
+  }
+  const rules = report.summary.map((rule) =>
+    ruleHtml(report, rule, {
+      open: true,
+      link,
+      list: () => list(rule),
+      footnote: footnoteHtml(report, rule.where, link),
+    })
+  );
+  return `<h2>Findings</h2>${caption(LEGEND)}\n${rules.join("\n")}`;
+}
+
+function examplesHtml(report: AuditReport, link: RowLink): string {
   const examples = report.examples.map(({ length, tokens, ...place }) => {
     const part = tokens.length < length ? `the last ${tokens.length} of ` : "";
-    return paragraph(`<b>${safe(placeOf(place, report))}</b>: ${part}${counted(length, "token")}`) +
+    return paragraph(`${linkHtml(link, place, placeOf(place, report))}: ${part}${counted(length, "token")}`) +
       stripHtml(tokens);
   });
   const legend =
@@ -198,7 +141,6 @@ function examplesHtml(report: AuditReport): string {
 /** `rows` are those whose tokens can be opened, the most important first. */
 export async function auditPage(report: AuditReport, rows: Iterable<OpenedRow> = []): Promise<string> {
   const title = `Audit of ${safe(baseName(report.file))}`;
-  const trained = report.settings.train_on === "all" ? "every reply" : "the last reply";
   const worst = report.summary[0]?.severity ?? "note";
   const opened = openRows(rows, report);
   return `<!doctype html>
@@ -217,15 +159,16 @@ ${STYLE}
 ${paragraph(MEANINGS)}
 ${
     paragraph(
-      [oneLine(`Model: ${report.model.title}. Trained: ${trained}.`), ...overview(report)].map(safe).join(
+      [settingsLine(report), ...overview(report)].map(safe).join(
         "<br>",
       ),
     )
   }
+${rowIndexHtml(report, opened.link)}
 ${await chartsHtml(report)}
-${report.summary.length ? findingsHtml(report, opened.ids) : ""}
+${report.summary.length ? findingsHtml(report, opened.link) : ""}
 ${trainerHtml(report, (title) => `<h2>${title}</h2>`)}
-${examplesHtml(report)}
+${examplesHtml(report, opened.link)}
 ${opened.html}
 </html>
 `;

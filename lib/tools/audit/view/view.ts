@@ -1,12 +1,23 @@
 /** An audit's report in a notebook, and the parts that its page shares with that. */
+import type { Severity } from "../../../core/host/diagnostic.ts";
 import type { EvidenceToken, Finding } from "../finding.ts";
 import type { AuditReport } from "../report.ts";
 import { caption, chipsHtml, runsOf } from "../../../view/chips.ts";
 import { table } from "../../../view/table.ts";
-import { escapeHtml, oneLine, shorten } from "../../../view/text.ts";
+import { shorten } from "../../../view/text.ts";
 import { makeView, TINT, type View } from "../../../view/view.ts";
 import { type StoredAuditReport, upgradeReport } from "../upgrade.ts";
 import { chartsHtml } from "./charts.ts";
+import {
+  details,
+  linkHtml,
+  messageHtml,
+  paragraph,
+  rankingHtml,
+  type RowLink,
+  rowsHtml,
+  safe,
+} from "./links.ts";
 import { auditText, evidenceText } from "./text.ts";
 import { trainerWords } from "./trainer.ts";
 import {
@@ -17,16 +28,11 @@ import {
   MEANINGS,
   overview,
   placeOf,
-  runsText,
-  shortPath,
+  settingsLine,
   verdict,
 } from "./words.ts";
 
 export type RuleSummary = AuditReport["summary"][number];
-
-export const paragraph = (html: string): string =>
-  `<p style="margin:6px 0;overflow-wrap:anywhere">${html}</p>`;
-export const safe = (text: string): string => escapeHtml(oneLine(text));
 
 export const LEGEND =
   "Each chip is a token over its ID. ✓ is trained, × lost to the maximum length, ◆ special, " +
@@ -49,10 +55,9 @@ function evidenceHtml(tokens: EvidenceToken[]): string {
   return chipsHtml(chips, false);
 }
 
-/** A duplicate's message may name another file, whose folder is not shown. */
-export function messageHtml({ message, file, duplicate_of }: Finding, report: AuditReport): string {
-  if (!duplicate_of || duplicate_of.file === file) return safe(message);
-  return safe(message.replace(duplicate_of.file, () => shortPath(duplicate_of.file, report)));
+export function badgeHtml(severity: Severity): string {
+  const { sign, tint } = LOOKS[severity];
+  return `<span style="padding:1px 8px;border-radius:9px;background-color:${tint}">${sign} ${severity}</span>`;
 }
 
 export function trainerHtml({ trainer }: AuditReport, heading: (title: string) => string): string {
@@ -66,9 +71,12 @@ export function trainerHtml({ trainer }: AuditReport, heading: (title: string) =
 
 export const SHOWN_FINDINGS = 3;
 
+export const findingHtml = (finding: Finding, report: AuditReport, link: RowLink): string =>
+  paragraph(`${linkHtml(link, finding, placeOf(finding, report))}: ${messageHtml(finding, report, link)}`);
+
 interface RuleParts {
   open: boolean;
-  place(finding: Finding): string;
+  link: RowLink;
   /** The list of all its rows. */
   list(): string;
   footnote?: string;
@@ -76,39 +84,41 @@ interface RuleParts {
 
 export function ruleHtml(
   report: AuditReport,
-  summary: RuleSummary,
-  { open, place, list, footnote = "" }: RuleParts,
+  { rule, severity, rows, remedy, where }: RuleSummary,
+  { open, link, list, footnote = "" }: RuleParts,
 ): string {
-  const { rule, severity, rows, remedy, where } = summary;
   const shown = findingsOf(report, rule).slice(0, SHOWN_FINDINGS);
-  const { sign, tint } = LOOKS[severity];
-  const badge =
-    `<span style="padding:1px 8px;border-radius:9px;background-color:${tint}">${sign} ${severity}</span>`;
   const findings = shown.map((finding) =>
-    paragraph(`${place(finding)} ${messageHtml(finding, report)}`) + evidenceHtml(finding.evidence)
+    findingHtml(finding, report, link) + evidenceHtml(finding.evidence)
   );
   const listed = where.reduce((sum, file) => sum + file.rows.length, 0);
   const label = `${listed < rows ? "The first" : "All"} ${counted(listed, "row")}`;
-  const all = listed > shown.length
-    ? `<details><summary style="cursor:pointer">${label}</summary>${list()}</details>`
-    : "";
+  const all = listed > shown.length ? details(label, list()) : "";
   const body = findings.join("") + all + footnote + paragraph(`<i>Remedy:</i> ${safe(remedy)}`);
   return `<details${open ? " open" : ""} style="padding:7px 0;border-top:1px solid ${TINT.line}">` +
-    `<summary style="cursor:pointer">${badge} <b>${safe(rule)}</b>: ${counted(rows, "row")}</summary>` +
+    `<summary style="cursor:pointer">${badgeHtml(severity)} <b>${safe(rule)}</b>: ${
+      counted(rows, "row")
+    }</summary>` +
     `<div style="margin-left:18px">${body}</div></details>`;
 }
 
-/** One paragraph for each file, with what `draw` makes of its row numbers. */
-export function rowsHtml(
-  report: AuditReport,
-  { where }: RuleSummary,
-  draw: (rows: number[], file: string) => string,
-): string {
-  return where.map(({ file, rows }) =>
-    paragraph(
-      `${report.files.length > 1 ? `<b>${safe(shortPath(file, report))}</b>: ` : ""}${draw(rows, file)}`,
-    )
+/** A notebook opens no rows. */
+const NO_LINK: RowLink = () => undefined;
+/** Each link is an element, so a rule's list has no more than these. */
+const MOST_LINKS = 1000;
+
+/** The report as a part of a page: in a notebook, or with `link` in the playground. */
+export async function reportHtml(report: AuditReport, link = NO_LINK): Promise<string> {
+  const title = (text: string) => paragraph(`<b>${text}</b>`);
+  const most = link === NO_LINK ? Infinity : MOST_LINKS;
+  const rules = report.summary.map((rule) =>
+    ruleHtml(report, rule, { open: false, link, list: () => rowsHtml(report, rule.where, link, most) })
   ).join("");
+  const ranking = link === NO_LINK ? "" : rankingHtml(report, link);
+  return title(`${safe(baseName(report.file))}: ${verdict(report)}`) +
+    paragraph([settingsLine(report), ...overview(report)].map(safe).join("<br>")) +
+    (ranking && title("The worst rows") + ranking) + await chartsHtml(report) +
+    (rules && caption(MEANINGS) + caption(LEGEND) + rules) + trainerHtml(report, title);
 }
 
 /**
@@ -134,18 +144,6 @@ export function auditView(stored: StoredAuditReport): View {
   return makeView({
     table: () => table(report.findings.map(toTableRow)),
     text: () => auditText(report),
-    async html() {
-      const heading = paragraph(`<b>${safe(baseName(report.file))}: ${verdict(report)}</b>`);
-      const rules = report.summary.map((rule) =>
-        ruleHtml(report, rule, {
-          open: false,
-          place: (finding) => `<b>${safe(placeOf(finding, report))}</b>:`,
-          list: () => rowsHtml(report, rule, runsText),
-        })
-      ).join("");
-      const findings = rules ? caption(MEANINGS) + caption(LEGEND) + rules : "";
-      return heading + paragraph(overview(report).map(safe).join("<br>")) + await chartsHtml(report) +
-        findings + trainerHtml(report, (title) => paragraph(`<b>${title}</b>`));
-    },
+    html: () => reportHtml(report),
   });
 }

@@ -78,6 +78,10 @@ export function verdict(report: AuditReport): string {
   return `No errors or warnings in ${rows}, and ${counted(report.summary.length, "note")} to read.`;
 }
 
+export function settingsLine({ model, settings }: AuditReport): string {
+  return `Model: ${model.title}. Trained: ${settings.train_on === "all" ? "every reply" : "the last reply"}.`;
+}
+
 export function overview(report: AuditReport): string[] {
   const { rows, usable_rows, tokens, trained_tokens, lengths, settings: { max_length } } = report;
   const shapes = Object.keys(report.shapes).join(", ");
