@@ -1,27 +1,54 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
 import { readText } from "../core/hub/text.ts";
-import { withTemporaryFolder } from "../core/host/disk.ts";
+import { kernelDisplay } from "../core/host/display.ts";
+import { dataPath, withTemporaryFolder } from "../core/host/disk.ts";
 import { runtime, variable } from "../core/host/environment.ts";
 import { defaultDtype, type Model } from "../core/model/load.ts";
-import { checkValue, oneOf } from "../core/host/options.ts";
+import {
+  ANYTHING,
+  BOOLEAN,
+  checkOptions,
+  checkValue,
+  oneOf,
+  redirectWarnings,
+  TEXT,
+} from "../core/host/options.ts";
 import { loadTokenizer } from "../core/tokenizer/load.ts";
 import { caption } from "../view/chips.ts";
 import { table } from "../view/table.ts";
 import { makeView, show, type View } from "../view/view.ts";
 import { chooseModel } from "./choose.ts";
-import { samplePath } from "./claims/article.ts";
-import { computeClaims } from "./claims/compute.ts";
-import { claimsView } from "./claims/view.ts";
-import { exerciseView } from "./exercise.ts";
+import { type ClaimValues, judge, judgeOwn, statementOf } from "./claims/judge.ts";
+import { claimsView, claimTableView, type ShownClaim } from "./claims/view.ts";
+import { checkerFolders, findChecker } from "./exercises/find.ts";
+import { exerciseView } from "./exercises/view.ts";
+import { recognise } from "./recognise.ts";
 import { loadStock, type Stock } from "./stock.ts";
+import { computeClaims } from "./unconverted/compute.ts";
+import { inLanguage, type Language, say, type Wording } from "./wording.ts";
 
 /** The layers of one run, which `verify` stores and `--compare` reads. */
 export interface Run {
+  /** Tells several runs of one lesson apart. */
+  name?: string;
+  /** The prompt, as the template wrote it. */
   template?: string;
-  input_ids?: number[];
+  input_ids?: number[] | number[][];
+  attention_mask?: number[] | number[][];
+  shape?: number[];
   generated_ids?: number[];
   generated_text?: string;
 }
+
+const RUN_FIELDS = {
+  name: TEXT,
+  template: TEXT,
+  input_ids: ANYTHING,
+  attention_mask: ANYTHING,
+  shape: ANYTHING,
+  generated_ids: ANYTHING,
+  generated_text: TEXT,
+};
 
 export interface Lesson {
   /** What to give `loadTokenizer` and `loadModel`. */
@@ -34,9 +61,15 @@ export interface Lesson {
   runtime: string;
   /** Works these claims out on the article's inputs, and checks them. Those on generation need the model. */
   check(ids: string[], model?: Model): Promise<View>;
-  /** Checks values that the cell itself computed, by claim ID. */
-  claims(computed: Record<string, unknown[]>): View;
+  /** Compares the cell's own values with the article's, by claim ID. Give `model` with values that it generated. */
+  claims(computed: Record<string, ClaimValues>, model?: Model): View;
+  /** The same, shown as a table with a row for each value. Name each value after the call that gave it. */
+  claimTable(computed: Record<string, ClaimValues>, model?: Model): View;
+  /** States a claim of your own. */
+  claim(statement: string, actual: unknown, expected: unknown): View;
+  /** Judges an answer. Its checker is in a file of the folder `exercises`, beside the notebook. */
   exercise(id: string, answer: unknown): View;
+  /** Keeps the layers of a run for `results.json`. */
   record(run: Run): View;
   /** The path of a sample in the project's `data/` folder. */
   sample(name: string): string;
@@ -58,10 +91,14 @@ export interface Lesson {
  * import { openLesson } from "tokenwalk";
  *
  * const lesson = await openLesson();
- * assert.match(String(await lesson.check(["encode.newline-ids"])), /^✓ pass/);
+ * assert.match(String(lesson.claim("A pair is two", ["a", "b"].length, 2)), /^✓ pass/);
  * ```
  */
-export async function openLesson(options: { weights?: boolean } = {}): Promise<Lesson> {
+export async function openLesson(options: { weights?: boolean; language?: Language } = {}): Promise<Lesson> {
+  checkOptions("openLesson", options, { weights: BOOLEAN, language: oneOf("en", "zh") });
+  const language = options.language ?? "en";
+  const note = (wording: Wording, data?: Record<string, unknown>) =>
+    noteView(inLanguage(wording, language), data);
   const device = (variable("TOKENWALK_DEVICE") ?? "wasm") as Lesson["device"];
   checkValue("TOKENWALK_DEVICE", device, oneOf("wasm", "cpu"));
   const dtype = defaultDtype();
@@ -70,39 +107,79 @@ export async function openLesson(options: { weights?: boolean } = {}): Promise<L
 
   // The checkers get a tokenizer of their own, which no cell has changed.
   const tokenizer = await loadTokenizer(source);
-  const place = revision ? `at commit ${revision.slice(0, 7)}` : "from a folder";
+  const folders = checkerFolders();
+  const commit = revision?.slice(0, 7);
+  const place = commit ? say(`at commit ${commit}`, `提交 ${commit}`) : say("from a folder", "来自本地目录");
+  const bits = dtype === "q8" ? say(", in 8 bits", "，8 位") : say("", "");
   const parts = weights
-    ? `tokenizer and weights, on ${device}${dtype === "q8" ? ", in 8 bits" : ""}`
-    : "tokenizer only";
-  await show(note(`Model: ${id}, ${place} (${parts}).`));
+    ? say(`tokenizer and weights, on ${device}${bits.en}`, `tokenizer 与权重，运行在 ${device} 上${bits.zh}`)
+    : say("tokenizer only", "只加载 tokenizer");
+  await show(
+    note(say(`Model: ${id}, ${place.en} (${parts.en}).`, `模型：${id}，${place.zh}（${parts.zh}）。`)),
+  );
   if (fallback) {
-    await show(note(`It stands in for ${fallback.wanted}, which cannot be had: ${fallback.reason}`));
+    const { wanted, reason } = fallback;
+    await show(note(say(
+      `It stands in for ${wanted}, which cannot be had: ${reason}`,
+      `无法获取 ${wanted}，所以用它代替：${reason}`,
+    )));
   }
+  if (kernelDisplay()) showWarnings((message) => note(say(`Warning: ${message}`, `警告：${message}`)));
+
+  // The article ran Qwen3. On another model, the values are those that the same Python gives.
+  const authority = recognise(hashes, false) === "qwen3" ? "article" : "python";
+  function judgeAll(computed: Record<string, ClaimValues>, model?: Model): ShownClaim[] {
+    // The weights' hash is that of the lesson's model. A learner may have loaded another.
+    const isOther = model && model.name_or_path !== tokenizer.name_or_path;
+    const known = isOther ? { ...hashes, "model.safetensors": "unknown" } : hashes;
+    return Object.entries(computed).map(([id, values]) => ({
+      claim: judge(id, values, known, model?.dtype ?? dtype),
+      statement: statementOf(id, language),
+      values,
+    }));
+  }
+  const claims: Lesson["claims"] = (computed, model) =>
+    claimsView(judgeAll(computed, model), authority, language);
   return {
     source,
     device,
     model: id,
     hashes,
     runtime: runtime(),
-    async check(ids, model) {
-      // The weights' hash is that of the lesson's model. A learner may have loaded another.
-      const isOther = model && model.name_or_path !== tokenizer.name_or_path;
-      const known = isOther ? { ...hashes, "model.safetensors": "unknown" } : hashes;
-      return claimsView(await computeClaims(ids, tokenizer, model), known, model?.dtype ?? dtype);
+    check: async (ids, model) => claims(await computeClaims(ids, tokenizer, model), model),
+    claims,
+    claimTable: (computed, model) => claimTableView(judgeAll(computed, model), authority, language),
+    claim(statement, actual, expected) {
+      const claim = judgeOwn(statement, actual, expected);
+      return claimsView([{ claim, statement, values: { value: actual } }], "lesson", language);
     },
-    claims: (computed) => claimsView(computed, hashes, dtype),
-    exercise: (id, answer) => exerciseView(id, answer, tokenizer),
-    record: (run) =>
-      note(`Recorded for results.json: ${Object.keys(run).join(", ")}.`, {
+    exercise: (id, answer) => exerciseView(id, findChecker(id, folders), answer, tokenizer, language),
+    record(run) {
+      checkOptions("lesson.record", run, RUN_FIELDS);
+      const layers = Object.keys(run).filter((field) => field !== "name").join(", ");
+      return note(say(`Recorded for results.json: ${layers}.`, `已记入 results.json：${layers}。`), {
         "application/vnd.tokenwalk.run+json": run,
-      }),
-    sample: samplePath,
+      });
+    },
+    sample: (name) => dataPath(`samples/${name}`),
     read: (path) => readText(path),
     withFolder: withTemporaryFolder,
     stock: () => loadStock(tokenizer),
   };
 }
 
-function note(text: string, data?: Record<string, unknown>): View {
+function noteView(text: string, data?: Record<string, unknown>): View {
   return makeView({ table: () => table([{ text }]), text: () => text, html: () => caption(text), data });
+}
+
+/** Makes the library's warnings a part of a cell's result. Jupyter would paint them red, like an error. */
+function showWarnings(viewOf: (message: string) => View): void {
+  const shown = new Set<string>();
+  redirectWarnings((message) => {
+    if (shown.has(message)) return;
+    // A loop that repeats a call shows its warning once, and the next cell shows it again.
+    shown.add(message);
+    queueMicrotask(() => shown.delete(message));
+    void show(viewOf(message));
+  });
 }

@@ -5,5 +5,10 @@ build();
 
 export const {
   attempt,
+  difference,
+  exercise,
   openLesson,
+  same,
+  say,
+  trials,
 } = await import(new URL("../../dist/lib/lesson/mod.js", import.meta.url).href);

@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { PINNED, readData } from "../../lib/core/hub/pinned.ts";
-import { interrupt } from "../../lib/core/host/interrupt.ts";
+import { redirectWarnings } from "../../lib/core/host/options.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import { judge } from "../../lib/lesson/claims/judge.ts";
-import { computeClaims } from "../../lib/lesson/claims/compute.ts";
-import { claimsView } from "../../lib/lesson/claims/view.ts";
 import { checkPin } from "../../lib/lesson/recognise.ts";
-import { applyChatTemplate, attempt, loadModel, loadTokenizer, openLesson } from "../../lib/mod.ts";
+import { applyChatTemplate, attempt, openLesson, render } from "../../lib/mod.ts";
 import { RECIPES, withModel } from "../core/model/tiny.ts";
 import { withEnv } from "../support/environment.ts";
 import { qwen } from "../support/chat.ts";
@@ -25,7 +23,7 @@ test("Qwen3's expected values are the article's, and every claim has a statement
     sharedJson("article/claims.json").map(({ id, expected }) => [id, expected]),
   );
   assert.deepEqual(readData("expected/qwen3.json"), article);
-  for (const name of ["claims.json", "expected/smollm2.json"]) {
+  for (const name of ["claims.json", "claims.zh.json", "expected/smollm2.json"]) {
     assert.deepEqual(Object.keys(readData(name)), Object.keys(article));
   }
 });
@@ -110,44 +108,77 @@ test("files from a pinned commit that are not recognised are refused, by the has
   }
 });
 
-test("every claim that needs no weights passes on the article's inputs, with no notice", async () => {
-  const ids = Object.keys(readData("claims.json")).filter((id) => !id.startsWith("generate."));
-  const { warn } = console;
-  const notices = [];
-  console.warn = (notice) => notices.push(notice);
-  const computed = await computeClaims(ids, qwen).finally(() => console.warn = warn);
-  assert.equal(String(claimsView(computed, QWEN)), "✓ pass: 64 claims, against Python");
-  assert.deepEqual(notices, []);
-  await assert.rejects(computeClaims(["generate.greedy-answer"], qwen), /needs weights/);
+const open = (model, options) => withEnv({ TOKENWALK_MODEL: model }, () => openLesson(options));
+const lesson = await open(QWEN3);
+const dataOf = async (view) =>
+  (await view[Symbol.for("Jupyter.display")]())["application/vnd.tokenwalk.claims+json"];
+
+test("a claim on generation is not failed by another model", async () => {
+  const lesson = await open(SMOLLM2, { weights: true });
+  const values = { "generate.dict-and-scores": { steps: -1 } };
+  assert.match(String(lesson.claims(values)), /steps: Python has \d+, and this cell gives -1/);
+  await withModel(RECIPES.llama, (other) => assert.match(String(lesson.claims(values, other)), /^– not run/));
 });
 
-test("SmolLM2 fails no claim that needs no weights", async () => {
-  const ids = Object.keys(readData("claims.json")).filter((id) => !id.startsWith("generate."));
-  const computed = await computeClaims(ids, await loadTokenizer(SMOLLM2));
-  assert.equal(String(claimsView(computed, SMOL)), "✓ pass: 61 claims · – not run: 3 claims, against Python");
-});
-
-test("a claim on generation is not failed by the stop button, nor by another model", async () => {
-  const lesson = await withEnv({ TOKENWALK_MODEL: SMOLLM2 }, () => openLesson({ weights: true }));
-  await withModel(RECIPES.llama, async (other) => {
-    assert.match(String(await lesson.check(["generate.length-budgets"], other)), /^– not run/);
-  });
-  const model = await loadModel(lesson.source, { device: "cpu" });
-  const checking = lesson.check(["generate.greedy-answer"], model);
-  interrupt();
-  await assert.rejects(checking, { name: "AbortError" }).finally(model.dispose);
-});
-
-test("claims fold to one line, and open by themselves only on a failure", async () => {
-  const passing = claimsView({ "encode.newline-ids": [[198], [271]], "generate.dict-and-scores": [8] }, QWEN);
-  assert.doesNotMatch(String(passing), /\n/);
+test("claims fold to one line, and tell a difference calmly, by the value's name", async () => {
+  const passing = lesson.claims({ "encode.newline-ids": { one: [198], two: [271] } });
+  assert.equal(String(passing), "✓ pass: 1 claim, against Python");
   assert.match(await passing.toHTML(), /<details style/);
-  assert.equal((await passing.toHTML()).match(/\[271\]/g).length, 1, "a value is given once");
 
-  const failing = claimsView({ "encode.newline-ids": [[198], [272]], "generate.dict-and-scores": [8] }, QWEN);
+  const failing = lesson.claims({ "encode.newline-ids": { one: [198], two: [272] } });
   assert.match(
     String(failing),
-    /^× fail: 1 claim.*\nencode.newline-ids\n +expected: .*271.*\n +actual: .*272\]$/,
+    /ids\n {2}two: the article has \[271\], and this cell gives \[272\]\.\n.*changed the input/,
   );
   assert.match(await failing.toHTML(), /<details open/);
+  assert.deepEqual(await dataOf(failing), [{
+    id: "encode.newline-ids",
+    status: "fail",
+    expected: { one: [198], two: [271] },
+    actual: { one: [198], two: [272] },
+  }]);
+  assert.match(
+    String(lesson.claims({ "encode.newline-ids": { one: [198] } })),
+    /#2: the article has \[271\]/,
+  );
+});
+
+test("a notebook of an earlier release may give its values as a list", () => {
+  assert.match(String(lesson.claims({ "encode.newline-ids": [[198], [271]] })), /^✓ pass/);
+});
+
+test("a table of claims has the call, its result and the article's value", async () => {
+  const view = lesson.claimTable({ "encode.newline-ids": { "encode(one)": [198], "encode(<two>)": [7] } });
+  assert.deepEqual(view.table.objects().map(Object.values), [
+    ["encode(one)", "[198]", "[198]", "✓"],
+    ["encode(<two>)", "[7]", "[271]", "≠"],
+  ]);
+  assert.equal((await dataOf(view))[0].status, "fail");
+  assert.doesNotMatch(await view.toHTML(), /<two>/);
+});
+
+test("an author's own claim passes only on an equal value", async () => {
+  assert.equal(String(lesson.claim("Two IDs", [7, 8], [7, 8])), "✓ pass: Two IDs");
+  for (const [actual, expected] of [[3, 4], [NaN, null], [undefined, null], ["4", 4]]) {
+    assert.equal((await dataOf(lesson.claim("Four", actual, expected)))[0].status, "fail");
+  }
+  assert.doesNotMatch(await lesson.claim("<img src=x>", 1, 2).toHTML(), /<img/);
+  assert.throws(() => lesson.claim("Four", true), /third argument/);
+  assert.throws(() => lesson.record({ input_id: [1] }), /Did you mean input_ids/);
+});
+
+test("in a notebook, a repeated warning is shown once as a part of the result, in the lesson's language", async () => {
+  const shown = [];
+  const restore = redirectWarnings(() => {});
+  globalThis[Symbol.for("tokenwalk.display")] = (bundle) => shown.push(bundle["text/plain"]);
+  try {
+    const chinese = await open(QWEN3, { language: "zh" });
+    for (const content of "ab") render(qwen, [{ role: "user", content }], { nonsense: 1 });
+    await new Promise((resolve) => setTimeout(resolve));
+    assert.match(shown.join("\n"), /^模型：.*\n警告：.*nonsense.*$/);
+    assert.match(String(chinese.claims({ "generate.dict-and-scores": { n: 1 } })), /未核对/);
+  } finally {
+    delete globalThis[Symbol.for("tokenwalk.display")];
+    restore();
+  }
 });

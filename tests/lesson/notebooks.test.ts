@@ -6,12 +6,15 @@ import { readData } from "../../lib/core/hub/pinned.ts";
 import { readText } from "../../lib/core/hub/text.ts";
 import { loadStock } from "../../lib/lesson/stock.ts";
 import { applyChatTemplate, attempt, render } from "../../lib/mod.ts";
+import { ARTICLES, withSectionMap } from "../../scripts/dev/course/sections.ts";
+import { readTranslations, translate } from "../../scripts/dev/course/translate.ts";
 import { LESSONS } from "../../scripts/paths.ts";
-import { codeCells, hasTag, listNotebooks, readNotebook, sourceOf } from "../../scripts/verify/notebook.ts";
+import { codeCells, hasTag, readNotebook, sourceOf } from "../../scripts/verify/notebook.ts";
 import { qwen } from "../support/chat.ts";
 import { ROOT } from "../support/inputs.ts";
+import { allLessons, converted, lessons } from "./course.ts";
 
-const lessons = listNotebooks(LESSONS).map(readNotebook);
+const STATEMENTS = readData("claims.json");
 const solutionsOf = ({ name }) => readNotebook(join(LESSONS, "solutions", name));
 const recorded = JSON.parse(readText(join(ROOT, "data/samples/python.json")));
 
@@ -27,15 +30,67 @@ test("no cell needs more than a browser has", () => {
   }
 });
 
-test("each claim is checked once, on the article's inputs, by a cell that first shows something", () => {
-  const checked = lessons.flatMap(codeCells).map(sourceOf).flatMap((source) => {
-    assert.doesNotMatch(source, /lesson\.claims|^await lesson\.check/);
-    return [...source.matchAll(/lesson\.check\(\s*\[([^\]]*)/g)].flatMap(([, list]) =>
-      list.match(/[\w.-]+/g)
-    );
-  });
-  assert.deepEqual(checked.sort(), Object.keys(readData("claims.json")).sort());
+const claimIdsIn = (cells) =>
+  cells.map(sourceOf).flatMap((source) => source.match(/(?<=")[a-z]+\.[a-z-]+(?=")/g) ?? [])
+    .filter((id) => id in STATEMENTS);
+
+test("each of the article's claims is checked once", () => {
+  assert.deepEqual(claimIdsIn(allLessons.flatMap(codeCells)).sort(), Object.keys(STATEMENTS).sort());
 });
+
+test("each section of the articles leads to a lesson", { skip: converted.length < allLessons.length }, () => {
+  const covered = allLessons.flatMap(({ metadata }) => metadata.tokenwalk.sections ?? []);
+  for (const [name, { sections }] of Object.entries(ARTICLES)) {
+    for (const number of Object.keys(sections)) {
+      assert.ok(
+        covered.some(({ article, section }) => article === name && section === number),
+        `${name} ${number}`,
+      );
+    }
+  }
+});
+
+/** The cells, apart from what formatting changes. */
+const contentOf = (cells) =>
+  cells.map((cell) => [cell.id, cell.metadata, sourceOf(cell).replace(/[\s,]/g, "")]);
+
+for (const lesson of converted) {
+  test(`${lesson.name} has a track, a current map of the article, and a recorded run`, () => {
+    assert.match(lesson.metadata.tokenwalk?.track, /^(article|model|work)$/);
+    assert.deepEqual(contentOf(lesson.cells), contentOf(withSectionMap(lesson)), "Run deno task lesson.");
+    const withoutWeights = codeCells(lesson).filter((cell) => !hasTag(cell, "weights"));
+    assert.match(withoutWeights.map(sourceOf).join(), /lesson\.record\(/);
+    assert.doesNotMatch(lesson.cells.map(sourceOf).join(), /lesson\.check|red\s+notice/);
+  });
+
+  test(`${lesson.name} has a Python block for each of the article's claims`, () => {
+    const blocks = lesson.cells.filter((cell) => hasTag(cell, "python"));
+    const inPython = blocks.flatMap(({ metadata }) => Object.keys(metadata.claims ?? {}));
+    assert.deepEqual(inPython.sort(), claimIdsIn(codeCells(lesson)).sort());
+    // A block without the tag would not be run. GitHub needs the blank lines.
+    assert.deepEqual(lesson.cells.filter((cell) => sourceOf(cell).includes("```python")), blocks);
+    for (const cell of blocks) {
+      assert.match(
+        sourceOf(cell),
+        /^<details><summary>The same in Python<\/summary>\n\n```python\n[^]+\n```\n\n<\/details>$/,
+      );
+    }
+  });
+
+  test(`${lesson.name} has a Chinese edition that follows the English`, () => {
+    const chinese = ["zh", "zh/solutions"].map((folder) => readNotebook(join(LESSONS, folder, lesson.name)));
+    for (const [i, english] of [lesson, solutionsOf(lesson)].entries()) {
+      const built = translate(english, readTranslations(chinese));
+      assert.deepEqual(
+        built.missing,
+        { cells: [], phrases: [] },
+        "Run deno task lesson, and translate these.",
+      );
+      assert.deepEqual(contentOf(chinese[i].cells), contentOf(built.chinese.cells), "Run deno task lesson.");
+      assert.deepEqual(chinese[i].metadata.tokenwalk, built.chinese.metadata.tokenwalk);
+    }
+  });
+}
 
 test("a solution stands under its exercise's own words, and nothing else of the lesson", () => {
   const taskOf = ({ cells }, id) => sourceOf(cells[cells.findIndex((cell) => cell.id === id) - 1]);
@@ -47,8 +102,8 @@ test("a solution stands under its exercise's own words, and nothing else of the 
 });
 
 test("each lesson links to the next", () => {
-  for (const [i, { name }] of lessons.slice(1).entries()) {
-    assert.ok(sourceOf(lessons[i].cells.at(-1)).includes(`](${name})`), name);
+  for (const [i, { name }] of allLessons.slice(1).entries()) {
+    assert.ok(sourceOf(allLessons[i].cells.at(-1)).includes(`](${name})`), name);
   }
 });
 

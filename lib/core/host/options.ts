@@ -115,18 +115,16 @@ export function fullMessage({ message, remedy }: Pick<Diagnostic, "message" | "r
   return remedy ? `${message} ${remedy}` : message;
 }
 
-let muted = 0;
+let receiveWarning = (message: string): void => console.warn(`tokenwalk: ${message}`);
 
-/**
- * Hides warnings until the function that it returns is called. Only the lessons need this: their checks call the
- * public functions with faulty input on purpose. The tools use the steps that print nothing.
- */
-export function muteWarnings(): () => void {
-  muted++;
-  return () => void muted--;
+/** Sends warnings to `receive` until the function that it returns is called. A lesson shows them in its results. */
+export function redirectWarnings(receive: (message: string) => void): () => void {
+  const before = receiveWarning;
+  receiveWarning = receive;
+  return () => void (receiveWarning = before);
 }
 
 /** Tells the user that something had no effect, or a surprising one. */
 export function warn(message: string): void {
-  if (!muted) console.warn(`tokenwalk: ${printable(message)}`);
+  receiveWarning(printable(message));
 }

@@ -1,4 +1,4 @@
-/** What the kernel's worker reads in place of a disk: the compiler, the types, and the samples. */
+/** What the kernel's worker reads in place of a disk: the compiler, the types, the samples and the checkers. */
 import * as esbuild from "esbuild";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -17,9 +17,9 @@ export async function writeKernelFiles(site: string): Promise<void> {
     "utf8",
   );
   const { code } = await esbuild.transform(compiler, { minify: true }).finally(esbuild.stop);
-  const folder = join(ROOT, "data/samples");
-  const samples = listFiles(folder)
-    .map((name) => [`/data/samples/${name}`, readFileSync(join(folder, name), "utf8")]);
+  const samples = ["data/samples", "notebooks/exercises"]
+    .flatMap((folder) => listFiles(join(ROOT, folder)).map((name) => `${folder}/${name}`))
+    .map((path) => [`/${path}`, readFileSync(join(ROOT, path), "utf8")]);
   const files: KernelFiles = {
     compiler: code,
     snapshot: takeSnapshot(Object.keys(PACKAGES)),

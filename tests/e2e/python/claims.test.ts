@@ -1,15 +1,19 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { readData } from "../../../lib/core/hub/pinned.ts";
+import { allLessons } from "../../lesson/course.ts";
 import { needsPython, PYTHON, QWEN3, ROOT } from "../../support/inputs.ts";
 
-test("the script that made SmolLM2's values gives the article's on Qwen3", needsPython, () => {
-  const script = [join(ROOT, "scripts/dev/reference/claims.py"), "--model", QWEN3, "--skip-generation"];
-  const values = JSON.parse(execFileSync(PYTHON, script, { encoding: "utf8", stdio: "pipe" }));
-  const article = Object.entries(readData("expected/qwen3.json")).filter(([id]) =>
-    !id.startsWith("generate.")
-  );
-  assert.deepEqual(values, Object.fromEntries(article));
-});
+// Qwen3's weights are not at hand, so its values on generation are the article's own.
+for (const args of [["qwen3", "--folder", QWEN3, "--skip-generation"], ["smollm2"]]) {
+  test(`the lessons' Python blocks give the expected values of ${args[0]}`, needsPython, () => {
+    const script = join(ROOT, "scripts/dev/reference/lessons.py");
+    const { status, stdout, stderr } = spawnSync(PYTHON, [script, ...args], { encoding: "utf8" });
+    assert.equal(status, 0, stdout + stderr);
+    const claims = allLessons.flatMap(({ cells }) => cells)
+      .filter(({ metadata }) => !args.includes("--skip-generation") || !metadata.tags?.includes("weights"))
+      .flatMap(({ metadata }) => Object.keys(metadata.claims ?? {}));
+    assert.equal(stdout.trim(), `${claims.length} claims, of which 0 differ.`);
+  });
+}

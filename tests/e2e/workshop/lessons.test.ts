@@ -13,7 +13,10 @@ import { needs, readJson, run, verify } from "../../support/command.ts";
 import { startHub } from "../../support/hub.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
 
-const withStatus = (claims, status) => claims.filter((claim) => claim.status === status);
+const STATEMENTS = readData("claims.json");
+/** The article's claims. A lesson may state more of its own. */
+const withStatus = (claims, status) =>
+  claims.filter((claim) => claim.id in STATEMENTS && claim.status === status);
 
 function assertLessonsPass({ code, output, results }, runtime) {
   assert.equal(code, 0, output);
@@ -21,7 +24,9 @@ function assertLessonsPass({ code, output, results }, runtime) {
   assert.equal(environment.runtime, runtime);
   assert.deepEqual([withStatus(claims, "pass").length, withStatus(claims, "not-run").length], [64, 5]);
   const expected = readData("expected/qwen3.json");
-  for (const { id, actual } of withStatus(claims, "pass")) assert.deepEqual(actual, expected[id], id);
+  for (const { id, actual } of withStatus(claims, "pass")) {
+    assert.deepEqual(Object.values(actual), expected[id], id);
+  }
   for (const { name, exercises } of notebooks) assert.ok(exercises.length >= 2, `${name} has exercises`);
 }
 
@@ -76,7 +81,7 @@ test("a wrong expected value fails verify", () =>
     assert.equal(code, 1);
     assert.match(
       output,
-      /encode.newline-ids failed.*expected \[\[198\],\[272\]\]\s+actual +\[\[198\],\[271\]\]/s,
+      /encode.newline-ids failed.*272.*271/s,
     );
     assert.equal(withStatus(readJson(folder, "results.json").claims, "fail").length, 1);
   }));

@@ -21,7 +21,8 @@ test("SmolLM2 replays a learner's copy of every lesson from an offline kit, with
     }).finally(hub.close);
     assert.equal(code, 0, output);
     assert.deepEqual(hub.requests, []);
-    assert.deepEqual(results.claims.map(({ id }) => id).sort(), Object.keys(readData("claims.json")).sort());
+    const checked = results.claims.map(({ id }) => id);
+    assert.deepEqual(Object.keys(readData("claims.json")).filter((id) => !checked.includes(id)), []);
     const expected = readData("expected/smollm2.json");
     for (const { id, status } of results.claims) {
       assert.equal(status, Array.isArray(expected[id]) ? "pass" : "not-run", id);

@@ -1,18 +1,28 @@
-/** Exercises on comparing with a server: where two prompts part, and what its rounding does. */
-import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
-import { type Exercise, trials } from "./checks.ts";
+// The checkers of lesson 19's exercises.
+import { trials } from "tokenwalk/lesson";
 
-export const SERVING: Record<string, Exercise> = {
+/** How many IDs two lists have in common at their start. */
+function sharedIds(first, second) {
+  let length = 0;
+  while (length < first.length && first[length] === second[length]) {
+    length++;
+  }
+  return length;
+}
+
+export default {
   "find-the-parting": trials({
     hint: "Count up while both lists have an ID there, and it is the same one.",
     input(draw) {
-      const run = (least: number) => Array.from({ length: draw.number(least, 4) }, () => draw.number(10, 12));
+      const run = (least) => Array.from({ length: draw.number(least, 4) }, () => draw.number(10, 12));
       const start = run(1);
       return { ours: [...start, ...draw.pick([[], [20, ...run(1)]])], theirs: [...start, 30, ...run(1)] };
     },
     expected: ({ ours, theirs }) => sharedIds(ours, theirs),
     explain(got, { ours, theirs }, expected) {
-      if (got === -1) return "One list may end while the other goes on. They part there.";
+      if (got === -1) {
+        return "One list may end while the other goes on. They part there.";
+      }
       if (got === ours.filter((id, i) => id === theirs[i]).length) {
         return "IDs that agree later on do not count.";
       }

@@ -1,9 +1,5 @@
-/** What the checkers try an answer on, and the little that they all compute. */
-import type { Messages } from "../../core/messages/messages.ts";
-import type { RenderOptions } from "../../core/format/options.ts";
+/** The seeded inputs that an answer is tried on. */
 import { seededRandom } from "../../core/model/sampling.ts";
-import { render } from "../../steps/render.ts";
-import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 
 export type PlainMessage = { role: string; content: string };
 
@@ -38,24 +34,11 @@ export function seededDraw(): Draw {
     question: () => draw.pick(QUESTIONS),
     reply: () => draw.pick(REPLIES),
     messages: (count) =>
-      Array.from({ length: count }, (_, i) => i % 2 ? assistant(draw.reply()) : user(draw.question())),
+      Array.from(
+        { length: count },
+        (_, i) =>
+          i % 2 ? { role: "assistant", content: draw.reply() } : { role: "user", content: draw.question() },
+      ),
   };
   return draw;
 }
-
-export const system = (content: string): PlainMessage => ({ role: "system", content });
-export const user = (content: string): PlainMessage => ({ role: "user", content });
-export const assistant = (content: string): PlainMessage => ({ role: "assistant", content });
-
-export const count = (ids: readonly number[], id: number | null): number =>
-  ids.filter((one) => one === id).length;
-
-export function textOf(tokenizer: Tokenizer, messages: Messages, options: RenderOptions = {}): string {
-  return render(tokenizer, messages, options).text;
-}
-
-export function chatml(messages: PlainMessage[]): string {
-  return messages.map(({ role, content }) => `<|im_start|>${role}\n${content}<|im_end|>\n`).join("");
-}
-
-export const REPLY_HEADER = "<|im_start|>assistant\n";

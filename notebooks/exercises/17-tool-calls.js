@@ -1,7 +1,7 @@
-/** Exercises on tool calls: answering them, and giving their arguments the right types. */
-import { quote } from "../../core/host/options.ts";
-import { type Exercise, trials } from "./checks.ts";
+// The checkers of lesson 17's exercises.
+import { trials } from "tokenwalk/lesson";
 
+const quote = JSON.stringify;
 const PORTS = ["Oban", "Brest", "Cork", "Bergen"];
 const TEXTS = {
   string: ["007", "12", "true", "Oban"],
@@ -9,7 +9,7 @@ const TEXTS = {
   boolean: ["true", "false"],
 };
 
-export const TOOLS: Record<string, Exercise> = {
+export default {
   "answer-every-call": trials({
     hint: "Map over message.tool_calls. Each result has a role, a tool_call_id and a content.",
     input(draw) {
@@ -27,8 +27,12 @@ export const TOOLS: Record<string, Exercise> = {
         content: `${call.arguments.port} is open.`,
       })),
     explain(got, _input, expected) {
-      if (got.length < expected.length) return "A call is left without its result.";
-      if (got.some(({ role }) => role !== "tool")) return 'A result has the role "tool": no user said it.';
+      if (got.length < expected.length) {
+        return "A call is left without its result.";
+      }
+      if (got.some(({ role }) => role !== "tool")) {
+        return 'A result has the role "tool": no user said it.';
+      }
       return got.some(({ tool_call_id }, i) => tool_call_id !== expected[i]?.tool_call_id) &&
         "Each result needs the id of its own call, as tool_call_id.";
     },
@@ -36,12 +40,14 @@ export const TOOLS: Record<string, Exercise> = {
   "type-by-the-schema": trials({
     hint: "Look at the type first. Only text that is not meant as a string is JSON.",
     input(draw) {
-      const type = draw.pick(["string", "integer", "boolean"] as const);
+      const type = draw.pick(["string", "integer", "boolean"]);
       return { text: draw.pick(TEXTS[type]), type };
     },
     expected: ({ text, type }) => ({ value: type === "string" ? text : JSON.parse(text) }),
     explain({ value }, { text, type }) {
-      if (type === "string") return `The schema says string, so ${quote(text)} stays as it is.`;
+      if (type === "string") {
+        return `The schema says string, so ${quote(text)} stays as it is.`;
+      }
       if (typeof value === "string") {
         return `That is still text, and the tool wants ${type === "integer" ? "a number" : "true or false"}.`;
       }

@@ -1,11 +1,11 @@
 /** Works claims out, on the article's inputs. */
 import { interruptSignal } from "../../core/host/interrupt.ts";
 import type { Model } from "../../core/model/load.ts";
-import { checkValue, muteWarnings } from "../../core/host/options.ts";
+import { checkValue, redirectWarnings } from "../../core/host/options.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Recipes } from "./article.ts";
 import { GENERATION } from "./generation.ts";
-import { statementOf } from "./judge.ts";
+import { statementOf } from "../claims/judge.ts";
 import { TEMPLATES } from "./templates.ts";
 import { TOKENS } from "./tokens.ts";
 
@@ -21,14 +21,14 @@ export async function computeClaims(
     accepts: Array.isArray,
     remedy: "a list of IDs from data/claims.json",
   });
-  ids.forEach(statementOf);
+  for (const id of ids) statementOf(id);
   const needy = ids.find((id) => id in GENERATION);
   if (needy && !model) throw new Error(`The claim ${needy} needs weights. Write lesson.check([…], model).`);
 
   const computed: Record<string, unknown[]> = {};
   const stopButton = interruptSignal();
   for (const id of ids) {
-    const unmute = muteWarnings();
+    const unmute = redirectWarnings(() => {});
     try {
       computed[id] = await RECIPES[id](tokenizer, model!);
     } catch (error) {

@@ -1,26 +1,22 @@
-/** Exercises on 8-bit weights. None needs weights. */
-import { type Exercise, trials } from "./checks.ts";
-import type { Draw } from "./inputs.ts";
+// The checkers of lesson 18's exercises.
+import { trials } from "tokenwalk/lesson";
 
-const sum = (values: number[]) => values.reduce((a, b) => a + b);
+const sum = (values) => values.reduce((a, b) => a + b);
 /** With ===, to which the −0 that Math.round may give is 0. */
-const equal = (a: number[], b: number[]) => a.length === b.length && a.every((value, i) => value === b[i]);
-const near = (a: number, b: number) => Math.abs(a - b) < 1e-4;
-
-function bytesOf(weights: number[], toWhole = Math.round): number[] {
+const equal = (a, b) => a.length === b.length && a.every((value, i) => value === b[i]);
+const near = (a, b) => Math.abs(a - b) < 1e-4;
+function bytesOf(weights, toWhole = Math.round) {
   const scale = Math.max(...weights.map(Math.abs)) / 127;
   return weights.map((weight) => toWhole(weight / scale));
 }
-
 /** Three probabilities, in hundredths. */
-function shares(draw: Draw): number[] {
+function shares(draw) {
   const [first, second] = [draw.number(40, 70), draw.number(10, 25)];
   return [first, second, 100 - first - second].map((hundredths) => hundredths / 100);
 }
+const divergence = (p, q) => sum(p.map((share, id) => share * Math.log(share / q[id])));
 
-const divergence = (p: number[], q: number[]) => sum(p.map((share, id) => share * Math.log(share / q[id])));
-
-export const ROUNDING: Record<string, Exercise> = {
+export default {
   "round-to-a-byte": trials({
     hint: "The scale is the largest weight by size, whatever its sign, divided by 127.",
     input(draw) {
@@ -32,8 +28,12 @@ export const ROUNDING: Record<string, Exercise> = {
     expected: ({ weights }) => bytesOf(weights),
     accepts: (got, _, expected) => equal(got, expected),
     explain(got, { weights }) {
-      if (!got.every(Number.isInteger)) return "A byte holds a whole number.";
-      if (got.some((byte) => Math.abs(byte) > 127)) return "That passes ±127, so the scale is too small.";
+      if (!got.every(Number.isInteger)) {
+        return "A byte holds a whole number.";
+      }
+      if (got.some((byte) => Math.abs(byte) > 127)) {
+        return "That passes ±127, so the scale is too small.";
+      }
       if ([Math.floor, Math.trunc].some((cut) => equal(got, bytesOf(weights, cut)))) {
         return "Take the nearest whole number. Cutting off the fraction doubles the error.";
       }
@@ -46,8 +46,12 @@ export const ROUNDING: Record<string, Exercise> = {
     expected: ({ exact, rounded }) => divergence(exact, rounded),
     accepts: (got, _, expected) => near(got, expected),
     explain(got, { exact, rounded }, expected) {
-      if (near(got, divergence(rounded, exact))) return "That is the other way round: exact is p.";
-      if (near(got, expected / Math.LN2)) return "That is in bits. Use the natural logarithm.";
+      if (near(got, divergence(rounded, exact))) {
+        return "That is the other way round: exact is p.";
+      }
+      if (near(got, expected / Math.LN2)) {
+        return "That is in bits. Use the natural logarithm.";
+      }
       if (near(got, sum(exact.map((share, id) => Math.log(share / rounded[id]))))) {
         return "That counts every token alike. Weigh each by its exact probability.";
       }

@@ -1,0 +1,57 @@
+/** The cell at the top of a lesson that leads from the article's sections to the lesson's own. */
+import { join } from "node:path";
+import { readText } from "../../../lib/core/hub/mod.ts";
+import { ROOT } from "../../paths.ts";
+import { type Cell, sourceOf } from "../../verify/notebook.ts";
+
+type Language = "en" | "zh";
+type Title = Record<Language, string>;
+
+/** What a lesson keeps under `tokenwalk` in its notebook's metadata. */
+export interface CourseMetadata {
+  track?: "article" | "model" | "work";
+  language?: Language;
+  /** For each section of an article that the lesson covers, the ID of the cell with the heading for it. */
+  sections?: { article: string; section: string; cell: string }[];
+  /** In a translation: the Chinese for the comments and strings of the code. */
+  strings?: Record<string, string>;
+}
+
+export interface LessonFile {
+  cells: Cell[];
+  metadata: { tokenwalk?: CourseMetadata };
+}
+
+export const MAP_CELL = "in-the-article";
+export const ARTICLES: Record<string, { title: Title; sections: Record<string, Title> }> = JSON.parse(
+  readText(join(ROOT, "data/sections.json")),
+);
+
+/** The lesson's cells, with an up-to-date map after the title. */
+export function withSectionMap({ cells, metadata }: LessonFile): Cell[] {
+  const { sections = [], language = "en" } = metadata.tokenwalk ?? {};
+  const [title, ...rest] = cells.filter(({ id }) => id !== MAP_CELL);
+  if (!sections.length) return [title, ...rest];
+
+  const lines = sections.map(({ article, section, cell }) => {
+    const name = ARTICLES[article]?.sections[section]?.[language];
+    if (!name) throw new Error(`data/sections.json has no section ${section} of the article ${article}.`);
+    const target = cells.find(({ id }) => id === cell);
+    const heading = target && /^#+ (.+)/m.exec(sourceOf(target))?.[1].replaceAll("`", "");
+    if (!heading) {
+      throw new Error(`Section ${section} leads to the cell ${cell}. Name a text cell with a heading.`);
+    }
+    // Jupyter's anchor for a heading is its text, with a dash for each space.
+    return `- ${section} ${name} → [${heading}](<#${heading.replaceAll(" ", "-")}>)`;
+  });
+  const titles = [...new Set(sections.map(({ article }) => ARTICLES[article].title[language]))];
+  const lead = language === "zh"
+    ? `本课对应原文《${titles.join("》《")}》的这几节：`
+    : `This lesson follows these sections of the article _${titles.join("_ and _")}_:`;
+  return [title, {
+    cell_type: "markdown",
+    id: MAP_CELL,
+    metadata: {},
+    source: [lead, "", ...lines].join("\n"),
+  }, ...rest];
+}

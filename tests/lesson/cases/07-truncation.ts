@@ -1,0 +1,23 @@
+import { applyChatTemplate } from "../../../lib/mod.ts";
+
+const OPEN = { add_generation_prompt: true };
+
+export function answers(tokenizer) {
+  const ids = (messages, options = {}, using = tokenizer) =>
+    applyChatTemplate(using, messages, options).input_ids;
+  const left = { ...tokenizer, truncation_side: "left" };
+  return {
+    "keep-the-end": [
+      (messages, max_length) => ids(messages, { ...OPEN, truncation: true, max_length }, left),
+      [(messages, max_length) => ids(messages, { ...OPEN, max_length }, left), /Nothing is cut/],
+      [(messages, max_length) => ids(messages, { ...OPEN, truncation: true, max_length }), /prompt's start/],
+      [(messages, max_length) => ids(messages, { truncation: true, max_length }, left), /length is right/],
+    ],
+    "leave-room": [
+      (window, reply) => ({ max_length: window - reply }),
+      [(window) => ({ max_length: window }), /no room/],
+      [(window, reply) => ({ max_length: window - reply, max_new_tokens: reply }), /room twice/],
+      [(_, reply) => ({ max_new_tokens: reply }), /needs max_length/],
+    ],
+  };
+}
