@@ -16,6 +16,8 @@ export interface ChosenModel {
   revision: string | null;
   /** SHA-256 of `tokenizer.json`, of the template's text, and of the model's files if they were asked for. */
   hashes: Record<string, string>;
+  /** The default template's text. */
+  chat_template: string | null;
   /** Why this is not the default model, if it stands in for it. */
   fallback: Fallback | null;
 }
@@ -35,10 +37,11 @@ async function examine(source: string, weights: boolean): Promise<ChosenModel> {
   if (template !== undefined) hashes.chat_template = sha256(template);
 
   const { revision } = files;
-  if (revision) return { source, id: files.source, revision, hashes, fallback: null };
+  const found = { revision, hashes, chat_template: template ?? null, fallback: null };
+  if (revision) return { source, id: files.source, ...found };
   const known = recognise(hashes, weights);
   const id = known ? PINNED[known].id : basename(files.source);
-  return { source: files.source, id, revision, hashes, fallback: null };
+  return { source: files.source, id, ...found };
 }
 
 /** Downloads what the lessons need. */

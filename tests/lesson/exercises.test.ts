@@ -7,7 +7,6 @@ import { exerciseView } from "../../lib/lesson/exercises/view.ts";
 import { loadTokenizer, render } from "../../lib/mod.ts";
 import { hasTag } from "../../scripts/verify/notebook.ts";
 import { qwen } from "../support/chat.ts";
-import { withEnv } from "../support/environment.ts";
 import { SMOLLM2, withFolder } from "../support/inputs.ts";
 import { casesOf, checkersPath, converted, lessons } from "./course.ts";
 
@@ -125,10 +124,10 @@ test("what an answer gives stays text", async () => {
 });
 
 test("an author's checker is found before the package's, and a fault in its file is named", () =>
-  withFolder(async (folder) => {
+  withFolder((folder) => {
     mkdirSync(join(folder, "exercises"));
     const write = (text) => writeFileSync(join(folder, "exercises/mine.js"), text);
-    const folders = await withEnv({ TOKENWALK_EXERCISES: join(folder, "exercises") }, checkerFolders);
+    const folders = [join(folder, "exercises"), ...checkerFolders()];
     write(`\uFEFFimport {\r\n  trials as tried,\r\n} from 'tokenwalk/lesson'\r\nexport default {
       "open-the-reply": tried({ hint: "", input: (draw) => ({ n: draw.number(1, 9) }), expected: ({ n }) => 2 * n }),
     }`);

@@ -1,6 +1,5 @@
 /** Finds an exercise's checker in the files of a folder `exercises`, and runs the file that has it. */
 import { absolutePath, dataPath, join, listFolder } from "../../core/host/disk.ts";
-import { variable } from "../../core/host/environment.ts";
 import { quote } from "../../core/host/options.ts";
 import { readText } from "../../core/hub/text.ts";
 import { probabilities } from "../../core/model/sampling.ts";
@@ -72,15 +71,9 @@ export function loadCheckers(path: string): Record<string, Exercise> {
   }
 }
 
-/**
- * The folders to search, in order. A translation lies one folder below its checkers. `verify` sets the variable
- * when it marks learners' notebooks, so that the files beside those are not read.
- */
+/** The folders to search, in order. A translation lies one folder below its checkers. */
 export function checkerFolders(): string[] {
-  const course = variable("TOKENWALK_EXERCISES");
-  return [...course ? [course] : ["exercises", "../exercises"], dataPath("../notebooks/exercises")].map(
-    absolutePath,
-  );
+  return ["exercises", "../exercises", dataPath("../notebooks/exercises")].map(absolutePath);
 }
 
 /** The files are read at each call, so that an author sees an edit at once. */

@@ -41,8 +41,7 @@ export function withSectionMap({ cells, metadata }: LessonFile): Cell[] {
     if (!heading) {
       throw new Error(`Section ${section} leads to the cell ${cell}. Name a text cell with a heading.`);
     }
-    // Jupyter's anchor for a heading is its text, with a dash for each space.
-    return `- ${section} ${name} → [${heading}](<#${heading.replaceAll(" ", "-")}>)`;
+    return `- ${section} ${name} → [${heading}](#cell-id=${cell})`;
   });
   const titles = [...new Set(sections.map(({ article }) => ARTICLES[article].title[language]))];
   const lead = language === "zh"
