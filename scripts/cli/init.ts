@@ -1,17 +1,29 @@
 /** `tokenwalk init`: a learner's own copy of the lessons. */
 import { Buffer } from "node:buffer";
-import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { checkValue, writeAtomic } from "../../lib/core/host/mod.ts";
+import { checkValue, isFolder, writeAtomic } from "../../lib/core/host/mod.ts";
+import { isInside } from "../files.ts";
+import { isKit } from "../kernel/kit-manifest.ts";
 import { THIS_RUNTIME } from "../kernel/spec.ts";
-import { INSTALLED, LESSONS, listFiles, ROOT } from "../paths.ts";
-import { readNotebook } from "../verify/notebook.ts";
+import { INSTALLED, LESSONS, ROOT } from "../paths.ts";
+import { followCourse, isVacant } from "../verify/copy.ts";
+import { describeLeftOut, givenCourse, LANGUAGE_FLAG, readCourse, readLanguage } from "../verify/course.ts";
+import { say } from "../verify/report.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 
 export const SYNTAX = {
   operands: ["DIR"],
-  about: `Copies the lessons and their solutions into DIR. A file that is already there is kept as it is.`,
-  flags: {},
+  about:
+    `Copies the lessons, their solutions and their checkers into DIR. Run again, it updates each file that you
+    have not edited. A file that you edited is kept, and the course's new version is put beside it.`,
+  flags: {
+    from: {
+      value: "COURSE",
+      help: "Copy a folder of lessons, or a kit's (default: the one that DIR came from)",
+    },
+    language: { ...LANGUAGE_FLAG, help: "Copy only one edition: en or zh (default: as before, else both)" },
+  },
 } as const satisfies Syntax;
 
 /** What runs a task, and what a task runs, for each runtime. */
@@ -29,51 +41,28 @@ function tasks(): string {
   return `${JSON.stringify({ private: true, type: "module", scripts }, null, 2)}\n`;
 }
 
-/**
- * Returns whether the file was written. An existing file or link is kept, unless it holds only the first part of
- * `data`: an interrupted copy leaves that, and completing it loses nothing.
- */
-function create(path: string, data: Buffer): boolean {
-  const found = lstatSync(path, { throwIfNoEntry: false });
-  const isTruncated = found?.isFile() && found.size < data.length &&
-    readFileSync(path).equals(data.subarray(0, found.size));
-  if (found && !isTruncated) return false;
-  writeAtomic(path, data);
-  return true;
+function findCourse(from: string | undefined): string | undefined {
+  if (from === undefined) return undefined;
+  checkValue("--from", from, { accepts: () => isFolder(from), remedy: "a folder of lessons, or a kit" });
+  return isKit(from) ? givenCourse(from) : resolve(from);
 }
 
-function describeKept(folder: string, name: string): string {
-  const path = join(folder, name);
-  try {
-    if (name.endsWith(".ipynb") && existsSync(path)) readNotebook(path);
-    return `Kept your ${name}.`;
-  } catch {
-    return `Kept your ${name}, but it is not a whole notebook. Move it away and run init again for a new one.`;
-  }
-}
-
-/** Returns the names of the files that were there already. */
-export function copyLessons(folder: string): string[] {
-  const kept = [];
-  for (const name of listFiles(LESSONS)) {
-    const isHidden = name.split("/").some((part) => part.startsWith("."));
-    if (isHidden) continue;
-    const isNew = create(join(folder, name), readFileSync(join(LESSONS, name)));
-    if (!isNew) kept.push(name);
-  }
-  return kept;
-}
-
-export function main(_: Flags<typeof SYNTAX>, [given]: string[]): number {
+export function main(flags: Flags<typeof SYNTAX>, [given]: string[]): number {
   const folder = resolve(given);
+  const from = findCourse(flags.from);
+  const language = readLanguage(flags.language);
+  const isCourse = isInside(folder, from ?? LESSONS) && isInside(from ?? LESSONS, folder);
   checkValue("DIR", given, {
-    accepts: () => given !== "" && !statSync(folder, { throwIfNoEntry: false })?.isFile(),
-    remedy: "the path of a folder, new or not",
+    accepts: () => given !== "" && !isCourse && !statSync(folder, { throwIfNoEntry: false })?.isFile(),
+    remedy: "the path of a folder, new or not, other than the course's own",
   });
-  for (const name of copyLessons(folder)) console.log(describeKept(folder, name));
-  const hasTasks = !INSTALLED && create(join(folder, "package.json"), Buffer.from(tasks()));
+  followCourse(folder, { from, language, restore: true }).forEach(say);
+  if (from) describeLeftOut(readCourse(from, language)).forEach(say);
+  const [tasksPath, tasksFile] = [join(folder, "package.json"), Buffer.from(tasks())];
+  const hasTasks = !INSTALLED && isVacant(tasksPath, tasksFile);
+  if (hasTasks) writeAtomic(tasksPath, tasksFile);
   const runner = hasTasks ? RUNNERS[THIS_RUNTIME].runTask : "tokenwalk";
-  console.log(
+  say(
     `The lessons are in ${folder}. There, \`${runner} lab\` opens them and \`${runner} verify\` checks them.`,
   );
   return 0;

@@ -16,10 +16,20 @@ import {
 import { copyFile, isInside, withFolderLock } from "../files.ts";
 import { isCachedModelFile, isModelFile } from "../model-files.ts";
 import { listFiles } from "../paths.ts";
+import {
+  chooseNotebooks,
+  describeLeftOut,
+  LANGUAGE_FLAG,
+  listCourseFiles,
+  readLanguage,
+  withTranslations,
+} from "../verify/course.ts";
+import { say } from "../verify/report.ts";
 
 export const SYNTAX = {
-  operands: ["DIR"],
-  about: `Gathers what the lessons download into DIR. Copy it, then give --kit DIR to lab, verify or kernel.`,
+  operands: ["DIR", "[NOTEBOOK…]"],
+  about: `Gathers what the lessons download into DIR. Copy it, then give --kit DIR to lab, verify or kernel.
+    With a NOTEBOOK, which is as for verify, the kit brings those lessons too.`,
   flags: {
     model: {
       value: "MODEL",
@@ -28,6 +38,7 @@ export const SYNTAX = {
         "qwen3, smollm2, a hub ID or a folder; the first is the kit's default (default: Qwen3, else SmolLM2)",
     },
     "skip-generation": { help: "Leave out the weights" },
+    language: { ...LANGUAGE_FLAG, help: "Bring the lessons, in one edition: en or zh" },
     check: { help: "Compare a kit's files with their hashes, and change nothing" },
   },
   exit: "0 if every file matches its hash, 1 if not",
@@ -128,11 +139,18 @@ function checkReplaceable(kit: string, path: string, manifest: Manifest): void {
   );
 }
 
+interface Contents {
+  /** The models. Undefined stands for the default one. */
+  names: (string | undefined)[];
+  weights: boolean;
+  /** The files of a course, as `listCourseFiles` gives them. If there are any, they replace the kit's. */
+  lessons: Map<string, string>;
+}
+
 /** Changes nothing until every model is downloaded, and nothing at all if a file of the user's is in the way. */
-async function addModels(
+async function addToKit(
   kit: string,
-  names: (string | undefined)[],
-  weights: boolean,
+  { names, weights, lessons }: Contents,
   scratch: string,
 ): Promise<void> {
   const manifest: Manifest = isKit(kit) ? readManifest(kit) : { format: 1, models: [], files: {} };
@@ -140,16 +158,24 @@ async function addModels(
   const entries: Manifest["files"] = {};
   const toCopy = new Map<string, string>();
   const outdated = new Set<string>();
+  async function plan(path: string, from: string, entry: Manifest["files"][string]): Promise<void> {
+    entries[path] = entry;
+    if (await hasHash(join(kit, path), entry.sha256)) return;
+    checkReplaceable(kit, path, manifest);
+    toCopy.set(path, from);
+  }
+  for (const [name, from] of lessons) {
+    const file = fileAt(from);
+    await plan(`lessons/${name}`, from, { bytes: file.size, sha256: await sha256File(file) });
+  }
+  for (const path of Object.keys(manifest.files)) {
+    if (lessons.size > 0 && path.startsWith("lessons/")) outdated.add(path);
+  }
   for (const name of names) {
     const addition = await prepare(name, weights, [...added, ...manifest.models]);
     added.push(addition.model);
     const copies = await listCopies(manifest, addition, weights);
-    for (const [path, { from, ...entry }] of copies) {
-      entries[path] = entry;
-      if (await hasHash(join(kit, path), entry.sha256)) continue;
-      checkReplaceable(kit, path, manifest);
-      toCopy.set(path, from);
-    }
+    for (const [path, { from, ...entry }] of copies) await plan(path, from, entry);
     for (const path of listOutdated(manifest, addition, copies)) outdated.add(path);
     for (const path of Object.keys(manifest.files)) {
       const isThisModels = path.startsWith(`${addition.place}/`) &&
@@ -177,12 +203,19 @@ async function addModels(
   writeManifest(kit, manifest);
 }
 
-export async function main(flags: Flags<typeof SYNTAX>, [folder]: string[]): Promise<number> {
+export async function main(flags: Flags<typeof SYNTAX>, [folder, ...words]: string[]): Promise<number> {
   const kit = resolve(folder);
 
   if (flags.check) return await report(kit);
+  const language = readLanguage(flags.language);
+  const chosen = words.length > 0 || language ? chooseNotebooks(words, language) : [];
+  const notebooks = language ? chosen : withTranslations(chosen);
+  const lessons = listCourseFiles(notebooks);
+  describeLeftOut(notebooks).forEach(say);
+  // Adding lessons to a kit does not change its default model.
+  const names = flags.model ?? (lessons.size > 0 && isKit(kit) ? [] : [undefined]);
   return await withFolderLock(kit, async (scratch) => {
-    await addModels(kit, flags.model ?? [undefined], !flags["skip-generation"], scratch);
+    await addToKit(kit, { names, weights: !flags["skip-generation"], lessons }, scratch);
     return await report(kit);
   });
 }
@@ -196,6 +229,7 @@ async function report(kit: string): Promise<number> {
   }
   const { models, files } = readManifest(kit);
   const ids = new Set(models.map(({ id }) => id));
+  if (Object.keys(files).some((path) => path.startsWith("lessons/"))) ids.add("lessons");
   const megabytes = Math.ceil(Object.values(files).reduce((sum, { bytes }) => sum + bytes, 0) / 1e6);
   console.log(printable(
     `${kit} holds ${[...ids].join(" and ")}: ` +

@@ -1,17 +1,28 @@
 /** `tokenwalk lab`: JupyterLab on the lessons, with a kernel that is registered only for this run. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { basename, delimiter, join, resolve } from "node:path";
 import process from "node:process";
 import { checkValue, writeAtomic } from "../../lib/core/host/mod.ts";
-import { copyLessons } from "./init.ts";
 import { findJupyterLab, installJupyterLab } from "../kernel/jupyter.ts";
 import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
 import { KERNEL, writeKernelSpec } from "../kernel/spec.ts";
 import { INSTALLED, LESSONS } from "../paths.ts";
-import { isFolder, lessonsFolder } from "../verify/notebook.ts";
+import { followCourse, readCopyRecord } from "../verify/copy.ts";
+import {
+  chooseNotebooks,
+  courseOf,
+  givenCourse,
+  type Language,
+  LANGUAGE_FLAG,
+  lessonsFolder,
+  nameIn,
+  readLanguage,
+} from "../verify/course.ts";
+import { isFolder } from "../verify/notebook.ts";
+import { say } from "../verify/report.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 
 export const SYNTAX = {
@@ -19,6 +30,7 @@ export const SYNTAX = {
   about: `Opens JupyterLab on the lessons, or on DIR.`,
   flags: {
     ...KERNEL_FLAGS,
+    language: LANGUAGE_FLAG,
     port: { value: "N", help: "The port that Jupyter listens on" },
     "no-browser": { help: "Open no browser" },
     "allow-root": { help: "Let Jupyter run as root" },
@@ -32,31 +44,52 @@ const SETTINGS = {
   "@jupyterlab/apputils-extension:notification": { fetchNews: "false" },
 };
 
-function chooseFolder(folder?: string): string {
-  if (folder !== undefined) {
-    checkValue("The folder", folder, {
-      accepts: () => isFolder(folder),
+const OWN_COPY = "tokenwalk-lessons";
+
+function chooseFolder(named: string | undefined, kit?: string): string {
+  if (named !== undefined) {
+    checkValue("The folder", named, {
+      accepts: () => isFolder(named),
       remedy: "one that exists, or make it with `tokenwalk init`",
     });
-    return resolve(folder);
+    return resolve(named);
   }
-  if (!INSTALLED || lessonsFolder() !== LESSONS) return lessonsFolder();
-  // The next install would wipe what a learner saved under node_modules.
-  const copy = resolve("tokenwalk-lessons");
-  if (!existsSync(copy)) {
-    // The folder appears only when it is complete. After an interruption, the next run finishes the copy.
-    const unfinished = resolve(".tokenwalk-lessons.tmp");
-    copyLessons(unfinished);
-    renameSync(unfinished, copy);
+  const folder = lessonsFolder(kit);
+  // The next install would wipe what a learner saved under node_modules, and a kit must keep its hashes.
+  const needsCopy = folder === LESSONS ? INSTALLED : folder === givenCourse(kit);
+  if (!needsCopy) return folder;
+  say(`Your copy of the lessons is in ${resolve(OWN_COPY)}.`);
+  return resolve(OWN_COPY);
+}
+
+/** Brings the course's corrections into a learner's copy. Any other folder is left alone. */
+function updateCopy(folder: string, language: Language | undefined, kit?: string): void {
+  const record = readCopyRecord(folder);
+  if (!record && basename(folder) !== OWN_COPY) return;
+  const from = givenCourse(kit) === LESSONS ? undefined : givenCourse(kit);
+  try {
+    // A copy of one edition gets the other when that is asked for.
+    followCourse(folder, { from, language: record?.language && language, restore: false }).forEach(say);
+  } catch (error) {
+    if (!existsSync(folder)) throw error;
+    say(`The lessons were not updated. ${(error as Error).message}`);
   }
-  console.log(`Your copy of the lessons is in ${copy}.`);
-  return copy;
+}
+
+/** Jupyter's root stays the course, so that the checkers are in reach. Its file browser opens on the edition. */
+function openOnEdition(course: string, language: Language | undefined): string[] {
+  if (!language && !isFolder(join(course, "zh"))) return [];
+  const isChinese = nameIn(course, chooseNotebooks([], language, course)[0].path).startsWith("zh/");
+  return isChinese ? ["--LabApp.default_url=/lab/tree/zh"] : [];
 }
 
 export async function main(flags: Flags<typeof SYNTAX>, operands: string[]): Promise<number> {
   const { spec } = readSettings(flags);
   const namesFolder = operands.length > 0 && !operands[0].startsWith("-");
-  const folder = chooseFolder(namesFolder ? operands[0] : undefined);
+  const language = readLanguage(flags.language);
+  const folder = chooseFolder(namesFolder ? operands[0] : undefined, flags.kit);
+  updateCopy(courseOf(folder), language, flags.kit);
+  const edition = folder === courseOf(folder) ? openOnEdition(folder, language) : [];
   const passedOn = namesFolder ? operands.slice(1) : operands;
   if (flags.port !== undefined) passedOn.push(`--port=${flags.port}`);
   if (flags["no-browser"]) passedOn.push("--no-browser");
@@ -76,6 +109,7 @@ export async function main(flags: Flags<typeof SYNTAX>, operands: string[]): Pro
       "--LabApp.news_url=None",
       "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
       "--LabApp.extension_manager=readonly",
+      ...edition,
       ...passedOn,
     ], {
       cwd: folder,

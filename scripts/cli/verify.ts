@@ -2,10 +2,19 @@
 import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import process from "node:process";
-import { checkValue, writeAtomic } from "../../lib/core/host/mod.ts";
-import { KERNEL_FLAGS } from "../kernel/settings.ts";
-import { compare, describeComparison, readResults } from "../verify/compare.ts";
-import { chooseNotebooks } from "../verify/notebook.ts";
+import { checkValue, isFolder, writeAtomic } from "../../lib/core/host/mod.ts";
+import { isInside } from "../files.ts";
+import { KERNEL_FLAGS, readSettings } from "../kernel/settings.ts";
+import { compare, describeComparison } from "../verify/compare.ts";
+import { originOfCourse } from "../verify/copy.ts";
+import {
+  chooseNotebooks,
+  givenCourse,
+  LANGUAGE_FLAG,
+  lessonsFolder,
+  readLanguage,
+} from "../verify/course.ts";
+import { readResults } from "../verify/migrate.ts";
 import { ignoreClosedPipes, reportSummary, say } from "../verify/report.ts";
 import { readRunSettings, replayAll } from "../verify/run.ts";
 import type { Flags, Syntax } from "./common/command.ts";
@@ -22,11 +31,17 @@ export const SYNTAX = {
       help: "deno, bun, node, or browser for headless Chromium (default: the one that runs this command)",
     },
     "skip-generation": { help: "Leave out the cells that need weights" },
-    output: { value: "FILE", default: "results.json", help: "Where the results go" },
-    timeout: { value: "SECONDS", default: "900", help: "The time limit of each cell" },
+    language: LANGUAGE_FLAG,
+    output: { value: "FILE", help: "Where the results go (default: results.json, or marks.csv with --mark)" },
+    timeout: { value: "SECONDS", help: "The time limit of each cell (default: 900, or 60 with --mark)" },
     update: { help: "Store the fresh outputs in the notebooks" },
     html: { value: "DIR", help: "Write the replayed lessons as a static site" },
     compare: { value: "FILE", help: "Name the first layer that differs from earlier results" },
+    mark: {
+      value: "DIR",
+      help:
+        "Run the learners' notebooks in DIR, judge their answers with the checkers of the NOTEBOOKs, and write a table",
+    },
   },
   exit: "0 if nothing failed, 1 if something did",
 } as const satisfies Syntax;
@@ -74,10 +89,42 @@ function checkWritable(flag: string, given: string, file: string): void {
   }
 }
 
-export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): Promise<number> {
+async function mark(folder: string, flags: Flags<typeof SYNTAX>, words: string[]): Promise<number> {
+  const { output = "marks.csv", timeout = "60" } = flags;
+  checkFlags({ output, timeout });
+  checkValue("--mark", folder, {
+    accepts: () => isFolder(folder),
+    remedy: "the folder of learners' notebooks",
+  });
+  checkValue("--output", output, {
+    accepts: () => /\.csv$/i.test(output),
+    remedy: "a file such as marks.csv",
+  });
+  const unused = (["update", "html", "compare"] as const).find((name) => flags[name]);
+  if (unused) throw new Error(`--${unused} does not go with --mark. The page is written beside --output.`);
+  checkWritable("--output", output, output);
+  // The working folder may be a learner's copy, whose checkers must not be taken for the course's.
+  const found = lessonsFolder(flags.kit);
+  const course = isInside(folder, found) ? givenCourse(flags.kit) : originOfCourse(found) ?? found;
+  const lessons = chooseNotebooks(words, readLanguage(flags.language), course);
+  ignoreClosedPipes();
+  await (await import("../verify/marks.ts")).markFolder(folder, {
+    lessons,
+    showsAll: words.length > 0 && !words.some(isFolder),
+    spec: readSettings(flags).spec,
+    skipGeneration: flags["skip-generation"],
+    seconds: +timeout,
+    output,
+  });
+  return 0;
+}
+
+export async function main(given: Flags<typeof SYNTAX>, positionals: string[]): Promise<number> {
+  if (given.mark !== undefined) return await mark(given.mark, given, positionals);
+  const flags = { ...given, output: given.output ?? "results.json", timeout: given.timeout ?? "900" };
   checkFlags(flags);
   const settings = readRunSettings(flags);
-  const notebooks = chooseNotebooks(positionals);
+  const notebooks = chooseNotebooks(positionals, readLanguage(flags.language), lessonsFolder(flags.kit));
   const earlier = flags.compare === undefined ? undefined : readResults(flags.compare);
   checkWritable("--output", flags.output, flags.output);
   checkHoldsResults(flags.output);
@@ -97,7 +144,7 @@ export async function main(flags: Flags<typeof SYNTAX>, positionals: string[]): 
   }
   say(`Results: ${resolve(flags.output)}`);
   if (flags.html) {
-    (await import("../verify/site.ts")).writeSite(flags.html, replays, publicResults);
+    await (await import("../verify/site.ts")).writeSite(flags.html, [{ replays, results: publicResults }]);
     say(`Site: ${resolve(flags.html, "index.html")}`);
   }
   return results.status === "pass" ? 0 : 1;

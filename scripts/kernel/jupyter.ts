@@ -21,8 +21,11 @@ export function findJupyterLab(): string[] | undefined {
     (works(["uvx", "--version"]) ? ["uvx", "--from", JUPYTERLAB, "jupyter-lab"] : undefined);
 }
 
-export function findPython(): string | undefined {
-  return ["python3", "python", "py"].find((python) => works([python, "-c", "import venv, ensurepip"]));
+/** A Python that can make environments. The default one may be too old, with a newer one installed beside it. */
+export function findPython(oldest = "3.0"): string | undefined {
+  const check = `import sys, venv, ensurepip; sys.exit(sys.version_info < (${oldest.replace(".", ", ")}))`;
+  const numbered = [14, 13, 12, 11, 10].map((minor) => `python3.${minor}`);
+  return ["python3", "python", "py", ...numbered].find((python) => works([python, "-c", check]));
 }
 
 export function installJupyterLab(): string[] {

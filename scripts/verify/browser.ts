@@ -5,15 +5,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import puppeteer, { type Browser, type LaunchOptions } from "puppeteer-core";
-import { offlineVariable } from "../../lib/core/hub/mod.ts";
-import { writeAtomic } from "../../lib/core/host/mod.ts";
+import { offlineVariable, readText } from "../../lib/core/hub/mod.ts";
+import { isFolder, writeAtomic } from "../../lib/core/host/mod.ts";
 import { defaultDtype } from "../../lib/core/model/mod.ts";
 import type { Message } from "../kernel/wire.ts";
+import { listFiles } from "../paths.ts";
 import { bundleApp, KERNEL } from "../web/build/bundle.ts";
 import { writeKernelFiles } from "../web/build/kernel.ts";
 import { findModels, writeModels } from "../web/build/models.ts";
 import { serveSite } from "../web/serve.ts";
 import type { Cells, Kernels } from "./client.ts";
+import { courseOf } from "./course.ts";
 
 /** Runs in the page. It accepts the download of the model that was asked for, and of no other. */
 const connect = (variables: object) =>
@@ -26,6 +28,7 @@ const connect = (variables: object) =>
     setFile() {},
   });
   globalThis.request = (type, content) => connection.kernel.call("request", type, content);
+  globalThis.setFile = (path, text) => connection.kernel.notify("setFile", path, new Blob([text]));
   globalThis.takePublished = () => JSON.stringify(published.splice(0));
 })`;
 
@@ -33,11 +36,17 @@ async function startInPage(
   browser: Browser,
   url: string,
   variables: object,
+  checkers: string | undefined,
   signal: AbortSignal,
 ): Promise<Cells> {
   const page = await browser.newPage();
   await page.goto(url);
   await page.evaluate(connect(variables));
+  for (const name of checkers ? listFiles(checkers).filter((file) => file.endsWith(".js")) : []) {
+    await page.evaluate(
+      `setFile(...${JSON.stringify([`exercises/${name}`, readText(join(checkers!, name))])})`,
+    );
+  }
   const crashed = new Promise<never>((_, reject) =>
     page.once("error", () => reject(new Error("The browser's page crashed, perhaps because memory ran out.")))
   );
@@ -117,7 +126,12 @@ export async function openBrowser(
       TOKENWALK_SKIP_GENERATION: skipGeneration ? "1" : "",
       TOKENWALK_DTYPE: defaultDtype(),
     };
-    return { start: () => startInPage(browser, server.url, variables, signal), close };
+    const findCheckers = (lessons: string) =>
+      [lessons, courseOf(lessons)].map((one) => join(one, "exercises")).find(isFolder);
+    return {
+      start: (lessons) => startInPage(browser, server.url, variables, findCheckers(lessons), signal),
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -1,12 +1,11 @@
-/** Notebook files (nbformat 4): finding, reading and storing them. */
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+/** Notebook files (nbformat 4): reading and storing them. */
+import { readdirSync, statSync } from "node:fs";
+import { basename, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { readText } from "../../lib/core/hub/mod.ts";
-import { isRecord, nearMiss, quote, writeAtomic } from "../../lib/core/host/mod.ts";
+import { isRecord, writeAtomic } from "../../lib/core/host/mod.ts";
 import { KERNEL } from "../kernel/spec.ts";
 import type { Bundle, CellError } from "../kernel/wire.ts";
-import { LESSONS } from "../paths.ts";
 
 export type Output =
   | { output_type: "stream"; name: string; text: string }
@@ -28,7 +27,15 @@ export interface Notebook {
   /** The file's name. */
   name: string;
   cells: Cell[];
-  metadata: { kernelspec?: { name?: string } };
+  metadata: {
+    kernelspec?: { name?: string };
+    /** The lesson's place in the site's index, and the cells that follow each section of the articles. */
+    tokenwalk?: {
+      track?: string;
+      language?: string;
+      sections?: { article: string; section: string; cell: string }[];
+    };
+  };
 }
 
 /** nbformat keeps text either whole or as a list of lines. */
@@ -60,46 +67,6 @@ export function listNotebooks(folder: string): string[] {
   // macOS leaves a `._name` beside each file that it copies to a USB stick.
   return readdirSync(folder).filter((name) => /^[^.].*\.ipynb$/.test(name)).sort()
     .map((name) => resolve(folder, name));
-}
-
-/** The learner's own copy of the lessons if the working folder is or holds one, and otherwise the package's. */
-export function lessonsFolder(): string {
-  const names = listNotebooks(LESSONS).map((path) => basename(path));
-  const isCopy = (place: string) => names.some((name) => existsSync(join(place, name)));
-  return [".", "notebooks", "tokenwalk-lessons"].map((name) => resolve(name)).find(isCopy) ?? LESSONS;
-}
-
-const withoutNumber = (stem: string) => stem.replace(/^\d+\W/, "");
-
-/** "06-padding" is matched by 6, by "padding" and, if no lesson has that very name, by "pad". */
-function matchingStems(stems: string[], wanted: string): string[] {
-  if (/^\d+$/.test(wanted)) return stems.filter((stem) => parseInt(stem) === Number(wanted));
-  const exact = stems.filter((stem) => withoutNumber(stem) === wanted);
-  return exact.length ? exact : stems.filter((stem) => stem.includes(wanted));
-}
-
-/** The notebooks that a word stands for: a file, a folder, or a lesson's number or name. */
-function locate(word: string, lessons: string[]): string[] {
-  if (existsSync(word) && !isFolder(word)) return [resolve(word)];
-  const inFolder = [word, join(word, "notebooks")].map(listNotebooks).find((paths) => paths.length);
-  if (inFolder) return inFolder;
-
-  const stems = lessons.map((path) => basename(path, ".ipynb"));
-  const wanted = word.toLowerCase().replace(/\.ipynb$/, "");
-  const matches = matchingStems(stems, wanted);
-  if (matches.length === 1) return [lessons[stems.indexOf(matches[0])]];
-  if (matches.length) throw new Error(`${quote(word)} could be ${matches.join(" or ")}. Give its number.`);
-  const meant = nearMiss(wanted, stems.map(withoutNumber));
-  const remedy = meant ? `Did you mean ${meant}?` : `Give a path, or one of: ${stems.join(", ")}.`;
-  throw new Error(`There is no notebook ${quote(word)}. ${remedy}`);
-}
-
-/** With no words, every lesson. */
-export function chooseNotebooks(words: string[]): Notebook[] {
-  const lessons = listNotebooks(lessonsFolder());
-  const paths = words.length ? words.flatMap((word) => locate(word, lessons)) : lessons;
-  if (!paths.length) throw new Error(`${LESSONS} holds no lessons. Install tokenwalk again.`);
-  return [...new Set(paths)].map(readNotebook);
 }
 
 const toLines = (text: string) => text.match(/[^\n]*\n|[^\n]+/g) ?? [];

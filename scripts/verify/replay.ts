@@ -2,8 +2,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Message } from "../kernel/wire.ts";
-import { LESSONS } from "../paths.ts";
 import type { Cells } from "./client.ts";
+import { isEditedCopy, originOf } from "./copy.ts";
+import { findSolutions } from "./course.ts";
 import {
   type Cell,
   codeCells,
@@ -32,7 +33,7 @@ export interface Replay {
   outputs: Map<Cell, Output[]>;
 }
 
-const SKIPPED = "its cell needs weights, and --skip-generation is set";
+export const SKIPPED = "its cell needs weights, and --skip-generation is set";
 
 /** Runs code. If that fails, `error` says why, and the outputs are those that came before. */
 async function execute(kernel: Cells, code: string, seconds: number) {
@@ -50,10 +51,11 @@ async function execute(kernel: Cells, code: string, seconds: number) {
   return { error, ...collectOutputs(messages) };
 }
 
-/** The code of the cell with the same ID, in the notebook of the same name in another folder. */
-function counterpart(folder: string, notebook: Notebook, cell: Cell): string | undefined {
-  const path = join(folder, notebook.name);
-  const found = existsSync(path) ? readNotebook(path).cells.find(({ id }) => id === cell.id) : undefined;
+/** The code of the cell with the same ID in another notebook. */
+function counterpart(path: string | undefined, cell: Cell): string | undefined {
+  const found = path && existsSync(path)
+    ? readNotebook(path).cells.find(({ id }) => id === cell.id)
+    : undefined;
   return found && sourceOf(found);
 }
 
@@ -65,11 +67,13 @@ async function checkExercise(
   run: (code: string) => ReturnType<typeof execute>,
 ) {
   const bare = (code: string) => code.replace(/\s+/g, "");
-  const original = counterpart(LESSONS, notebook, cell);
-  const edited = original !== undefined && bare(original) !== bare(sourceOf(cell));
+  const origin = originOf(notebook);
+  const original = counterpart(origin, cell);
+  // The course may be out of reach, as on a stick that was taken out.
+  const edited = original === undefined ? isEditedCopy(notebook) : bare(original) !== bare(sourceOf(cell));
   const solutions = join(dirname(notebook.path), "solutions");
-  const solution = counterpart(solutions, notebook, cell) ??
-    counterpart(join(LESSONS, "solutions"), notebook, cell);
+  const solution = counterpart(findSolutions(notebook.path), cell) ??
+    counterpart(findSolutions(origin), cell);
   const tried = solution === undefined ? undefined : await run(solution);
   const solved = report?.solved === true;
   const solution_solved = tried ? !tried.error && tried.reports.exercise.at(-1)?.solved === true : null;
@@ -84,9 +88,10 @@ async function checkExercise(
   return { fault, exercise: { id: String(report?.id ?? cell.id), edited, solved, solution_solved } };
 }
 
-function readClaim({ id, status, expected = null, actual = null, reason }: Record<string, unknown>) {
+function readClaim({ id, status, expected = null, actual = null, ...words }: Record<string, unknown>) {
   const known = status === "pass" || status === "not-run" ? status : "fail";
-  return { id: String(id), status: known, expected, actual, reason: reason as string | undefined } as const;
+  const { reason, statement } = words as Pick<Claim, "reason" | "statement">;
+  return { id: String(id), status: known, expected, actual, reason, statement } as const;
 }
 
 /** The outcome of a notebook none of whose cells has run. */

@@ -1,4 +1,4 @@
-/** results.json, format 1. docs/reference.md describes each field. */
+/** results.json, format 2. docs/reference.md describes each field. */
 import process from "node:process";
 import { readData } from "../../lib/core/hub/mod.ts";
 import { defaultDtype } from "../../lib/core/model/mod.ts";
@@ -22,8 +22,14 @@ export interface Claim {
 export interface Run {
   cell: number;
   cell_id: string;
+  name?: string;
+  /** What the prompt was rendered from. */
+  messages?: unknown[];
+  options?: Record<string, unknown>;
   template?: string;
-  input_ids?: number[];
+  input_ids?: number[] | number[][];
+  attention_mask?: number[] | number[][];
+  shape?: number[];
   generated_ids?: number[];
   generated_text?: string;
 }
@@ -60,11 +66,19 @@ export interface NotebookOutcome {
 
 export interface Comparison {
   first_difference: string | null;
-  layers: { layer: string; compared: number; differences: { place: string; old: unknown; new: unknown }[] }[];
+  layers: { layer: string; compared: number; differences: Difference[] }[];
+}
+
+export interface Difference {
+  place: string;
+  /** Where in a text or a list the two first differ, such as "line 3, column 14". */
+  at?: string;
+  old: unknown;
+  new: unknown;
 }
 
 export interface Results {
-  format: 1;
+  format: 2;
   status: "pass" | "fail";
   /** What stopped the whole run, if anything did. */
   error: string | null;
@@ -74,6 +88,8 @@ export interface Results {
     id: string;
     revision: string | null;
     hashes: Record<string, string>;
+    /** The text of the template. Format 1 had only its hash. */
+    chat_template?: string | null;
     fallback: { wanted: string; reason: string } | null;
   } | null;
   skip_generation: boolean;
@@ -98,14 +114,24 @@ export function describeEnvironment(runtime: string, runtime_version: string, de
   };
 }
 
-/** The known claims that a notebook's code names. Each stands as `not-run` until a cell reports it. */
+const readStatements = () => new Map(Object.entries(readData<Record<string, string>>("claims.json")));
+
+/** The IDs of the article's claims that code names, and the statements of an author's own, which are their IDs. */
+function findClaimIds(code: string): string[] {
+  const known = readStatements();
+  const article = [...code.matchAll(/(?<=["'`])[\w.-]+(?=["'`])/g)].map(([id]) => id);
+  const own = [...code.matchAll(/^(?!\s*\/\/).*\.claim\(\s*(["'])([^\\\n]+?)\1\s*,/gm)].map((match) =>
+    match[2]
+  );
+  return [...article.filter((id) => known.has(id)), ...own];
+}
+
+/** The claims that a notebook's code names. Each stands as `not-run` until a cell reports it. */
 export function quotedClaims(notebook: Notebook, cells: CellOutcome[]): Claim[] {
-  const known = readData<Record<string, string>>("claims.json");
   const code = codeCells(notebook);
   return cells.flatMap(({ cell, reason = "its cell ran, but did not check it" }) =>
-    [...sourceOf(code[cell - 1]).matchAll(/(?<=["'`])[\w.-]+(?=["'`])/g)]
-      .filter(([id]) => Object.hasOwn(known, id))
-      .map(([id]): Claim => ({
+    findClaimIds(sourceOf(code[cell - 1]))
+      .map((id): Claim => ({
         id,
         status: "not-run",
         expected: null,
@@ -117,15 +143,21 @@ export function quotedClaims(notebook: Notebook, cells: CellOutcome[]): Claim[] 
   );
 }
 
-/** One entry for each ID. A failure anywhere outweighs a pass, and a pass outweighs `not-run`. */
+/** What tells a claim from others. Two lessons may use the same words for their own claims. */
+export function placeOfClaim({ id, notebook }: Claim): string {
+  return readStatements().has(id) ? id : `${notebook}: ${id}`;
+}
+
+/** One entry for each claim. A failure anywhere outweighs a pass, and a pass outweighs `not-run`. */
 export function mergeClaims(claims: Claim[]): Claim[] {
-  const statements = new Map(Object.entries(readData<Record<string, string>>("claims.json")));
+  const statements = readStatements();
   const weight = ({ status }: Claim) => ["not-run", "pass", "fail"].indexOf(status);
   const merged = new Map<string, Claim>();
   for (const claim of claims) {
-    const earlier = merged.get(claim.id);
+    const earlier = merged.get(placeOfClaim(claim));
     if (!earlier || weight(claim) > weight(earlier)) {
-      merged.set(claim.id, { ...claim, statement: statements.get(claim.id) });
+      const statement = claim.statement ?? statements.get(claim.id) ?? claim.id;
+      merged.set(placeOfClaim(claim), { ...claim, statement });
     }
   }
   return [...merged.values()];

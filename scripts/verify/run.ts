@@ -82,7 +82,7 @@ export async function replayAll(
   Object.assign(process.env, spec.env); // This process must load from the kit too.
   const device = settings.chromium ? "wasm" : process.env.TOKENWALK_DEVICE || "wasm";
   const results: Results = {
-    format: 1,
+    format: 2,
     status: "fail",
     error: null,
     started: new Date().toISOString(),

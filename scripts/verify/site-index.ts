@@ -1,7 +1,12 @@
-/** The site's first page: the lessons, and what became of each claim. */
+/** The site's first page: the lessons by track, the map from the articles to them, and what became of each claim. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../paths.ts";
+import type { Language } from "./course.ts";
 import type { Replay } from "./replay.ts";
-import { type Claim, nothingChecked, type Results, tally } from "./results.ts";
+import type { Claim, Results } from "./results.ts";
 import {
+  anchorOf,
   describeRun,
   errorBox,
   escape,
@@ -11,76 +16,109 @@ import {
   mark,
   markdown,
   note,
-  type Pages,
+  type Place,
   titleOf,
 } from "./site-html.ts";
 
-const INTRODUCTION = `<h1>tokenwalk</h1>
-<p>What a chat model really receives and returns, step by step: messages → template → token IDs and masks →
-generation → text. Each lesson is a notebook, shown here with the outputs of one real run.
-<a href="#claims">Claims</a> check what the lessons say.</p>`;
+type Title = Record<Language, string>;
 
-const ABOUT_CLAIMS = `<h2 id="claims">Claims</h2>
-<p>The lessons follow the facts and sample inputs of two articles in Chinese:</p>
-<ul>
-<li><cite lang="zh">用 Transformers 直接运行聊天模型：从 Chat Template 到编码、生成与解码</cite>
-(Running a chat model directly with Transformers: from the chat template to encoding, generation and decoding)
-<li><cite lang="zh">一文带你了解通义千问Chat model的Chat模版</cite> (A guide to the chat template of Qwen's chat models)
-</ul>
-<p>A <b>claim</b> is one statement from the first article that a program can check, such as the exact token IDs of
-a prompt. It passes if this run gave the value that the article prints, or that Python's transformers gives. It
-is not run if it does not apply to this model, or if its cell was left out. Open a lesson below to see its claims.</p>`;
+/** data/sections.json: the titles of the articles, and of their sections by number. */
+type Articles = Record<string, { title: Title; sections: Record<string, Title> }>;
 
-function renderLesson(replay: Replay, pages: Pages): string {
-  const { partly_run, status } = replay.outcome;
-  const verdict = partly_run ? '<span class="not-run">◐ partly run</span>' : mark(status);
-  return `<li>${verdict}<div>${linkTo(replay.notebook, pages)}${explainOutcome(replay, pages)}</div>`;
+function renderLessons(replays: Replay[], place: Place): string {
+  const items = replays.map((replay) => {
+    const { partly_run, status } = replay.outcome;
+    const verdict = partly_run
+      ? `<span class="not-run">${place.words.partlyRun}</span>`
+      : mark(status, place.words);
+    return `<li>${verdict}<div>${linkTo(replay.notebook, place)}${explainOutcome(replay, place)}</div>`;
+  });
+  return `<ul class="list">${items.join("\n")}</ul>`;
 }
 
-function renderClaim(claim: Claim, href: string): string {
+/** An author may name a track of their own. Lessons without one come last. */
+function renderTracks(replays: Replay[], place: Place): string[] {
+  const { tracks, lessons, otherLessons } = place.words;
+  const trackOf = ({ notebook }: Replay) => String(notebook.metadata.tokenwalk?.track ?? "");
+  const names = new Set([...Object.keys(tracks), ...replays.map(trackOf).filter(Boolean), ""]);
+  return [...names].flatMap((track) => {
+    const members = replays.filter((replay) => trackOf(replay) === track);
+    if (members.length === 0) return [];
+    const untitled = members.length === replays.length ? lessons : otherLessons;
+    const [title, about] = Object.hasOwn(tracks, track) ? tracks[track] : [escape(track) || untitled];
+    return [`<h2>${title}</h2>`, about ? `<p>${about}</p>` : "", renderLessons(members, place)];
+  });
+}
+
+/** Nothing, if no lesson follows an article. */
+function renderMap(replays: Replay[], place: Place): string[] {
+  const { language, map, aboutMap } = place.words;
+  const entries = replays.flatMap(({ notebook }) =>
+    (notebook.metadata.tokenwalk?.sections ?? []).map((entry) => ({ ...entry, notebook }))
+  );
+  if (entries.length === 0) return [];
+  const articles: Articles = JSON.parse(readFileSync(join(ROOT, "data/sections.json"), "utf8"));
+  const parts = Object.entries(articles).flatMap(([article, { title, sections }]) => {
+    const numbers = Object.keys(sections).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+    const items = numbers.flatMap((number) => {
+      const links = entries.filter((entry) => entry.article === article && entry.section === number)
+        .map(({ notebook, cell }) => {
+          const href = `${hrefOf(notebook, place)}#${escape(anchorOf(cell))}`;
+          return `<a href="${href}">${markdown.renderInline(titleOf(notebook))}</a>`;
+        });
+      const name = markdown.renderInline(`${/^\d/.test(number) ? number : ""} ${sections[number][language]}`);
+      return links.length > 0 ? `<li><div>${name}</div><div>${links.join("<br>")}</div>` : [];
+    });
+    if (items.length === 0) return [];
+    const translated = language === "en" ? note(title.en) : "";
+    const list = `<ul class="list map">${items.join("\n")}</ul>`;
+    return [`<h3><cite lang="zh-Hans">${escape(title.zh)}</cite></h3>`, translated, list];
+  });
+  return [`<h2 id="map">${map}</h2>`, `<p>${aboutMap}</p>`, ...parts];
+}
+
+function renderClaim(claim: Claim, href: string, { words }: Place): string {
   const value = (label: string, shown: unknown) =>
     `<dt>${label}</dt><dd>${escape(JSON.stringify(shown))}</dd>`;
   const values = claim.status === "not-run"
     ? ""
-    : `<details${claim.status === "fail" ? " open" : ""}><summary class="note">Values</summary>` +
-      `<dl>${value("Expected", claim.expected)}${value("Actual", claim.actual)}</dl></details>`;
+    : `<details${claim.status === "fail" ? " open" : ""}><summary class="note">${words.values}</summary>` +
+      `<dl>${value(words.expected, claim.expected)}${value(words.actual, claim.actual)}</dl></details>`;
+  // The ID of an author's own claim is its statement.
+  const statement = claim.statement === claim.id ? "" : escape(claim.statement ?? "");
   const link = `<div><a href="${href}#cell-${claim.cell}">${escape(claim.id)}</a></div>`;
   const reason = claim.reason ? `<div class="note">${escape(String(claim.reason))}</div>` : "";
-  return `<li>${mark(claim.status)}<div>${escape(claim.statement ?? "")}${link}${reason}${values}</div>`;
+  return `<li>${mark(claim.status, words)}<div>${statement}${link}${reason}${values}</div>`;
 }
 
 /** One lesson's claims, folded unless one of them failed. */
-function renderClaims({ notebook }: Replay, claims: Claim[], pages: Pages): string {
+function renderClaims({ notebook }: Replay, claims: Claim[], place: Place): string {
   const open = claims.some(({ status }) => status === "fail") ? " open" : "";
-  const summary = `${markdown.renderInline(titleOf(notebook))} <span class="note">${tally(claims)}</span>`;
-  const items = claims.map((claim) => renderClaim(claim, hrefOf(notebook, pages)));
-  return `<details class="claims"${open}><summary>${summary}</summary><ul class="list">${
-    items.join("\n")
-  }</ul></details>`;
+  const summary = `${markdown.renderInline(titleOf(notebook))} <span class="note">${
+    place.words.tally(claims)
+  }</span>`;
+  const items = claims.map((claim) => renderClaim(claim, hrefOf(notebook, place), place)).join("\n");
+  return `<details class="claims"${open}><summary>${summary}</summary><ul class="list">${items}</ul></details>`;
 }
 
-export function renderIndex(replays: Replay[], results: Results, pages: Pages): string {
-  const parts = [INTRODUCTION, note(describeRun(results))];
+export function renderIndex(replays: Replay[], results: Results, place: Place): string {
+  const { words } = place;
+  const map = renderMap(replays, place);
+  const parts = ["<h1>tokenwalk</h1>", `<p>${words.introduction}</p>`];
+  if (map.length > 0) parts.push(`<p>${words.toMap}</p>`);
+  parts.push(note(describeRun(results, words)));
   const fallback = results.model?.fallback;
-  if (fallback) parts.push(note(`${fallback.wanted} could not be loaded: ${fallback.reason}`));
-  const caveat = nothingChecked(results);
+  if (fallback) parts.push(note(words.notLoaded(fallback.wanted, fallback.reason)));
+  const caveat = words.nothingChecked(results);
   if (caveat) parts.push(`<p><b>${escape(caveat)}</b></p>`);
   if (results.error) parts.push(errorBox(results.error));
 
-  parts.push(
-    '<h2>Lessons</h2><ul class="list">',
-    ...replays.map((replay) => renderLesson(replay, pages)),
-    "</ul>",
-  );
-  parts.push(ABOUT_CLAIMS, `<p><b>${tally(results.claims)}.</b></p>`);
-  for (const [name, claims] of groupByNotebook(results.claims)) {
-    parts.push(renderClaims(replays.find(({ notebook }) => notebook.name === name)!, claims, pages));
+  parts.push(...renderTracks(replays, place), ...map);
+  parts.push(`<h2 id="claims">${words.claims}</h2>`, `<p>${words.aboutClaims}</p>`);
+  parts.push(`<p><b>${words.tally(results.claims)}</b></p>`);
+  for (const name of new Set(results.claims.map(({ notebook }) => notebook))) {
+    const claims = results.claims.filter(({ notebook }) => notebook === name);
+    parts.push(renderClaims(replays.find(({ notebook }) => notebook.name === name)!, claims, place));
   }
   return parts.join("\n");
-}
-
-function groupByNotebook(claims: Claim[]): Map<string, Claim[]> {
-  return new Map(
-    claims.map(({ notebook }) => [notebook, claims.filter((claim) => claim.notebook === notebook)]),
-  );
 }

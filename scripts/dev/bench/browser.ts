@@ -11,7 +11,7 @@ import { fetchModel } from "../../../lib/core/model/mod.ts";
 import { launchChromium, openBrowser } from "../../verify/browser.ts";
 import { findChromium } from "../../verify/chromium.ts";
 import type { Kernels } from "../../verify/client.ts";
-import { chooseNotebooks } from "../../verify/notebook.ts";
+import { chooseNotebooks, listCourseFiles } from "../../verify/course.ts";
 import { collectOutputs, plainText } from "../../verify/outputs.ts";
 import type { Message } from "../../kernel/wire.ts";
 import { writeJupyterLite } from "../../web/build/jupyterlite.ts";
@@ -62,7 +62,7 @@ async function measureTransfer(folder: string): Promise<void> {
   const { source, id } = await chooseModel({ weights: false });
   await writeModels(site, await findModels([{ source, weights: false }]), true);
   await writeApp(site);
-  await writeJupyterLite(site, notebooks.map(({ path }) => path));
+  await writeJupyterLite(site, listCourseFiles(notebooks));
   const host = await serveSite(site);
   const { seen, url, server } = await startCounter(host.port);
   const browser = await launchChromium(findChromium().path, { userDataDir: join(folder, "profile") });

@@ -2,12 +2,12 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, posix } from "node:path";
+import { join, posix } from "node:path";
 import process from "node:process";
 import { listFolder, writeAtomic } from "../../../lib/core/host/mod.ts";
 import { readText } from "../../../lib/core/hub/mod.ts";
 import { copyFile } from "../../files.ts";
-import { findPython, GET_PYTHON } from "../../kernel/jupyter.ts";
+import { findPython } from "../../kernel/jupyter.ts";
 import { listFiles } from "../../paths.ts";
 import { runEsbuild, WEB } from "./bundle.ts";
 
@@ -44,10 +44,18 @@ function run(folder: string, [program, ...args]: string[]): void {
 /** Builds in a new Python environment, because JupyterLite includes every extension that it finds installed. */
 function buildIn(folder: string): void {
   if (spawnSync("uvx", ["--version"]).status === 0) {
-    return run(folder, ["uvx", "--from", JUPYTERLITE, "jupyter-lite", ...BUILD]);
+    return run(folder, ["uvx", "--python", ">=3.10", "--from", JUPYTERLITE, "jupyter-lite", ...BUILD]);
   }
-  const python = findPython();
-  if (!python) throw new Error(`Building JupyterLite needs Python, once. ${GET_PYTHON}`);
+  const python = findPython("3.10");
+  if (!python) {
+    const found = findPython() && spawnSync(findPython()!, ["--version"], { encoding: "utf8" }).stdout.trim();
+    throw new Error(
+      `Building JupyterLite needs Python 3.10 or later, once${
+        found ? `, and this machine has ${found}` : ""
+      }. ` +
+        "Install a newer Python with its venv module, or uv (https://docs.astral.sh/uv/), which fetches one.",
+    );
+  }
   const inVenv = join(folder, ".venv", process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
   run(folder, [python, "-m", "venv", ".venv"]);
   run(folder, [inVenv, "-m", "pip", "install", "--quiet", JUPYTERLITE]);
@@ -77,7 +85,7 @@ function writeListings(jupyter: string, folder: string): void {
     const path = posix.join(folder, name);
     const stats = statSync(join(jupyter, "files", path));
     if (stats.isDirectory()) writeListings(jupyter, path);
-    const type = stats.isDirectory() ? "directory" : "notebook";
+    const type = stats.isDirectory() ? "directory" : name.endsWith(".ipynb") ? "notebook" : "file";
     const time = stats.mtime.toISOString();
     return { name, path, type, size: stats.size, created: time, last_modified: time, writable: true };
   });
@@ -95,8 +103,8 @@ function withoutOutputs(path: string): string {
   return `${JSON.stringify(notebook, null, 1)}\n`;
 }
 
-/** `notebooks` are paths. Their solutions are included. */
-export async function writeJupyterLite(site: string, notebooks: string[]): Promise<void> {
+/** `files` has the path of each notebook and checker, by its name in the file browser. */
+export async function writeJupyterLite(site: string, files: Map<string, string>): Promise<void> {
   const jupyter = join(site, "jupyter");
   const plain = plainJupyterLite();
   for (const name of listFiles(plain)) copyFile(join(plain, name), join(jupyter, name));
@@ -108,11 +116,11 @@ export async function writeJupyterLite(site: string, notebooks: string[]): Promi
   const outfile = join(jupyter, "extensions/tokenwalk/remoteEntry.js");
   await runEsbuild({ entryPoints: [join(WEB, "jupyter/extension.ts")], outfile, format: "iife" });
 
-  for (const path of notebooks) {
-    for (const folder of ["", "solutions"]) {
-      const from = join(dirname(path), folder, basename(path));
-      if (existsSync(from)) writeAtomic(join(jupyter, "files", folder, basename(path)), withoutOutputs(from));
-    }
+  for (const [name, path] of files) {
+    writeAtomic(
+      join(jupyter, "files", name),
+      name.endsWith(".ipynb") ? withoutOutputs(path) : readText(path),
+    );
   }
   writeListings(jupyter, "");
 }

@@ -87,14 +87,20 @@ async function copyModel(site: string, { name, source, paths }: LocalModel): Pro
   return { name, source, files };
 }
 
-export async function writeModels(site: string, local: LocalModel[], offline: boolean): Promise<void> {
+/** `lessonModel` is the model that browsers load. They get it from the hub if the site does not hold it. */
+export async function writeModels(
+  site: string,
+  local: LocalModel[],
+  offline: boolean,
+  lessonModel: string | undefined = local[0]?.source,
+): Promise<void> {
   const models: HeldModel[] = [];
   for (const model of local) models.push(await copyModel(site, model));
   const manifest: SiteManifest = {
     format: 1,
     models,
     variables: {
-      ...models.length > 0 && { TOKENWALK_MODEL: models[0].source },
+      ...lessonModel && { TOKENWALK_MODEL: lessonModel },
       ...offline && { HF_HUB_OFFLINE: "1" },
       ...process.env.HF_ENDPOINT && !offline && { HF_ENDPOINT: hubEndpoint() },
     },

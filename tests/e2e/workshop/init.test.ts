@@ -20,7 +20,7 @@ test(
       mine.cells.find(withId).source = readJson(copy, "solutions", name).cells.find(withId).source;
       writeFileSync(path, JSON.stringify(mine));
 
-      assert.match((await tokenwalk(["init", copy])).output, new RegExp(`Kept your ${name}`));
+      assert.equal((await tokenwalk(["init", copy])).code, 0);
       assert.equal(readFileSync(path, "utf8"), JSON.stringify(mine));
       const { code, output } = await run([
         "deno",

@@ -34,9 +34,10 @@ function assertReportKept(today, old) {
 function assertSameRun(results, old) {
   assertKept(results.model, old.model);
   assertKept(results.notebooks[0].runs, old.notebooks[0].runs);
-  for (const name of ["template", "IDs"]) {
+  // The template layer has the template's hash as well as the prompt.
+  for (const [name, count] of [["template", 2], ["IDs", 1]]) {
     const { compared, differences } = results.comparison.layers.find(({ layer }) => layer === name);
-    assert.deepEqual([compared, differences], [1, []], name);
+    assert.deepEqual([compared, differences], [count, []], name);
   }
 }
 

@@ -116,7 +116,8 @@ test("the site says why a lesson failed, also when its kernel never started", ()
     const notebook = readNotebook(writeNotebook(join(folder, "a.ipynb"), ["1"]));
     const spec = { argv: [`${process.execPath}-absent`], env: {} };
     const failed = await replay(notebook, { start: () => startKernel(spec, folder) });
-    writeSite(folder, [failed], { started: "", environment: {}, model: null, claims: [], claims_checked: 0 });
+    const results = { started: "", environment: {}, model: null, claims: [], claims_checked: 0 };
+    await writeSite(folder, [{ replays: [failed], results }]);
     for (const page of ["index.html", "a.html"]) {
       assert.match(readFileSync(join(folder, page), "utf8"), /Cannot start .*-absent/);
     }

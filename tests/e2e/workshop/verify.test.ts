@@ -47,7 +47,7 @@ test("each way for a cell to fail is reported with its notebook and cell, and th
     ]);
 
     const { code, output, results } = await verify(folder, ["."]);
-    assert.deepEqual([code, results.format, results.status], [1, 1, "fail"]);
+    assert.deepEqual([code, results.format, results.status], [1, 2, "fail"]);
     for (const [name, [, message]] of Object.entries(FAILURES)) {
       assert.match(output, new RegExp(`${name}.ipynb, cell 2: .*${message.source}`));
     }
@@ -201,7 +201,10 @@ test("--compare reads the old results before they are replaced", () =>
     const args = [writeNotebook(join(folder, "a.ipynb"), layers("1, 3")), "--compare", "results.json"];
     const { code, output, results } = await verify(folder, args);
     assert.deepEqual([code, results.comparison.first_difference], [0, "IDs"]);
-    assert.match(output, /input_ids\s+old \[1,2\]\s+new \[1,3\].*The first layer that differs: IDs/s);
+    assert.match(
+      output,
+      /input_ids, at index 1\s+old \[1,2\]\s+new \[1,3\].*The first layer that differs: IDs/s,
+    );
   }));
 
 test(

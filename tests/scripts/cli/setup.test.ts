@@ -5,7 +5,8 @@ import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { PINNED } from "../../../lib/core/hub/pinned.ts";
 import { LESSONS } from "../../../scripts/paths.ts";
-import { chooseNotebooks, listNotebooks } from "../../../scripts/verify/notebook.ts";
+import { chooseNotebooks } from "../../../scripts/verify/course.ts";
+import { listNotebooks } from "../../../scripts/verify/notebook.ts";
 import { QWEN3, withFolder } from "../../support/inputs.ts";
 import { readJson, tokenwalk } from "../../support/command.ts";
 
