@@ -124,6 +124,7 @@ test("every public function has a comment, and an example that asserts", async (
 
 test("in the library, a type's name has one meaning", () => {
   const meanings = new Map();
+  const clashes = [];
   // The browser's side of lib/core/host/ repeats the other side's names on purpose.
   for (
     const path of SOURCES.filter((path) =>
@@ -140,9 +141,10 @@ test("in the library, a type's name has one meaning", () => {
       ts.isInterfaceDeclaration(node) || ts.isTypeAliasDeclaration(node) || ts.isClassDeclaration(node);
     for (const node of source.statements.filter(isType)) {
       const meaning = node.type?.getText() ?? path;
-      assert.equal(meanings.get(node.name.text) ?? meaning, meaning, `${node.name.text} in ${path}`);
+      if ((meanings.get(node.name.text) ?? meaning) !== meaning) clashes.push(`${node.name.text} in ${path}`);
       meanings.set(node.name.text, meaning);
     }
   }
   assert.ok(meanings.has("Conversation"));
+  assert.deepEqual(clashes, []);
 });

@@ -33,9 +33,9 @@ export interface Feature {
 }
 
 /** Renders sample messages, and throws the template's error if it refuses them. */
-type Run = (messages: Messages, options?: ProbeOptions) => Rendering;
+type RenderProbe = (messages: Messages, options?: ProbeOptions) => Rendering;
 /** Gives yes or no, or a detail that counts as a yes unless it is empty. */
-type FeatureTest = (run: Run, format: TemplateFormat) => boolean | string;
+type FeatureTest = (run: RenderProbe, format: TemplateFormat) => boolean | string;
 
 const holds = (prompt: Rendering, ...texts: string[]) => texts.every((text) => prompt.text.includes(text));
 
@@ -49,7 +49,7 @@ function reasonedAnswer({ reasoningField }: TemplateFormat) {
 }
 
 /** The text that stands in the place of a system message when none is given. */
-function defaultSystemMessage(run: Run): string | false {
+function defaultSystemMessage(run: RenderProbe): string | false {
   const [before, after, ...more] = run([SYSTEM, QUESTION]).text.split(SYSTEM.content);
   const without = run([QUESTION]).text;
   const hasSameFrame = after !== undefined && !more.length && without.startsWith(before) &&
@@ -58,7 +58,7 @@ function defaultSystemMessage(run: Run): string | false {
 }
 
 /** The names of the variables that a caller can set, such as `enable_thinking`. */
-function ownVariables(run: Run): string {
+function ownVariables(run: RenderProbe): string {
   const prompt = run([QUESTION], { add_generation_prompt: true });
   const [template, lookups] = [prompt.template, lookupsOf(prompt)];
   // A name that the template also sets is an option only if it is looked up before there is any reply.
@@ -132,7 +132,7 @@ export function probeTemplate(tokenizer: Tokenizer, options: RenderOptions = {})
   describeTemplate(template); // A template that does not parse is an error, not a table of refusals.
   const format = formatFor(tokenizer, template, options);
   const now = options.now ?? new Date();
-  const run: Run = (messages, more) => {
+  const run: RenderProbe = (messages, more) => {
     const result = format.probe.run(messages, { now, ...more });
     if (result instanceof TemplateError) throw result;
     return result;

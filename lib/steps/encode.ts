@@ -32,8 +32,8 @@ const NOT_FOR_PROMPTS = [
 ] as const;
 
 // The overloads below only give the result its type: which fields it has, and how deeply their lists are nested.
-type Name = keyof EncodeOptions;
-type Given<K extends Name, Chosen = unknown> = Pick<EncodeOptions, K> & Chosen;
+type OptionName = keyof EncodeOptions;
+type Given<K extends OptionName, Chosen = unknown> = Pick<EncodeOptions, K> & Chosen;
 type WithOffsets<F extends Form, K> = EncodingWith<F, K | "return_offsets_mapping">;
 
 /**
@@ -55,27 +55,27 @@ type WithOffsets<F extends Form, K> = EncodingWith<F, K | "return_offsets_mappin
  * assert.deepEqual(batch.attention_mask, [[0, 1], [1, 1]]);
  * ```
  */
-export function encode<K extends Name = never>(
+export function encode<K extends OptionName = never>(
   tokenizer: Tokenizer,
   text: Texts | Prompt | readonly Prompt[] | null,
   options: Given<K, { return_tensors: "pt" | "np" }>,
 ): EncodingWith<"tensors", K>;
-export function encode<K extends Name = never>(
+export function encode<K extends OptionName = never>(
   tokenizer: Tokenizer,
   text: Texts | Prompt | readonly Prompt[] | null,
   options: Given<K, { return_overflowing_tokens: true }>,
 ): EncodingWith<"batch", K | "return_overflowing_tokens">;
-export function encode<K extends Name = never>(
+export function encode<K extends OptionName = never>(
   tokenizer: Tokenizer,
   words: readonly string[],
   options: Given<K, { is_split_into_words: true }>,
 ): EncodingWith<"one", K>;
-export function encode<K extends Name = never>(
+export function encode<K extends OptionName = never>(
   tokenizer: Tokenizer,
   text: string,
   options?: Given<K>,
 ): EncodingWith<"one", K>;
-export function encode<K extends Name = never>(
+export function encode<K extends OptionName = never>(
   tokenizer: Tokenizer,
   texts: Exclude<Texts, string>,
   options?: Given<K>,
@@ -90,7 +90,7 @@ export function encode<K extends keyof PromptOptions = never>(
   prompts: readonly Prompt[],
   options?: Pick<PromptOptions, K>,
 ): WithOffsets<"batch", K>;
-export function encode<K extends Name = never>(
+export function encode<K extends OptionName = never>(
   tokenizer: Tokenizer,
   text: Texts | null,
   options?: Given<K>,

@@ -58,7 +58,7 @@ function selectRules(selection: RowSelection, defaults: readonly RuleName[]): Se
   }));
 }
 
-type Fault = Pick<Diagnostic<RuleName>, "rule" | "message">;
+type DropReason = Pick<Diagnostic<RuleName>, "rule" | "message">;
 
 /** Decides for each row whether it is written, and counts both kinds. By default a row with an error is not. */
 export class RowFilter {
@@ -72,7 +72,7 @@ export class RowFilter {
   }
 
   /** Returns nothing for a row to write, and otherwise its line for the file of dropped rows. */
-  check(place: Place, faults: readonly Fault[], data: () => unknown): string | undefined {
+  check(place: Place, faults: readonly DropReason[], data: () => unknown): string | undefined {
     const cause = faults.find(({ rule }) => this.rules.has(rule));
     if (cause) return this.drop(place, cause, data());
     const { remaining } = this.counts;
@@ -83,7 +83,7 @@ export class RowFilter {
   }
 
   /** Drops a row whatever is kept, such as one that cannot be read. Returns its line. */
-  drop({ file, row, line }: Place, { rule, message }: Fault, data: unknown): string {
+  drop({ file, row, line }: Place, { rule, message }: DropReason, data: unknown): string {
     this.counts.dropped++;
     this.counts.dropped_by[rule] = (this.counts.dropped_by[rule] ?? 0) + 1;
     const dropped: DroppedRow = { file, row, line, rule, reason: message || RULES[rule].remedy, data };

@@ -8,22 +8,22 @@ import type { Row } from "../../core/messages/shapes.ts";
 export const TYPED_BYTES = 10 * 2 ** 20;
 
 /** A row's place in the written file, in bytes. */
-export interface Span {
+export interface RowSpan {
   start: number;
   end: number;
 }
 
 /** What has been seen at one path of the rows, such as `messages[].content`. */
-class Field {
+class ColumnField {
   readonly types = new Set<string>();
-  readonly children = new Map<string, Field>();
+  readonly children = new Map<string, ColumnField>();
   /** The keys of its first object. */
   keys?: string;
   /** Its values differ in shape. `datasets` stores such a field as JSON, which any later value fits. */
   isMixed = false;
 
-  child(key: string): Field {
-    if (!this.children.has(key)) this.children.set(key, new Field());
+  child(key: string): ColumnField {
+    if (!this.children.has(key)) this.children.set(key, new ColumnField());
     return this.children.get(key)!;
   }
 }
@@ -41,7 +41,7 @@ function arrowType(value: unknown): string {
 }
 
 /** Records a value, and tells whether it showed anything new. */
-function observe(field: Field, value: unknown): boolean {
+function observe(field: ColumnField, value: unknown): boolean {
   if (value == null || field.isMixed) return false;
   const type = arrowType(value);
   let isNew = !field.types.has(type);
@@ -60,9 +60,9 @@ function observe(field: Field, value: unknown): boolean {
 
 /** Follows the rows as they are written. Its memory grows with the number of fields, and not of rows. */
 export class ColumnTypes {
-  readonly #columns = new Field();
+  readonly #columns = new ColumnField();
   /** The rows that first showed a column or a type. */
-  readonly #firsts: Span[] = [];
+  readonly #firsts: RowSpan[] = [];
   #size = 0;
 
   /** `size` is the length of the row's line in bytes. */
@@ -77,8 +77,8 @@ export class ColumnTypes {
   }
 
   /** The rows to move, in their order. Each that moves pushes the earlier ones down, perhaps too far. */
-  lateRows(): Span[] {
-    const late: Span[] = [];
+  lateRows(): RowSpan[] {
+    const late: RowSpan[] = [];
     let shift = 0;
     for (const span of [...this.#firsts].reverse()) {
       if (span.start + shift < TYPED_BYTES) break;
@@ -90,7 +90,7 @@ export class ColumnTypes {
 }
 
 /** The bytes of a stream that lie within `spans`, which are in order. */
-function* within(chunks: Iterable<Uint8Array>, spans: Span[]): Generator<Uint8Array> {
+function* within(chunks: Iterable<Uint8Array>, spans: RowSpan[]): Generator<Uint8Array> {
   let offset = 0;
   let next = 0;
   for (const chunk of chunks) {
@@ -104,7 +104,7 @@ function* within(chunks: Iterable<Uint8Array>, spans: Span[]): Generator<Uint8Ar
 }
 
 /** A file's bytes with `spans` moved to its top. `read` gives the file from its start, each time it is called. */
-export function* movedToTop(read: () => Iterable<Uint8Array>, spans: Span[]): Generator<Uint8Array> {
+export function* movedToTop(read: () => Iterable<Uint8Array>, spans: RowSpan[]): Generator<Uint8Array> {
   const gaps = [{ end: 0 }, ...spans].map(({ end }, i) => ({ start: end, end: spans[i]?.start ?? Infinity }));
   yield* within(read(), spans);
   yield* within(read(), gaps);

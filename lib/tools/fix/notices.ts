@@ -3,7 +3,7 @@ import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import type { Message } from "../../core/messages/messages.ts";
 import { readLabel, type Row } from "../../core/messages/shapes.ts";
 import { readTrained, type Trained } from "../../core/messages/trained.ts";
-import { type Span, TYPED_BYTES } from "./column-types.ts";
+import { type RowSpan, TYPED_BYTES } from "./column-types.ts";
 
 export type Notice = Diagnostic<string, { rows: number }>;
 
@@ -80,7 +80,7 @@ function notice(rule: string, rows: number, message: string, remedy?: string): N
   return { rule, severity: "note", message, remedy, data: { rows } };
 }
 
-function movedNotice(late: Span[]): Notice {
+function movedNotice(late: RowSpan[]): Notice {
   const message =
     "The row was moved to the top of the file. It is the first with a new column or type, and " +
     "load_dataset takes the types from the first 10 MiB.";
@@ -109,7 +109,7 @@ export class NoticeTally {
   }
 
   /** `late` are the rows that are moved to the top of the file. */
-  notices(late: Span[]): Notice[] {
+  notices(late: RowSpan[]): Notice[] {
     const [[usual] = [], ...others] = [...this.#layouts].sort(([, a], [, b]) => b - a);
     return [
       ...ROW_NOTICES.map(({ rule, message, remedy }, i) => notice(rule, this.#counts[i], message, remedy)),

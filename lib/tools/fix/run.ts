@@ -24,7 +24,7 @@ import {
 } from "../read/files.ts";
 import { NO_TEMPLATE } from "../read/no-template.ts";
 import { parseRow, type RawRow, rowText } from "../read/raw-rows.ts";
-import { ColumnTypes, type Span } from "./column-types.ts";
+import { ColumnTypes, type RowSpan } from "./column-types.ts";
 import { duplicateFinder } from "./duplicates.ts";
 import { makeLoadable } from "./loadable.ts";
 import { NoticeTally, type WrittenRow } from "./notices.ts";
@@ -109,7 +109,7 @@ export async function runFix(
   sources: DatasetSources,
   options: FixOptions,
   outputs: FixOutputs,
-): Promise<{ report: FixReport; lateRows: Span[] }> {
+): Promise<{ report: FixReport; lateRows: RowSpan[] }> {
   const { layout, keepsText, dedupe, columns, audit, filter } = readOptions(options);
   checkValue("fix: file", sources, DATASET_SOURCES);
   checkFoldersForWriting(sources);

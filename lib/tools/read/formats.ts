@@ -15,13 +15,13 @@ async function* toUtf8(chunks: Chunks, encoding: string): Chunks {
   decoder.decode();
 }
 
-interface Encoding {
+interface TextEncoding {
   name: string;
   starts: RegExp;
   decode(chunks: Chunks): Chunks;
 }
 
-export const ENCODINGS: Encoding[] = [
+export const ENCODINGS: TextEncoding[] = [
   // deno-lint-ignore no-control-regex
   { name: "gzip", starts: /^\x1f\x8b/, decode: gunzip },
   // deno-lint-ignore no-control-regex

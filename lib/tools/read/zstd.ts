@@ -12,7 +12,7 @@ const FRAME_MAGIC = 0xfd2fb528;
 const SKIPPABLE_MAGIC = 0x184d2a50;
 const REPEATED_BYTE_BLOCK = 1;
 
-type Hash = ReturnType<XXHashAPI["create64"]>;
+type FrameChecksum = ReturnType<XXHashAPI["create64"]>;
 
 const littleEndian = (bytes: Uint8Array) => bytes.reduceRight((sum, byte) => sum * 256 + byte, 0);
 
@@ -48,7 +48,7 @@ class ByteReader {
 }
 
 /** Reads one frame after its magic number. One block is decoded at a time, which gives at most 128 KiB. */
-async function* readFrame(reader: ByteReader, magic: Uint8Array, hash: Hash): Chunks {
+async function* readFrame(reader: ByteReader, magic: Uint8Array, hash: FrameChecksum): Chunks {
   const [flags] = await reader.take(1);
   const isSingleSegment = (flags >> 5) & 1;
   const hasChecksum = (flags >> 2) & 1;

@@ -15,19 +15,19 @@ import { type FunctionCall, probeCall } from "./writer.ts";
 const CHARACTERS = [..."!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~ \n\r\té"];
 
 /** A value, and the text that the reader takes it for once the template has written it. */
-interface Encoding {
+interface ValueEncoding {
   value: string | boolean | null;
   text: string;
 }
 
-const encodingsByFormat = new WeakMap<ReplyFormat, Encoding[]>();
+const encodingsByFormat = new WeakMap<ReplyFormat, ValueEncoding[]>();
 
 function readBack(format: ReplyFormat, value: unknown): unknown {
   const text = format.write({ calls: [probeCall({ [PROBE.key]: value })] }) ?? "";
   return readReply(format, { text, stopped: true, given: 0 }, new Map()).calls[0]?.arguments[PROBE.key];
 }
 
-function learnEncodings(format: ReplyFormat): Encoding[] {
+function learnEncodings(format: ReplyFormat): ValueEncoding[] {
   const framed = (text: string) => PROBE.value + text + PROBE.value;
   // Most templates encode nothing that the reader does not undo, and one probe shows that.
   const all = framed(CHARACTERS.join(PROBE.value));
