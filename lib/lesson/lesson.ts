@@ -31,6 +31,9 @@ import { inLanguage, type Language, say, type Wording } from "./wording.ts";
 export interface Run {
   /** Tells several runs of one lesson apart. */
   name?: string;
+  /** What the template was given. The site makes a link to the playground from these two. */
+  messages?: readonly object[];
+  options?: object;
   /** The prompt, as the template wrote it. */
   template?: string;
   input_ids?: number[] | number[][];
@@ -42,6 +45,8 @@ export interface Run {
 
 const RUN_FIELDS = {
   name: TEXT,
+  messages: ANYTHING,
+  options: ANYTHING,
   template: TEXT,
   input_ids: ANYTHING,
   attention_mask: ANYTHING,
