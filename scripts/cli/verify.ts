@@ -16,6 +16,7 @@ import {
 } from "../verify/course.ts";
 import { readResults } from "../verify/migrate.ts";
 import { ignoreClosedPipes, reportSummary, say } from "../verify/report.ts";
+import { formatResults } from "../verify/results.ts";
 import { readRunSettings, replayAll } from "../verify/run.ts";
 import type { Flags, Syntax } from "./common/command.ts";
 
@@ -136,7 +137,7 @@ export async function main(given: Flags<typeof SYNTAX>, positionals: string[]): 
   const options = { skipGeneration: flags["skip-generation"], seconds: +flags.timeout, update: flags.update };
   const { results, publicResults, replays } = await replayAll(notebooks, settings, options);
   if (earlier) results.comparison = compare(earlier, results);
-  writeAtomic(flags.output, `${JSON.stringify(results, null, 2)}\n`);
+  writeAtomic(flags.output, formatResults(results));
 
   reportSummary(results);
   if (results.comparison) {

@@ -2,12 +2,12 @@
  * Marks one learner's notebook. The course's lesson is opened first, with the course's checkers. The learner's cells
  * then run, and each answer that they give to `exercise` is judged by that lesson, in a cell that we send.
  */
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { copyFile, isInside } from "../files.ts";
 import type { Message } from "../kernel/wire.ts";
-import type { Cells } from "./client.ts";
+import type { Cells, Kernels } from "./client.ts";
 import { courseOf, isChecker, listImports, listModules, nameIn } from "./course.ts";
 import { type HandIn, listExercises } from "./hand-ins.ts";
 import { type Cell, codeCells, hasTag, type Notebook, sourceOf } from "./notebook.ts";
@@ -21,7 +21,9 @@ export interface Mark {
 }
 
 export interface MarkOptions {
-  start(folder: string): Promise<Cells>;
+  kernels: Kernels;
+  /** A folder that is emptied for each notebook. The hand-ins themselves are only read. */
+  scratch: string;
   skipGeneration: boolean;
   /** The time limit of each cell. */
   seconds: number;
@@ -84,15 +86,20 @@ async function judge(kernel: Cells, id: string, seconds: number): Promise<Mark |
 
 /** Lays out the course's checkers and the learner's own modules in `scratch`. Returns the folder to run in. */
 function prepareFolder(scratch: string, { notebook, lesson }: HandIn): string {
-  const folder = join(scratch, "course", basename(dirname(lesson.path)) === "zh" ? "zh" : "");
+  const own = listImports(notebook).map((path) => [path, nameIn(dirname(notebook.path), path)])
+    .filter(([, name]) => !name.startsWith("../") && !isChecker(name));
+  // Notebooks in one folder share a compiler, which must not remember one learner's modules for the next.
+  const folder = join(scratch, own.length > 0 ? randomUUID() : "work");
   mkdirSync(folder, { recursive: true });
-  for (const path of listImports(notebook).filter((own) => isInside(dirname(notebook.path), own))) {
-    const name = nameIn(dirname(notebook.path), path);
-    if (!isChecker(name)) copyFile(path, join(folder, name));
+  const stale = [scratch, folder].flatMap((place) => readdirSync(place).map((entry) => join(place, entry)));
+  for (const path of stale.filter((entry) => entry !== folder && entry !== join(scratch, "work"))) {
+    rmSync(path, { recursive: true, force: true });
   }
-  const course = courseOf(dirname(lesson.path));
-  for (const path of listModules(lesson).filter((module) => isInside(course, module))) {
-    copyFile(path, join(scratch, "course", nameIn(course, path)));
+  for (const [path, name] of own) copyFile(path, join(folder, name));
+  for (
+    const path of listModules(lesson).filter((module) => isInside(courseOf(dirname(lesson.path)), module))
+  ) {
+    copyFile(path, join(folder, nameIn(dirname(lesson.path), path)));
   }
   return folder;
 }
@@ -129,7 +136,7 @@ async function markCells(
 /** The mark for each of the lesson's exercises. Rejects only if the course or the kernel itself is at fault. */
 export async function markNotebook(
   handIn: HandIn,
-  { start, skipGeneration, seconds }: MarkOptions,
+  { kernels, scratch, skipGeneration, seconds }: MarkOptions,
 ): Promise<{ marks: Map<string, Mark>; notes: string[] }> {
   const { notebook, lesson, file, isEdited } = handIn;
   const initial: Mark = isEdited
@@ -143,18 +150,15 @@ export async function markNotebook(
   cells = cells.slice(0, cells.findLastIndex((cell) => sourceOf(cell).search(EXERCISE_CALL) >= 0) + 1);
 
   while (isEdited && cells.length > 0 && notes.length <= RESTARTS) {
-    const scratch = mkdtempSync(join(tmpdir(), "tokenwalk-mark-"));
-    let kernel: Cells | undefined;
+    const kernel = await kernels.start(prepareFolder(scratch, handIn));
     try {
-      kernel = await start(prepareFolder(scratch, handIn));
       await openCourse(kernel, lesson);
       const ending = await markCells(kernel, cells, marks, seconds);
       if (!ending) break;
       notes.push(`${file}, cell ${codeCells(notebook).indexOf(ending.cell) + 1}: ${ending.reason}`);
       cells = cells.at(-1) === ending.cell ? [] : cells.filter((cell) => cell !== ending.cell);
     } finally {
-      await kernel?.stop();
-      rmSync(scratch, { recursive: true, force: true });
+      await kernel.stop();
     }
   }
   return { marks, notes };

@@ -1,13 +1,14 @@
 /** `verify --mark`: marks a folder of learners' notebooks, and writes the table as CSV and as a page. */
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { sha256 } from "../../lib/core/hub/mod.ts";
 import { interrupt, interruptSignal, writeAtomic } from "../../lib/core/host/mod.ts";
 import { chooseModel } from "../../lib/lesson/choose.ts";
 import type { KernelSpec } from "../kernel/spec.ts";
-import { startKernel } from "./client.ts";
 import { findLearners, type Learner, listExercises } from "./hand-ins.ts";
+import { openLocalKernels } from "./kernels.ts";
 import { type Mark, markNotebook, needsWeights } from "./mark.ts";
 import type { Notebook } from "./notebook.ts";
 import { say } from "./report.ts";
@@ -135,16 +136,16 @@ export async function markFolder(folder: string, options: MarkingOptions): Promi
   const { source, id: model } = await chooseModel({ weights });
   say(`Marking with the checkers of ${courseFolders}, on ${model}. This runs the learners' code.\n`);
   const signal = interruptSignal();
+  const env = { ...spec.env, TOKENWALK_MODEL: source, TOKENWALK_SKIP_GENERATION: weights ? "" : "1" };
+  const kernels = openLocalKernels({ ...spec, env }, signal);
+  const scratch = mkdtempSync(join(tmpdir(), "tokenwalk-mark-"));
   const rows: Row[] = learners.map((learner) => ({ ...learner, marks: new Map() }));
   for (const name of SIGNALS) process.on(name, interrupt);
   try {
     for (const row of rows) {
       row.handIns = row.handIns.filter(({ lesson }) => lessons.includes(lesson));
       for (const handIn of row.handIns) {
-        const skip = weights && needsWeights(handIn.lesson) ? "" : "1";
-        const env = { ...spec.env, TOKENWALK_MODEL: source, TOKENWALK_SKIP_GENERATION: skip };
-        const start = (cwd: string) => startKernel({ ...spec, env }, cwd, signal);
-        const { marks, notes } = await markNotebook(handIn, { start, skipGeneration, seconds });
+        const { marks, notes } = await markNotebook(handIn, { kernels, scratch, skipGeneration, seconds });
         signal.throwIfAborted();
         row.marks.set(handIn.lesson, marks);
         row.notes.push(...notes);
@@ -153,6 +154,8 @@ export async function markFolder(folder: string, options: MarkingOptions): Promi
       say([`${row.name}: ${countSolved(marks)} of ${marks.length} solved`, ...row.notes].join("\n      "));
     }
   } finally {
+    await kernels.close();
+    rmSync(scratch, { recursive: true, force: true });
     for (const name of SIGNALS) process.off(name, interrupt);
   }
 

@@ -100,6 +100,17 @@ export interface Results {
   comparison?: Comparison;
 }
 
+/** The file's text. A list of IDs stays on one line, so that people can read it. */
+export function formatResults(results: Results): string {
+  const numbers = /\[\n[\d\s,.e+-]+\]/g;
+  return `${
+    JSON.stringify(results, null, 2).replace(
+      numbers,
+      (list) => list.replace(/\s+/g, "").replaceAll(",", ", "),
+    )
+  }\n`;
+}
+
 export function describeEnvironment(runtime: string, runtime_version: string, device: string) {
   // Dependencies are pinned exactly, so these are the installed versions.
   const { version, dependencies } = readPackage();

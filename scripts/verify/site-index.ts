@@ -1,6 +1,6 @@
 /** The site's first page: the lessons by track, the map from the articles to them, and what became of each claim. */
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { readData, readText } from "../../lib/core/hub/mod.ts";
 import { ROOT } from "../paths.ts";
 import type { Language } from "./course.ts";
 import type { Replay } from "./replay.ts";
@@ -57,7 +57,7 @@ function renderMap(replays: Replay[], place: Place): string[] {
     (notebook.metadata.tokenwalk?.sections ?? []).map((entry) => ({ ...entry, notebook }))
   );
   if (entries.length === 0) return [];
-  const articles: Articles = JSON.parse(readFileSync(join(ROOT, "data/sections.json"), "utf8"));
+  const articles: Articles = JSON.parse(readText(join(ROOT, "data/sections.json")));
   const parts = Object.entries(articles).flatMap(([article, { title, sections }]) => {
     const numbers = Object.keys(sections).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
     const items = numbers.flatMap((number) => {
@@ -85,7 +85,8 @@ function renderClaim(claim: Claim, href: string, { words }: Place): string {
     : `<details${claim.status === "fail" ? " open" : ""}><summary class="note">${words.values}</summary>` +
       `<dl>${value(words.expected, claim.expected)}${value(words.actual, claim.actual)}</dl></details>`;
   // The ID of an author's own claim is its statement.
-  const statement = claim.statement === claim.id ? "" : escape(claim.statement ?? "");
+  const known = readData<Record<string, string>>(words.statements);
+  const statement = Object.hasOwn(known, claim.id) ? escape(known[claim.id]) : "";
   const link = `<div><a href="${href}#cell-${claim.cell}">${escape(claim.id)}</a></div>`;
   const reason = claim.reason ? `<div class="note">${escape(String(claim.reason))}</div>` : "";
   return `<li>${mark(claim.status, words)}<div>${statement}${link}${reason}${values}</div>`;

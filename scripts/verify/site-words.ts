@@ -36,6 +36,8 @@ generation → text. Each lesson is a notebook, shown here with the outputs of o
   map: "From the articles to the lessons",
   aboutMap: "Each link leads to the cell where a lesson takes up that section.",
   claims: "Claims",
+  /** The file of data/ that words the claims. */
+  statements: "claims.json",
   aboutClaims:
     `A <b>claim</b> is one statement that a program can check, such as the exact token IDs of a prompt. Most come
 from the first article, and pass if this run gave the value that the article prints, or that Python's transformers
@@ -70,7 +72,7 @@ const CHINESE: Words = {
   notLoaded: (model, reason) => `未能加载 ${model}：${reason}`,
   introduction:
     "聊天模型究竟收到了什么，又返回了什么？我们一步一步来看：消息 → 模板 → token ID 与 mask → 生成 → 文本。" +
-    '每一课都是一个 notebook，页面上的输出来自一次真实的运行。课程里的结论，都有<a href="#claims">断言</a>来核对。',
+    '每一课都是一个 notebook，页面上的输出来自一次真实的运行。课程里的<a href="#claims">结论</a>由程序逐条核对。',
   toMap: '刚读完原文？可以<a href="#map">按原文的章节找到对应的课程</a>。',
   lessons: "课程",
   otherLessons: "其他课程",
@@ -81,17 +83,18 @@ const CHINESE: Words = {
   },
   map: "原文章节与课程对照",
   aboutMap: "点击链接，即可跳到课程中讲解这一节的单元格。",
-  claims: "断言",
+  claims: "结论核对",
+  statements: "claims.zh.json",
   aboutClaims:
-    "<b>断言</b>是一条能用程序核对的结论，例如某段 prompt 确切的 token ID。多数断言出自第一篇文章：" +
+    "这里的<b>结论</b>，指能用程序核对的一句话，例如某段 prompt 确切的 token ID。多数结论出自第一篇文章：" +
     "本次运行的结果与原文给出的值或 Python 版 transformers 的结果一致，就算通过。" +
-    "如果断言不适用于当前模型，或者所在的单元格被跳过，则记为未运行。展开下面的课程，可以查看其中的断言。",
+    "如果结论不适用于当前模型，或者所在的单元格被跳过，则记为未运行。展开下面的课程，可以查看其中的结论。",
   tally(items) {
     const count = (status: Status) => items.filter((item) => item.status === status).length;
     return `通过 ${count("pass")} 条，未通过 ${count("fail")} 条，未运行 ${count("not-run")} 条`;
   },
-  nothingChecked: (results) => nothingChecked(results) && "本次运行没有核对任何断言。",
-  claimFailed: (id) => `断言 ${id} 未通过。`,
+  nothingChecked: (results) => nothingChecked(results) && "本次运行没有核对任何结论。",
+  claimFailed: (id) => `结论 ${id} 未通过。`,
   values: "查看数值",
   expected: "预期",
   actual: "实际",

@@ -1,64 +1,76 @@
 /** The outputs of the Chinese edition, had as cheaply as may be from a replay of the English one. */
 import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { editionOf } from "./course.ts";
-import { codeCells, type Notebook, readNotebook, sourceOf } from "./notebook.ts";
+import { type Cell, codeCells, hasTag, type Notebook, readNotebook, sourceOf } from "./notebook.ts";
 import type { Replay } from "./replay.ts";
 import { mergeClaims } from "./results.ts";
 import type { Edition } from "./site.ts";
 
-const codeOf = (notebook: Notebook) =>
-  JSON.stringify(codeCells(notebook).map((cell) => [cell.id, sourceOf(cell)]));
-
-/** The code without the option that chooses the language of hints and claims. */
-function withoutLanguage(code: string): string {
-  return code.replace(
-    /openLesson\(([^)]*)\)/,
-    (_, options) => options.replace(/language: \\"zh\\"|[\s{},]|\\n/g, ""),
-  );
+/** A cell's code, without its comments and the option that chooses the language of hints and claims. */
+function essenceOf(cell: Cell): string {
+  return sourceOf(cell).replace(/(^|\s)\/\/ [^"'`\n]*$/gm, "")
+    .replace(/openLesson\(([^)]*)\)/, (_, options) => options.replace(/language: "zh"|[\s{},]/g, ""));
 }
 
-/** The original's results, on the translation's cells. Those that `worded` ran show their Chinese outputs. */
-function borrow(original: Replay, notebook: Notebook, worded?: Replay): Replay {
-  if (worded?.outcome.status === "fail") return worded;
-  const originalCells = codeCells(original.notebook);
-  const outputs: Replay["outputs"] = new Map();
-  for (const [i, cell] of codeCells(notebook).entries()) {
-    // The cell that opens a lesson says whether it has loaded weights, which the cheap replay has not.
-    const isFaithful = !(/openLesson\([^)]*weights/.test(sourceOf(cell)) && !original.outcome.partly_run);
-    const shown = isFaithful && worded?.outputs.get(cell) || original.outputs.get(originalCells[i]);
-    if (shown) outputs.set(cell, shown);
+/** Whether the cells that need weights get the same input in both. A translation may have its own sample texts. */
+function sharesGeneration(original: Notebook, translation: Notebook): boolean {
+  const [ours, theirs] = [original, translation].map(codeCells).map((cells) =>
+    cells.slice(0, cells.findLastIndex((cell) => hasTag(cell, "weights")) + 1).map((
+      cell,
+    ) => [cell.id, essenceOf(cell)])
+  );
+  return isDeepStrictEqual(ours, theirs);
+}
+
+/** Fills the cells that a replay without weights left out with those of the original's replay. */
+function borrow(original: Replay, own: Replay): Replay {
+  if (!own.outcome.partly_run || original.outcome.partly_run) return own;
+  const [cells, originalCells] = [own.notebook, original.notebook].map(codeCells);
+  const isLeftOut = ({ cell }: { cell: number }) => own.outcome.cells[cell - 1]?.status === "not-run";
+  const merge = <T extends { cell: number }>(ours: T[], theirs: T[]) =>
+    [...ours.filter((one) => !isLeftOut(one)), ...theirs.filter(isLeftOut)].sort((a, b) => a.cell - b.cell);
+  const outputs = new Map(own.outputs);
+  for (const [i, cell] of cells.entries()) {
+    // The cell that opens a lesson says whether it has loaded weights.
+    const isBorrowed = isLeftOut({ cell: i + 1 }) || /openLesson\([^)]*weights/.test(sourceOf(cell));
+    if (isBorrowed) outputs.set(cell, original.outputs.get(originalCells[i]) ?? []);
   }
-  return { ...original, notebook, outputs };
+  const outcome = {
+    ...original.outcome,
+    cells: merge(own.outcome.cells, original.outcome.cells),
+    runs: merge(own.outcome.runs, original.outcome.runs),
+  };
+  return { notebook: own.notebook, outcome, outputs, claims: merge(own.claims, original.claims) };
 }
 
 /**
- * Nearly all of a replay's time goes to the cells that need weights, so those run once for both editions. The rest
- * run again only where the lesson asks for Chinese hints. A lesson that has no translation stays in English.
+ * Nearly all of a replay's time goes to the cells that need weights, so those run once where both editions share
+ * them. The rest run again, for their Chinese hints and labels. A lesson that has no translation stays in English.
  */
 export async function replayTranslation(
   english: Edition,
   replay: (notebooks: Notebook[], skipGeneration: boolean) => Promise<Edition>,
 ): Promise<Edition> {
-  const pairs = english.replays.map((original) => {
+  const pairs = english.replays.flatMap((original) => {
     const path = editionOf(original.notebook.path, "zh");
-    const notebook = existsSync(path) ? readNotebook(path) : original.notebook;
-    const [code, originalCode] = [notebook, original.notebook].map(codeOf);
-    const isShared = withoutLanguage(code) === withoutLanguage(originalCode);
-    return { original, notebook, isShared, isSame: code === originalCode };
+    if (!existsSync(path)) return [];
+    const notebook = readNotebook(path);
+    return { original, notebook, isShared: sharesGeneration(original.notebook, notebook) };
   });
-  async function replaySome(chosen: typeof pairs, skipGeneration: boolean): Promise<Replay[]> {
-    return chosen.length
-      ? (await replay(chosen.map(({ notebook }) => notebook), skipGeneration)).replays
-      : [];
+  const translated = new Map<Replay, Replay>();
+  for (const isShared of [true, false]) {
+    const group = pairs.filter((pair) => pair.isShared === isShared);
+    if (group.length === 0) continue;
+    const run = await replay(
+      group.map(({ notebook }) => notebook),
+      isShared || english.results.skip_generation,
+    );
+    for (const [i, { original }] of group.entries()) {
+      translated.set(original, borrow(original, run.replays[i]));
+    }
   }
-  const fresh = [
-    ...await replaySome(pairs.filter(({ isShared, isSame }) => isShared && !isSame), true),
-    ...await replaySome(pairs.filter(({ isShared }) => !isShared), english.results.skip_generation),
-  ];
-  const replays = pairs.map(({ original, notebook, isShared }) => {
-    const own = fresh.find((one) => one.notebook === notebook);
-    return isShared ? borrow(original, notebook, own) : own!;
-  });
+  const replays = english.replays.map((original) => translated.get(original) ?? original);
   const status = replays.every(({ outcome }) => outcome.status === "pass") ? "pass" : "fail";
   const claims = mergeClaims(replays.flatMap((one) => one.claims));
   return { replays, results: { ...english.results, status, claims } };
