@@ -1,35 +1,26 @@
 /** Builds a pipeline from a model's tokenizer files, in either of the two variants (see variants.ts). */
 import { advice } from "../host/environment.ts";
-import { checkUtf8 } from "../hub/text.ts";
 import type { ModelFile } from "../hub/file.ts";
 import type { ModelFiles } from "../hub/open.ts";
 import { printable, warn } from "../host/options.ts";
+import { bosAndEos, CLASSES, PLAIN_CLASS } from "./classes.ts";
+import { readVocabulary, type VocabularyFile } from "./convert/files.ts";
 import { classDefaults } from "./defaults.ts";
 import { type AddedToken, type Definition, readDefinition, type Stages, stagesOf } from "./definition.ts";
 import { buildPipeline, numberTokens, withOwnFile } from "./pipeline.ts";
-import {
-  addedTokens,
-  chooseClass,
-  PLAIN_CLASS,
-  rebuiltStages,
-  specialTokensIn,
-  whyUnknown,
-} from "./python.ts";
+import { addedTokens, chooseClass, specialTokensIn, whyUnfit, whyUnknown } from "./python.ts";
 import { describeUnknown, sameStages } from "./variants.ts";
 import { checkDefinition, checkIdsByToken, checkTokensById } from "./schema.ts";
-import type { Config, Like, Tokenizer } from "./tokenizer.ts";
-import { toText } from "./utf8.ts";
-import { bosAndEos, joinFiles } from "./vocab-merges.ts";
+import { type Config, contentOf, type Like, type Tokenizer } from "./tokenizer.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
 /** What a model's files say of its tokenizer. */
 interface Sources {
-  /** tokenizer.json, or one made of vocab.json and merges.txt. */
-  file: Uint8Array;
-  /** Whether `file` was made of vocab.json and merges.txt. */
-  isJoined: boolean;
+  vocabulary: VocabularyFile;
   /** tokenizer_config.json and special_tokens_map.json. */
   stated: Config;
+  /** tokenizer_config.json's list of extra special tokens, if it has one. */
+  extras?: string[];
   /** The added tokens that tokenizer_config.json or added_tokens.json lists. */
   listed: AddedToken[];
   /** config.json. */
@@ -50,25 +41,33 @@ export async function assemble(
   like?: Like,
 ): Promise<Assembled> {
   const sources = await readSources(model, files);
-  let assembled: Assembled;
-  try {
-    assembled = interpret(model.source, sources, like ?? "python");
-  } catch (cause) {
-    const name = files["tokenizer.json"]?.name ?? `${files["vocab.json"].name}, with its merges.txt,`;
-    const reason = toText(sources.file, 0, 200).includes("version https://git-lfs")
-      ? `it is a Git LFS pointer. ${advice("Run `git lfs pull`", "Download the file itself")}`
-      : `${
-        printable((cause as Error).message).replace(/\.$/, "")
-      }. If the file is damaged, delete it and fetch it again`;
-    throw new Error(`${name} cannot be used: ${reason}.`, { cause });
+  const { stated, vocabulary: { kind, name } } = sources;
+  let python_class = chooseClass(model.source, stated, sources.model);
+  if (kind === "merges.txt" && python_class === PLAIN_CLASS) {
+    warn(`${model.source} names no class for its vocab.json and merges.txt, so they are read as GPT-2's.`);
+    python_class = "GPT2Tokenizer";
   }
-  const { unknown } = assembled.variants;
-  if (unknown && sources.isJoined) {
+  function refuseConversion(reason: string | undefined): void {
+    if (!reason || kind === "tokenizer.json") return;
     throw new Error(
-      `${model.source} has no tokenizer.json, and vocab.json does not say how to split text: ${unknown}. ` +
+      `${model.source} has no tokenizer.json, and ${kind} alone does not say how to split text: ${reason}. ` +
         "Write a tokenizer.json with Python's save_pretrained.",
     );
   }
+  const unknownClass = sources.unread ?? whyUnknown(python_class, stated, sources.model);
+  refuseConversion(unknownClass);
+  let assembled: Assembled;
+  try {
+    assembled = interpret(sources, python_class, like ?? "python", unknownClass);
+  } catch (cause) {
+    const reason = printable((cause as Error).message).replace(/\.$/, "");
+    throw new Error(
+      `${name} cannot be used: ${reason}. If the file is damaged, delete it and fetch it again.`,
+      { cause },
+    );
+  }
+  const { unknown } = assembled.variants;
+  refuseConversion(unknown);
   if (unknown && like === "python") {
     throw new Error(`${model.source} cannot be read like Python: ${unknown}. Read it like "file".`);
   }
@@ -96,20 +95,13 @@ async function readSources(model: ModelFiles, files: Record<string, ModelFile>):
       return {};
     });
   }
-  const isJoined = !await model.find("tokenizer.json") && Boolean(await model.find("merges.txt"));
-  for (const name of isJoined ? ["vocab.json", "merges.txt"] : ["tokenizer.json"]) {
-    files[name] = await model.get(name);
-  }
-  const file = isJoined
-    ? joinFiles(files["vocab.json"], files["merges.txt"])
-    : checkUtf8(files["tokenizer.json"].bytes(), files["tokenizer.json"].name);
-
+  const vocabulary = await readVocabulary(model, files);
   const config = await read("tokenizer_config.json");
   const byId = config.added_tokens_decoder;
   checkTokensById(`${files["tokenizer_config.json"]?.name}: added_tokens_decoder`, byId);
   const stated = byId ? config : { ...config, ...await read("special_tokens_map.json") };
   const listed = Object.entries(byId ?? {}).map(([id, token]) => ({ ...token, id: Number(id) }));
-  const readExtra = isJoined ? read : readForPython;
+  const readExtra = vocabulary.kind === "tokenizer.json" ? readForPython : read;
   const ids = byId ? {} : await readExtra("added_tokens.json");
   checkIdsByToken(files["added_tokens.json"]?.name, ids);
   const special = specialTokensIn(stated).map(({ content }) => content);
@@ -117,29 +109,38 @@ async function readSources(model: ModelFiles, files: Record<string, ModelFile>):
     listed.push({ id, content, special: special.includes(content), normalized: !special.includes(content) });
   }
   const modelConfig = config.tokenizer_class ? await readExtra("config.json") : await read("config.json");
-  return { file, isJoined, stated, listed, model: modelConfig, unread };
+  const lists = [config.extra_special_tokens, config.additional_special_tokens];
+  const hasExtras = Array.isArray(lists[0]) || lists[1] !== undefined;
+  const extras = hasExtras
+    ? lists.filter(Array.isArray).flat().flatMap((token) => contentOf(token) ?? [])
+    : undefined;
+  return { vocabulary, extras, stated, listed, model: modelConfig, unread };
 }
 
 function interpret(
-  source: string,
-  { file, isJoined, stated, listed, model, unread }: Sources,
+  { vocabulary: source, extras, stated, listed, model }: Sources,
+  python_class: string,
   like: Like,
+  unknownClass?: string,
 ): Assembled {
+  const isConverted = source.kind !== "tokenizer.json";
+  const { file, isFinal, defaults, extraTokens = [] } = source.convert({
+    python_class,
+    config: { ...classDefaults(python_class), ...stated },
+    listed,
+    extras,
+  });
   const definition = readDefinition(file);
   checkDefinition(definition);
   const vocabulary = new Vocabulary(definition.vocab);
   const configOf = (name: unknown): Config => ({
+    ...defaults,
     ...settingsIn(definition),
     ...classDefaults(name),
     ...stated,
   });
-
-  let python_class = chooseClass(source, stated, model);
-  if (isJoined && python_class === PLAIN_CLASS) {
-    warn(`${source} names no class for its vocab.json and merges.txt, so they are read as GPT-2's.`);
-    python_class = "GPT2Tokenizer";
-  }
-  const unknown = unread ?? whyUnknown(python_class, definition, stated, model);
+  const builder = isFinal ? PLAIN_CLASS : python_class;
+  const unknown = unknownClass ?? whyUnfit(builder, definition.model.type);
 
   const fileConfig = configOf(stated.tokenizer_class ?? model.tokenizer_class ?? model.model_type);
   const declared = [
@@ -152,21 +153,27 @@ function interpret(
   const build = (stages: Stages) => buildPipeline(file, { ...definition, ...stages }, vocabulary);
   if (unknown) return { like: "file", pipeline: build(asFile), config: fileConfig, variants: { unknown } };
 
-  const pythonConfig = configOf(python_class);
-  const asPython = stagesOf(definition, {
-    ...rebuiltStages(python_class, pythonConfig),
-    added_tokens: numberTokens(
-      addedTokens(python_class, definition.added_tokens, listed, pythonConfig),
-      vocabulary,
-    ),
-  });
-  if (isJoined) asPython.post_processor = bosAndEos(pythonConfig, asPython);
-  const agree = isJoined || sameStages(asFile, asPython);
-  if (like === "file" && !isJoined) {
+  const classSettings = CLASSES[builder].defaults?.(stated);
+  const pythonConfig = { ...classSettings, ...configOf(python_class) };
+  const added = addedTokens(
+    builder,
+    definition.added_tokens,
+    listed,
+    pythonConfig,
+    extraTokens,
+  );
+  const kept = stagesOf(definition, { added_tokens: numberTokens(added, vocabulary) });
+  if (isConverted) kept.post_processor = bosAndEos(pythonConfig, kept);
+  // Beside a tokenizer.json, Python ignores what the config says of these two.
+  const ignoring = !isConverted && { add_bos_token: classSettings?.add_bos_token, add_eos_token: false };
+  const settings = { ...pythonConfig, ...ignoring };
+  const asPython = { ...kept, ...CLASSES[builder].stages(settings, kept) };
+  const agree = isConverted || sameStages(asFile, asPython);
+  if (like === "file" && !isConverted) {
     const variants = { python_class, other: agree ? undefined : asPython };
     return { like, pipeline: build(asFile), config: fileConfig, variants };
   }
-  const variants = { python_class, other: agree ? undefined : asFile };
+  const variants = { python_class: builder, other: agree ? undefined : asFile };
   return { like, pipeline: withOwnFile(build(asPython), asPython), config: pythonConfig, variants };
 }
 

@@ -11,8 +11,17 @@ const BERT = {
   model_input_names: ["input_ids", "token_type_ids", "attention_mask"],
 };
 
+const ROBERTA = {
+  ...SENTENCEPIECE,
+  sep_token: "</s>",
+  pad_token: "<pad>",
+  cls_token: "<s>",
+  mask_token: "<mask>",
+};
+
 const CLASSES: Record<string, Record<string, unknown>> = {
   GPT2: { bos_token: END, eos_token: END, unk_token: END },
+  CodeGen: { bos_token: END, eos_token: END, unk_token: END },
   GPTNeoX: { bos_token: END, eos_token: END, unk_token: END, pad_token: "<|padding|>" },
   Qwen2: { eos_token: END, unk_token: END, pad_token: END },
   Qwen3_5: { eos_token: END, unk_token: END, pad_token: END },
@@ -38,13 +47,9 @@ const CLASSES: Record<string, Record<string, unknown>> = {
   },
   T5: { eos_token: "</s>", unk_token: "<unk>", pad_token: "<pad>" },
   Bert: BERT,
-  Roberta: {
-    ...SENTENCEPIECE,
-    sep_token: "</s>",
-    pad_token: "<pad>",
-    cls_token: "<s>",
-    mask_token: "<mask>",
-  },
+  DistilBert: BERT,
+  Roberta: ROBERTA,
+  XLMRoberta: ROBERTA,
 };
 
 /** The settings for a `tokenizer_class`, or else for the `model_type` of config.json. */

@@ -1,6 +1,6 @@
 /** The post-processor: the tokens that `add_special_tokens` puts around a text or a pair, such as BOS. */
 import { quote } from "../host/options.ts";
-import { build, type Part } from "./definition.ts";
+import { type AddedToken, build, type Part } from "./definition.ts";
 
 /** Fixed IDs, or a placeholder for the first (0) or second (1) text. `type` is for `token_type_ids`. */
 export type Slot = { ids: number[]; type: number } | { text: number; type: number };
@@ -46,4 +46,27 @@ const PROCESSORS: Record<string, (part: Part) => Partial<SpecialTokenFrame>> = {
 export function frame(parts: Part[]): SpecialTokenFrame {
   const bare = { single: [text(0, 0)], pair: [text(0, 0), text(1, 1)] };
   return Object.assign(bare, ...parts.map((part) => build("post_processor", PROCESSORS, part)));
+}
+
+type Token = Pick<AddedToken, "id" | "content">;
+
+/** The post-processor that puts these tokens around each text. `secondType` is the type ID of a pair's second text. */
+export function framing(before: Token | undefined, after: Token | undefined, secondType: number): Part {
+  const special_tokens: Record<string, object> = {};
+  function slots(token: Token | undefined, type_id: number): object[] {
+    if (!token) return [];
+    special_tokens[token.content] = { id: token.content, ids: [token.id], tokens: [token.content] };
+    return [{ SpecialToken: { id: token.content, type_id } }];
+  }
+  const framed = (
+    id: string,
+    type_id: number,
+  ) => [...slots(before, type_id), { Sequence: { id, type_id } }, ...slots(after, type_id)];
+  const single = framed("A", 0);
+  return {
+    type: "TemplateProcessing",
+    single,
+    pair: [...single, ...framed("B", secondType)],
+    special_tokens,
+  };
 }

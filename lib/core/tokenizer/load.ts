@@ -62,7 +62,8 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
   const { model, onlyLike } = await openTokenizerFiles(source, loadOptions, wanted);
   const files: Record<string, ModelFile> = {};
   const { like, pipeline, config, variants } = await assemble(model, files, onlyLike ?? wanted);
-  const chat_template = await readTemplates(model, files) ?? templatesIn(config, model.source);
+  const chat_template = await readTemplates(model, files) ?? templatesIn(config, model.source) ??
+    await readProcessorTemplate(model, files);
   for (const name of ["padding_side", "truncation_side"]) {
     checkValue(`${model.source}: ${name} in tokenizer_config.json`, config[name] ?? "right", SIDE);
   }
@@ -167,10 +168,23 @@ export const TEMPLATES: Rule = {
   remedy: "Jinja source, or several sources by name",
 };
 
-function templatesIn({ chat_template: stated = null }: Config, source: string): Tokenizer["chat_template"] {
+function templatesIn(
+  { chat_template: stated = null }: Config,
+  source: string,
+  file = "tokenizer_config.json",
+): Tokenizer["chat_template"] {
   const templates = Array.isArray(stated)
     ? Object.fromEntries(stated.map((entry) => [entry?.name, entry?.template]))
     : stated;
-  checkValue(`${quote(source)}: chat_template in tokenizer_config.json`, templates, TEMPLATES);
+  checkValue(`${quote(source)}: chat_template in ${file}`, templates, TEMPLATES);
   return templates as Tokenizer["chat_template"];
+}
+
+/** Older models that also read images keep their template in the processor's file, which `AutoProcessor` reads. */
+async function readProcessorTemplate(model: ModelFiles, files: Record<string, ModelFile>) {
+  const name = "chat_template.json";
+  const config = await model.json(name);
+  if (!config) return null;
+  files[name] = await model.get(name);
+  return templatesIn(config, model.source, name);
 }

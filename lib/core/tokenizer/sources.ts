@@ -3,6 +3,7 @@ import type { LoadOptions, ModelFile, Store } from "../hub/file.ts";
 import { type ModelFiles, openFiles, withJson } from "../hub/open.ts";
 import { absolutePath, exists, fileAt, isFolder } from "../host/disk.ts";
 import { checkValue, TEXT, warn } from "../host/options.ts";
+import { findVocabulary } from "./convert/files.ts";
 import { toTokenizerFiles } from "./gguf/convert.ts";
 import { readMetadata } from "./gguf/header.ts";
 import type { Like } from "./tokenizer.ts";
@@ -21,7 +22,7 @@ export async function openTokenizerFiles(
     return { model: withJson(await openGguf(absolutePath(source))), onlyLike: "file" };
   }
   const model = await openFiles(source, options);
-  if (await model.find("tokenizer.json") || await model.find("merges.txt")) return { model };
+  if (await findVocabulary(model)) return { model };
   // If this file cannot be read, the later error about the missing tokenizer.json is the more useful one.
   const adapter = await model.json("adapter_config.json").catch(() => undefined);
   return { model: adapter ? await withBase(model, adapter, options) : model };
@@ -80,7 +81,7 @@ async function withBase(
   const revision = typeof adapter.revision === "string" ? adapter.revision : undefined;
   try {
     const base = await openFiles(name, { ...options, revision });
-    if (!await base.find("merges.txt")) await base.get("tokenizer.json");
+    if (!await findVocabulary(base)) await base.get("tokenizer.json");
     warn(`${own.source} is an adapter with no tokenizer, so that of ${base.source} is used.`);
     // A template in the adapter's config must not lose to a template file of the base model.
     const hasTemplate = Boolean((await own.json("tokenizer_config.json"))?.chat_template);

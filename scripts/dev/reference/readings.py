@@ -1,10 +1,19 @@
-"""Writes tests/fixtures/tokens/readings.jsonl: what AutoTokenizer makes of the small tokenizers under each class."""
+"""Writes tests/fixtures/tokens/readings.jsonl: what AutoTokenizer makes of the small tokenizers under each class.
 
+It also writes the three small .model files beside it.
+"""
+
+import base64
+import io
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
+import sentencepiece
+from sentencepiece import sentencepiece_model_pb2
 from transformers import AutoTokenizer
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 FOLDER = Path(__file__).resolve().parents[3] / "tests/fixtures/tokens"
 TEXTS = [
@@ -60,19 +69,75 @@ CASES = [
     case("vocab.json, GPT-2", "bytelevel", of("GPT2Tokenizer", **ENDS, add_bos_token=True), joined=True,
          added_tokens={"<only>": 600}),
     case("vocab.json, Qwen", "bytelevel", of("Qwen2Tokenizer", **LISTED), {"model_type": "qwen2"}, joined=True),
+    case("Phi-2 as published", "bytelevel", of("CodeGenTokenizer"), {"model_type": "phi"}),
+    case("Code Llama", "sentencepiece", of("CodeLlamaTokenizer", add_eos_token=True), {"model_type": "llama"}),
+    case("BART", "bytelevel", of("BartTokenizer", add_prefix_space=True)),
+    case("BERT", "wordpiece", of("BertTokenizer", do_lower_case=False)),
+    case("DistilBERT", "wordpiece", {}, {"model_type": "distilbert"}),
+    case("a class that Python lacks", "bytelevel", of("HarbourTokenizer", **ENDS)),
+    case("InternLM2's own code", "sentencepiece", of("InternLM2Tokenizer", auto_map={"AutoTokenizer": ["a.B", None]}),
+         {"model_type": "internlm2"}),
+    case("tokenizer.model, Llama", "bpe.model", of("LlamaTokenizer", add_bos_token=True)),
+    case("tokenizer.model, listed extras", "bpe.model", of("LlamaTokenizer", additional_special_tokens=["<extra>"])),
+    case("tokenizer.model, older files", "bpe.model", of("LlamaTokenizer", legacy=True), added_tokens={"<listed>": 900},
+         special_tokens_map={"pad_token": "<pad>"}),
+    case("tokenizer.model, Code Llama", "bpe.model", of("CodeLlamaTokenizer")),
+    case("tokenizer.model, Gemma", "bpe.model", of("GemmaTokenizer", add_bos_token=True)),
+    case("tokenizer.model, Mistral", "bpe.model", of("LlamaTokenizer", add_bos_token=True, added_tokens_decoder={
+        "3": {"content": "<extra>", **FLAGS, "special": True}}), {"model_type": "mistral"}),
+    case("tokenizer.model, Unigram", "unigram.model", of("PreTrainedTokenizerFast")),
+    case("tokenizer.model, T5", "unigram.model", of("T5Tokenizer", extra_ids=3)),
+    case("tokenizer.model, XLM-R", "unigram.model", of("XLMRobertaTokenizer")),
+    case("tiktoken", "tiktoken.model", of("PreTrainedTokenizerFast", **ENDS, add_bos_token=True, added_tokens_decoder={
+        "700": {"content": "<s>", **FLAGS, "special": True}, "702": {"content": "<left>", **FLAGS, "lstrip": True}})),
+    case("tiktoken, with a class", "tiktoken.model", of("Qwen2Tokenizer", additional_special_tokens=["<extra>"])),
+]
+SENTENCES = [
+    "the tide is low and the boats lie in the harbour", "She's late, they're early: 120 boats sailed in 1999.",
+    "the  ferry leaves when the tide turns (tide tables are posted)", "你好 café, naïve fishermen mend their nets",
 ]
 
 
+def write_vocabularies():
+    """Small files in the other formats. The Unigram has a normalizer of its own, since the usual one is large."""
+    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as rules:
+        rules.write("65 301\tE9\nA\t20\n")
+        rules.flush()
+        for name, settings in {
+            "bpe": {"vocab_size": 380, "byte_fallback": True, "normalization_rule_name": "identity"},
+            "unigram": {"vocab_size": 70, "normalization_rule_tsv": rules.name},
+        }.items():
+            model = io.BytesIO()
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(SENTENCES), model_writer=model, model_type=name, hard_vocab_limit=False,
+                control_symbols=["<left>"], user_defined_symbols=["<only>"], minloglevel=2, **settings,
+            )
+            proto = sentencepiece_model_pb2.ModelProto.FromString(model.getvalue())
+            proto.normalizer_spec.ClearField("normalization_rule_tsv")
+            (FOLDER / f"{name}.model").write_bytes(proto.SerializeToString())
+    byte_of = {char: byte for byte, char in bytes_to_unicode().items()}
+    merges = json.loads((FOLDER / "bytelevel/tokenizer.json").read_text(encoding="utf-8"))["model"]["merges"]
+    tokens = dict.fromkeys([*byte_of, *map("".join, merges)])
+    lines = (f"{base64.b64encode(bytes(map(byte_of.get, token))).decode()} {rank}\n" for rank, token in enumerate(tokens))
+    (FOLDER / "tiktoken.model").write_text("".join(lines))
+
+
 def write(folder, base, joined, files):
+    for name, value in files.items():
+        (folder / name).write_text(json.dumps(value), encoding="utf-8")
+    if base.endswith(".model"):
+        shutil.copy(FOLDER / base, folder / "tokenizer.model")
+        return
     definition = json.loads((FOLDER / base / "tokenizer.json").read_text(encoding="utf-8"))
     if joined:
         merges = "".join(f"{left} {right}\n" for left, right in definition["model"]["merges"])
         (folder / "merges.txt").write_text(f"#version: 0.2\n{merges}", encoding="utf-8")
     own = {"vocab.json": definition["model"]["vocab"]} if joined else {"tokenizer.json": definition}
-    for name, value in {**own, **files}.items():
+    for name, value in own.items():
         (folder / name).write_text(json.dumps(value), encoding="utf-8")
 
 
+write_vocabularies()
 with open(FOLDER / "readings.jsonl", "w", encoding="utf-8") as out:
     out.write(json.dumps(TEXTS) + "\n")
     for entry in CASES:

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { decode } from "../../../lib/steps/decode.ts";
 import { encode } from "../../../lib/steps/encode.ts";
@@ -8,12 +9,13 @@ import { saveTokenizer } from "../../../lib/core/tokenizer/save.ts";
 import { segment } from "../../../lib/core/tokenizer/segment.ts";
 import { specialTokens } from "../../../lib/core/tokenizer/tokenizer.ts";
 import { withFolder } from "../../support/inputs.ts";
-import { definitionOf, hardTexts, load, loadFiles, referenceCases, rustOf } from "./support.ts";
+import { definitionOf, fixture, hardTexts, load, loadFiles, referenceCases, rustOf } from "./support.ts";
 
 const [TEXTS, ...CASES] = referenceCases("readings.jsonl");
 const FILE = { like: "file" };
 
 function filesOf({ base, joined, files }) {
+  if (base.endsWith(".model")) return { "tokenizer.model": readFileSync(fixture(base)), ...files };
   const definition = definitionOf(base);
   if (!joined) return { "tokenizer.json": definition, ...files };
   const merges = definition.model.merges.map((pair) => `${pair.join(" ")}\n`).join("");
@@ -76,24 +78,24 @@ test("variants with the same stages need no second pipeline", async () => {
 });
 
 test("a class that is not known follows its file, and says so", async () => {
-  const files = { ...named("Llama 3"), "tokenizer_config.json": { tokenizer_class: "TikTokenTokenizer" } };
+  const files = { ...named("Llama 3"), "tokenizer_config.json": { tokenizer_class: "WhisperTokenizer" } };
   const [said, original] = [[], console.warn];
   console.warn = (message) => said.push(message);
   try {
     const asked = await loadFiles(files, FILE);
     assert.deepEqual(said, []);
     const tokenizer = await loadFiles(files);
-    assert.match(said.join(), /tokenizer\.json's IDs.*"TikTokenTokenizer".*like: "file"/);
+    assert.match(said.join(), /tokenizer\.json's IDs.*"WhisperTokenizer".*like: "file"/);
     assert.equal(tokenizer.like, "file");
     assert.deepEqual(behaviour(tokenizer), behaviour(asked));
-    assert.throws(() => compareReadings(tokenizer, "the"), /not known.*"TikTokenTokenizer"/);
+    assert.throws(() => compareReadings(tokenizer, "the"), /not known.*"WhisperTokenizer"/);
     assert.equal((await loadFiles({ ...named("Llama 2"), "config.json": "{" })).like, "file");
     assert.match(said.at(-1), /config\.json is not a JSON object/);
   } finally {
     console.warn = original;
   }
   const demanded = loadFiles(files, { like: "python" });
-  await assert.rejects(demanded, /cannot be read like Python.*"TikTokenTokenizer"/);
+  await assert.rejects(demanded, /cannot be read like Python.*"WhisperTokenizer"/);
 });
 
 test("vocab.json and merges.txt load as Windows saves them, and their faults are named", async () => {
@@ -111,4 +113,47 @@ test("vocab.json and merges.txt load as Windows saves them, and their faults are
   );
   const other = { ...files, "tokenizer_config.json": { tokenizer_class: "CLIPTokenizer" } };
   await assert.rejects(loadFiles(other), /has no tokenizer\.json.*"CLIPTokenizer"/);
+});
+
+test("a SentencePiece or tiktoken file is known by its content, and its faults are named", async () => {
+  const { "tokenizer.model": ranks, ...config } = named("tiktoken");
+  const windows = `\ufeff${String(ranks).replaceAll("\n", "\r\n")}\r\n`;
+  const saved = await loadFiles({ ...config, "tiktoken.model": windows });
+  assert.deepEqual(behaviour(saved), CASES.find(({ name }) => name === "tiktoken").expected);
+  await assert.rejects(
+    loadFiles({ ...config, "tiktoken.model": `${ranks}dGg` }),
+    /tiktoken\.model.*line \d+ is "dGg"/,
+  );
+
+  const files = named("tokenizer.model, Llama");
+  const model = files["tokenizer.model"];
+  for (
+    const broken of [
+      "",
+      "<html>",
+      ...[1, 500, 2000, model.length - 3].map((end) => model.subarray(0, end)),
+    ]
+  ) {
+    await assert.rejects(
+      loadFiles({ ...files, "tokenizer.model": broken }),
+      /tokenizer\.model .*neither a whole/,
+    );
+  }
+  const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\n";
+  await assert.rejects(loadFiles({ ...files, "tokenizer.model": pointer }), /git lfs pull/);
+  const own = { tokenizer_class: "HarbourTokenizer", auto_map: { AutoTokenizer: ["a.B", null] } };
+  await assert.rejects(
+    loadFiles({ ...files, "tokenizer_config.json": own }),
+    /tokenizer\.model alone.*"HarbourTokenizer"/,
+  );
+});
+
+test("a processor's chat_template.json gives the template only if the tokenizer has none", async () => {
+  const files = { ...named("Llama 3"), "chat_template.json": { chat_template: "processor" } };
+  assert.equal((await loadFiles(files)).chat_template, "processor");
+  assert.equal((await loadFiles({ ...files, "chat_template.jinja": "own" })).chat_template, "own");
+  await assert.rejects(
+    loadFiles({ ...files, "chat_template.json": { chat_template: 7 } }),
+    /chat_template\.json is 7/,
+  );
 });

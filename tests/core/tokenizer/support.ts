@@ -22,11 +22,14 @@ export async function load(name) {
   return { ...loaded.get(name) };
 }
 
-/** Loads a tokenizer from files given as text or as JSON values. */
+/** Loads a tokenizer from files given as text, as bytes or as JSON values. */
 export function loadFiles(files, options = {}) {
   return withFolder((folder) => {
     for (const [name, value] of Object.entries(files)) {
-      writeFileSync(join(folder, name), typeof value === "string" ? value : JSON.stringify(value));
+      writeFileSync(
+        join(folder, name),
+        typeof value === "string" || value instanceof Uint8Array ? value : JSON.stringify(value),
+      );
     }
     return loadTokenizer(folder, options);
   });

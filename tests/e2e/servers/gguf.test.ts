@@ -86,3 +86,61 @@ test("each named pre-tokenizer cuts where llama.cpp does", needsLlama, () =>
     });
     assert.deepEqual(differing, {});
   }));
+
+test(
+  "control tokens and stop tokens are those that llama.cpp finds by their spelling",
+  needsLlama,
+  () =>
+    withFolder(async (folder) => {
+      // Some of these are ordinary tokens to llama.cpp, and must be so to us.
+      const fim = ["prefix", "suffix", "middle", "pad", "repo"].flatMap((
+        role,
+      ) => [`<|fim_${role}|>`, `<fim-${role}>`, `<fim_${role}>`, `<|code_${role}|>`, `<|${role}|>`]);
+      const spellings = [
+        ...fim,
+        ..."<｜fim▁begin｜> <｜fim▁hole｜> <｜fim▁end｜> <PRE> <SUF> <MID> <PAD> [PAD] <REPO> <reponame> <|repo_name|>"
+          .split(" "),
+        ..."<|file_sep|> <|eot_id|> <|eom_id|> <|eot|> <|end|> <|return|> <|call|> <|calls|> <|flush|> <|endoftext|>"
+          .split(" "),
+        ..."<|end_of_text|> <end_of_turn> <end_of_utterance> </s> <eos> <turn|> <|tool_response> <EOT> _<EOT>"
+          .split(" "),
+        ..."[EOT] [EOS] <｜end▁of▁sentence｜> <|channel|> <|message|> <|start|> <|constrain|> <|user|> <pad>"
+          .split(" "),
+      ];
+      const groups = [
+        ...spellings.map((spelling) => [spelling]),
+        ["<|end|>", "<|return|>"],
+        ["<|end|>", "<|return|>", "<|call|>"],
+        ["<|end|>", "<|flush|>", "<|calls|>"],
+        ["</s>", "<|tool_response>"],
+      ].map((group) => [group, {}]);
+      groups.push([["<PAD>", "<|file_sep|>"], { "tokenizer.ggml.fim_pad_token_id": 3 }]);
+      groups.push([["<PRE>"], {
+        "tokenizer.ggml.prefix_token_id": 3,
+        "tokenizer.ggml.eos_token_id": undefined,
+      }]);
+      for (const [group, more] of groups) {
+        const metadata = pairsOf(["ab"], "qwen2", more);
+        metadata["tokenizer.ggml.tokens"].push(...group);
+        metadata["tokenizer.ggml.token_type"].push(...group.map(() => 1));
+        const file = writeGguf(join(folder, "v.gguf"), metadata);
+        const input = `a${group.join("b")}`;
+        const { stdout, stderr } = spawnSync("llama-tokenize", [
+          "-m",
+          file,
+          "--ids",
+          "--stdin",
+          "--no-escape",
+        ], {
+          input,
+          encoding: "utf8",
+        });
+        const stops = Array.from(stderr.matchAll(/EOG token +=\s+(\d+)/g), ([, id]) => Number(id));
+        const tokenizer = await loadTokenizer(file);
+        assert.deepEqual(
+          { group, ids: encode(tokenizer, input).input_ids, stops: tokenizer.stops.ids.toSorted() },
+          { group, ids: JSON.parse(stdout), stops: stops.sort() },
+        );
+      }
+    }),
+);

@@ -1,19 +1,11 @@
 /** Converts a GGUF header to the tokenizer files that give llama.cpp's IDs. */
 import { quote, warn } from "../../host/options.ts";
 import type { Part, Stages } from "../definition.ts";
+import { halves } from "../convert/halves.ts";
+import { framing } from "../frame.ts";
+import { controlTokens } from "./control.ts";
 import type { Metadata } from "./header.ts";
 import { PRETOKENIZERS } from "./pretokenizers.ts";
-
-/** The values of `tokenizer.ggml.token_type` that are found in the text before the model sees it. */
-const [UNKNOWN, CONTROL, USER_DEFINED] = [2, 3, 4];
-
-/** llama.cpp treats these as control tokens that end generation, whatever type the file gives them. */
-const STOPS = [
-  ...["eot_id", "eom_id", "im_end", "end", "return", "call", "endoftext", "end_of_text"].map((name) =>
-    `<|${name}|>`
-  ),
-  ...["<end_of_turn>", "<EOT>", "[EOT]", "[EOS]", "<｜end▁of▁sentence｜>"],
-];
 
 /** A token's role in tokenizer_config.json, and its key in the header. */
 const ROLES = { bos_token: "bos", eos_token: "eos", unk_token: "unknown", pad_token: "padding" };
@@ -28,13 +20,9 @@ interface ConvertedStages extends Omit<Stages, "added_tokens" | "post_processor"
  */
 function sentencePiece(metadata: Metadata, tokens: string[], ids: Map<string, number>): ConvertedStages {
   const scores = metadata["tokenizer.ggml.scores"] as number[] | undefined ?? [];
-  const merges: { pair: [string, string]; score: number }[] = [];
-  for (const [token, id] of ids) {
-    for (let cut = 1; cut < token.length; cut++) {
-      const pair: [string, string] = [token.slice(0, cut), token.slice(cut)];
-      if (ids.has(pair[0]) && ids.has(pair[1])) merges.push({ pair, score: scores[id] ?? 0 });
-    }
-  }
+  const merges = [...ids].flatMap(([token, id]) =>
+    halves(token, ids).map((pair) => ({ pair, score: scores[id] ?? 0 }))
+  );
   merges.sort((a, b) => b.score - a.score || b.pair[0].length - a.pair[0].length);
   const prefixed = metadata["tokenizer.ggml.add_space_prefix"] !== false;
   const replace = (from: string, to: string): Part => ({
@@ -90,34 +78,6 @@ function byteLevel(metadata: Metadata, ids: Map<string, number>): ConvertedStage
   };
 }
 
-function framing(bos: [string, number][], eos: [string, number][]): Part {
-  const around = (id: string) => [
-    ...bos.map(([token]) => ({ SpecialToken: { id: token, type_id: 0 } })),
-    { Sequence: { id, type_id: 0 } },
-    ...eos.map(([token]) => ({ SpecialToken: { id: token, type_id: 0 } })),
-  ];
-  const special = [...bos, ...eos].map(([token, id]) => [token, { id: token, ids: [id], tokens: [token] }]);
-  const special_tokens = Object.fromEntries(special);
-  return {
-    type: "TemplateProcessing",
-    single: around("A"),
-    pair: [...around("A"), ...around("B")],
-    special_tokens,
-  };
-}
-
-function addedTokens(metadata: Metadata, ids: Map<string, number>): Stages["added_tokens"] {
-  const types = metadata["tokenizer.ggml.token_type"] as number[] | undefined ?? [];
-  // GGUF has no flag for a token that absorbs the whitespace after it, so llama.cpp decides by the model's name.
-  const swallows = /phi-?3/i.test(String(metadata["general.name"]));
-  return [...ids].flatMap(([content, id]) => {
-    const special = types[id] === CONTROL || types[id] === UNKNOWN || STOPS.includes(content);
-    if (!special && types[id] !== USER_DEFINED) return [];
-    const rstrip = swallows && !["<unk>", "<s>", "<|endoftext|>"].includes(content);
-    return { id, content, special, normalized: false, single_word: false, lstrip: false, rstrip };
-  });
-}
-
 function templatesOf(metadata: Metadata): Record<string, unknown> | unknown {
   const named = Object.entries(metadata).filter(([key]) => key.startsWith("tokenizer.chat_template."))
     .map(([key, source]) => [key.slice("tokenizer.chat_template.".length), source]);
@@ -146,31 +106,35 @@ export function toTokenizerFiles(metadata: Metadata): Record<string, object> {
     ? sentencePiece(metadata, tokens, ids)
     : byteLevel(metadata, ids);
 
-  const defaults: Metadata = kind === "llama" ? { unknown: 0, bos: 1, eos: 2 } : {};
-  const idOf = (role: string) => Number(metadata[`tokenizer.ggml.${role}_token_id`] ?? defaults[role]);
-  const framed = (role: string, byDefault = false): [string, number][] =>
-    (metadata[`tokenizer.ggml.add_${role}_token`] ?? byDefault) && tokens[idOf(role)]
-      ? [[tokens[idOf(role)], idOf(role)]]
-      : [];
-  // gpt-oss ends each part of a reply with <|end|>, and the whole with <|return|>.
-  const usualStops = STOPS.filter((token) => token !== "<|end|>" || !ids.has("<|return|>")).map((token) =>
-    ids.get(token)
-  );
-  const stops = [...["eos", "eot", "eom"].map(idOf), ...usualStops].filter(Number.isInteger);
+  const defaults: Metadata = kind === "llama" ? { unknown: 0, bos: 1, eos: 2 } : { bos: 11, eos: 11 };
+  const idOf = (role: string) =>
+    [metadata[`tokenizer.ggml.${role}_token_id`], defaults[role]].map(Number).find((id) => id in tokens);
+  function framed(role: string, byDefault = false) {
+    const id = idOf(role);
+    const isAdded = metadata[`tokenizer.ggml.add_${role}_token`] ?? byDefault;
+    return isAdded && id !== undefined ? { id, content: tokens[id] } : undefined;
+  }
+  const { added, stops } = controlTokens(metadata, ids, idOf);
+  // GGUF has no flag for a token that absorbs the whitespace after it, so llama.cpp decides by the model's name.
+  const swallows = /phi-?3/i.test(String(metadata["general.name"]));
+  const added_tokens = added.map((token) => {
+    const rstrip = swallows && !["<unk>", "<s>", "<|endoftext|>"].includes(token.content);
+    return { ...token, normalized: false, single_word: false, lstrip: false, rstrip };
+  });
   return {
     "tokenizer.json": {
       version: "1.0",
-      added_tokens: addedTokens(metadata, ids),
+      added_tokens,
       ...stages,
-      post_processor: framing(framed("bos", addsBos), framed("eos")),
+      post_processor: framing(framed("bos", addsBos), framed("eos"), 0),
       model: { ...model, vocab: Object.fromEntries(ids) },
     },
     "tokenizer_config.json": {
       tokenizer_class: "PreTrainedTokenizerFast",
-      ...Object.fromEntries(Object.entries(ROLES).map(([role, key]) => [role, tokens[idOf(key)]])),
+      ...Object.fromEntries(Object.entries(ROLES).map(([role, key]) => [role, tokens[idOf(key)!]])),
       model_max_length: Number(metadata[`${metadata["general.architecture"]}.context_length`]) || undefined,
       chat_template: templatesOf(metadata),
     },
-    "generation_config.json": { eos_token_id: [...new Set(stops)] },
+    "generation_config.json": { eos_token_id: stops },
   };
 }
