@@ -2,7 +2,14 @@
 import { cutPair, pairIds } from "../../lib/tools/audit/mod.ts";
 import { findIgnored } from "../../lib/explain/ignored.ts";
 import type { ChatRequest } from "../../lib/explain/request.ts";
-import { contextWindow, type Tokenizer, variantWarnings } from "../../lib/core/tokenizer/mod.ts";
+import {
+  contextWindow,
+  describeUnknown,
+  findBeyondEmbeddings,
+  RESIZE,
+  type Tokenizer,
+  variantWarnings,
+} from "../../lib/core/tokenizer/mod.ts";
 import { renderPrompt } from "../../lib/steps/render.ts";
 import { overlapping, typedControlTokens } from "../../lib/core/format/mod.ts";
 import { joinedTextSettings } from "../../lib/tools/read/mod.ts";
@@ -56,6 +63,16 @@ function lengthWarnings(tokenizer: Tokenizer, traced: Trace, replyLength: number
   return warnings;
 }
 
+/** Loading has printed the warning of an unknown class already, so only JSON repeats it. */
+function idWarnings(tokenizer: Tokenizer, tokens: { id: number }[], json?: boolean): string[] {
+  const beyond = findBeyondEmbeddings(tokenizer, tokens.map(({ id }) => id));
+  const { unknown } = tokenizer.variants;
+  return [
+    ...beyond ? [`${beyond.message} ${RESIZE}`] : [],
+    ...json && unknown ? [describeUnknown(unknown)] : [],
+  ];
+}
+
 async function printList(title: string, lines: string[]): Promise<void> {
   if (lines.length === 0) return;
   await print(`\n${paint("bold", title)}`);
@@ -80,6 +97,7 @@ function inspect(tokenizer: Tokenizer, request: ChatRequest, flags: Flags<typeof
       ...traced.warnings,
       ...typed,
       ...variantWarnings(tokenizer, traced.text),
+      ...idWarnings(tokenizer, traced.tokens, flags.json),
       ...lengthWarnings(tokenizer, traced, max_tokens, max_length),
     ]),
   ];
@@ -106,6 +124,7 @@ export async function main(flags: Flags<typeof SYNTAX>, [file]: string[]): Promi
     );
     if (unused) foreign.warnings.push(`--${unused} has no effect on tokens that are already made.`);
     if (foreign.given === "text") foreign.warnings.push(...variantWarnings(tokenizer, foreign.text));
+    foreign.warnings.push(...idWarnings(tokenizer, foreign.tokens, flags.json));
     if (flags.json) await printJson({ format: 1, model: tokenizer.name_or_path, ...foreign, ignored: [] });
     else await printInspected({ ...foreign, ignored: [] });
     return 0;

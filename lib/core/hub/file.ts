@@ -3,6 +3,16 @@ import type { ModelFile } from "../host/model-file.ts";
 
 export type { ModelFile };
 
+/** The files that can hold a vocabulary. The first that a model has is used. merges.txt needs vocab.json beside it. */
+export const VOCABULARY_FILES: readonly string[] = [
+  "tokenizer.json",
+  "merges.txt",
+  "tokenizer.model",
+  "tiktoken.model",
+  "spiece.model",
+  "sentencepiece.bpe.model",
+];
+
 export interface LoadOptions {
   /** A commit, branch or tag. Only a commit always means the same files. */
   revision?: string;

@@ -4,6 +4,7 @@ import { LOAD_RULES, type LoadOptions, type ModelFiles } from "../hub/open.ts";
 import { readText } from "../hub/text.ts";
 import { checkOptions, checkValue, isRecord, quote, type Rule } from "../host/options.ts";
 import { assemble } from "./assemble.ts";
+import { embeddingsInConfig } from "./embeddings.ts";
 import { listAdded } from "./pipeline.ts";
 import { openTokenizerFiles } from "./sources.ts";
 import {
@@ -67,6 +68,7 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
   for (const name of ["padding_side", "truncation_side"]) {
     checkValue(`${model.source}: ${name} in tokenizer_config.json`, config[name] ?? "right", SIDE);
   }
+  const modelConfig = await readOptional(model, "config.json") ?? {};
   const tokenizer: Tokenizer = {
     name_or_path: model.source,
     revision: model.revision,
@@ -101,7 +103,8 @@ export async function loadTokenizer(source: string, options: TokenizerOptions = 
     files: pathsOf(files),
     pipeline,
     variants,
-    model_window: windowInConfig(await readOptional(model, "config.json") ?? {}),
+    model_window: windowInConfig(modelConfig),
+    embeddings: embeddingsInConfig(modelConfig),
     stops: await readStops(model),
   };
   return Object.assign(tokenizer, { [Symbol.for("nodejs.util.inspect.custom")]: summary });
@@ -115,6 +118,7 @@ function summary(this: Tokenizer): object {
     pipeline: _pipeline,
     variants: _variants,
     model_window: _window,
+    embeddings: _embeddings,
     stops: _stops,
     chat_template,
     added_tokens,

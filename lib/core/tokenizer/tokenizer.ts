@@ -62,6 +62,8 @@ export interface Tokenizer {
   readonly variants: Variants;
   /** Internal: the window that the model's config.json states. Read it through `contextWindow`. */
   readonly model_window: number | null;
+  /** Internal: how many embeddings config.json states, and the IDs that need none. Null if it states no number. */
+  readonly embeddings: { count: number; placeholders: number[] } | null;
   /** Internal: the IDs at which generation stops, and the file that lists them. Null if no file does. */
   readonly stops: { ids: number[]; file: string } | null;
 }

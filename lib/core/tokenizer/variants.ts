@@ -138,9 +138,9 @@ export function describeUnknown(reason: string): string {
   return `These are tokenizer.json's IDs, and Python's may differ: ${reason}.`;
 }
 
-/** A warning if the other variant gives this text other IDs, or may do so. */
+/** A warning if the other variant gives this text other IDs. If that variant is not known, loading has warned of it. */
 export function variantWarnings(tokenizer: Tokenizer, text: string): string[] {
-  if (tokenizer.variants.unknown) return [describeUnknown(tokenizer.variants.unknown)];
+  if (tokenizer.variants.unknown) return [];
   const places = compareReadings(tokenizer, text);
   if (places.length === 0) return [];
   const other = tokenizer.like === "file" ? "python" : "file";

@@ -15,6 +15,7 @@ const FOUND_IN_ROWS = [
   "bos-twice",
   "bos-added-again",
   "history-rewritten",
+  "beyond-embeddings",
 ];
 
 function addsToRowRules({ rule, data }: TemplateDiagnostic, { tokenizer }: Job): boolean {

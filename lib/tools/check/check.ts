@@ -4,6 +4,7 @@ import { SEVERITIES, type Severity } from "../../core/host/diagnostic.ts";
 import { TemplateError } from "../../core/jinja/render.ts";
 import { checkTokenizer, type Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { checkCalls, checkToolInput, checkToolList } from "./calls.ts";
+import { checkEmbeddings } from "./embeddings.ts";
 import { checkFailures } from "./failures.ts";
 import { checkBlocks, checkLongConversation, checkMessages, checkRoles, checkVerbatim } from "./input.ts";
 import { checkEscapes, checkFields, checkNames, checkTextAfterStop, checkWhitespace } from "./leaks.ts";
@@ -31,6 +32,7 @@ const CHECKS: ((trial: Trial) => TemplateDiagnostic[])[] = [
   checkNames,
   checkFields,
   checkMarkers,
+  checkEmbeddings,
   checkPairs,
   checkStops,
   checkStopTwice,

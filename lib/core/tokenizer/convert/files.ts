@@ -1,22 +1,12 @@
-/** The files that can hold a vocabulary. Each is converted to a tokenizer.json, as Python converts it. */
+/** Reads a model's vocabulary. One in another format is converted to a tokenizer.json, as Python converts it. */
 import { advice } from "../../host/environment.ts";
-import type { ModelFile, Store } from "../../hub/file.ts";
+import { type ModelFile, type Store, VOCABULARY_FILES } from "../../hub/file.ts";
 import { checkUtf8, readText } from "../../hub/text.ts";
 import type { AddedToken, NamedToken } from "../definition.ts";
 import type { Config } from "../tokenizer.ts";
 import { toBytes, toText } from "../utf8.ts";
 import { fromSentencePiece } from "./sentencepiece.ts";
 import { fromTiktoken, isTiktoken } from "./tiktoken.ts";
-
-/** The first of these that a model has is used. merges.txt needs vocab.json beside it. */
-export const VOCABULARY_FILES: readonly string[] = [
-  "tokenizer.json",
-  "merges.txt",
-  "tokenizer.model",
-  "tiktoken.model",
-  "spiece.model",
-  "sentencepiece.bpe.model",
-];
 
 /** What a conversion needs from the model's other files. */
 export interface Context {
