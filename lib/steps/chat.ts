@@ -1,46 +1,60 @@
 /** Every step in one call: messages → template → IDs → generation → text → message. */
 import type { RenderOptions, Sanitize } from "../core/format/options.ts";
-import { problem, toResponseProblem } from "../core/format/response/problems.ts";
-import { checkValue, OBJECT, warn } from "../core/host/options.ts";
-import { type Message, type Messages, nextTurn, REASONING_FIELDS } from "../core/messages/messages.ts";
+import type { ResponseEvent } from "../core/format/response/events.ts";
+import { checkOptions, checkValue, fullMessage, OBJECT, type Rule } from "../core/host/options.ts";
+import type { Message } from "../core/messages/messages.ts";
 import type { Model } from "../core/model/load.ts";
-import { GENERATE_RULES, type GenerateOptions } from "../core/model/settings.ts";
+import { prepareGeneration } from "../core/model/loop.ts";
 import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, messagesOf } from "./conversation.ts";
-import { type DecodeStream, decodeStream } from "./decode.ts";
+import { DEFAULT_CANDIDATES, STEP_RULES, type StepOptions } from "./generate.ts";
+import { splitOptions } from "./helpers/chat-options.ts";
+import { constrain, forbidCalls, type ResponseFormat, type ToolChoice, wantedReply } from "./helpers/constraint.ts";
 import { encodeForReply } from "./helpers/deliver.ts";
-import { generateSteps, type Step } from "./generate.ts";
-import { type ParsedResponse, type ParseOptions, parseResponse } from "./parse.ts";
+import { withReply } from "./helpers/history.ts";
+import { checkFormat, parseReply, withUsableTemplate } from "./helpers/read-reply.ts";
+import { ReplyDecoder } from "./helpers/reply-text.ts";
 import { withTemplateInputs } from "./helpers/template-inputs.ts";
-import { printWarnings } from "./helpers/warnings.ts";
+import { generateTurn, type ReplyStep } from "./helpers/turn.ts";
+import { warnOnce } from "./helpers/warnings.ts";
+import { getResponseParser, type ParsedResponse, replyFormatOf } from "./parse.ts";
 
-/** The options of `chat`: those of `render`, those of `generate`, and three of its own. */
-export interface ReplyOptions
-  extends RenderOptions, Omit<GenerateOptions, "return_dict_in_generate" | "output_scores"> {
+/** The options of `chat`: those of `render`, those of `generateSteps`, and some of its own. */
+export interface ReplyOptions extends RenderOptions, StepOptions {
   /** By default `"auto"`: text from users, tools and documents cannot become a control token. `false` allows that. */
   sanitize_control_tokens?: Sanitize;
   /** How to read the reply, as in `parseResponse`. */
   response_template?: object | null;
-  /** Called with each piece of text as it is generated. No piece holds half a character. */
+  /** Holds the answer to JSON, or to a JSON schema. The model is not told of it, so ask for it in a message too. */
+  response_format?: ResponseFormat | null;
+  /** Forces a tool call, in the template's own format, or forbids one. */
+  tool_choice?: ToolChoice | null;
+  /** Called with each piece of text as it is generated. No piece holds half a character, or a part of a stop string. */
   on_text?: (text: string) => void;
+  /** Called with the events of `getResponseParser`, which keep reasoning, content and calls apart. */
+  on_event?: (event: ResponseEvent) => void;
 }
 
 /** `message` and `problems` are what `parseResponse` makes of the reply, any prefill included. */
 export interface ChatReply extends ParsedResponse {
-  /** The new text, without special tokens. */
+  /** The new text, without special tokens and without a stop string. */
   text: string;
+  /** `"tool_calls"` is given only if there is no problem. `"abort"` says that `signal` stopped the reply. */
+  finish_reason: "stop" | "tool_calls" | "length" | "abort";
   /** The conversation with the reply appended, or with its prefill continued. It can be sent again. */
   messages: Message[];
   /** The prompt's text, and its IDs. */
   prompt: string;
   input_ids: number[];
+  /** How many of those IDs were in the cache from the last turn, and were not read again. */
+  cached_tokens: number;
   /** The reply's IDs, and how each was chosen. */
   new_ids: number[];
-  steps: Step[];
+  steps: ReplyStep[];
 }
 
-/** The default of Python's text-generation pipeline. */
-const DEFAULT_NEW_TOKENS = 256;
+const FUNCTION: Rule = { accepts: (value) => typeof value === "function", remedy: "a function" };
+const OWN_RULES = { on_text: FUNCTION, on_event: FUNCTION, candidates: STEP_RULES.candidates };
 
 /**
  * Takes one conversation through every step, and gives the model's reply. If the last message is the assistant's,
@@ -66,125 +80,74 @@ export async function chat(
   options: ReplyOptions = {},
 ): Promise<ChatReply> {
   checkValue("chat: options", options, OBJECT);
-  const { on_text, response_template, ...others } = options;
+  const { on_text, on_event, candidates: count, response_template, response_format, tool_choice, ...others } = options;
+  checkOptions("chat", { on_text, on_event, candidates: count }, OWN_RULES);
+  const candidates = count ?? DEFAULT_CANDIDATES;
   const messages = messagesOf(conversation);
   const { generateOptions, templateOptions } = splitOptions(model, messages, others);
   const prefill = templateOptions.continue_final_message;
+  if (tool_choice === "none") templateOptions.tools = null;
 
   const { prompt, inputs, diagnostics } = encodeForReply("chat", tokenizer, conversation, templateOptions);
-  printWarnings(diagnostics, templateOptions);
-
-  const prefillIds = prefill ? inputs.input_ids : [];
-  const stream = replyStream(tokenizer, prefillIds, true);
-  const steps: Step[] = [];
-  let text = "";
-  for await (const step of generateSteps(model, inputs, { tokenizer, ...generateOptions })) {
-    steps.push(step);
-    const piece = stream.push(step.id) + (step.stop ? stream.end() : "");
-    text += piece;
-    if (piece) on_text?.(piece);
-  }
-
-  // People read the reply without its special tokens. The parser needs them, since they may mark a tool call.
-  const new_ids = steps.map(({ id }) => id);
-  const rawStream = replyStream(tokenizer, prefillIds, false);
-  const raw = new_ids.map((id) => rawStream.push(id)).join("") + rawStream.end();
-  const parseOptions = {
+  const parseOptions = withUsableTemplate(tokenizer, {
     ...withTemplateInputs(conversation, templateOptions),
     response_template,
     prefix: prompt.text,
-  };
-  const parsed = parseReply(tokenizer, raw, steps[steps.length - 1], parseOptions);
+  });
+  const wanted = wantedReply(response_format, tool_choice, parseOptions.tools);
+  const generation = prepareGeneration("chat", model, inputs, { tokenizer, ...generateOptions });
+  const { warnings, stopStrings } = generation.settings;
+  warnOnce(model, [...diagnostics.map(fullMessage), ...warnings], templateOptions);
 
-  const history = withReply(messages, prefill, text, parsed);
+  const parser = on_event && getResponseParser(tokenizer, parseOptions);
+  const emit = (events?: ResponseEvent[]) => events?.forEach((event) => on_event?.(event));
+  emit(parser?.initial_events);
+  if (tool_choice === "none") forbidCalls(generation, tokenizer, replyFormatOf(tokenizer, parseOptions));
+  const constraint = wanted &&
+    await constrain(generation, tokenizer, replyFormatOf(tokenizer, parseOptions), wanted, {
+      prompt: prompt.text,
+      candidates,
+    });
+
+  let [text, raw] = ["", ""];
+  const { steps, cached_tokens } = await generateTurn(generation, {
+    decoder: new ReplyDecoder(tokenizer, prefill ? inputs.input_ids : [], prompt.text, stopStrings?.strings ?? []),
+    constraint,
+    candidates,
+    reusesCache: isExactInAnyPasses(model),
+    signal: options.signal,
+    onPiece(piece) {
+      text += piece.text;
+      raw += piece.raw;
+      if (piece.text) on_text?.(piece.text);
+      emit(parser?.feed(piece.raw));
+    },
+  }).finally(() => constraint?.dispose());
+  emit(parser?.finalize().events);
+
+  const stop = steps.at(-1)?.stop ?? null;
+  const read = parseReply(tokenizer, raw, { stop }, parseOptions);
+  const parsed = { message: read.message, problems: checkFormat(read, wanted?.json) };
   return {
     text,
     ...parsed,
-    messages: history,
+    finish_reason: finishReason(stop, parsed),
+    messages: steps.length ? withReply(messages, prefill, text, parsed) : [...messages],
     prompt: prompt.text,
     input_ids: inputs.input_ids,
-    new_ids,
+    cached_tokens,
+    new_ids: steps.map(({ id }) => id),
     steps,
   };
 }
 
-/** Sorts the options by the step that takes them, and adds `chat`'s defaults. */
-function splitOptions(
-  model: Model,
-  messages: Messages,
-  options: ReplyOptions,
-): { generateOptions: GenerateOptions; templateOptions: RenderOptions } {
-  const generateOptions: Record<string, unknown> = {};
-  const templateOptions: RenderOptions = {};
-  for (const [name, value] of Object.entries(options)) {
-    if (Object.hasOwn(GENERATE_RULES, name)) generateOptions[name] = value;
-    else templateOptions[name] = value;
-  }
-  const limit = options.max_length ?? options.max_new_tokens ?? model?.generation_config?.max_new_tokens;
-  if (limit == null) generateOptions.max_new_tokens = DEFAULT_NEW_TOKENS;
-  const endsWithReply = nextTurn(messages).continue_final_message;
-  templateOptions.continue_final_message ??= endsWithReply && !options.add_generation_prompt;
-  templateOptions.add_generation_prompt ??= !templateOptions.continue_final_message;
-  return { generateOptions, templateOptions };
+/** Where activations are rounded to 8 bits, the IDs depend on how the prompt is divided into passes. */
+function isExactInAnyPasses({ dtype, device }: Model): boolean {
+  return dtype === "fp32" || (dtype === "q8" && device === "wasm");
 }
 
-/** A SentencePiece decoder drops the space at the start of a text. After a prefill it must stay, so decode that first. */
-export function replyStream(
-  tokenizer: Tokenizer,
-  prefillIds: number[],
-  skip_special_tokens: boolean,
-): DecodeStream {
-  const stream = decodeStream(tokenizer, { skip_special_tokens });
-  for (const id of prefillIds) stream.push(id);
-  return stream;
-}
-
-/** Only the last step shows whether a reply that looks complete was cut off by the length limit. */
-export function parseReply(
-  tokenizer: Tokenizer,
-  raw: string,
-  last: Step,
-  options: ParseOptions,
-): ParsedResponse {
-  const parsed = parseWithFallback(tokenizer, raw, options);
-  const isCut = last.stop === "max_new_tokens" || last.stop === "max_length";
-  if (!isCut || parsed.problems.some(({ kind }) => kind.startsWith("cut_"))) return parsed;
-  return { ...parsed, problems: [...parsed.problems, toResponseProblem(problem("cut-reply", raw))] };
-}
-
-/** If the model's own `response_template` is broken, the reply is read without it, so that it is not lost. */
-function parseWithFallback(tokenizer: Tokenizer, raw: string, options: ParseOptions): ParsedResponse {
-  try {
-    return parseResponse(tokenizer, raw, options);
-  } catch (error) {
-    if (!(error instanceof TypeError) || options.response_template !== undefined) throw error;
-    warn(`${error.message} The reply was read without it.`);
-    return parseResponse(tokenizer, raw, { ...options, response_template: null });
-  }
-}
-
-/**
- * A reply with tool calls or reasoning joins the conversation as the parsed message. A plain answer joins it as its
- * text. So does a reply with a problem, such as one that was cut off, which can then be continued.
- */
-function withReply(
-  messages: Messages,
-  prefill: boolean | string | undefined,
-  text: string,
-  { message, problems }: ParsedResponse,
-): Message[] {
-  const earlier = prefill ? messages.slice(0, -1) : messages;
-  const asText = prefill
-    ? appendText(messages[messages.length - 1], prefill === true ? "content" : prefill, text)
-    : { role: "assistant", content: text };
-  const hasParts = !problems.length && ["tool_calls", ...REASONING_FIELDS].some((field) => message[field]);
-  return [...earlier, hasParts ? { ...asText, content: "", ...message } : asText];
-}
-
-function appendText(message: Message, field: string, text: string): Message {
-  const value = message[field];
-  return {
-    ...message,
-    [field]: Array.isArray(value) ? [...value, { type: "text", text }] : `${value ?? ""}${text}`,
-  };
+function finishReason(stop: ReplyStep["stop"], { message, problems }: ParsedResponse): ChatReply["finish_reason"] {
+  if (!stop) return "abort";
+  if (stop === "max_new_tokens" || stop === "max_length") return "length";
+  return message.tool_calls?.length && !problems.length ? "tool_calls" : "stop";
 }

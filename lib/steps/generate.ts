@@ -1,8 +1,8 @@
 /** Step 7. The model continues the token IDs, one token at a time. The loop itself is in `core/model/loop.ts`. */
-import { checkOptions, integerFrom } from "../core/host/options.ts";
+import { checkOptions, integerFrom, warn } from "../core/host/options.ts";
 import type { ModelInputs } from "../core/model/inputs.ts";
 import type { Model } from "../core/model/load.ts";
-import { generationLoop, prepareGeneration, type StopReason } from "../core/model/loop.ts";
+import { generationLoop, type LoopStep, prepareGeneration, type StopReason } from "../core/model/loop.ts";
 import { likeliest, softmax } from "../core/model/sampling.ts";
 import { GENERATE_RULES, type GenerateOptions } from "../core/model/settings.ts";
 
@@ -37,7 +37,8 @@ export interface StepOptions extends Omit<GenerateOptions, "return_dict_in_gener
 }
 
 const { return_dict_in_generate: _, output_scores: __, ...LOOP_RULES } = GENERATE_RULES;
-const STEP_RULES = { ...LOOP_RULES, candidates: integerFrom(0) };
+export const STEP_RULES = { ...LOOP_RULES, candidates: integerFrom(0) };
+export const DEFAULT_CANDIDATES = 5;
 
 /**
  * Continues each row of token IDs. The result has the prompt too, and rows that stop early are padded. A batch must
@@ -82,7 +83,8 @@ export async function generate(
 ): Promise<number[][] | GenerateOutput> {
   checkOptions("generate", options, GENERATE_RULES);
   const generation = prepareGeneration("generate", model, inputs, options);
-  const { asObject, withScores } = generation.settings;
+  const { asObject, withScores, warnings } = generation.settings;
+  warnings.forEach(warn);
   const scores: Float32Array[][] = [];
   for await (const { choices } of generationLoop(generation)) {
     if (withScores) scores.push(choices.map((choice) => choice.scores));
@@ -118,15 +120,17 @@ export async function* generateSteps(
   options: StepOptions = {},
 ): AsyncGenerator<Step, void> {
   checkOptions("generateSteps", options, STEP_RULES);
-  for await (
-    const { step, ms, choices } of generationLoop(prepareGeneration("generateSteps", model, inputs, options))
-  ) {
-    for (const [row, { id, scores, stop, padding }] of choices.entries()) {
-      if (padding) continue;
-      const probabilities = softmax(scores);
-      const ids = likeliest(scores, options.candidates ?? 5);
-      const candidates = ids.map((id) => ({ id, probability: probabilities[id] }));
-      yield { step, row, id, probability: probabilities[id], candidates, ms, stop };
-    }
-  }
+  const generation = prepareGeneration("generateSteps", model, inputs, options);
+  generation.settings.warnings.forEach(warn);
+  for await (const one of generationLoop(generation)) yield* stepsOf(one, options.candidates ?? DEFAULT_CANDIDATES);
+}
+
+/** One step of the loop, for each row that had not ended. */
+export function stepsOf({ step, ms, choices }: LoopStep, count: number): Step[] {
+  return choices.flatMap(({ id, scores, stop, padding }, row) => {
+    if (padding) return [];
+    const probabilities = softmax(scores);
+    const candidates = likeliest(scores, count).map((id) => ({ id, probability: probabilities[id] }));
+    return [{ step, row, id, probability: probabilities[id], candidates, ms, stop }];
+  });
 }

@@ -1,5 +1,7 @@
 /** Packages that would slow every start. Each is loaded on first use, most of them synchronously. */
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import type { Xgrammar } from "./xgrammar.ts";
 
 const require = createRequire(import.meta.url);
 
@@ -56,4 +58,16 @@ export function loadTransformers(): Promise<Transformers> {
 
 export async function loadStockTokenizer(): Promise<StockTokenizerClass | undefined> {
   return (await loadTransformers()).PreTrainedTokenizer;
+}
+
+/**
+ * A new instance of xgrammar, which prints through `log`. Its file is a script that is marked as a module, so neither
+ * `import` nor `require` runs it on every runtime. It holds its WebAssembly, and is run here as a page would run it.
+ */
+export function loadXgrammar(log: (line: string) => void): Promise<Xgrammar> {
+  const source = readFileSync(require.resolve("@mlc-ai/web-xgrammar"), "utf8");
+  const exports = {};
+  const run = new Function("exports", "module", "location", "console", "process", source);
+  run(exports, {}, { href: "" }, { log, warn: log, error: log });
+  return Promise.resolve(exports as Xgrammar);
 }

@@ -43,9 +43,13 @@ export function findSchemaFault(
   options: SchemaOptions,
 ): SchemaFault | undefined {
   // The arguments are an object, whatever a dataset calls their type.
-  const schema = { ...root, type: undefined };
+  return findValueFault(value, { ...root, type: undefined }, options);
+}
+
+/** As `findSchemaFault`, for a value of any type. */
+export function findValueFault(value: unknown, root: Fields, options: SchemaOptions): SchemaFault | undefined {
   try {
-    return check(plainNumbers(value), schema, { ...options, root, results: new Map() });
+    return check(plainNumbers(value), root, { ...options, root, results: new Map() });
   } catch (error) {
     // The stack runs out on a chain of thousands of references.
     if (!(error instanceof RangeError)) throw error;

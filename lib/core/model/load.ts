@@ -7,6 +7,7 @@ import { processors } from "../host/threads.ts";
 import { checkOptions, checkValue, oneOf, type Rule, THREAD_COUNT } from "../host/options.ts";
 import type { Decoder } from "./decoder.ts";
 import { type OnnxDtype, SUFFIXES } from "./exported/files.ts";
+import { freeKeptCache } from "./kept-cache.ts";
 import { type Device, type Dtype, DTYPES } from "./memory.ts";
 import { GENERATION_KEYS } from "./settings.ts";
 import { fetchWeights } from "./weights.ts";
@@ -100,6 +101,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
       files: pathsOf(files),
       dispose() {
         if (loaded.get(key)?.model === model) loaded.delete(key);
+        freeKeptCache(decoder);
         return decoder.release();
       },
     };

@@ -24,11 +24,16 @@ export function prepareGeneration(
   return {
     decoder,
     settings,
-    rows: toSequences(caller, given, settings),
+    // The copies of a row stand together, as in Python.
+    rows: toSequences(caller, given, settings).flatMap((row) =>
+      Array.from({ length: settings.copies }, () => structuredClone(row))
+    ),
     random: options.seed == null ? Math.random : seededRandom(options.seed),
     signals: [interruptSignal(), options.signal],
   };
 }
+
+export type Generation = ReturnType<typeof prepareGeneration>;
 
 /** The token that one row got in one step. */
 interface Choice {
@@ -39,14 +44,20 @@ interface Choice {
   padding: boolean;
 }
 
+export interface LoopStep {
+  step: number;
+  ms: number;
+  choices: Choice[];
+}
+
 /**
  * Adds one token to every row, and yields those choices, until all rows have ended. A `kept` cache holds a
  * beginning of the prompt, without its last token. It is left to the caller, with all that was read.
  */
 export async function* generationLoop(
-  { decoder, settings, rows, random, signals }: ReturnType<typeof prepareGeneration>,
+  { decoder, settings, rows, random, signals }: Generation,
   kept?: Cache,
-): AsyncGenerator<{ step: number; ms: number; choices: Choice[] }> {
+): AsyncGenerator<LoopStep> {
   const { length, limit, sampling, processing, stopStrings, eos, pad, cached } = settings;
   const ended = rows.map(() => false);
 

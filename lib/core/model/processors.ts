@@ -17,6 +17,7 @@ export interface Processing {
   /** Until a row is this long, its stop tokens are forbidden. */
   minLength: number;
   eos: number[];
+  bad_words_ids: (readonly number[])[];
   suppress_tokens: number[];
   logits_processor: LogitsProcessor[];
 }
@@ -26,6 +27,14 @@ function forbidRepeats(scores: Float32Array, ids: number[], size: number): void 
   const begun = ids.slice(ids.length - size + 1);
   for (let start = 0; start + size <= ids.length; start++) {
     if (begun.every((id, i) => ids[start + i] === id)) scores[ids[start + size - 1]] = -Infinity;
+  }
+}
+
+/** Forbids the last token of each sequence whose other tokens the row ends with. */
+function forbidWords(scores: Float32Array, ids: number[], words: Processing["bad_words_ids"]): void {
+  for (const word of words) {
+    const start = ids.length - word.length + 1;
+    if (word.slice(0, -1).every((id, i) => ids[start + i] === id)) scores[word[word.length - 1]] = -Infinity;
   }
 }
 
@@ -39,6 +48,7 @@ export function processScores(
   for (const [row, ids] of rows.entries()) {
     if (repetition_penalty !== 1) penalize(given[row], ids, repetition_penalty);
     if (no_repeat_ngram_size) forbidRepeats(given[row], ids, no_repeat_ngram_size);
+    forbidWords(given[row], ids, processing.bad_words_ids);
     for (const id of [...ids.length < minLength ? eos : [], ...suppress_tokens]) given[row][id] = -Infinity;
   }
   let scores = given;

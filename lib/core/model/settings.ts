@@ -1,5 +1,5 @@
 /** The options of `generate`: the caller's come first, then generation_config.json's, then Python's defaults. */
-import { BOOLEAN, checkValue, integerFrom, isRecord, POSITIVE, type Rule, warn } from "../host/options.ts";
+import { BOOLEAN, checkValue, integerFrom, isRecord, POSITIVE, type Rule } from "../host/options.ts";
 import type { Decoder } from "./decoder.ts";
 import { tokenIdRule } from "./inputs.ts";
 import type { LogitsProcessor, Processing, Speller } from "./processors.ts";
@@ -22,6 +22,10 @@ export interface GenerateOptions extends SamplingOptions, UnsupportedOptions {
   repetition_penalty?: number | null;
   /** No sequence of this many tokens may occur twice. The prompt counts too. */
   no_repeat_ngram_size?: number | null;
+  /** Sequences of IDs that are never completed. The prompt may hold their start. A stop token alone is not forbidden. */
+  bad_words_ids?: readonly (readonly number[])[] | null;
+  /** How many times each row is continued, when sampling. The copies of a row stand together in the result. */
+  num_return_sequences?: number | null;
   /** The IDs that are never chosen. */
   suppress_tokens?: readonly number[] | null;
   /** Your own changes to the scores. They come after the options above, and before the sampling filters. */
@@ -61,6 +65,11 @@ export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
   seed: integerFrom(0),
   repetition_penalty: POSITIVE,
   no_repeat_ngram_size: integerFrom(0),
+  bad_words_ids: {
+    accepts: (words) => Array.isArray(words) && words.every((ids) => Array.isArray(ids) && ids.length > 0 && ids.every(isId)),
+    remedy: "a list of lists of token IDs, such as [[7], [8, 9]]",
+  },
+  num_return_sequences: integerFrom(1),
   suppress_tokens: { accepts: (ids) => Array.isArray(ids) && ids.every(isId), remedy: "a list of token IDs" },
   logits_processor: {
     accepts: (given) => [given].flat().every((one) => typeof one === "function"),
@@ -96,6 +105,8 @@ const OFF_WITH_NULL: readonly (keyof GenerateOptions)[] = [
   "repetition_penalty",
   "no_repeat_ngram_size",
   "min_new_tokens",
+  "bad_words_ids",
+  "num_return_sequences",
   "suppress_tokens",
   "stop_strings",
 ];
@@ -119,6 +130,10 @@ export interface GenerationSettings {
   asObject: boolean;
   withScores: boolean;
   allowsRightPadding: boolean;
+  /** How many rows each row of the input becomes. */
+  copies: number;
+  /** For the caller to print. */
+  warnings: string[];
 }
 
 /** `options` have passed GENERATE_RULES. `width` is the prompt's length. */
@@ -137,6 +152,8 @@ export function resolveSettings(
     if (value !== undefined) checkValue(placeOf(name), value, rule);
     return value as NonNullable<GenerateOptions[Name]> | undefined;
   }
+  const warnings: string[] = [];
+  const warn = (message: string) => warnings.push(message);
   const warnUnused = (name: keyof GenerateOptions, reason: string) => {
     if (options[name] != null) warn(`${caller}: ${name} has no effect ${reason}.`);
   };
@@ -153,6 +170,14 @@ export function resolveSettings(
     if (!sampling) warnUnused(name, "while the likeliest token is taken. Pass do_sample: true to use it");
   }
   refuseUnsupported(caller, options, stored, Boolean(sampling));
+
+  const copies = read("num_return_sequences") ?? 1;
+  if (copies > 1 && !sampling) {
+    throw new RangeError(
+      `${placeOf("num_return_sequences")} is ${copies}, but the likeliest token is taken, so all would be the same. ` +
+        "Pass do_sample: true, or num_return_sequences: 1.",
+    );
+  }
 
   const asObject = read("return_dict_in_generate") ?? false;
   if (options.output_scores && !asObject) {
@@ -182,6 +207,8 @@ export function resolveSettings(
   const eos = [read("eos_token_id") ?? []].flat();
   for (const id of eos) checkValue(placeOf("eos_token_id"), id, tokenId);
   for (const id of options.suppress_tokens ?? []) checkValue(placeOf("suppress_tokens"), id, tokenId);
+  const badWords = read("bad_words_ids") ?? [];
+  for (const id of badWords.flat()) checkValue(placeOf("bad_words_ids"), id, tokenId);
   const fewest = read("min_new_tokens") ?? 0;
   if (width + fewest > length) {
     warn(`${placeOf("min_new_tokens")} is ${fewest}, but only ${length - width} tokens may be added.`);
@@ -206,6 +233,7 @@ export function resolveSettings(
       no_repeat_ngram_size: read("no_repeat_ngram_size") ?? 0,
       minLength: width + fewest,
       eos,
+      bad_words_ids: badWords.filter((ids) => ids.length > 1 || !eos.includes(ids[0])),
       suppress_tokens: [...read("suppress_tokens") ?? []],
       logits_processor: [options.logits_processor ?? []].flat(),
     },
@@ -216,5 +244,7 @@ export function resolveSettings(
     asObject,
     withScores: asObject && (read("output_scores") ?? false),
     allowsRightPadding: options.allow_right_padding ?? false,
+    copies,
+    warnings,
   };
 }

@@ -4,12 +4,10 @@ import { quote, type Rule } from "../host/options.ts";
 /** Each option, with the value at which it does nothing. */
 const ALWAYS = {
   num_beams: 1,
-  num_return_sequences: 1,
   min_length: 0,
   max_time: null,
   encoder_no_repeat_ngram_size: 0,
   encoder_repetition_penalty: 1,
-  bad_words_ids: null,
   force_words_ids: null,
   constraints: null,
   sequence_bias: null,

@@ -14,6 +14,21 @@ export function printWarnings(diagnostics: readonly Diagnostic[], options: Apply
   for (const message of new Set(diagnostics.map(fullMessage))) warn(message);
 }
 
+const printedFor = new WeakMap<object, Set<string>>();
+const MOST_REMEMBERED = 1000;
+
+/** Each turn of a chat repeats the history and the options. So a warning is printed once for each `owner`. */
+export function warnOnce(owner: object, messages: readonly string[], options: ApplyChatTemplateOptions): void {
+  if (options.tokenizer_kwargs?.verbose === false) return;
+  const printed = printedFor.get(owner) ?? new Set();
+  printedFor.set(owner, printed);
+  if (printed.size > MOST_REMEMBERED) printed.clear();
+  for (const message of messages) {
+    if (!printed.has(message)) warn(message);
+    printed.add(message);
+  }
+}
+
 /** The options that cannot reach the template of one of these prompts. */
 export function optionWarnings(
   conversations: readonly ConversationOrMessages[],

@@ -85,6 +85,9 @@ function enclosing(text: string, accepts: (value: unknown) => unknown, quoteMark
   }
 }
 
+/** Where a probe call has its arguments, if they are JSON. */
+export const argumentsIn = (text: string): { start: number; end: number } | undefined => enclosing(text, isArguments);
+
 /** Undefined if the template writes no calls, or writes them in a way that cannot be read back safely. */
 export function learnCalls(write: Write): CallFormat | undefined {
   const one = write(probeCall());
@@ -149,31 +152,40 @@ function gapsAfter(core: string, text = ""): string[] {
   return text.split(new RegExp(patternOf(core))).slice(1);
 }
 
-/** A value of each kind that a template may frame in a way of its own, and how to find it in the text. */
-const SAMPLES: [value: unknown, pattern: string][] = [
-  [VALUE, VALUE],
-  [VALUE + SPECIAL_CHARACTERS + VALUE, `${VALUE}[^]*?${VALUE}`],
-  [73519, "73519"],
-  [73519.5, "73519\\.5"],
-  [[73519], "\\[\\s*73519\\s*\\]"],
-  [{ z: 73519 }, "\\{\\W*z\\W*73519\\s*\\}"],
-  [false, `[fF]alse(?![^]*[fF]alse)`],
-  [null, "null(?![^]*null)|None"],
+/** For each of JSON's types, which a template may frame in a way of its own: a value, and how to find it in the text. */
+const SAMPLES: [type: string, value: unknown, pattern: string][] = [
+  ["string", VALUE, VALUE],
+  ["string", VALUE + SPECIAL_CHARACTERS + VALUE, `${VALUE}[^]*?${VALUE}`],
+  ["integer", 73519, "73519"],
+  ["number", 73519.5, "73519\\.5"],
+  ["array", [73519], "\\[\\s*73519\\s*\\]"],
+  ["object", { z: 73519 }, "\\{\\W*z\\W*73519\\s*\\}"],
+  ["boolean", false, `[fF]alse(?![^]*[fF]alse)`],
+  ["null", null, "null(?![^]*null)|None"],
 ];
 
-function learnPairs(write: (given: FunctionCall["arguments"]) => string | undefined): PairsCall | undefined {
+type WriteArguments = (given: FunctionCall["arguments"]) => string | undefined;
+
+function frameSample(write: WriteArguments, [type, value, pattern]: typeof SAMPLES[number]): ArgumentFormat | undefined {
+  const alone = after(write({ [KEY]: value }), KEY) ?? "";
+  const followed = between(write({ [KEY]: value, [NEXT_KEY]: value }), KEY, NEXT_KEY) ?? "";
+  const [first, second] = [search(pattern, alone), search(pattern, followed)];
+  return first && second && {
+    kind: type === "string" ? escapingOf(alone.slice(first.start, first.end)) : "literal",
+    before: alone.slice(0, first.start),
+    more: followed.slice(second.end),
+    last: alone.slice(first.end),
+  };
+}
+
+/** How an argument of one of JSON's types is framed. */
+export function learnArgument(write: WriteArguments, type: string): ArgumentFormat | undefined {
+  return SAMPLES.filter(([own]) => own === type).flatMap((sample) => frameSample(write, sample) ?? []).at(-1);
+}
+
+function learnPairs(write: WriteArguments): PairsCall | undefined {
   const pairs = new Map<string, ArgumentFormat>();
-  for (const [value, pattern] of SAMPLES) {
-    const alone = after(write({ [KEY]: value }), KEY) ?? "";
-    const followed = between(write({ [KEY]: value, [NEXT_KEY]: value }), KEY, NEXT_KEY) ?? "";
-    const [first, second] = [search(pattern, alone), search(pattern, followed)];
-    if (!first || !second) continue;
-    const pair: ArgumentFormat = {
-      kind: typeof value === "string" ? escapingOf(alone.slice(first.start, first.end)) : "literal",
-      before: alone.slice(0, first.start),
-      more: followed.slice(second.end),
-      last: alone.slice(first.end),
-    };
+  for (const pair of SAMPLES.flatMap((sample) => frameSample(write, sample) ?? [])) {
     // The string with special characters comes later and replaces the plain one, since only it shows the escaping.
     pairs.set(`${pair.kind === "literal" ? "literal" : "string"} ${squeeze(pair.before)}`, pair);
   }

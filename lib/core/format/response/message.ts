@@ -12,7 +12,7 @@ export function typed(value: unknown, types: string[]): unknown {
   return casted === value && /^\s*[[{]/.test(value) ? typeText(value, types).value : casted;
 }
 
-function toToolCall({ name, arguments: given, id }: FunctionCall, schemas: Schemas): ToolCall {
+export function toToolCall({ name, arguments: given, id }: FunctionCall, schemas: Schemas): ToolCall {
   const values = { ...given };
   for (const key of Object.keys(given)) values[key] = typed(given[key], argumentTypes(schemas, name, key));
   return { ...id && { id }, type: "function", function: { name, arguments: values } };

@@ -1,12 +1,18 @@
 /** What can keep a reply from being read, or its calls from being run. */
 import type { Diagnostic } from "../../host/diagnostic.ts";
 import { quote } from "../../host/options.ts";
+import type { ToolCall } from "../../messages/messages.ts";
 
 const MORE_TOKENS = "Raise max_new_tokens.";
 const ASK_AGAIN = "Ask the model again.";
 
 export const REPLY_RULES = {
   "cut-reasoning": ["The reply stopped inside its reasoning, so it has no answer yet.", MORE_TOKENS],
+  "unclosed-reasoning": ["The model ended its turn without closing its reasoning, so it gave no answer.", ASK_AGAIN],
+  "call-in-reasoning": [
+    "A tool call stands inside the reasoning, and no answer follows it.",
+    "Ask the model again, or force a call with tool_choice.",
+  ],
   "cut-call": ["The reply stopped inside a tool call. What could not be read stays in content.", MORE_TOKENS],
   "cut-reply": ["The reply stopped at the length limit, so it may be incomplete.", MORE_TOKENS],
   "cut-marker": ["The reply stopped inside a marker, which stays in content.", MORE_TOKENS],
@@ -42,6 +48,7 @@ export const REPLY_RULES = {
     "model wrote.",
     "Check the message against the text.",
   ],
+  "bad-format": ["The answer does not fit the schema of response_format.", ASK_AGAIN],
   "bad-field": ["A field does not match the response_template, and its text stays in content.", ASK_AGAIN],
   "cut-field": ["The reply stopped inside a field of the response_template.", MORE_TOKENS],
   "missing-field": ["The reply lacks a field that the response_template requires.", ASK_AGAIN],
@@ -54,7 +61,7 @@ export const REPLY_RULES = {
 export type ReplyRule = keyof typeof REPLY_RULES;
 
 /** `data.text` is the part of the reply that the problem is about. */
-export type Problem = Diagnostic<ReplyRule, { text: string }>;
+export type Problem = Diagnostic<ReplyRule, { text: string; likelyCall?: ToolCall }>;
 
 /** `wording` replaces the rule's general message or remedy by a more exact one. */
 export function problem(
@@ -75,9 +82,18 @@ export interface ResponseProblem {
   message: string;
   /** The whole part of the reply that it is about. */
   text: string;
+  /** A guess at the call that the model meant. It is not checked, and is not safe to run. */
+  likely_call?: ToolCall;
 }
 
 export function toResponseProblem({ rule, message, remedy, data }: Problem): ResponseProblem {
   const kind = rule.replaceAll("-", "_") as ResponseProblem["kind"];
-  return { kind, message: `${message} ${remedy} The text: ${quote(data!.text)}`, text: data!.text };
+  const { text, likelyCall } = data!;
+  const guess = likelyCall ? " likely_call is a guess at what was meant: do not run it unchecked." : "";
+  return {
+    kind,
+    message: `${message} ${remedy}${guess} The text: ${quote(text)}`,
+    text,
+    ...likelyCall && { likely_call: likelyCall },
+  };
 }

@@ -20,7 +20,7 @@ interface CallList {
 }
 
 /** Within prose, an object may be a call if it starts with one of a call's fields. */
-function objectSign({ paths }: ObjectCall): string {
+export function objectSign({ paths }: ObjectCall): string {
   return `\\{(?=\\s*["']${anyOf([paths.name[0], paths.arguments[0], "type"])}["'])`;
 }
 
@@ -64,7 +64,7 @@ export function nextList(
 }
 
 /** Whether prose goes on after a call's marker, which is then only mentioned. */
-function isMention({ call }: CallsFormat, rest: string, { stopped }: ReplyText): boolean {
+export function isMention({ call }: CallsFormat, rest: string, { stopped }: ReplyText): boolean {
   if (!stopped && call.style !== "object" && /^\s*\S*$/.test(rest)) return false;
   return /^(?:[`'".,;:)]+(?:\s|$)| \p{L}+[ .,])/u.test(rest);
 }

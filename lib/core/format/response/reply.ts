@@ -12,7 +12,7 @@ export interface ReplyText {
 }
 
 /** What the prompt has written of the reply: all that follows its last header. */
-function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: ReplyFormat): string {
+export function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: ReplyFormat): string {
   const ends = anchors.filter((one) => prefix.includes(one)).map((one) =>
     prefix.lastIndexOf(one) + one.length
   );
@@ -25,6 +25,12 @@ function replyStartIn(prefix: string, { anchors, opened, endings, reasoning }: R
   return known ?? "";
 }
 
+/** The texts that may end a reply: the template's, and the tokenizer's stop and padding tokens. */
+export function endingsOf({ eos_token, pad_token, stops, pipeline }: Tokenizer, format: ReplyFormat): string[] {
+  const tokens = [eos_token, pad_token, ...(stops?.ids ?? []).map((id) => pipeline.added.get(id)?.content)];
+  return longestFirst([...format.endings, ...tokens.map((token) => token ?? "")]);
+}
+
 /** Joins the reply to what the prompt wrote of it, and takes its stop tokens off. */
 export function wholeReply(
   tokenizer: Tokenizer,
@@ -32,12 +38,7 @@ export function wholeReply(
   text: string,
   prefix?: string | null,
 ): ReplyText {
-  const { eos_token, pad_token, stops, pipeline } = tokenizer;
-  const tokens = [eos_token, pad_token, ...(stops?.ids ?? []).map((id) => pipeline.added.get(id)?.content)];
-  const written = withoutEndings(
-    text,
-    longestFirst([...format.endings, ...tokens.map((token) => token ?? "")]),
-  );
+  const written = withoutEndings(text, endingsOf(tokenizer, format));
   const stopped = written !== text;
   // A text that has the header itself needs nothing from the prompt.
   const header = markersIn(format.header).length ? matchAt(patternOf(format.header), written, 0) : undefined;

@@ -2,6 +2,8 @@
 import * as arquero from "arquero";
 import stringWidth from "string-width";
 import chartSchema from "vega-lite/vega-lite-schema.json" with { type: "json" };
+import type { Xgrammar } from "../xgrammar.ts";
+import { variable } from "./environment.ts";
 
 export function loadArquero(): typeof import("arquero") {
   return arquero;
@@ -29,4 +31,16 @@ export function loadStockTokenizer(): Promise<undefined> {
 
 export function loadTransformers(): never {
   throw new Error("An ONNX export cannot be run in a browser. Choose a model that has safetensors.");
+}
+
+let instances = 0;
+
+/** No bundler takes xgrammar as it is, so the site serves it with onnxruntime's files. It sets a global variable. */
+export async function loadXgrammar(): Promise<Xgrammar> {
+  const folder = variable("TOKENWALK_WASM_URL")?.replace(/\/?$/, "/");
+  const url = new URL("xgrammar.js", folder ? new URL(folder, location.href) : import.meta.url);
+  await import(`${url}#${instances++}`).catch((cause) => {
+    throw new Error(`${url} cannot be loaded. Copy @mlc-ai/web-xgrammar/lib/index.js there`, { cause });
+  });
+  return Reflect.get(globalThis, "xgrammar");
 }

@@ -18,7 +18,13 @@ interface FieldRegion {
   isCut: boolean;
 }
 
-function find(pattern: RegExp | undefined, text: string, at: number) {
+export interface Found {
+  start: number;
+  end: number;
+  captures: Record<string, string>;
+}
+
+function find(pattern: RegExp | undefined, text: string, at: number): Found | undefined {
   if (!pattern) return undefined;
   pattern.lastIndex = at;
   const match = pattern.exec(text);
@@ -28,17 +34,28 @@ function find(pattern: RegExp | undefined, text: string, at: number) {
     : undefined;
 }
 
+/** The earliest delimiter counts, then the longest, then an opener before the leftover's closer, then the first name. */
+export function findDelimiter(
+  fields: Field[],
+  delimiterOf: (field: Field) => RegExp | undefined,
+  text: string,
+  at: number,
+): (Found & { field: Field }) | undefined {
+  return fields
+    .flatMap((field) => {
+      const found = find(delimiterOf(field), text, at);
+      return found ? [{ field, ...found }] : [];
+    })
+    .sort((a, b) =>
+      a.start - b.start || b.end - a.end || Number(!a.field.open) - Number(!b.field.open) ||
+      (a.field.name < b.field.name ? -1 : 1)
+    )[0];
+}
+
 function* regionsOf(fields: Field[], text: string): Generator<FieldRegion> {
   const leftover = fields.find(({ open }) => !open);
-  const byName = fields.filter(({ open }) => open).sort((a, b) => a.name < b.name ? -1 : 1);
   for (let at = 0; at <= text.length;) {
-    // The earliest delimiter counts, then the longest, then an opener before the leftover's closer.
-    const [next] = [...byName, ...leftover ? [leftover] : []]
-      .flatMap((field) => {
-        const found = find(field.open ?? field.close, text, at);
-        return found ? [{ field, ...found }] : [];
-      })
-      .sort((a, b) => a.start - b.start || b.end - a.end);
+    const next = findDelimiter(fields, (field) => field.open ?? field.close, text, at);
     const body = text.slice(at, next?.start);
     if (body) yield { field: leftover, body, captures: {}, text: body, start: at, isCut: false };
     if (!next) return;
@@ -61,9 +78,9 @@ function* regionsOf(fields: Field[], text: string): Generator<FieldRegion> {
   }
 }
 
-function valueOf(
+function parseField(
   { content, content_args, transform: shape, transform_each }: Field,
-  { body, captures }: FieldRegion,
+  { body, captures }: Pick<FieldRegion, "body" | "captures">,
 ) {
   const value = CONTENT_PARSERS[content ?? "text"](body, content_args ?? {});
   if (shape == null) return value;
@@ -84,6 +101,19 @@ function castArguments(value: unknown, schemas: Schemas): void {
   }
 }
 
+/** Throws a SyntaxError if the region does not fit its field. */
+export function valueOf(field: Field, region: Pick<FieldRegion, "body" | "captures">, schemas: Schemas): unknown {
+  const value = parseField(field, region);
+  castArguments(value, schemas);
+  return value;
+}
+
+/** What the prompt has written of the reply. */
+export function afterAnchor({ start }: ResponseTemplate, prefix: string): string {
+  const anchor = [...prefix.matchAll(start)].at(-1);
+  return prefix.slice(anchor ? anchor.index + anchor[0].length : 0);
+}
+
 const isEmpty = (value: unknown) =>
   value === null || value === "" || ((Array.isArray(value) || isRecord(value)) && !Object.keys(value).length);
 
@@ -92,9 +122,7 @@ function cutRule({ name }: Field): ReplyRule {
   return name === "tool_calls" ? "cut-call" : "cut-field";
 }
 
-export function readDeclared(template: ResponseTemplate, text: string, prefix: string, schemas: Schemas) {
-  const anchor = [...prefix.matchAll(template.start)].at(-1);
-  const reply = prefix.slice(anchor ? anchor.index + anchor[0].length : 0) + text;
+export function readDeclared(template: ResponseTemplate, reply: string, schemas: Schemas) {
   const values = new Map(Object.entries(template.defaults));
   const sources = new Map<string, string>();
   const problems: Problem[] = [];
@@ -120,8 +148,7 @@ export function readDeclared(template: ResponseTemplate, text: string, prefix: s
     // A reply that is decoded without its stop token is whole all the same.
     if (region.isCut && field.name !== "content") problems.push(problem(cutRule(field), region.text));
     try {
-      const value = valueOf(field, region);
-      castArguments(value, schemas);
+      const value = valueOf(field, region, schemas);
       const earlier = values.get(field.name);
       if (field.join != null) {
         if (typeof value !== "string") throw new SyntaxError("Only strings can be joined.");

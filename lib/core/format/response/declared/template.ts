@@ -14,11 +14,14 @@ import { escapeRegex } from "../framing.ts";
 import { CONTENT_PARSERS, type ContentArgs, mapStrings, PLACEHOLDER } from "./content.ts";
 import { pythonRegex } from "./regex.ts";
 
+/** `finalTexts` are its literal texts, if none is the start of another. More text cannot change a match of those. */
+export type Delimiter = RegExp & { finalTexts?: string[] };
+
 export interface Field {
   name: string;
   /** The one field without an opener takes all the text that no other does. */
-  open?: RegExp;
-  close?: RegExp;
+  open?: Delimiter;
+  close?: Delimiter;
   content?: string;
   content_args?: ContentArgs;
   repeats?: boolean;
@@ -62,7 +65,7 @@ const FIELD_RULES = {
 
 type DeclaredFields = Record<string, unknown>;
 
-function anchor(place: string, given: DeclaredFields, name: string): RegExp | undefined {
+function anchor(place: string, given: DeclaredFields, name: string): Delimiter | undefined {
   const [literals, pattern] = [given[name], given[`${name}_pattern`]];
   if (literals != null && pattern != null) {
     throw new TypeError(`${place} has ${name} and ${name}_pattern. Keep one.`);
@@ -70,7 +73,10 @@ function anchor(place: string, given: DeclaredFields, name: string): RegExp | un
   if (pattern != null) return pythonRegex(`${place}.${name}_pattern`, pattern as string);
   if (literals == null) return undefined;
   const longestFirst = ([literals].flat() as string[]).sort((a, b) => b.length - a.length);
-  return new RegExp(longestFirst.map(escapeRegex).join("|"), "g");
+  const mayGrow = longestFirst.some((one) => longestFirst.some((other) => other !== one && other.startsWith(one)));
+  return Object.assign(new RegExp(longestFirst.map(escapeRegex).join("|"), "g"), {
+    finalTexts: mayGrow ? [] : longestFirst,
+  });
 }
 
 function compileField(name: string, given: DeclaredFields): Field {
