@@ -12,7 +12,13 @@ export { mask, type Reason, type TrainOn } from "./steps/mask.ts";
 export { truncate, type TruncateOptions } from "./steps/truncate.ts";
 export { pad } from "./steps/pad.ts";
 export type { PadOptions } from "./core/tokenizer/settings.ts";
-export { getResponseParser, type ParsedResponse, type ParseOptions, parseResponse, type ResponseParser } from "./steps/parse.ts";
+export {
+  getResponseParser,
+  type ParsedResponse,
+  type ParseOptions,
+  parseResponse,
+  type ResponseParser,
+} from "./steps/parse.ts";
 export type { ResponseEvent } from "./core/format/response/events.ts";
 export type { ResponseProblem } from "./core/format/response/problems.ts";
 

@@ -9,7 +9,13 @@ import type { Tokenizer } from "../core/tokenizer/tokenizer.ts";
 import { type ConversationOrMessages, messagesOf } from "./conversation.ts";
 import { DEFAULT_CANDIDATES, STEP_RULES, type StepOptions } from "./generate.ts";
 import { splitOptions } from "./helpers/chat-options.ts";
-import { constrain, forbidCalls, type ResponseFormat, type ToolChoice, wantedReply } from "./helpers/constraint.ts";
+import {
+  constrain,
+  forbidCalls,
+  type ResponseFormat,
+  type ToolChoice,
+  wantedReply,
+} from "./helpers/constraint.ts";
 import { encodeForReply } from "./helpers/deliver.ts";
 import { withReply } from "./helpers/history.ts";
 import { checkFormat, parseReply, withUsableTemplate } from "./helpers/read-reply.ts";
@@ -80,7 +86,8 @@ export async function chat(
   options: ReplyOptions = {},
 ): Promise<ChatReply> {
   checkValue("chat: options", options, OBJECT);
-  const { on_text, on_event, candidates: count, response_template, response_format, tool_choice, ...others } = options;
+  const { on_text, on_event, candidates: count, response_template, response_format, tool_choice, ...others } =
+    options;
   checkOptions("chat", { on_text, on_event, candidates: count }, OWN_RULES);
   const candidates = count ?? DEFAULT_CANDIDATES;
   const messages = messagesOf(conversation);
@@ -111,7 +118,12 @@ export async function chat(
 
   let [text, raw] = ["", ""];
   const { steps, cached_tokens } = await generateTurn(generation, {
-    decoder: new ReplyDecoder(tokenizer, prefill ? inputs.input_ids : [], prompt.text, stopStrings?.strings ?? []),
+    decoder: new ReplyDecoder(
+      tokenizer,
+      prefill ? inputs.input_ids : [],
+      prompt.text,
+      stopStrings?.strings ?? [],
+    ),
     constraint,
     candidates,
     reusesCache: isExactInAnyPasses(model),
@@ -146,7 +158,10 @@ function isExactInAnyPasses({ dtype, device }: Model): boolean {
   return dtype === "fp32" || (dtype === "q8" && device === "wasm");
 }
 
-function finishReason(stop: ReplyStep["stop"], { message, problems }: ParsedResponse): ChatReply["finish_reason"] {
+function finishReason(
+  stop: ReplyStep["stop"],
+  { message, problems }: ParsedResponse,
+): ChatReply["finish_reason"] {
   if (!stop) return "abort";
   if (stop === "max_new_tokens" || stop === "max_length") return "length";
   return message.tool_calls?.length && !problems.length ? "tool_calls" : "stop";

@@ -122,7 +122,9 @@ export async function* generateSteps(
   checkOptions("generateSteps", options, STEP_RULES);
   const generation = prepareGeneration("generateSteps", model, inputs, options);
   generation.settings.warnings.forEach(warn);
-  for await (const one of generationLoop(generation)) yield* stepsOf(one, options.candidates ?? DEFAULT_CANDIDATES);
+  for await (const one of generationLoop(generation)) {
+    yield* stepsOf(one, options.candidates ?? DEFAULT_CANDIDATES);
+  }
 }
 
 /** One step of the loop, for each row that had not ended. */

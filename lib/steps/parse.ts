@@ -73,7 +73,12 @@ export function parseResponse(
   const { message, problems } = readMessage(reader, text, reply);
   // Calls from a reply that was not read whole would only add problems that follow from the first.
   const found = problems.length ? problems : checkCalls(message, options.tools);
-  const explained = explainNearCalls(reader.format, { message, problems: found }, Boolean(reply?.stopped), reader.schemas);
+  const explained = explainNearCalls(
+    reader.format,
+    { message, problems: found },
+    Boolean(reply?.stopped),
+    reader.schemas,
+  );
   const parsed = { message, problems: explained.map(toResponseProblem) };
   unboxFloats(parsed);
   return parsed;
@@ -110,7 +115,9 @@ export function getResponseParser(tokenizer: Tokenizer, options: ParseOptions = 
   let text: string | undefined = "";
 
   function textSoFar(): string {
-    if (text === undefined) throw new Error("This parser was finalized. Call getResponseParser for each reply.");
+    if (text === undefined) {
+      throw new Error("This parser was finalized. Call getResponseParser for each reply.");
+    }
     return text;
   }
   function plain(events: ResponseEvent[]): ResponseEvent[] {
@@ -140,13 +147,19 @@ export function replyFormatOf(tokenizer: Tokenizer, options: ParseOptions): Repl
 
 /** What a reply is read by. There is always a `declared` or a learnt `format`. `begun` is what the prompt wrote of it. */
 function readerFor(caller: string, tokenizer: Tokenizer, options: ParseOptions) {
-  const { prefix, response_template = tokenizer.response_template } = templateVariables(options) as ParseOptions;
+  const { prefix, response_template = tokenizer.response_template } = templateVariables(
+    options,
+  ) as ParseOptions;
   if (prefix != null) checkValue(`${caller}: prefix`, prefix, { ...TEXT, remedy: "the prompt's text" });
   const declared = response_template == null ? undefined : compileTemplate(response_template);
   const hasTemplate = options.chat_template ?? tokenizer.chat_template;
   const format = declared && !hasTemplate ? undefined : replyFormatOf(tokenizer, options);
   const opened = format?.opened ?? "";
-  const begun = declared ? afterAnchor(declared, prefix ?? opened) : prefix == null ? opened : replyStartIn(prefix, format!);
+  const begun = declared
+    ? afterAnchor(declared, prefix ?? opened)
+    : prefix == null
+    ? opened
+    : replyStartIn(prefix, format!);
   return { declared, format, begun, schemas: schemasOf(options.tools) };
 }
 

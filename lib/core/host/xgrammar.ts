@@ -14,10 +14,21 @@ export interface XgrammarMatcher extends Handle {
 export interface Xgrammar {
   Grammar: {
     fromEBNF(rules: string): Promise<Handle>;
-    fromJSONSchema(schema: string, anyWhitespace: boolean, indent: number, separators: string[]): Promise<Handle>;
+    fromJSONSchema(
+      schema: string,
+      anyWhitespace: boolean,
+      indent: number,
+      separators: string[],
+    ): Promise<Handle>;
   };
   TokenizerInfo: {
-    createTokenizerInfo(tokens: string[], spelling: string, addsSpace: boolean, size: number, stops: number[]): Promise<Handle>;
+    createTokenizerInfo(
+      tokens: string[],
+      spelling: string,
+      addsSpace: boolean,
+      size: number,
+      stops: number[],
+    ): Promise<Handle>;
   };
   GrammarCompiler: {
     createGrammarCompiler(

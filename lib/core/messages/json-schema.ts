@@ -47,7 +47,11 @@ export function findSchemaFault(
 }
 
 /** As `findSchemaFault`, for a value of any type. */
-export function findValueFault(value: unknown, root: Fields, options: SchemaOptions): SchemaFault | undefined {
+export function findValueFault(
+  value: unknown,
+  root: Fields,
+  options: SchemaOptions,
+): SchemaFault | undefined {
   try {
     return check(plainNumbers(value), root, { ...options, root, results: new Map() });
   } catch (error) {

@@ -42,7 +42,8 @@ async function compile(state: Loaded, grammar: Grammar, { pipeline }: Speller, s
   const { library } = state;
   if (state.vocabulary?.tokenizer !== pipeline || state.vocabulary.size !== size) {
     // Every tokenizer's tokens are given as bytes, in the spelling of a byte-level vocabulary.
-    const spell = (id: number) => String.fromCharCode(...Array.from(pipeline.bytesOf(id), (byte) => BYTE_SPELLINGS[byte]));
+    const spell = (id: number) =>
+      String.fromCharCode(...Array.from(pipeline.bytesOf(id), (byte) => BYTE_SPELLINGS[byte]));
     const tokens = Array.from({ length: size }, (_, id) => spell(id));
     const info = await library.TokenizerInfo.createTokenizerInfo(tokens, "byte_level", false, size, []);
     state.vocabulary?.compiler.dispose();
@@ -54,7 +55,9 @@ async function compile(state: Loaded, grammar: Grammar, { pipeline }: Speller, s
   const key = JSON.stringify(grammar);
   if (state.grammar?.key !== key) {
     const rules = [grammar.rules];
-    for (const [name, schema] of Object.entries(grammar.schemas)) rules.push(await rulesFor(library, name, schema));
+    for (const [name, schema] of Object.entries(grammar.schemas)) {
+      rules.push(await rulesFor(library, name, schema));
+    }
     const parsed = await library.Grammar.fromEBNF(rules.join("\n"));
     const compiled = await state.vocabulary!.compiler.compileGrammar(parsed);
     parsed.dispose();
@@ -80,7 +83,10 @@ export function startMatcher(
     } catch (cause) {
       // xgrammar prints why it refuses a schema and then aborts, so the next grammar needs a new instance.
       loaded = undefined;
-      const reason = state.log.find((line) => line.startsWith("[FATAL]"))?.replace(/^.*?:\d+: (.* is false: )?/, "");
+      const reason = state.log.find((line) => line.startsWith("[FATAL]"))?.replace(
+        /^.*?:\d+: (.* is false: )?/,
+        "",
+      );
       throw new Error(`xgrammar refuses the schema (${reason?.trim() ?? "the console says why"})`, { cause });
     } finally {
       state.log.length = 0;

@@ -66,7 +66,8 @@ export const GENERATE_RULES: Readonly<Record<keyof GenerateOptions, Rule>> = {
   repetition_penalty: POSITIVE,
   no_repeat_ngram_size: integerFrom(0),
   bad_words_ids: {
-    accepts: (words) => Array.isArray(words) && words.every((ids) => Array.isArray(ids) && ids.length > 0 && ids.every(isId)),
+    accepts: (words) =>
+      Array.isArray(words) && words.every((ids) => Array.isArray(ids) && ids.length > 0 && ids.every(isId)),
     remedy: "a list of lists of token IDs, such as [[7], [8, 9]]",
   },
   num_return_sequences: integerFrom(1),
@@ -174,7 +175,9 @@ export function resolveSettings(
   const copies = read("num_return_sequences") ?? 1;
   if (copies > 1 && !sampling) {
     throw new RangeError(
-      `${placeOf("num_return_sequences")} is ${copies}, but the likeliest token is taken, so all would be the same. ` +
+      `${
+        placeOf("num_return_sequences")
+      } is ${copies}, but the likeliest token is taken, so all would be the same. ` +
         "Pass do_sample: true, or num_return_sequences: 1.",
     );
   }

@@ -12,7 +12,10 @@ import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 /** As in OpenAI's API. The schema is always enforced, whatever `strict` says. */
 export type ResponseFormat =
   | { type: "text" | "json_object" }
-  | { type: "json_schema"; json_schema: { name?: string; description?: string; schema: object; strict?: boolean | null } };
+  | {
+    type: "json_schema";
+    json_schema: { name?: string; description?: string; schema: object; strict?: boolean | null };
+  };
 
 /** As in OpenAI's API: any reply, no call, a call of any tool, or a call of this tool. */
 export type ToolChoice = "auto" | "none" | "required" | { type: "function"; function: { name: string } };
@@ -29,11 +32,15 @@ export interface ForbiddenTokens {
 function schemaIn(format: ResponseFormat): WantedReply["json"] {
   checkValue("chat: response_format", format, {
     accepts: (value) => isRecord(value) && ["text", "json_object", "json_schema"].includes(format.type),
-    remedy: '{ type: "json_schema", json_schema: { name, schema } }, { type: "json_object" } or { type: "text" }',
+    remedy:
+      '{ type: "json_schema", json_schema: { name, schema } }, { type: "json_object" } or { type: "text" }',
   });
   if (format.type !== "json_schema") return format.type === "text" ? undefined : { type: "object" };
   const schema = format.json_schema?.schema;
-  checkValue("chat: response_format.json_schema.schema", schema, { accepts: isRecord, remedy: "a JSON schema" });
+  checkValue("chat: response_format.json_schema.schema", schema, {
+    accepts: isRecord,
+    remedy: "a JSON schema",
+  });
   return schema as WantedReply["json"];
 }
 
@@ -51,7 +58,9 @@ export function wantedReply(
     accepts: () => choice === "required" || typeof name === "string",
     remedy: '"auto", "none", "required" or { type: "function", function: { name } }',
   });
-  if (!tools.size) throw new TypeError("chat: tool_choice asks for a call, but there are no tools. Give tools.");
+  if (!tools.size) {
+    throw new TypeError("chat: tool_choice asks for a call, but there are no tools. Give tools.");
+  }
   if (name === undefined) return { tools };
   if (tools.has(name)) return { tools: new Map([[name, tools.get(name)!]]) };
   const known = nearMiss(name, tools.keys()) ?? [...tools.keys()].join(" or ");
@@ -87,13 +96,17 @@ export async function constrain(
   const begun = replyStartIn(prompt, format);
   if (begun && !matcher._acceptString(begun)) {
     matcher.dispose();
-    throw refusal(`its start, ${quote(begun)}, does not fit. Remove the prefill, or write it as {"key": "value", …`);
+    throw refusal(
+      `its start, ${quote(begun)}, does not fit. Remove the prefill, or write it as {"key": "value", …`,
+    );
   }
 
   // To the grammar a control token is text, which a JSON string could hold. Only those of the format may be written.
   const written = grammar.rules + Object.values(grammar.schemas);
   const controls = tokenizer.added_tokens
-    .filter(({ id, content, special }) => special && !settings.eos.includes(id) && !written.includes(content));
+    .filter(({ id, content, special }) =>
+      special && !settings.eos.includes(id) && !written.includes(content)
+    );
   let allowed = await matcher.getNextTokenBitmask();
   let forbidden: ForbiddenTokens;
 
@@ -110,7 +123,9 @@ export async function constrain(
       count++;
     }
     if (!scores.some(Number.isFinite)) {
-      throw refusal("every token that fits is forbidden by another option, such as min_new_tokens. Remove that");
+      throw refusal(
+        "every token that fits is forbidden by another option, such as min_new_tokens. Remove that",
+      );
     }
     const listed = likeliest(removed, candidates).map((id) => ({ id, probability: probabilities[id] }));
     forbidden = { count, probability: Math.min(probability, 1), candidates: listed };
@@ -130,7 +145,10 @@ export async function constrain(
 /** A model may call a tool that only the history shows. It cannot if the tokens that mark a call are forbidden. */
 export function forbidCalls({ settings }: Generation, tokenizer: Tokenizer, format: ReplyFormat): void {
   const signs = format.calls?.signs ?? [];
-  const marksCall = (text: string) => format.callMarkers.includes(text) && signs.some((sign) => sign.endsWith(text));
-  const markers = tokenizer.added_tokens.filter(({ id, content }) => marksCall(content) && !settings.eos.includes(id));
+  const marksCall = (text: string) =>
+    format.callMarkers.includes(text) && signs.some((sign) => sign.endsWith(text));
+  const markers = tokenizer.added_tokens.filter(({ id, content }) =>
+    marksCall(content) && !settings.eos.includes(id)
+  );
   settings.processing.suppress_tokens.push(...markers.map(({ id }) => id));
 }

@@ -40,7 +40,9 @@ export function parseReply(
   }
   if (stop && stop !== "stop_string") return { message, problems };
   // More tokens would not have helped.
-  const remedy = stop ? "A stop string ended it, so change stop_strings." : "Send messages again to continue it.";
+  const remedy = stop
+    ? "A stop string ended it, so change stop_strings."
+    : "Send messages again to continue it.";
   const reworded = problems.map((one) =>
     isCut(one) ? { ...one, message: one.message.replace(problem("cut-reply", "").remedy!, remedy) } : one
   );
@@ -48,7 +50,10 @@ export function parseReply(
 }
 
 /** A grammar cannot express every keyword of a schema, and a stop string may cut the JSON. So the answer is checked. */
-export function checkFormat({ message, problems }: ParsedResponse, schema?: Record<string, unknown>): ResponseProblem[] {
+export function checkFormat(
+  { message, problems }: ParsedResponse,
+  schema?: Record<string, unknown>,
+): ResponseProblem[] {
   if (!schema || problems.length || message.tool_calls?.length) return problems;
   const text = String(message.content ?? "");
   const read = tryJson(text);

@@ -44,9 +44,15 @@ export class ReplyDecoder {
     this.#held.push({ text, raw });
     const offset = this.#before.length;
     const seen = this.#before + this.#held.map((piece) => piece.raw).join("");
-    const starts = this.#stops.map((stop) => seen.indexOf(stop, offset - stop.length + 1)).filter((at) => at >= 0);
+    const starts = this.#stops.map((stop) => seen.indexOf(stop, offset - stop.length + 1)).filter((at) =>
+      at >= 0
+    );
     this.isStopped = starts.length > 0;
-    let end = this.isStopped ? Math.min(...starts) : id === undefined ? seen.length : seen.length - this.#longest;
+    let end = this.isStopped
+      ? Math.min(...starts)
+      : id === undefined
+      ? seen.length
+      : seen.length - this.#longest;
     const mayStart = (at: number) => this.#stops.some((stop) => stop.startsWith(seen.slice(Math.max(at, 0))));
     while (!this.isStopped && end < seen.length && !mayStart(end)) end++;
     return this.#release(Math.max(0, end - offset), end >= seen.length);

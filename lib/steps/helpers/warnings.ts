@@ -18,7 +18,11 @@ const printedFor = new WeakMap<object, Set<string>>();
 const MOST_REMEMBERED = 1000;
 
 /** Each turn of a chat repeats the history and the options. So a warning is printed once for each `owner`. */
-export function warnOnce(owner: object, messages: readonly string[], options: ApplyChatTemplateOptions): void {
+export function warnOnce(
+  owner: object,
+  messages: readonly string[],
+  options: ApplyChatTemplateOptions,
+): void {
   if (options.tokenizer_kwargs?.verbose === false) return;
   const printed = printedFor.get(owner) ?? new Set();
   printedFor.set(owner, printed);

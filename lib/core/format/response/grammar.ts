@@ -45,7 +45,9 @@ class Rules {
 
   /** Any text, through the first `closer`. */
   through(closer: string): string {
-    return this.named(`TagDispatch(stop_eos=false, stop_str=(${literal(closer)}), loop_after_dispatch=false)`);
+    return this.named(
+      `TagDispatch(stop_eos=false, stop_str=(${literal(closer)}), loop_after_dispatch=false)`,
+    );
   }
 }
 
@@ -59,19 +61,35 @@ function framing(text: string, name: string, key = ""): string {
 
 /** An argument from the end of its key on. Gives its value, and the texts that are left to follow that. */
 function argumentValue(rules: Rules, pair: ArgumentFormat, schema: Schema, key: string) {
-  const [lead, more, last] = [pair.before, pair.more, pair.last].map((one) => one.replaceAll(PROBE.key, () => key));
+  const [lead, more, last] = [pair.before, pair.more, pair.last].map((one) =>
+    one.replaceAll(PROBE.key, () => key)
+  );
   if (pair.kind === "literal") return { lead, value: rules.json(schema), more, last };
   if (pair.kind === "backslashes" && lead.endsWith('"')) {
     const value = rules.json({ ...schema, type: "string" });
     return { lead: lead.slice(0, -1), value, more: more.slice(1), last: last.slice(1) };
   }
-  const choices = ["const" in schema ? [schema.const] : schema.enum ?? []].flat().filter((one) => typeof one === "string");
+  const choices = ["const" in schema ? [schema.const] : schema.enum ?? []].flat().filter((one) =>
+    typeof one === "string"
+  );
   if (choices.length) return { lead, value: either(choices.map(literal)), more, last };
   // The value ends at the first marker or sign that both continuations start with.
   const shared = sharedStart(more, last);
   const [closer] = /^\s*(?:<[^<>]*>|\S)/.exec(shared) ?? [];
-  if (!closer) return { lead, value: `[^${literal(more[0] + last[0]).slice(1, -1).replace(/[\]^-]/g, "\\$&")}]*`, more, last };
-  return { lead, value: rules.through(closer), more: more.slice(closer.length), last: last.slice(closer.length) };
+  if (!closer) {
+    return {
+      lead,
+      value: `[^${literal(more[0] + last[0]).slice(1, -1).replace(/[\]^-]/g, "\\$&")}]*`,
+      more,
+      last,
+    };
+  }
+  return {
+    lead,
+    value: rules.through(closer),
+    more: more.slice(closer.length),
+    last: last.slice(closer.length),
+  };
 }
 
 type WriteCall = (given: FunctionCall["arguments"]) => string;
@@ -86,10 +104,15 @@ function callWithPairs(rules: Rules, write: WriteCall, name: string, tools: Sche
     const stated = argumentTypes(tools, name, key);
     const pair = learnArgument(write, !stated.length || stated.includes("string") ? "string" : stated[0]);
     if (!pair && !isRequired) continue;
-    if (!pair) throw new Error(`the way in which this template writes ${quote(key)} of ${quote(name)} is not known`);
+    if (!pair) {
+      throw new Error(`the way in which this template writes ${quote(key)} of ${quote(name)} is not known`);
+    }
     const own = { $defs, definitions, ...isRecord(schema) ? schema : {} };
     const { lead, value, more, last } = argumentValue(rules, pair, JSON.parse(JSON.stringify(own)), key);
-    const sequels = [...mayEnd ? [framing(last, name)] : [], ...following ? [`${framing(more, name)} ${following}`] : []];
+    const sequels = [
+      ...mayEnd ? [framing(last, name)] : [],
+      ...following ? [`${framing(more, name)} ${following}`] : [],
+    ];
     const argument = `${literal(key)} ${framing(lead, name)} ${value} ${either(sequels)}`;
     following = rules.named(isRequired || !following ? argument : either([argument, following]));
     mayEnd &&= !isRequired;
@@ -107,19 +130,27 @@ function call(rules: Rules, format: ReplyFormat, write: WriteCall, name: string,
   const { start, end } = argumentsIn(text)!;
   const { required, ...parameters } = tools.get(name)!;
   const isOpen = ["$ref", "anyOf", "oneOf", "allOf"].some((keyword) => keyword in parameters);
-  const schema = { ...!isOpen && { properties: {} }, ...parameters, type: "object", required: required ?? [] };
+  const schema = {
+    ...!isOpen && { properties: {} },
+    ...parameters,
+    type: "object",
+    required: required ?? [],
+  };
   return `${framing(text.slice(0, start), name)} ${rules.json(schema)} ${framing(text.slice(end), name)}`;
 }
 
 /** The grammar of a whole reply, from its header on. Reasoning before the answer is any text. */
 export function replyGrammar(format: ReplyFormat, { json, tools }: WantedReply): Grammar {
-  if (tools.size && !format.calls) throw new Error("no format of tool calls could be learnt from this template");
+  if (tools.size && !format.calls) {
+    throw new Error("no format of tool calls could be learnt from this template");
+  }
   const rules = new Rules();
   const [open, close] = [format.reasoning?.open.trim(), format.reasoning?.close.trim()];
   const afterReasoning = (text = "") => ((close && after(text, close)) ?? text).trim();
 
   function answer(reasoning: string): string {
-    const write: WriteCall = (given) => afterReasoning(format.write({ reasoning, calls: [probeCall(given)] }));
+    const write: WriteCall = (given) =>
+      afterReasoning(format.write({ reasoning, calls: [probeCall(given)] }));
     const choices = [...tools.keys()].map((name) => call(rules, format, write, name, tools));
     const opener = before(afterReasoning(format.write({ reasoning, content: PROBE.content })), PROBE.content);
     if (json) choices.push(`${literal(opener ?? "")} ${rules.json(json)}`);
@@ -131,5 +162,8 @@ export function replyGrammar(format: ReplyFormat, { json, tools }: WantedReply):
   if (close && (open || !format.reasoning!.optional)) {
     replies.push(`${literal(open!)} ${rules.through(close)} ${SPACE} ${answer(PROBE.reasoning)}`);
   }
-  return { rules: [`root ::= ${SPACE} ${either(replies)}`, ...rules.lines].join("\n"), schemas: rules.schemas };
+  return {
+    rules: [`root ::= ${SPACE} ${either(replies)}`, ...rules.lines].join("\n"),
+    schemas: rules.schemas,
+  };
 }

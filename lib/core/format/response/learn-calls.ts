@@ -86,7 +86,8 @@ function enclosing(text: string, accepts: (value: unknown) => unknown, quoteMark
 }
 
 /** Where a probe call has its arguments, if they are JSON. */
-export const argumentsIn = (text: string): { start: number; end: number } | undefined => enclosing(text, isArguments);
+export const argumentsIn = (text: string): { start: number; end: number } | undefined =>
+  enclosing(text, isArguments);
 
 /** Undefined if the template writes no calls, or writes them in a way that cannot be read back safely. */
 export function learnCalls(write: Write): CallFormat | undefined {
@@ -166,7 +167,10 @@ const SAMPLES: [type: string, value: unknown, pattern: string][] = [
 
 type WriteArguments = (given: FunctionCall["arguments"]) => string | undefined;
 
-function frameSample(write: WriteArguments, [type, value, pattern]: typeof SAMPLES[number]): ArgumentFormat | undefined {
+function frameSample(
+  write: WriteArguments,
+  [type, value, pattern]: typeof SAMPLES[number],
+): ArgumentFormat | undefined {
   const alone = after(write({ [KEY]: value }), KEY) ?? "";
   const followed = between(write({ [KEY]: value, [NEXT_KEY]: value }), KEY, NEXT_KEY) ?? "";
   const [first, second] = [search(pattern, alone), search(pattern, followed)];

@@ -58,7 +58,8 @@ function fromJson(text: string, schemas: Schemas): Guess | undefined {
   const start = text.indexOf("{");
   if (start < 0) return undefined;
   const read = readValue(text, start);
-  const object = read?.value ?? [repairJson(text.slice(start).replace(/(?:\s*(?:<[^<>]*>|```)){1,4}\s*$/, ""))].flat()[0];
+  const object = read?.value ??
+    [repairJson(text.slice(start).replace(/(?:\s*(?:<[^<>]*>|```)){1,4}\s*$/, ""))].flat()[0];
   if (!isRecord(object)) return undefined;
   const fault = read?.isJson ? "Its markers or the names of its fields differ." : "Its JSON is not valid.";
   const name = toolIn(text.slice(0, start), schemas);
@@ -97,12 +98,14 @@ function guessCall(format: ReplyFormat | undefined, text: string, schemas: Schem
 /** Puts declared names in place of misspelt ones. */
 function respell({ name: written, arguments: given }: FunctionCall, schemas: Schemas): FunctionCall {
   const meant = (word: string, known: string[]) =>
-    known.includes(word) ? word : nearMiss(word, known) ?? nearMiss(word.replace(/^.*[.:]/, ""), known) ?? word;
+    known.includes(word)
+      ? word
+      : nearMiss(word, known) ?? nearMiss(word.replace(/^.*[.:]/, ""), known) ?? word;
   const name = meant(written, [...schemas.keys()]);
   const unused = Object.keys(propertiesOf(schemas, name)).filter((key) => !Object.hasOwn(given, key));
-  const entries = Object.entries(given).map(([key, value]) =>
-    [Object.hasOwn(propertiesOf(schemas, name), key) ? key : meant(key, unused), value]
-  );
+  const entries = Object.entries(given).map((
+    [key, value],
+  ) => [Object.hasOwn(propertiesOf(schemas, name), key) ? key : meant(key, unused), value]);
   const respelt = Object.fromEntries(entries);
   return { name, arguments: Object.keys(respelt).length === entries.length ? respelt : given };
 }

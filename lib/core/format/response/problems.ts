@@ -8,7 +8,10 @@ const ASK_AGAIN = "Ask the model again.";
 
 export const REPLY_RULES = {
   "cut-reasoning": ["The reply stopped inside its reasoning, so it has no answer yet.", MORE_TOKENS],
-  "unclosed-reasoning": ["The model ended its turn without closing its reasoning, so it gave no answer.", ASK_AGAIN],
+  "unclosed-reasoning": [
+    "The model ended its turn without closing its reasoning, so it gave no answer.",
+    ASK_AGAIN,
+  ],
   "call-in-reasoning": [
     "A tool call stands inside the reasoning, and no answer follows it.",
     "Ask the model again, or force a call with tool_choice.",

@@ -26,7 +26,10 @@ export function replyStartIn(prefix: string, { anchors, opened, endings, reasoni
 }
 
 /** The texts that may end a reply: the template's, and the tokenizer's stop and padding tokens. */
-export function endingsOf({ eos_token, pad_token, stops, pipeline }: Tokenizer, format: ReplyFormat): string[] {
+export function endingsOf(
+  { eos_token, pad_token, stops, pipeline }: Tokenizer,
+  format: ReplyFormat,
+): string[] {
   const tokens = [eos_token, pad_token, ...(stops?.ids ?? []).map((id) => pipeline.added.get(id)?.content)];
   return longestFirst([...format.endings, ...tokens.map((token) => token ?? "")]);
 }

@@ -62,7 +62,12 @@ export class LearntStream implements EventStream {
   #closedCalls = 0;
 
   /** `asReply` makes a reply of the text that was fed. `endings` are the texts that may end it. */
-  constructor(format: ReplyFormat, schemas: Schemas, endings: string[], asReply: (text: string) => ReplyText) {
+  constructor(
+    format: ReplyFormat,
+    schemas: Schemas,
+    endings: string[],
+    asReply: (text: string) => ReplyText,
+  ) {
     this.#format = format;
     this.#schemas = schemas;
     this.#endings = endings;
@@ -75,9 +80,11 @@ export class LearntStream implements EventStream {
       anyOf(framings.filter((one) => markersIn(one).length)),
       ...[...endings, ...markers, reasoning?.close.trim()].flatMap((one) => one ? [escapeRegex(one)] : []),
     ];
-    this.#call = new RegExp(anywhere, "g");
+    this.#call = new RegExp(anywhere);
     this.#firstCall = new RegExp(`^\\s*(?:${first})`);
-    this.#unfinishedFirstCall = new RegExp(`^\\s*(?:${partialOf([first, anyOf(framings), anyOf(contentOpens)].join("|"))})\\s*${END}`);
+    this.#unfinishedFirstCall = new RegExp(
+      `^\\s*(?:${partialOf([first, anyOf(framings), anyOf(contentOpens)].join("|"))})\\s*${END}`,
+    );
     this.#reasoningEnd = new RegExp(reasoning ? escapeRegex(reasoning.close.trim()) : "(?!)");
     this.#unfinished = new RegExp(`(?:${partialOf(patterns.join("|"))})\\s*${END}|[\\ud800-\\udbff]${END}`);
     const tail = calls && after(format.write({ calls: [probeCall()] }), PROBE.value);
@@ -124,7 +131,11 @@ export class LearntStream implements EventStream {
 
   #read(length: number) {
     const reply = this.#asReply(this.#passed + this.#pending.slice(0, length));
-    const parts = readReply({ ...this.#format, calls: undefined }, { ...reply, stopped: false }, this.#schemas);
+    const parts = readReply(
+      { ...this.#format, calls: undefined },
+      { ...reply, stopped: false },
+      this.#schemas,
+    );
     // The reader trims reasoning, and so a block that is still open is known by its problem.
     const isReasoning = parts.problems.some(({ rule }) => rule === "cut-reasoning");
     return { ...parts, isReasoning };
@@ -133,21 +144,17 @@ export class LearntStream implements EventStream {
   /** Has the reader take the framing off the start of a part. From then on, the part's text is passed on as it is. */
   #findPart(): void {
     const closer = this.#reasoningEnd.exec(this.#pending);
-    const call = this.#nextCall(0);
-    if (closer && (!call || closer.index < call.index || this.#read(call.index).isReasoning)) {
-      const length = closer.index + closer[0].length;
-      const { reasoning, content, isReasoning } = this.#read(length);
-      if (!content.trim() && !isReasoning) {
-        this.#take(length);
-        this.#complete(REASONING, reasoning);
-        return this.#findPart();
-      }
-    }
+    const call = this.#nextCall();
+    const isCloserFirst = closer && (!call || closer.index < call.index || this.#read(call.index).isReasoning);
+    if (isCloserFirst && this.#passReasoningEnd()) return this.#findPart();
     if (this.#unfinishedFirstCall.test(this.#pending)) return;
     const isCallFirst = this.#firstCall.test(this.#pending);
-    const length = isCallFirst ? 0 : this.#certainLength(Math.min(call?.index ?? Infinity, closer?.index ?? Infinity));
+    const length = isCallFirst
+      ? 0
+      : this.#certainLength(Math.min(call?.index ?? Infinity, closer?.index ?? Infinity));
     const { reasoning, content, isReasoning } = this.#read(length);
-    const isText = content.trim() && ![...this.#format.markers, ...this.#format.contentOpens].includes(content.trim());
+    const isText = content.trim() &&
+      ![...this.#format.markers, ...this.#format.contentOpens].includes(content.trim());
     if (isReasoning ? reasoning : isText) {
       this.#take(length);
       this.#send(isReasoning ? REASONING : CONTENT, isReasoning ? reasoning : content);
@@ -160,17 +167,26 @@ export class LearntStream implements EventStream {
   #continueReasoning(): void {
     const closer = this.#reasoningEnd.exec(this.#pending);
     this.#send(REASONING, this.#take(this.#certainLength(closer?.index)));
-    if (!closer) return;
-    this.#state = this.#read(this.#pending.indexOf(closer[0]) + closer[0].length).content ? "waiting" : "between";
+    if (closer) this.#state = this.#passReasoningEnd() ? "between" : "waiting";
   }
 
-  #nextCall(from: number): RegExpExecArray | null {
-    this.#call.lastIndex = from;
+  /** Closes the reasoning at the first closer, if the reader takes that for its end. */
+  #passReasoningEnd(): boolean {
+    const closer = this.#reasoningEnd.exec(this.#pending)!;
+    const length = closer.index + closer[0].length;
+    const { reasoning, content, isReasoning } = this.#read(length);
+    if (content.trim() || isReasoning) return false;
+    this.#take(length);
+    this.#complete(REASONING, reasoning);
+    return true;
+  }
+
+  #nextCall(): RegExpExecArray | null {
     return this.#call.exec(this.#pending);
   }
 
   #continueContent(): void {
-    for (let call; (call = this.#nextCall(0));) {
+    for (let call; (call = this.#nextCall());) {
       const before = this.#sent[CONTENT] + this.#pending.slice(0, call.index);
       const rest = this.#pending.slice(call.index + call[0].length);
       const isProse = isQuoted(before, "") ||
@@ -182,7 +198,7 @@ export class LearntStream implements EventStream {
       this.#send(CONTENT, this.#take(this.#certainLength(call.index)));
       if (rest.length < MENTION_LENGTH && !/[{<=(\n]/.test(rest)) return;
       if (isQuoted(before, QUOTING_SEQUEL)) this.#state = "waiting";
-      else this.#startCall(this.#nextCall(0)!.index);
+      else this.#startCall(this.#nextCall()!.index);
       return;
     }
     this.#send(CONTENT, this.#take(this.#certainLength()));
@@ -212,7 +228,7 @@ export class LearntStream implements EventStream {
 
   /** Text after a call is joined to the content in ways that depend on what follows, so it waits for the end. */
   #findNextCall(): void {
-    const call = this.#nextCall(0);
+    const call = this.#nextCall();
     if (call && !this.#pending.slice(0, call.index).trim()) this.#startCall(call.index);
     else if (this.#certainLength()) this.#state = "waiting";
   }

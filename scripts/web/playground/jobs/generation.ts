@@ -1,6 +1,7 @@
 /** Generates a reply one token per call, so that the page can pause between tokens. */
 import { generateSteps, type Model, type Step } from "../../../../lib/mod.ts";
-import { parseReply, replyStream } from "../../../../lib/steps/chat.ts";
+import { parseReply } from "../../../../lib/steps/helpers/read-reply.ts";
+import { replyStream } from "../../../../lib/steps/helpers/reply-text.ts";
 import { encodeForReply } from "../../../../lib/steps/helpers/deliver.ts";
 import { stringifyJson } from "../../../../lib/core/jinja/mod.ts";
 import { nameOf } from "../../../../lib/view/generation.ts";

@@ -102,7 +102,11 @@ function castArguments(value: unknown, schemas: Schemas): void {
 }
 
 /** Throws a SyntaxError if the region does not fit its field. */
-export function valueOf(field: Field, region: Pick<FieldRegion, "body" | "captures">, schemas: Schemas): unknown {
+export function valueOf(
+  field: Field,
+  region: Pick<FieldRegion, "body" | "captures">,
+  schemas: Schemas,
+): unknown {
   const value = parseField(field, region);
   castArguments(value, schemas);
   return value;

@@ -2,7 +2,7 @@
 import type { EventStream, ResponseEvent } from "../events.ts";
 import { partialOf } from "../partial.ts";
 import type { Schemas } from "../schema.ts";
-import { type Found, findDelimiter, valueOf } from "./read.ts";
+import { findDelimiter, type Found, valueOf } from "./read.ts";
 import type { Delimiter, Field, ResponseTemplate } from "./template.ts";
 
 /** How much of the text that was sent on is kept, for patterns that look behind. */
@@ -48,7 +48,9 @@ export class DeclaredStream implements EventStream {
       const inside = this.#region?.field.open && this.#region.field;
       const candidates = inside ? [inside] : this.#fields;
       const delimiterOf = (field: Field) => inside ? field.close : field.open ?? field.close;
-      const undecided = candidates.map((field) => isWhole ? Infinity : this.#undecidedFrom(delimiterOf(field)));
+      const undecided = candidates.map((field) =>
+        isWhole ? Infinity : this.#undecidedFrom(delimiterOf(field))
+      );
       const held = Math.min(...undecided);
       const next = findDelimiter(candidates, delimiterOf, this.#text, this.#at);
       if (!next || next.start >= held) return this.#send(Math.min(held, this.#text.length));

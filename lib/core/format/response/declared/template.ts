@@ -73,7 +73,9 @@ function anchor(place: string, given: DeclaredFields, name: string): Delimiter |
   if (pattern != null) return pythonRegex(`${place}.${name}_pattern`, pattern as string);
   if (literals == null) return undefined;
   const longestFirst = ([literals].flat() as string[]).sort((a, b) => b.length - a.length);
-  const mayGrow = longestFirst.some((one) => longestFirst.some((other) => other !== one && other.startsWith(one)));
+  const mayGrow = longestFirst.some((one) =>
+    longestFirst.some((other) => other !== one && other.startsWith(one))
+  );
   return Object.assign(new RegExp(longestFirst.map(escapeRegex).join("|"), "g"), {
     finalTexts: mayGrow ? [] : longestFirst,
   });
