@@ -154,7 +154,10 @@ for (const [inputs, options, stored, pattern] of WARNINGS) {
 
 const REFUSED = [
   [prompt, {}, { num_beams: 4 }, /sets num_beams to 4.*\{ num_beams: 1 \}/, { num_beams: 1 }],
-  [prompt, {}, { bad_words_ids: [[3]] }, /sets bad_words_ids/, { bad_words_ids: null }],
+  [prompt, {}, { sequence_bias: [[[3], 1]] }, /sets sequence_bias/, { sequence_bias: null }],
+  [prompt, { num_return_sequences: 2 }, {}, /all would be the same/, { do_sample: true }],
+  [prompt, { bad_words_ids: [3] }, {}, /a list of lists/, { bad_words_ids: [[3]] }],
+  [prompt, {}, { bad_words_ids: [[3, 48]] }, /json: bad_words_ids is 48/, { bad_words_ids: null }],
   [prompt, { do_sample: true }, { typical_p: 0.1 }, /sets typical_p to 0.1/, { do_sample: false }],
   [prompt, { num_beams: 2 }, {}, /does not apply num_beams/, { num_beams: 1 }],
   [prompt, {}, { stop_strings: ["a"] }, /stop_strings needs the tokens' text/, { stop_strings: null }],

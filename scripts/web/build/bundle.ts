@@ -39,6 +39,8 @@ export async function bundleApp(site: string, entries: Record<string, string>): 
   const outdir = join(site, "app");
   const entryPoints = Object.entries(entries).map(([out, path]) => ({ out, in: join(WEB, path) }));
   await runEsbuild({ entryPoints, outdir, format: "esm", splitting: true });
-  const from = dirname(createRequire(import.meta.url).resolve("onnxruntime-web"));
+  const require = createRequire(import.meta.url);
+  copyFile(require.resolve("@mlc-ai/web-xgrammar"), join(outdir, "xgrammar.js"));
+  const from = dirname(require.resolve("onnxruntime-web"));
   for (const name of ONNXRUNTIME) copyFile(join(from, name), join(outdir, name));
 }

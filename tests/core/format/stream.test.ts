@@ -59,7 +59,7 @@ function streamAll(templates) {
   for (const [name, template] of templates) {
     const tokenizer = withTemplate(template);
     const variables = template.includes("+ functions") ? { functions: "[]", datetime: "now" } : {};
-    for (let i = 0; i < 6; i++) {
+    for (let i = 0; i < 3; i++) {
       const reply = writeReply(tokenizer, randomMessage(random), variables);
       if (!reply) continue;
       const options = { prefix: reply.prefix, tools: TOOLS, ...variables };

@@ -145,7 +145,8 @@ export class LearntStream implements EventStream {
   #findPart(): void {
     const closer = this.#reasoningEnd.exec(this.#pending);
     const call = this.#nextCall();
-    const isCloserFirst = closer && (!call || closer.index < call.index || this.#read(call.index).isReasoning);
+    const isCloserFirst = closer &&
+      (!call || closer.index < call.index || this.#read(call.index).isReasoning);
     if (isCloserFirst && this.#passReasoningEnd()) return this.#findPart();
     if (this.#unfinishedFirstCall.test(this.#pending)) return;
     const isCallFirst = this.#firstCall.test(this.#pending);
