@@ -31,6 +31,7 @@ export const {
   generate,
   generateSteps,
   getChatTemplate,
+  getResponseParser,
   loadDefault,
   loadModel,
   loadTokenizer,
