@@ -1,6 +1,7 @@
 /** Which model a lesson runs on, and the hashes of its files. */
 import { basename } from "../core/host/disk.ts";
 import { type Fallback, loadOrFallBack } from "../core/hub/default-model.ts";
+import { VOCABULARY_FILES } from "../core/hub/file.ts";
 import { sha256, sha256File } from "../core/hub/hash.ts";
 import { openFiles } from "../core/hub/open.ts";
 import { PINNED } from "../core/hub/pinned.ts";
@@ -25,7 +26,7 @@ export interface ChosenModel {
 async function examine(source: string, weights: boolean): Promise<ChosenModel> {
   const tokenizer = await loadTokenizer(source);
   const files = await openFiles(source);
-  const vocabulary = "tokenizer.json" in tokenizer.files ? "tokenizer.json" : "vocab.json";
+  const vocabulary = ["vocab.json", ...VOCABULARY_FILES].find((name) => name in tokenizer.files)!;
   const hashed = {
     [vocabulary]: await files.get(vocabulary),
     ...weights ? await fetchModel(files) : {},
