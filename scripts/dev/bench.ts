@@ -12,6 +12,7 @@ const SUITES: Record<string, () => Promise<{ run(bench: Bench): Promise<void> }>
   generation: () => import("./bench/generation.ts"),
   browser: () => import("./bench/browser.ts"),
   playground: () => import("./bench/playground.ts"),
+  kernel: () => import("./bench/kernel.ts"),
   q8: () => import("./bench/q8.ts"),
 };
 

@@ -37,15 +37,22 @@ export async function askInDialog(
   return button.accept ? choices[buttons.findIndex(({ checked }) => checked)] : undefined;
 }
 
-/** Gives a function that updates one notification with a progress bar. A call without text closes it. */
-export function progressNotice(packages: Packages): (text?: string, fraction?: number) => void {
-  const { Notification } = packages["@jupyterlab/apputils"];
-  let id: string | undefined;
-  return (message, fraction) => {
-    // At a fraction of 1 the notification would close, while the hash is still being checked.
-    const options = { autoClose: false, progress: fraction && Math.min(fraction, 0.99) };
-    if (message && id) return Notification.update({ id, message, ...options });
-    if (id) Notification.dismiss(id);
-    id = message && Notification.emit(message, "in-progress", options);
+/**
+ * Gives a function that updates one notice with a progress bar. A call without text closes it. It is not one of
+ * JupyterLab's notifications, which appear after a delay, and stay open if they are dismissed before that.
+ */
+export function progressNotice(): (text?: string, fraction?: number) => void {
+  const notice = Object.assign(element("div"), { className: "tokenwalk-progress", role: "status" });
+  notice.style.cssText = `position: fixed; right: 12px; bottom: 36px; z-index: 100; box-sizing: border-box;
+    width: min(380px, 100vw - 24px); padding: 12px; overflow-wrap: anywhere; box-shadow: var(--jp-elevation-z6);
+    background: var(--jp-layout-color1); color: var(--jp-ui-font-color1);
+    font: var(--jp-ui-font-size1) var(--jp-ui-font-family)`;
+  return (text, fraction) => {
+    if (!text) return notice.remove();
+    const bar = element("progress");
+    bar.style.width = "100%";
+    if (Number.isFinite(fraction)) bar.value = fraction!;
+    notice.replaceChildren(text, bar);
+    if (!notice.isConnected) document.body.append(notice);
   };
 }

@@ -3,12 +3,14 @@
  * and `get`, so it needs no webpack.
  */
 import { remember } from "../page/choices.ts";
-import type { App, KernelOptions, Packages } from "./jupyterlab.ts";
+import { guardDocuments } from "./documents.ts";
+import type { App, Contents, KernelOptions, Packages } from "./jupyterlab.ts";
 import { defineKernel } from "./kernel.ts";
 
 /** The page's packages, by name and version. */
 type Scope = Record<string, Record<string, { get(): Promise<() => unknown> }>>;
 
+const PHONE = "(max-width: 760px)";
 const SHARED = ["@jupyterlite/services", "@jupyterlab/apputils", "@jupyterlab/mainmenu", "@lumino/widgets"];
 
 /** This script is jupyter/extensions/tokenwalk/remoteEntry.js. */
@@ -16,16 +18,48 @@ const site = new URL("../../../", (document.currentScript as HTMLScriptElement).
 /** Read now, because JupyterLite removes it from the address as it starts. */
 const linked = new URLSearchParams(location.search).get("path");
 
+/** A download gives the stored file, and a hidden tab may be closed. Neither can wait for the next autosave. */
+function saveBeforeLeaving(contents: Contents, shell: App["shell"]): void {
+  const saveAll = () =>
+    Promise.allSettled(
+      [...shell.widgets("main")].map(({ context }) => context?.model.dirty && context.save()),
+    );
+  const getDownloadUrl = contents.getDownloadUrl.bind(contents);
+  contents.getDownloadUrl = (path) => saveAll().then(() => getDownloadUrl(path));
+  document.addEventListener("visibilitychange", () => document.hidden && saveAll());
+}
+
+/** On a phone the file browser leaves no room for a notebook, so it is open only from a tap until a file opens. */
+function makeRoomOnPhones(shell: App["shell"]): void {
+  const collapse = () => matchMedia(PHONE).matches && !shell.leftCollapsed && shell.collapseLeft();
+  const style =
+    `@media ${PHONE} { #main .jp-SideBar.jp-mod-right { min-width: 0; max-width: 0; border: 0 } }`;
+  document.head.append(Object.assign(document.createElement("style"), { textContent: style }));
+  shell.currentChanged.connect(collapse);
+  // JupyterLab opens the file browser at several moments of its start.
+  if (linked) shell.layoutModified.connect(collapse);
+  addEventListener("pointerdown", () => shell.layoutModified.disconnect(collapse), { capture: true });
+}
+
 function definePlugin(packages: Packages) {
   const { IKernelSpecs, IKernelClient } = packages["@jupyterlite/services"];
 
   function activate(
-    { serviceManager, commands, restored }: App,
+    { serviceManager, commands, restored, shell }: App,
     specs: { register(options: object): void },
     client: { interrupt(id: string): Promise<void> },
     menus: { kernelMenu: { addGroup(items: object[]): void } },
   ): void {
-    const Kernel = defineKernel(packages, site, serviceManager.contents);
+    const { contents } = serviceManager;
+    const { Notification } = packages["@jupyterlab/apputils"];
+    const open = (path: string) => commands.execute("docmanager:open", { path });
+    guardDocuments(contents, site, (message, path) => {
+      const actions = path ? [{ label: "Open it", callback: () => open(path) }] : [];
+      Notification.emit(message, "info", { autoClose: false, actions });
+    });
+    saveBeforeLeaving(contents, shell);
+
+    const Kernel = defineKernel(packages, site, contents);
     const kernels = new Map<string, InstanceType<typeof Kernel>>();
     specs.register({
       spec: { name: "tokenwalk", display_name: "tokenwalk", language: "typescript", argv: [], resources: {} },
@@ -40,7 +74,8 @@ function definePlugin(packages: Packages) {
     };
 
     // The tabs of the last visit are restored after the linked notebook has opened, and would hide it.
-    if (linked) restored.then(() => commands.execute("docmanager:open", { path: linked }));
+    if (linked) restored.then(() => open(linked));
+    makeRoomOnPhones(shell);
 
     const command = "tokenwalk:choose-model";
     commands.addCommand(command, {
@@ -48,7 +83,7 @@ function definePlugin(packages: Packages) {
       async execute() {
         await remember(site.href, "ask");
         const message = "Run the lesson's first cell again. If it needs weights, you will be asked which.";
-        packages["@jupyterlab/apputils"].Notification.emit(message, "info", { autoClose: 8000 });
+        Notification.emit(message, "info", { autoClose: 8000 });
       },
     });
     menus.kernelMenu.addGroup([{ command }]);

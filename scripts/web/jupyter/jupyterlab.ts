@@ -13,6 +13,7 @@ export interface BaseKernel {
   dispose(): void;
   stream(content: Content): void;
   displayData(content: Content): void;
+  updateDisplayData(content: Content): void;
   publishExecuteResult(content: Content): void;
   publishExecuteError(content: Content): void;
 }
@@ -25,14 +26,43 @@ export interface Entry {
   content: unknown;
 }
 
+export interface FileChange {
+  type: "new" | "delete" | "rename" | "save";
+  oldValue: Partial<Entry> | null;
+  newValue: Partial<Entry> | null;
+}
+
+interface Signal<Change = unknown> {
+  connect(listener: (sender: unknown, change: Change) => void): void;
+  disconnect(listener: (sender: unknown, change: Change) => void): void;
+  emit(change: Change): void;
+}
+
 export interface Contents {
-  fileChanged: { connect(listener: () => void): void; disconnect(listener: () => void): void };
-  get(path: string, options: { content: boolean }): Promise<Entry>;
+  fileChanged: Signal<FileChange>;
+  get(
+    path: string,
+    options?: { content: boolean; hash?: boolean } & Partial<Pick<Entry, "type" | "format">>,
+  ): Promise<Entry>;
+  getDownloadUrl(path: string): Promise<string>;
   save(path: string, entry: Partial<Entry>): Promise<Entry>;
   delete(path: string): Promise<void>;
 }
 
+/** What an open document has. */
+export interface DocumentContext {
+  model: { dirty: boolean };
+  save(): Promise<void>;
+}
+
 export interface App {
+  shell: {
+    leftCollapsed: boolean;
+    collapseLeft(): void;
+    currentChanged: Signal;
+    layoutModified: Signal;
+    widgets(area: "main"): Iterable<{ context?: DocumentContext }>;
+  };
   serviceManager: { contents: Contents };
   restored: Promise<void>;
   commands: {
@@ -53,11 +83,7 @@ export interface Packages {
       okButton(options: { label: string }): object;
       cancelButton(): object;
     };
-    Notification: {
-      emit(message: string, type: string, options: object): string;
-      update(options: object): void;
-      dismiss(id: string): void;
-    };
+    Notification: { emit(message: string, type: string, options: object): string };
   };
   "@jupyterlab/mainmenu": { IMainMenu: unknown };
   "@lumino/widgets": { Widget: new (options: { node: HTMLElement }) => object };

@@ -14,7 +14,7 @@ const ENDED = `The cell did not stop within ${SECONDS_TO_STOP} s, so the kernel 
 export function defineKernel(packages: Packages, site: URL, contents: Contents) {
   return class Kernel extends packages["@jupyterlite/services"].BaseKernel {
     readonly #folder: string;
-    readonly #showProgress = progressNotice(packages);
+    readonly #showProgress = progressNotice();
     #connection!: Connection;
     #drive!: Drive;
     #saving = Promise.resolve();
@@ -36,7 +36,8 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
           this.#showProgress();
           return askInDialog(packages, offer, (this.#cell ?? new AbortController()).signal);
         },
-        progress: this.#showProgress,
+        // A download may outlast its cell, and nothing would then close the notice.
+        progress: (text, fraction) => this.#showProgress(this.#cell && text, fraction),
         setFile: (path, blob) => {
           this.#saving = this.#saving.then(() => this.#drive.receive(path, blob)).catch(({ message }) => {
             const text =
@@ -51,6 +52,7 @@ export function defineKernel(packages: Packages, site: URL, contents: Contents) 
       this.#showProgress();
       if (type === "stream") this.stream(content);
       if (type === "display_data") this.displayData(content);
+      if (type === "update_display_data") this.updateDisplayData(content);
       if (type === "error") this.publishExecuteError(content);
       if (type === "execute_result") {
         this.publishExecuteResult({ ...content, execution_count: this.executionCount });

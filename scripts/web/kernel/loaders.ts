@@ -6,6 +6,7 @@ import { recall, remember } from "../page/choices.ts";
 import { agreeOnModel, type Ask, type Choice, loadSiteTokenizer } from "../page/models.ts";
 import { fetchHeld, openSite, SITE_URL, variables } from "../page/site.ts";
 import { downloadsKept } from "../page/storage.ts";
+import { page } from "./output.ts";
 
 /** A choice holds for the site's other lessons too, while the site offers the same model. */
 type Remembered = Choice & { offered?: string } | "ask";
@@ -73,5 +74,10 @@ export function wrapLoaders(ask: Ask): Pick<typeof library, "loadTokenizer" | "l
     return await library.loadModel(choice.source, { ...options, dtype }).finally(downloadsKept);
   }
 
-  return { loadTokenizer: loadSiteTokenizer, loadModel, openLesson };
+  const endProgress = () => page.notify("progress");
+  return {
+    loadTokenizer: (...args) => loadSiteTokenizer(...args).finally(endProgress),
+    loadModel: (...args) => loadModel(...args).finally(endProgress),
+    openLesson: (...args) => openLesson(...args).finally(endProgress),
+  };
 }

@@ -27,7 +27,8 @@ export interface PageFunctions {
   publish(type: string, content: Content): void;
   /** Asks the user which weights to download, if any. */
   ask(offer: Offer): Promise<Choice | undefined>;
-  progress(text: string, fraction?: number): void;
+  /** Without `text`, the work has ended. */
+  progress(text?: string, fraction?: number): void;
   /** Stores a file that a cell wrote. Without `blob`, removes it. */
   setFile(path: string, blob?: Blob): void;
 }

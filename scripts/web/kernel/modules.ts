@@ -30,8 +30,7 @@ export async function importModule(
   if (!entryPoints.includes(specifier)) {
     throw new Error(
       `A notebook in a browser cannot import "${specifier}". ` +
-        `It has ${[...entryPoints, ...Object.keys(PACKAGES)].join(", ")}. ` +
-        "For anything else, download the notebook and open it with `tokenwalk lab`.",
+        `It has ${[...entryPoints, ...Object.keys(PACKAGES)].join(", ")}.`,
     );
   }
   const entryPoint = await ENTRY_POINTS[specifier]();

@@ -19,7 +19,8 @@ export interface KernelFiles {
   samples: Record<string, string>;
 }
 
-let started: Promise<Session>;
+let options: StartOptions;
+let started: Promise<Session> | undefined;
 let count = 0;
 
 function ask(offer: Offer): Promise<Choice | undefined> {
@@ -63,10 +64,18 @@ async function start({ folder, variables: given }: StartOptions): Promise<Sessio
   return session;
 }
 
+/** A start that failed, as on a network that was down, is tried again by the next request. */
+function getSession(): Promise<Session> {
+  return started ??= start(options).catch((error) => {
+    started = undefined;
+    throw error;
+  });
+}
+
 /** The page revokes `stop_url` when the stop button is pressed. */
 async function execute({ code, stop_url }: { code: string; stop_url?: string }): Promise<object> {
   const signal = interruptSignal();
-  const session = await started;
+  const session = await getSession();
   signal.throwIfAborted();
   watchForStop(stop_url);
   const { result, error } = await session.execute(code, ++count);
@@ -79,9 +88,9 @@ async function execute({ code, stop_url }: { code: string; stop_url?: string }):
 
 const HANDLERS: Record<string, (content: never) => Promise<object>> = {
   execute_request: execute,
-  complete_request: async (request) => (await started).complete(request),
-  inspect_request: async (request) => (await started).inspect(request),
-  is_complete_request: async (request) => (await started).isComplete(request),
+  complete_request: async (request) => (await getSession()).complete(request),
+  inspect_request: async (request) => (await getSession()).inspect(request),
+  is_complete_request: async (request) => (await getSession()).isComplete(request),
 };
 
 async function request(type: string, content: object): Promise<Content> {
@@ -98,8 +107,9 @@ async function request(type: string, content: object): Promise<Content> {
 }
 
 connectToPage({
-  start(options) {
-    started = start(options);
+  start(given) {
+    options = given;
+    getSession().then((session) => session.warmUp(), () => {});
   },
   request,
   interrupt: () => interrupt(),

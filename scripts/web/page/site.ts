@@ -28,11 +28,16 @@ async function fetchUnpacked(url: string | URL | Request, options?: RequestInit)
 }
 
 export async function fetchJson<T>(path: string): Promise<T> {
-  const response = await fetchUnpacked(SITE_URL + path, { cache: "no-cache" });
-  if (response.ok) return await response.json();
-  throw new Error(
-    `${response.url} cannot be downloaded (HTTP ${response.status}). Copy the whole site to its host.`,
-  );
+  const url = SITE_URL + path;
+  try {
+    const response = await fetchUnpacked(url, { cache: "no-cache" });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return await response.json();
+  } catch (error) {
+    throw new Error(
+      `${url} cannot be downloaded (${(error as Error).message}). Check the network, and try again.`,
+    );
+  }
 }
 
 let opened: Promise<SiteManifest> | undefined;
@@ -41,6 +46,9 @@ export function openSite(): Promise<SiteManifest> {
   opened ??= fetchJson<SiteManifest>("site.json").then((manifest) => {
     Object.assign(variables, manifest.variables);
     return manifest;
+  }, (error) => {
+    opened = undefined; // The next call asks again.
+    throw error;
   });
   return opened;
 }

@@ -25,6 +25,7 @@ import {
   untilKernelIsIdle,
   untilSaved,
 } from "./notebook-page.ts";
+import { testStoredWork } from "./stored-work.ts";
 import { serveSite } from "./support.ts";
 import { find, FIREFOX, follow, needsChromium, openPage, sees, TIMEOUT_MS } from "./browser.ts";
 
@@ -111,13 +112,26 @@ async function testInChromium(t, folder, port) {
         await runCell(page, `const kept = 7;\nthrow new Error("${MARKUP}");`),
         /<img src=x[^]*Line 2/,
       );
-      assert.match(await runCell(page, 'import "node:fs";'), /cannot import "node:fs".*tokenwalk lab/);
+      assert.match(await runCell(page, 'import "node:fs";'), /cannot import "node:fs". It has tokenwalk/);
       const imports = 'import { audit, generate, loadTokenizer, saveTokenizer, table } from "tokenwalk";';
       assert.match(await runCell(page, `${imports} table([{ text: "${MARKUP}" }])`), /<img src=x/);
       await type(page, "saveTok");
       await page.keyboard.press("Tab");
       await find(page, ".jp-Completer-item", "saveTokenizer").click();
       await sees(page, `${CELL} .cm-content`, "saveTokenizer");
+    });
+
+    await step("tslab's display and jax-js work, and jax-js is fetched only now", async () => {
+      const before = new Set(requests);
+      const code = `import * as tslab from "tslab";
+        import { grad, init, jit, numpy as np } from "@jax-js/jax";
+        await init("wasm");
+        const line = tslab.newDisplay();
+        line.html("<b>wait</b>");
+        line.html("<b>" + jit(grad((x: np.Array) => np.sum(np.square(x))))(np.array([1, 2, 3])).js() + "</b>");`;
+      assert.equal(await runCell(page, code), "2,4,6");
+      assert.ok(requests.some((url) => url.endsWith(".js") && !before.has(url)));
+      assert.match(await runCell(page, "np.nope"), /Property 'nope' does not exist/);
     });
 
     await step("the stop button ends a busy loop and a wait, and the variables stay", async () => {
@@ -150,8 +164,7 @@ async function testInChromium(t, folder, port) {
       const again =
         'import { loadTokenizer } from "tokenwalk"; String((await loadTokenizer("saved")).chat_template)';
       assert.match(await runCell(page, again), /\{# 潮 #\}$/);
-      await untilSaved(page);
-      await chooseInMenu(page, "File", "Download");
+      await chooseInMenu(page, "File", "Download"); // Before the next autosave.
       await until(() => existsSync(join(downloads, "scratch.ipynb")), "the download");
       assert.equal(
         [readJson(downloads, "scratch.ipynb").cells[0].source].flat().join(""),
@@ -191,6 +204,7 @@ async function testInChromium(t, folder, port) {
         await sees(page, "body", /Downloading model.safetensors .* of 269 MB/);
         await look("progress");
         assert.ok((await output()).endsWith(HELLO.join()));
+        assert.equal(await page.$(".tokenwalk-progress"), null);
         await untilSaved(page);
 
         await openScratch();
@@ -250,6 +264,8 @@ test("a site", { skip: needsChromium.skip || needsRealQwen3.skip }, (t) =>
 
     const host = await serveSite(join(folder, "www"), { isolated: false });
     await testInChromium(t, folder, host.port).finally(host.close);
+
+    await testStoredWork(t, site);
 
     await t.test("--serve serves it as it is, and a lesson runs in Firefox", {
       skip: !FIREFOX && "needs firefox",
