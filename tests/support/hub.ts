@@ -56,11 +56,19 @@ export async function startHub(repos: Record<string, string>) {
       storage: boolean;
       range?: string;
       authorization?: string;
+      referer?: string;
     }[],
     close: () => Promise.all([front, storage].map((server) => server.stop())),
   };
   const record = ({ method, url, headers }, storage) =>
-    hub.requests.push({ method, url, storage, range: headers.range, authorization: headers.authorization });
+    hub.requests.push({
+      method,
+      url,
+      storage,
+      range: headers.range,
+      authorization: headers.authorization,
+      referer: headers.referer,
+    });
   const faultFor = (request, name) => request.method === "GET" ? hub.faults[name]?.shift() : undefined;
 
   const storage = await listen((request, response) => {

@@ -1,14 +1,13 @@
 /** Requests to the model hub. A mirror needs to support only plain GET requests. */
 import { advice, REDIRECTS } from "../host/environment.ts";
 import { warn } from "../host/options.ts";
-import { timeoutSeconds } from "./variables.ts";
+import { type Credentials, timeoutSeconds } from "./variables.ts";
 
-export interface Hub {
+/** The credentials are sent to the hub itself, and to no other host. */
+export interface Hub extends Credentials {
   /** The repository's ID. */
   id: string;
   endpoint: string;
-  /** The header that is sent to the hub itself, and to no other host. */
-  authorization?: string;
   fetch: typeof fetch;
   signal: AbortSignal;
 }
@@ -38,6 +37,8 @@ export class HubError extends Error {
   wait = 0;
   /** Whether this try added bytes to the file before it failed. */
   advanced = false;
+  /** For a refusal: what to do if the model is gated or private. */
+  remedy = "set HF_TOKEN";
 
   constructor(readonly kind: keyof typeof TRIES, message: string) {
     super(message);
@@ -104,9 +105,20 @@ export async function request<T>(
       if (from) sent.range = `bytes=${from}-`;
       // Large files are redirected to a storage host, which must not see the token.
       if (hub.authorization && url.origin === home) sent.authorization = hub.authorization;
-      const asked = hub.fetch(url.href, { method, headers: sent, redirect: REDIRECTS, signal });
-      const response = await waitFor(asked, "unreachable");
+      // The hub is reported to refuse requests that name some sites as their referrer.
+      const settings = { method, headers: sent, redirect: REDIRECTS, referrerPolicy: "no-referrer" } as const;
+      const response = await waitFor(hub.fetch(url.href, { ...settings, signal }), "unreachable");
       const { status, headers } = response;
+      if (status === 401 && sent.authorization && hub.tokenSource) {
+        // An expired token makes the hub refuse even a public model. The rest of this load goes without it.
+        if (hub.authorization) {
+          warn(
+            `${home} rejected the token in ${hub.tokenSource}, which may have expired. Trying without it.`,
+          );
+        }
+        hub.authorization = undefined;
+        continue;
+      }
       if (headers.has("x-repo-commit") || headers.has("x-linked-etag")) described ??= headers;
       if (status >= 300 && status < 400 && headers.has("location")) {
         url = new URL(headers.get("location")!, url);
@@ -144,7 +156,14 @@ function checkResponse(hub: Hub, { status, ok, headers }: Response, origin: stri
     throw new HubError("blocked", `${origin}, to which the hub sent us, answered HTTP ${status}`);
   }
   if (status === 404 && (!code || code === "EntryNotFound")) return;
-  throw new HubError("refused", `${origin} refused ${hub.id} (HTTP ${status}${code ? `, ${code}` : ""})`);
+  const refusal = `${origin} refused ${hub.id} (HTTP ${status}${code ? `, ${code}` : ""})`;
+  const error = new HubError("refused", refusal);
+  if (hub.tokenSource) {
+    error.remedy = hub.authorization
+      ? `get access for the token in ${hub.tokenSource}`
+      : `replace the rejected token in ${hub.tokenSource}`;
+  }
+  throw error;
 }
 
 export function webPage(origin: string): HubError {
@@ -207,7 +226,7 @@ export function explain(error: unknown, wanted: string): unknown {
   } and try again`;
   if (error.kind === "refused") {
     remedy = advice(
-      "Check its name and revision, set HF_TOKEN if it is gated or private",
+      `Check its name and revision, ${error.remedy} if it is gated or private`,
       "Check its name and that it is public",
     );
   }

@@ -5,7 +5,7 @@
  *     snapshots/COMMIT/NAME          a complete file
  *     .no_exist/COMMIT/NAME          the hub said that there is no such file
  *     .listings/COMMIT/FOLDER.json   the names in a folder
- *     .checks/COMMIT/NAME            "checked" or "unchecked", for an absence, or a file such as a template
+ *     .checks/COMMIT/NAME            "checked" or "unchecked", for each file or absence
  *     .versions/main/NAME            the file's ETag, on a mirror that names no commit
  *
  * A file is absent only if the hub said so. One that could not be fetched is an error.
@@ -14,24 +14,31 @@ import { advice } from "../host/environment.ts";
 import { absolutePath, exists, fileAt, join, listFolder, remove, writeAtomic } from "../host/disk.ts";
 import { interruptSignal } from "../host/interrupt.ts";
 import { warn } from "../host/options.ts";
-import { isCut, isWebPage, showsItsEnd } from "./damage.ts";
+import { isCut, isWebPage } from "./damage.ts";
 import { download } from "./download.ts";
 import type { LoadOptions, Store } from "./file.ts";
 import { type Answer, explain, head, type Hub, HubError, OR_FOLDER, request, retrying } from "./hub.ts";
 import { PINNED } from "./pinned.ts";
 import { readText } from "./text.ts";
-import { cacheFolder, hubAuthorization, hubEndpoint, offlineVariable } from "./variables.ts";
+import { cacheFolder, hubCredentials, hubEndpoint, offlineVariable } from "./variables.ts";
 
 const COMMIT = /^[0-9a-f]{40}$/;
 
-/** Every online load of a tokenizer asks for these. To go on without one would silently give another prompt. */
-const DECIDES_PROMPT = ["chat_template.jinja", "tokenizer_config.json"];
+/** A load asks for these whenever they count. To go on without one would silently give another prompt or other IDs. */
+const DECIDES_PROMPT = [
+  "chat_template.jinja",
+  "tokenizer_config.json",
+  "special_tokens_map.json",
+  "added_tokens.json",
+];
+/** These decide IDs and stop tokens too, but the first release fetched them only with the weights. */
+const MODEL_CONFIGS = ["config.json", "generation_config.json"];
 
 export async function openRepository(id: string, revision: string, options: LoadOptions): Promise<Store> {
   const hub: Hub = {
     id,
     endpoint: hubEndpoint(),
-    authorization: hubAuthorization(),
+    ...hubCredentials(),
     // A browser's `fetch` refuses to be called as another object's method.
     fetch: (options.fetch ?? fetch).bind(globalThis),
     signal: interruptSignal(),
@@ -103,9 +110,7 @@ export async function openRepository(id: string, revision: string, options: Load
     const branchAt = COMMIT.test(revision) || changeable ? undefined : commit;
     const job = { name, path, target, drafts, hash: pinned?.hashes[name], commit: branchAt, version };
     const outcome = await download(hub, job);
-    if (outcome === "absent" || !showsItsEnd(name)) {
-      notes.set(checkNote(name), outcome === "unchecked" ? outcome : "checked");
-    }
+    notes.set(checkNote(name), outcome === "unchecked" ? outcome : "checked");
     if (outcome !== "absent") {
       remove(absence(name));
       if (version) notes.set(versionNote, version);
@@ -151,13 +156,16 @@ export async function openRepository(id: string, revision: string, options: Load
     revision: COMMIT.test(commit) ? commit : revision,
     lacks,
     async find(name) {
-      if (pinned?.hashes[name]) return await get(name); // It is known to be there.
+      // A cache with no notes is an earlier version's, which may be complete without the model's configs.
+      const mayLack = offline && MODEL_CONFIGS.includes(name) && exists(drafts) && !exists(checkNote(""));
+      if (pinned?.hashes[name] && !mayLack) return await get(name); // It is known to be there.
       if (lacks(name) && !isDoubtful(name)) return undefined;
       const file = await obtain(name);
       // Python's downloads, which have `blobs`, may be complete without noting what the model lacks.
       if (!file && offline && exists(snapshot) && !filledByPython) {
         // Our downloads leave the folder .drafts. With it, a missing file means that a load was interrupted.
-        if (DECIDES_PROMPT.includes(name) && exists(drafts)) return await get(name);
+        const decides = DECIDES_PROMPT.includes(name) || (MODEL_CONFIGS.includes(name) && !mayLack);
+        if (decides && exists(drafts)) return await get(name);
         warn(
           `${id} may have a ${name}, but it is not in the cache, and ${offline} is set. Going on without it.`,
         );

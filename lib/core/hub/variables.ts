@@ -36,25 +36,29 @@ export function hubEndpoint(): string {
   return (origin + pathname).replace(/\/+$/, "");
 }
 
-/** The `Authorization` header: the user name and password in `HF_ENDPOINT`, or else the token. */
-export function hubAuthorization(): string | undefined {
+export interface Credentials {
+  /** The `Authorization` header. */
+  authorization?: string;
+  /** The variable or the file that the token came from. */
+  tokenSource?: string;
+}
+
+/** The user name and password in `HF_ENDPOINT`, or else the token. */
+export function hubCredentials(): Credentials {
   const { username, password } = endpointUrl();
   if (username || password) {
     const decodeByte = (_: string, hex: string) => String.fromCharCode(parseInt(hex, 16));
-    return `Basic ${btoa(`${username}:${password}`.replace(/%([0-9a-f]{2})/gi, decodeByte))}`;
+    const login = `${username}:${password}`.replace(/%([0-9a-f]{2})/gi, decodeByte);
+    return { authorization: `Basic ${btoa(login)}` };
   }
-  const token = hubToken();
-  return token ? `Bearer ${token}` : undefined;
-}
-
-function hubToken(): string | undefined {
-  if (isOn("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return undefined;
+  if (isOn("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
   const path = pathIn("HF_TOKEN_PATH") ?? join(hubHome(), "token");
-  const given = variable("HF_TOKEN")?.trim() || variable("HUGGING_FACE_HUB_TOKEN")?.trim();
-  const token = given || (exists(path) ? readText(path).trim() : "");
-  if (/^[!-~]*$/.test(token)) return token;
+  const name = ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"].find((name) => variable(name)?.trim());
+  const token = (name ? variable(name)! : exists(path) ? readText(path) : "").trim();
+  if (!token) return {};
+  if (/^[!-~]+$/.test(token)) return { authorization: `Bearer ${token}`, tokenSource: name ?? path };
   // `fetch` would refuse it too, but its error would show the token.
-  throw new Error(`${given ? "HF_TOKEN" : path} holds more than a token. Copy the token alone into it.`);
+  throw new Error(`${name ?? path} holds more than a token. Copy the token alone into it.`);
 }
 
 /** The variable that forbids requests, if one does. */

@@ -89,8 +89,10 @@ async function readSources(model: ModelFiles, files: Record<string, ModelFile>):
     return json ?? {};
   }
   let unread: string | undefined;
-  function readForPython(name: string): Promise<Config> {
-    return read(name).catch((error: Error) => {
+  async function readForPython(name: string): Promise<Config> {
+    // A broken file is a property of the model. One that could not be fetched is an error, or the IDs would depend on luck.
+    await model.find(name);
+    return await read(name).catch((error: Error) => {
       unread = error.message.replace(/\.$/, "");
       return {};
     });

@@ -133,9 +133,9 @@ function summary(this: Tokenizer): object {
   };
 }
 
-/** Reads a file that encoding does not need. It gives null if the file is broken or cannot be fetched. */
-function readOptional(model: ModelFiles, file: string): Promise<Config | null | undefined> {
-  return model.json(file).catch((error) => error.name === "AbortError" ? Promise.reject(error) : null);
+/** Reads a file that encoding does not need. It gives null if the file is broken, and throws if it cannot be fetched. */
+async function readOptional(model: ModelFiles, file: string): Promise<Config | null | undefined> {
+  return await model.find(file) && await model.json(file).catch(() => null);
 }
 
 /** As in Python, config.json counts only where there is no generation_config.json. */

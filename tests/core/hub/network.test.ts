@@ -229,3 +229,42 @@ test(
     }
   }),
 );
+
+test(
+  "an expired token is dropped for a public model, and is named for a private one",
+  withHub(async () => {
+    const expired = (url, init) =>
+      init.headers.authorization ? new Response("", { status: 401 }) : fetch(url, init);
+    await withEnv({ HF_TOKEN: "hf_old" }, async () => {
+      const warnings = await warningsOf(async () =>
+        assert.equal(await templateOf({ fetch: expired }), TEMPLATE)
+      );
+      assert.equal(warnings.length, 1);
+      assert.match(warnings[0], /rejected the token in HF_TOKEN/);
+      assert.doesNotMatch(warnings[0], /hf_old/);
+      await warningsOf(() =>
+        assert.rejects(openFiles("org/private", { fetch: expired }), /replace the rejected token in HF_TOKEN/)
+      );
+    });
+  }),
+);
+
+for (const name of ["config.json", "generation_config.json"]) {
+  test(
+    `${name} that could not be fetched fails the load, offline too, unless an earlier version filled the cache`,
+    withHub(async ({ hub, chat, cached }) => {
+      writeFileSync(join(chat, name), "{}");
+      await templateOf();
+      const root = cached("../models--org--chat");
+      rmSync(join(root, "snapshots", COMMIT, name));
+      hub.faults[name] = Array(9).fill("reset");
+      await warningsOf(() => assert.rejects(templateOf(), new RegExp(`Cannot download ${name}`)));
+      await assert.rejects(
+        templateOf({ local_files_only: true }),
+        new RegExp(`${name} .* is not in the cache`),
+      );
+      rmSync(join(root, ".checks"), { recursive: true });
+      await warningsOf(async () => assert.equal(await templateOf({ local_files_only: true }), TEMPLATE));
+    }),
+  );
+}
