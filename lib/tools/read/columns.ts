@@ -2,6 +2,7 @@
 import { advice } from "../../core/host/environment.ts";
 import { NO_TEMPLATE } from "./no-template.ts";
 import { holdsTurns } from "../../core/messages/pairs.ts";
+import { textMessage } from "../../core/messages/read-message.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { KNOWN_COLUMNS, readColumns, type Row, tidyName } from "../../core/messages/shapes.ts";
 import { isRecord, nearMiss, quote, warn } from "../../core/host/options.ts";
@@ -72,10 +73,12 @@ const TEXT_COLUMNS = ["prompt", "completion", "response", "chosen", "rejected"];
 /** Without a template, only these strings reach the model. A `system` column, for one, does not. */
 function onlyTexts(row: Row): Row {
   const texts = TEXT_COLUMNS.filter((key) => row[key] != null);
+  // Language modelling is a reply with no prompt.
+  if (texts.length < 2 && row.text != null) return { messages: [textMessage("assistant", row.text, "text")] };
   if (texts.length < 2 || texts.some((key) => holdsTurns(row[key]))) {
     throw new RowError(
       "unknown-shape",
-      "With no template, a row needs strings: prompt and completion, or chosen and rejected. " +
+      "With no template, a row needs strings: text, prompt and completion, or chosen and rejected. " +
         advice(
           "Name them with --column, or leave out --no-template.",
           "Rename the columns, or use a template.",

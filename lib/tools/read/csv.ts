@@ -2,33 +2,37 @@
 import { tidyName } from "../../core/messages/shapes.ts";
 import type { Chunks } from "../../core/host/byte-source.ts";
 import { parse } from "../../core/host/csv.ts";
-import { quote, warn } from "../../core/host/options.ts";
-import { isKnownColumn, type ReadOptions } from "./columns.ts";
+import type { ReadOptions } from "./columns.ts";
 import { MAX_ROW_BYTES, type RawRow, TOO_LONG, unreadableRow } from "./raw-rows.ts";
+import { chooseHeader, type Header, MAX_TITLE_LINES, rowOfCells, tableReader } from "./table.ts";
 
 const DELIMITERS = [",", "\t", ";", "|"];
 const NEWLINE = /\r\n|\r|\n/;
-/** A spreadsheet may have a title or notes above its header. */
-const MAX_TITLE_LINES = 10;
 
-/** The header is the first line that names a known column or, failing that, has two names. */
+/** The delimiter is the one that gives the header the most names. */
 function findHeader(
   head: string,
   options: ReadOptions,
-): { line: number; delimiter: string; text: string; names: string[] } {
+): Header & { delimiter: string; text: string } {
   const guesses = head.split(NEWLINE, MAX_TITLE_LINES).flatMap((text, i) =>
     DELIMITERS.map((delimiter) => {
       const names = text.split(delimiter).map((name) => tidyName(name.replaceAll('"', ""))).filter(Boolean);
       return { line: i + 1, delimiter, text, names };
     }).sort((a, b) => b.names.length - a.names.length)
   );
-  return guesses.find(({ names }) => names.some((name) => isKnownColumn(name, options))) ??
-    guesses.find(({ names }) => names.length > 1) ?? { line: 1, delimiter: ",", text: "", names: [] };
+  return chooseHeader(guesses, options) ?? { line: 1, delimiter: ",", text: "", names: [] };
 }
 
 /** A quote inside a cell is text, as in pandas. A stray one at a cell's start pulls the next lines into the cell. */
 function hasStrayQuote(cells: string[], raw: string): boolean {
-  const isQuoted = (cell: string) => raw.includes(`"${cell.replaceAll('"', '""')}"`);
+  // Each search starts where the last one ended, so that a row of many cells is read only once.
+  let from = 0;
+  function isQuoted(cell: string): boolean {
+    const quoted = `"${cell.replaceAll('"', '""')}"`;
+    const at = raw.indexOf(quoted, from);
+    from = at + quoted.length;
+    return at >= 0;
+  }
   return cells.some((cell) => NEWLINE.test(cell) && !isQuoted(cell));
 }
 
@@ -40,23 +44,13 @@ function openQuote(file: string, line: number): Error {
   );
 }
 
-function rowOf(names: string[], cells: string[], raw: string, line: number): RawRow {
+function rowOf(names: string[], cells: string[], line: number, raw: string): RawRow {
   if (cells.length < names.length || cells.slice(names.length).some(Boolean)) {
     const problem = `The header has ${names.length} cells, and the row ${cells.length}. ` +
       "Put a cell that holds the delimiter or a line break in double quotes.";
     return unreadableRow(line, problem, raw.replace(/^\n|[\r\n]+$/g, ""));
   }
-  // A column with no name gets the one that pandas gives it.
-  const entries = names.flatMap((name, i) => name || cells[i] ? [[name || `Unnamed: ${i}`, cells[i]]] : []);
-  return { line, bytes: new TextEncoder().encode(JSON.stringify(Object.fromEntries(entries))) };
-}
-
-function readNames(file: string, cells: string[]): string[] {
-  const names = cells.map((cell) => cell.trim());
-  while (names.at(-1) === "") names.pop();
-  const twice = names.find((name, i) => name && names.map(tidyName).indexOf(tidyName(name)) < i);
-  if (twice) throw new Error(`${file} has two columns named ${quote(twice)}. Rename one.`);
-  return names;
+  return rowOfCells(names, cells, line);
 }
 
 export async function* csvRows(
@@ -83,27 +77,14 @@ export async function* csvRows(
     parser.on("end", resolve).on("error", (error: Error) => resolve(failure = error)).resume();
   });
 
-  let names: string[] | undefined;
+  const readLine = tableReader(file, header, rowOf);
   let nextLine = 1;
   function takeRows(): RawRow[] {
     return records.splice(0).flatMap(({ record, raw }) => {
       const line = nextLine;
       nextLine += raw.split(NEWLINE).length - 1;
       if (hasStrayQuote(record, raw)) throw openQuote(file, line);
-      if (record.every((cell) => !cell.trim())) return [];
-      if (line < header.line) {
-        const isLikeRow = record.filter((cell) => cell.trim()).length >= header.names.length;
-        const problem =
-          `The row stands above the header, which is line ${header.line}. Put the header first.`;
-        if (isLikeRow) return [unreadableRow(line, problem, raw.trim())];
-        warn(
-          `${file}, line ${line} stands above the header and is skipped as a title: ${quote(raw.trim())}.`,
-        );
-        return [];
-      }
-      if (names) return [rowOf(names, record, raw, line)];
-      names = readNames(file, record);
-      return [];
+      return readLine(record, line, raw);
     });
   }
 

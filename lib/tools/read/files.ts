@@ -19,10 +19,10 @@ export const DATASET_SOURCES: Rule = {
 };
 
 /** Arrow files and archives count, so that they are refused by name and not skipped. */
-const DATA = /\.(jsonl?|ndjson|parquet|csv|tsv|arrow|zip)(\.(gz|zst|zstd|bz2|xz))?$/i;
-/** What the hub, `save_to_disk`, Spark and `tokenwalk fix` keep beside the rows. */
+const DATA = /\.(jsonl?|ndjson|parquet|csv|tsv|xls[xmb]?|ods|arrow|zip)(\.(gz|zst|zstd|bz2|xz))?$/i;
+/** What the hub, `save_to_disk`, Spark, Excel and `tokenwalk fix` keep beside the rows. */
 const NO_DATA =
-  /^(dataset_(infos?|dict)\.json|state\.json|_SUCCESS|licen[cs]e.*|.*\.md|.*\.dropped\.jsonl)$/i;
+  /^(dataset_(infos?|dict)\.json|state\.json|_SUCCESS|~\$.*|licen[cs]e.*|.*\.md|.*\.dropped\.jsonl)$/i;
 
 export function filesIn(folder: string, skipped: string[] = []): string[] {
   const names = listFolder(folder).filter((name) => !name.startsWith(".") && !NO_DATA.test(name));
@@ -43,7 +43,7 @@ function listSources<T>(sources: readonly T[]): (T | string)[] {
     const files = filesIn(source, skipped);
     if (!files.length) {
       throw new Error(
-        `${source} is a folder with no JSON, Parquet, CSV or TSV file. Name the files to read.`,
+        `${source} is a folder with no JSON, Parquet, CSV, TSV or Excel file. Name the files to read.`,
       );
     }
     if (skipped.length) {

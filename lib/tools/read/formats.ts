@@ -35,6 +35,9 @@ export function damagedFile(file: string, format: string, cause: unknown): Error
   return new Error(`${problem} It is damaged or not whole: copy or download it again.`, { cause });
 }
 
+/** A zip archive that starts with a part of an office file, or the older container of .xls files. */
+export const WORKBOOK = /^(PK\W\W.*(\[Content_Types\]|_rels\/|xl\/|docProps\/|opendocument)|\xd0\xcf.\xe0)/s;
+
 const UNPACK = "Unpack it, and name the files or the folder.";
 
 /** What the file is, and what to do. The first that matches counts. */
@@ -43,8 +46,6 @@ const REFUSALS: [RegExp, string][] = [
     /^version https:\/\/git-lfs/,
     "is a Git LFS pointer, and holds no data. Fetch the file with git lfs pull.",
   ],
-  [/^PK\W\W.*(\[Content_Types\]|xl\/|docProps\/|opendocument)/s, "is an office file. Save it as CSV UTF-8."],
-  [/^\xd0\xcf.\xe0/s, "is an Excel workbook. Save it as CSV UTF-8."],
   [/^PK[^ -~]{2}/, `is a zip archive. ${UNPACK}`],
   [/^.{257}ustar[\0 ].{0,2}\0/s, `is a tar archive. ${UNPACK}`],
   [/^BZh\d1AY/, `is compressed with bzip2. ${UNPACK}`],

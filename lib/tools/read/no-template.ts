@@ -1,4 +1,4 @@
-/** What TRL does with a prompt and a completion that are strings: it joins them, and adds the end-of-text token. */
+/** What TRL does with a `text`, or with a prompt and a completion that are strings: it joins them, and adds the end-of-text token. */
 import type { RenderOptions } from "../../core/format/options.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
 import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
@@ -27,14 +27,18 @@ export function joinedTextSettings(tokenizer: Tokenizer, { chat_template }: Rend
 
 /**
  * With no header between them, the end of the prompt and the start of the completion may merge into one token.
- * TRL trains from the first ID that differs from those of the prompt alone.
+ * TRL trains from the first ID that differs from those of the prompt alone. With no prompt, it labels even a BOS.
  */
-function trainMergedTokens(tokenizer: Tokenizer, row: Labelled, { text, replies }: Prompt): Labelled {
+function trainMergedTokens(
+  tokenizer: Tokenizer,
+  row: Labelled,
+  { text, replies, messages }: Prompt,
+): Labelled {
   if (!replies.length) return row;
   const promptIds = encode(tokenizer, text.slice(0, replies[0].start), { verbose: false }).input_ids;
   const { input_ids, labels, reasons } = row;
   const firstTrained = reasons.findIndex(isTrained);
-  for (let i = sharedIds(promptIds, input_ids); i < firstTrained; i++) {
+  for (let i = messages.length > 1 ? sharedIds(promptIds, input_ids) : 0; i < firstTrained; i++) {
     labels[i] = input_ids[i];
     reasons[i] = "reply";
   }

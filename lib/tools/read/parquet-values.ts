@@ -59,7 +59,7 @@ function itemSchema(list?: SchemaTree): SchemaTree | undefined {
   return repeated.children.length === 1 ? repeated.children[0] : repeated;
 }
 
-export function fieldSchema(holder: SchemaTree | undefined, name: string): SchemaTree | undefined {
+function fieldSchema(holder: SchemaTree | undefined, name: string): SchemaTree | undefined {
   if (typeOf(holder?.element) === "MAP") return holder!.children[0].children[1];
   return holder?.children.find(({ element }) => element.name === name);
 }

@@ -3,7 +3,7 @@ import { joinBytes } from "./bytes.ts";
 import { type ByteSource, CHUNK_BYTES, type Chunks, openBlob } from "../../core/host/byte-source.ts";
 import { keepChunks, openPath } from "../../core/host/streams.ts";
 import type { ReadOptions } from "./columns.ts";
-import { damagedFile, ENCODINGS, refuseOtherFormats, signatureOf } from "./formats.ts";
+import { damagedFile, ENCODINGS, refuseOtherFormats, signatureOf, WORKBOOK } from "./formats.ts";
 import type { RawRow } from "./raw-rows.ts";
 
 export { parseRow } from "./raw-rows.ts";
@@ -42,6 +42,9 @@ export async function* rowsOf(file: ByteSource, options: ReadOptions = {}): Asyn
       const { parquetRows } = await import("./parquet.ts");
       const ranges = wasEncoded || !file.openRanges ? keepChunks(chunks) : file.openRanges();
       return yield* parquetRows(file.name, await ranges, options);
+    }
+    if (WORKBOOK.test(signatureOf(head))) {
+      return yield* (await import("./workbook.ts")).workbookRows(file.name, chunks, options);
     }
     refuseOtherFormats(file.name, head);
     const text = new TextDecoder().decode(head);

@@ -122,7 +122,7 @@ test("a list of messages is one conversation, whatever its keys and its layout",
 test("a file of another kind is refused as what it is", async () => {
   const kinds = {
     "PK\x03\x04rows.jsonl": /zip archive/,
-    "PK\x03\x04\0\0[Content_Types].xml": /office file/,
+    "PK\x03\x04\0\0[Content_Types].xml": /cannot be read as a workbook/,
     "ARROW1\0\0": /Arrow file/,
     "BZh91AY&SY": /bzip2/,
     "<!DOCTYPE html><html>": /web page/,
