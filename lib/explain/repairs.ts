@@ -24,8 +24,9 @@ function roleChange({ role }: Stored, repaired: Message): string | undefined {
   return role == null ? "the role set" : `the role ${quote(role)} renamed`;
 }
 
-function contentChange({ content }: Stored, repaired: Message): string | undefined {
+function contentChange({ content, refusal }: Stored, repaired: Message): string | undefined {
   if (content === repaired.content || dequal(content, repaired.content)) return undefined;
+  if (refusal && repaired.refusal === undefined) return "the refusal made content";
   if (content == null) return `${content === null ? "null" : "missing"} content made empty`;
   if (Array.isArray(content)) {
     return Array.isArray(repaired.content) ? "content parts rewritten" : "content parts joined";

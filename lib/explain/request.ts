@@ -1,6 +1,9 @@
 /** A request's body, or a dataset's row, as the arguments of the steps. */
 import { geminiField } from "../core/messages/apis.ts";
-import { type Messages, nextTurn } from "../core/messages/messages.ts";
+import { mapArguments, type Messages, nextTurn } from "../core/messages/messages.ts";
+import { adaptArguments, type MessageForm } from "../core/format/adapt.ts";
+import { formatFor } from "../core/format/template-format.ts";
+import type { Diagnostic } from "../core/host/diagnostic.ts";
 import type { RenderOptions } from "../core/format/options.ts";
 import { RowError } from "../core/messages/row-error.ts";
 import { readColumns, readTemplateInputs, type Row } from "../core/messages/shapes.ts";
@@ -18,7 +21,7 @@ export interface ChatRequest {
   conversation: Conversation;
   /** For `render`, `trace` or `fit`. */
   options: RenderOptions;
-  /** The most tokens that the body allows the reply. */
+  /** The most tokens that the body allows the reply. It is absent if there is no limit. */
   max_tokens?: number;
   /** Template variables that are in a place where a server would not look for them. */
   ignored: Ignored[];
@@ -51,6 +54,7 @@ export function isRequestBody(row: Row): boolean {
     "max_tokens",
     "max_completion_tokens",
     "max_output_tokens",
+    "n_predict",
     "generationconfig",
     "stream",
   ];
@@ -82,7 +86,12 @@ export function readRequest(
   const settings = { chat_template: row.chat_template, ...given } as RenderOptions;
   const template = getChatTemplate(tokenizer, { tools: readTemplateInputs(row).tools, ...settings });
   const { literals, variables } = describeTemplate(template);
-  const [conversation, warnings] = readOrPassOn(row, literals);
+  const [stored, warnings] = readOrPassOn(row, literals);
+  const conversation = as === "training"
+    ? stored
+    : asServed(stored, row, variables, () =>
+      formatFor(tokenizer, template, withTemplateInputs(stored, settings)));
+  warnings.push(...unseenInput(conversation).map(({ message }) => message));
 
   const { add_generation_prompt, continue_final_message } = row as RenderOptions;
   const opens = !continue_final_message && nextTurn(conversation.messages).add_generation_prompt;
@@ -93,14 +102,7 @@ export function readRequest(
   const repair = !conversation.rejected && findRepair(tokenizer, row.messages, conversation, options);
   if (repair) warnings.push(repair.message);
 
-  const geminiConfig = row.generationconfig ?? row.generation_config ?? row.config;
-  const maxOutputTokens = row.contents && isRecord(geminiConfig)
-    ? geminiField(geminiConfig, "maxOutputTokens")
-    : undefined;
-  const room = row.max_completion_tokens ?? row.max_tokens ?? row.max_output_tokens ?? maxOutputTokens;
-  // `valueOf` reads 100.0 as 100.
-  const max_tokens = room?.valueOf() as number | undefined;
-  if (max_tokens !== undefined) checkValue("max_tokens", max_tokens, integerFrom(0));
+  const max_tokens = readMaxTokens(row);
   const supplied = withTemplateInputs(conversation, settings);
   const ignored = variables
     .filter((name) => row[name] != null && !(name in supplied) && !TOP_LEVEL.test(name))
@@ -113,6 +115,45 @@ export function readRequest(
     "Only OpenAI's client unpacks extra_body. In a raw request a server ignores it, so move its fields to the top.",
   );
   return { conversation, options, max_tokens, ignored, warnings, extra_body: Object.keys(row.extra_body) };
+}
+
+function readMaxTokens(row: Row): number | undefined {
+  const geminiConfig = row.generationconfig ?? row.generation_config ?? row.config;
+  const room = row.max_completion_tokens ?? row.max_tokens ?? row.max_output_tokens ?? row.n_predict ??
+    Object(row.options).num_predict ??
+    (row.contents ? geminiField(Object(geminiConfig), "maxOutputTokens") : undefined);
+  // `valueOf` reads 100.0 as 100. In llama.cpp and Ollama, -1 is no limit, and -2 is the rest of the context.
+  const max_tokens = room?.valueOf() as number | undefined;
+  if (max_tokens === undefined || max_tokens === -1 || max_tokens === -2) return undefined;
+  checkValue("max_tokens", max_tokens, { ...integerFrom(0), remedy: "a whole number, or -1 for no limit" });
+  return max_tokens;
+}
+
+/** How much a body asks the model to think: Ollama's `think`, or OpenAI's effort, which Ollama and vLLM read too. */
+export function readThinking(row: Row): { enable_thinking?: boolean; reasoning_effort?: string } {
+  if (typeof row.think === "boolean") return { enable_thinking: row.think };
+  // A dataset may have the reasoning itself in a column of such a name.
+  const effort = [row.think, Object(row.reasoning).effort, row.reasoning_effort].find((value) =>
+    typeof value === "string" && /^(none|minimal|low|medium|x?high|max)$/.test(value)
+  );
+  return effort ? { enable_thinking: effort !== "none", reasoning_effort: effort } : {};
+}
+
+/** What servers do to a request, and trainers do not: they set the variables for thinking, and convert arguments. */
+function asServed(stored: Conversation, row: Row, known: string[], format: () => MessageForm): Conversation {
+  const thinking = Object.entries(readThinking(row)).filter(([name]) => known.includes(name));
+  return {
+    ...stored,
+    variables: { ...Object.fromEntries(thinking), ...stored.variables },
+    messages: stored.messages.map((message) =>
+      mapArguments(message, (given) => adaptArguments(given, format()))
+    ),
+  };
+}
+
+/** A note for each field, such as `previous_response_id`, with which a server adds to the prompt. */
+export function unseenInput({ remarks }: Conversation): Diagnostic[] {
+  return remarks?.filter(({ rule }) => rule === "input-on-server") ?? [];
 }
 
 /** Messages that we cannot read may still suit the template, as they would in Python. They go to it as they are. */

@@ -1,5 +1,5 @@
 /** Step 2. The model's chat template turns a conversation into one text, the prompt. */
-import { adaptContent, adaptMessage, unchanged } from "../core/format/adapt.ts";
+import { adaptContent, adaptMessage, joinSystemMessages, unchanged } from "../core/format/adapt.ts";
 import { checkMessages, type Messages } from "../core/messages/messages.ts";
 import { optionsOfLaterSteps } from "../core/format/misplaced.ts";
 import { type RenderOptions, templateVariables } from "../core/format/options.ts";
@@ -21,7 +21,8 @@ import { missingMessageWarnings, optionWarnings, printWarnings } from "./helpers
  * Gives the prompt's `text`, the `origins` of its characters, and the places of its `replies`. Options that it does
  * not know are variables for the template. Plain messages go to the template as they are. Those of a conversation
  * from `readConversation` are first put in a form that it takes: content parts are joined if it needs a string,
- * and the developer role, reasoning and tool arguments are given to it in the way that it reads them.
+ * so are several system messages if it takes only one, and the developer role, reasoning and tool arguments
+ * are given to it in the way that it reads them.
  *
  * @example
  * ```ts
@@ -70,7 +71,9 @@ export function renderPrompt(
   const template = getChatTemplate(tokenizer, options);
   const format = isConversation(conversation) && templateFormat({ template, variables });
   const adapt = format && conversation.as_stored ? adaptContent : adaptMessage;
-  const adapted = messagesOf(conversation).map((one) => format ? adapt(one, format) : unchanged(one));
+  const stored = messagesOf(conversation);
+  const joined = format && !conversation.as_stored ? joinSystemMessages(stored, format) : stored;
+  const adapted = joined.map((one) => format ? adapt(one, format) : unchanged(one));
   const messages = adapted.map(({ message }) => message);
 
   const renderMessages = (messages: Messages) =>
@@ -82,7 +85,9 @@ export function renderPrompt(
   // Origins and replies are found only when they are first read. By then the caller may have edited its messages,
   // so the prompt keeps its own copies.
   const copies = messages.map((message) => ({ ...message }));
-  const trained = isConversation(conversation) ? [...conversation.trained] : messages.map(readTrained);
+  const trained = isConversation(conversation)
+    ? conversation.trained.slice(stored.length - joined.length)
+    : messages.map(readTrained);
   function repliesOf(prompt: Prompt): Reply[] {
     checkFlagsMatch(copies, trained);
     return findReplies(prompt, rendered.generation).map((reply) => {

@@ -12,6 +12,7 @@ import {
   findDifferences,
   openServer,
   type ServerOptions,
+  unseenDifferences,
   withDifferences,
 } from "../../lib/tools/compare/mod.ts";
 import { type Conversation, keepMessages } from "../../lib/steps/conversation.ts";
@@ -64,6 +65,13 @@ function paintBySide(line: string): string {
 }
 
 async function printDiff(found: Diff, differences: Difference[] = [], names = {}): Promise<void> {
+  // The tokens that we can show may agree, while a server's count, vocabulary or stored input makes its prompt another.
+  if (!found.same && !found.first) {
+    const verdict = differences.some(({ cause }) => cause === "input-on-server")
+      ? "What we can see agrees, but the server adds to the prompt."
+      : "The text is the same, but the server's IDs are not.";
+    return await print([paint("bold", verdict), ...differences.map(describeDifference)].join("\n\n"));
+  }
   const [verdict, ...lines] = String(diffView(found, names)).split("\n");
   const aligned = [paint("bold", verdict), ...lines.map(paintBySide)].join("\n");
   await print([aligned, ...differences.map(describeDifference)].join("\n\n"));
@@ -102,13 +110,7 @@ async function diffWithServer(
     const counts = `We count ${found.counts.ours} tokens, and ${url} counts ${found.counts.theirs}.`;
     await print([paint("bold", counts), ...found.differences.map(describeDifference)].join("\n\n"));
   } else {
-    // The tokens that we can show may agree, while the server's count or vocabulary shows that its IDs differ.
-    if (!found.same && !found.first) {
-      await print(paint("bold", "The text is the same, but the server's IDs are not."));
-    }
-    if (found.same || found.first) {
-      await printDiff(found as Diff, found.differences, { a: "ours", b: `${kind}'s` });
-    } else await print(found.differences.map(describeDifference).join("\n\n"));
+    await printDiff(found as Diff, found.differences, { a: "ours", b: `${kind}'s` });
   }
   if (caveat) await print(`\n${caveat}`);
   return found.same ? 0 : 1;
@@ -199,13 +201,16 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
   const chosen = diff(a.traced, b.traced);
   const rejected = chosen.same && !flags.serving ? diffOfRejected(a, b) : undefined;
   const found = rejected && !rejected.same ? rejected : chosen;
-  const agrees = found.same || (Boolean(flags.serving) && found.is_prefix);
 
   const [ours, { foreign }] = b.foreign ? [a, b] : [b, a];
+  const unseen = unseenDifferences(a.request).concat(unseenDifferences(b.request)).slice(0, 1);
   const diagnostics = foreign && !(flags.serving && found.is_prefix)
     ? findDifferences(ours.tokenizer, ours.traced, foreign, ours.request)
+    : unseen.length && found.same
+    ? unseen
     : undefined;
   const differences = diagnostics && withDifferences(found, diagnostics).differences;
+  const agrees = found.same || (Boolean(flags.serving) && found.is_prefix);
 
   if (flags.json) {
     const models = [tokenizerA.name_or_path, tokenizerB.name_or_path];

@@ -108,6 +108,14 @@ export function takesDeveloperRole(probe: Probe): boolean {
     probe.writes([{ ...SYSTEM, role: "developer" }, QUESTION], [SYSTEM.content]);
 }
 
+/** Some templates refuse a second system message, and others leave it out. */
+export function takesSecondSystem(probe: Probe, secondRole: string): boolean {
+  const second = { role: secondRole, content: FOLLOW_UP.content };
+  // A template that writes no system message at all gains nothing if they are joined.
+  return probe.writes([SYSTEM, second, QUESTION], [SYSTEM.content, second.content]) ||
+    !probe.writes([SYSTEM, QUESTION], [SYSTEM.content]);
+}
+
 /** Whether a tool's result that is an object, not a string, is written as JSON. */
 export function takesDataResults(probe: Probe, { sample, tools }: CallInput): boolean {
   const result = { ...RESULT, content: { report: RESULT.content } } as unknown as Message;

@@ -10,6 +10,7 @@ import {
   isMedia,
   mapArguments,
   type Message,
+  type Messages,
   REASONING_FIELDS,
   unwrapJson,
 } from "../messages/messages.ts";
@@ -26,6 +27,8 @@ export interface MessageForm {
   readonly takesNullContent: boolean;
   readonly requiresNullContent: boolean;
   readonly takesDeveloperRole: boolean;
+  /** Whether a system message may be followed by another, or by a developer message. */
+  readonly takesSecondSystem: boolean;
   /** Whether a tool's result may be an object or a list, and not only a string. */
   readonly takesDataResults: boolean;
   /** Whether a call's arguments have to be an object or a JSON string. */
@@ -43,6 +46,7 @@ export const PLAIN_FORM: MessageForm = {
   takesNullContent: false,
   requiresNullContent: false,
   takesDeveloperRole: true,
+  takesSecondSystem: true,
   takesDataResults: true,
   wantsArguments: "object",
   reasoningFields: ["reasoning_content"],
@@ -73,6 +77,23 @@ export function adaptMessage(given: Message, form: MessageForm): Adapted {
   return adapted;
 }
 
+/**
+ * Joins the system and developer messages that open a conversation, if the template takes only one. A blank line
+ * stands between their texts.
+ */
+export function joinSystemMessages(messages: Messages, form: MessageForm): Messages {
+  const isSystem = (message?: Message) => message?.role === "system" || message?.role === "developer";
+  let count = 0;
+  while (isSystem(messages[count])) count++;
+  if (count < 2 || form.takesSecondSystem) return messages;
+  const filled = messages.slice(0, count).filter(({ content }) => content);
+  const content = filled.every(({ content }) => typeof content === "string")
+    ? filled.map(({ content }) => content).join("\n\n")
+    : filled.flatMap((one) => [{ type: "text", text: "\n\n" }, ...asParts(one).content as ContentPart[]])
+      .slice(1);
+  return [{ ...messages[0], content }, ...messages.slice(count)];
+}
+
 /** The first half of `adaptMessage`: everything but the choice between a string and a list of parts. */
 export function adaptFields(given: Message, form: MessageForm): Message {
   const message = Array.isArray(given.tool_calls)
@@ -85,7 +106,7 @@ export function adaptFields(given: Message, form: MessageForm): Message {
 }
 
 /** Arguments that are not JSON are left as they are, since nothing tells what was meant. */
-function adaptArguments(given: unknown, { wantsArguments }: MessageForm): unknown {
+export function adaptArguments(given: unknown, { wantsArguments }: MessageForm): unknown {
   const { value, layers } = given === "" ? { value: {}, layers: Infinity } : unwrapJson(given);
   if (typeof value !== "object" || value === null) return given;
   if (layers === 1 && wantsArguments !== "object") return given;

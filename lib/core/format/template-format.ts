@@ -11,6 +11,7 @@ import {
   takesDeveloperRole,
   takesNullContent,
   takesParts,
+  takesSecondSystem,
 } from "./accepts.ts";
 import type { MessageForm } from "./adapt.ts";
 import { learnTurns, type TurnFormat } from "./turns.ts";
@@ -65,6 +66,11 @@ export class TemplateFormat implements MessageForm {
 
   get takesDeveloperRole(): boolean {
     return this.#once("takesDeveloperRole", () => takesDeveloperRole(this.probe));
+  }
+
+  get takesSecondSystem(): boolean {
+    const roles = this.takesDeveloperRole ? ["system", "developer"] : ["system"];
+    return this.#once("takesSecondSystem", () => roles.every((role) => takesSecondSystem(this.probe, role)));
   }
 
   get takesDataResults(): boolean {

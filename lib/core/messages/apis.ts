@@ -46,11 +46,27 @@ export function geminiField(holder: Fields, name: string): unknown {
   return holder[name] ?? holder[name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)];
 }
 
-/** Google's client library takes the system instruction and the tools in `config`. This moves them to the top level. */
+/** Google's client library takes the system instruction, the tools and a cache in `config`. This moves them to the top level. */
 export function fromGeminiConfig(body: Fields): Fields {
   if (body.contents == null || !isRecord(body.config)) return body;
-  const sent = Object.entries(body.config).filter(([name]) => /^(system_?instruction|tools)$/i.test(name));
+  const sent = Object.entries(body.config).filter(([name]) =>
+    /^(system_?instruction|tools|cached_?content)$/i.test(name)
+  );
   return { ...Object.fromEntries(sent), ...body };
+}
+
+/** The fields of a body that name input which the server has stored, and which it adds to the prompt. */
+export function storedInputFields(body: Fields): string[] {
+  const isId = (value: unknown) => typeof value === "string" && /^[\w./:-]+$/.test(value);
+  // Datasets have columns named `conversation` and `prompt` too. In the Responses API, each is a reference.
+  const references = body.input == null ? {} : {
+    conversation: Object(body.conversation).id ??
+      (body.output == null || body.model ? body.conversation : null),
+    prompt: Object(body.prompt).id,
+  };
+  const { previous_response_id, cachedcontent: cachedContent, cached_content } = body;
+  const fields = { previous_response_id, cachedContent, cached_content, ...references };
+  return Object.entries(fields).filter(([, value]) => isId(value)).map(([name]) => name);
 }
 
 function mediaPart(data: Fields): Fields {
@@ -78,6 +94,33 @@ function fromGeminiPart(part: unknown): unknown {
     if (isRecord(value)) return translate(value);
   }
   return part.thought ? { ...part, type: "thinking" } : part;
+}
+
+/**
+ * Google's client library takes bare parts in place of turns. Those that follow each other make one turn, which is
+ * the model's if they are calls. A list within the list is a turn of its own.
+ */
+export function geminiTurns(stored: unknown): Fields[] {
+  const turns: Fields[] = [];
+  let open: { role: string; parts: unknown[] } | undefined;
+  for (const item of listOf(unwrapJson(stored).value)) {
+    if (Array.isArray(item) || (isRecord(item) && (item.parts ?? item.content) != null)) {
+      turns.push(Array.isArray(item) ? { parts: item } : item);
+      open = undefined;
+      continue;
+    }
+    const role = isRecord(item) && item.role ||
+      (geminiField(Object(item), "functionCall") ? "model" : "user");
+    if (open?.role !== role) turns.push(open = { role: String(role), parts: [] });
+    open.parts.push(item);
+  }
+  return turns;
+}
+
+/** OpenAI's preference pairs have a whole request in `input`, where other rows have a text or a list. */
+export function requestInPair({ input }: Fields): Fields | undefined {
+  const { value } = typeof input === "string" && input.startsWith("{") ? unwrapJson(input) : { value: input };
+  return isRecord(value) && value.messages != null ? value : undefined;
 }
 
 export function fromGemini({ role, parts, ...rest }: Fields): Fields {

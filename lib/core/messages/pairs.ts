@@ -2,6 +2,7 @@
 import { advice } from "../host/environment.ts";
 import { dequal } from "dequal";
 import { isRecord } from "../host/options.ts";
+import { requestInPair } from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { type MessageContext, readText, refusePythonTurns, textMessage } from "./read-message.ts";
 import { RowError, wrongShape } from "./row-error.ts";
@@ -15,9 +16,10 @@ export interface Pair {
   rejected: Message[];
 }
 
-/** The column names that TRL, LLaMA-Factory and ms-swift use. */
-const CHOSEN = ["chosen", "chosen_messages", "chosen_response"];
-const REJECTED = ["rejected", "rejected_messages", "rejected_response"];
+/** The column names that TRL, LLaMA-Factory, ms-swift and OpenAI use. */
+const CHOSEN = ["chosen", "chosen_messages", "chosen_response", "preferred_output"];
+const REJECTED = ["rejected", "rejected_messages", "rejected_response", "non_preferred_output"];
+export const SIDE_COLUMNS = [...CHOSEN, ...REJECTED];
 /** Columns that hold a prompt under a name that no trainer reads. */
 const UNREAD_PROMPTS = ["question", "query", "input"];
 
@@ -85,13 +87,17 @@ export function readPair(row: Row, context: MessageContext, readRest: () => Mess
   if (!rejectedKey) {
     // If the conversation has its reply already, a `chosen` without a `rejected` is just an extra column.
     if (!chosenKey || readRest().at(-1)?.role === "assistant") return undefined;
-    throw wrongShape("rejected", row.rejected, "the other side of the preference pair");
+    const missing = REJECTED[CHOSEN.indexOf(chosenKey)];
+    throw wrongShape(missing, row[missing], "the other side of the preference pair");
   }
   const rest = readRest();
   const rejected = readSide(row, rejectedKey, "assistant", context);
   const beforeReply = rest.at(-1)?.role === "assistant" ? rest.slice(0, -1) : rest;
   if (!chosenKey) {
-    if (beforeReply === rest) throw wrongShape("chosen", row.chosen, "the other side of the preference pair");
+    const missing = CHOSEN[REJECTED.indexOf(rejectedKey)];
+    if (beforeReply === rest) {
+      throw wrongShape(missing, row[missing], "the other side of the preference pair");
+    }
     if (includesPrompt(rejected)) return splitTurns(rest, rejected);
     return { prompt: beforeReply, chosen: rest.slice(-1), rejected };
   }
@@ -101,7 +107,7 @@ export function readPair(row: Row, context: MessageContext, readRest: () => Mess
     return splitTexts(row, [chosenKey, rejectedKey].map((key) => readText(row[key], key)));
   }
   // TRL puts a list in `prompt` before both sides, whatever they hold. Any other prompt only repeats how they start.
-  if (holdsTurns(row.prompt)) return { prompt: rest, chosen, rejected };
+  if (holdsTurns(row.prompt) || requestInPair(row)) return { prompt: rest, chosen, rejected };
   if (!rest.length || (includesPrompt(chosen) && includesPrompt(rejected))) {
     return splitTurns(chosen, rejected);
   }

@@ -212,11 +212,19 @@ function addCallTurn(message: Message, stored: unknown, place: string): void {
   message.content = thought ? parts : text;
 }
 
+/** OpenAI gives the words of a reply that declines in `refusal`, which no template reads. */
+function refusalAsContent(turn: Record<string, unknown>): Record<string, unknown> {
+  if (typeof turn.refusal !== "string" || turn.role !== "assistant") return turn;
+  const { refusal, ...rest } = turn;
+  if (!refusal || refusal === rest.content) return rest;
+  return { ...rest, content: rest.content ? [rest.content, refusal].flat() : refusal };
+}
+
 /** Reads `{ role, content }` or ShareGPT's `{ from, value }`. Other fields are passed on, unless they are null. */
 export function readMessage(stored: unknown, place: string, context: MessageContext): Message {
   const { value: fields } = unwrapJson(stored);
   if (!isRecord(fields)) throw wrongShape(place, fields, "a message");
-  const turn = nanAsNull(fields);
+  const turn = refusalAsContent(nanAsNull(fields));
   const roleKey = turn.role == null && turn.from != null ? "from" : "role";
   const textKey = turn.content == null && (roleKey === "from" || turn.value != null) ? "value" : "content";
   const given = turn[roleKey];

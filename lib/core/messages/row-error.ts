@@ -42,5 +42,7 @@ export function wrongShape(path: string, value: unknown, wanted: string): RowErr
 export type RemarkRule =
   | "role-renamed"
   | "rejected-example"
+  | "label-unsure"
+  | "input-on-server"
   | "input-flagged"
   | "joined-without-template";

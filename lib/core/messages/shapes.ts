@@ -1,6 +1,15 @@
 /** The shapes in which datasets store a conversation. */
+import { advice } from "../host/environment.ts";
 import { isRecord, quote } from "../host/options.ts";
-import { fromAnyTool, fromGemini, fromGeminiConfig, fromResponses, listOf } from "./apis.ts";
+import {
+  fromAnyTool,
+  fromGemini,
+  fromGeminiConfig,
+  fromResponses,
+  geminiTurns,
+  requestInPair,
+  storedInputFields,
+} from "./apis.ts";
 import { type Message, unwrapJson } from "./messages.ts";
 import { holdsTurns, readPair, readSide } from "./pairs.ts";
 import {
@@ -68,24 +77,26 @@ const responses: Read = (row, _, context) => ({
 });
 
 const gemini: Read = (row, [key], context) => {
-  const turnsOf = (stored: unknown) =>
-    listOf(unwrapJson(stored).value).map((turn) =>
-      isRecord(turn) && !("text" in turn) ? turn : { parts: turn }
-    );
   const name = row.system_instruction == null ? "systeminstruction" : "system_instruction";
-  const system = turnsOf(context.take(row, name)).map((turn) => ({ ...turn, role: "system" }));
+  const system = geminiTurns(context.take(row, name)).map((turn) => ({ ...turn, role: "system" }));
   return {
     messages: [
       ...readTurns(system, "systemInstruction", context, fromGemini),
-      ...readTurns(turnsOf(context.take(row, key)), key, context, fromGemini),
+      ...readTurns(geminiTurns(context.take(row, key)), key, context, fromGemini),
     ],
   };
 };
 
+const pairRequest: Read = (row, [key], context) => {
+  context.take(row, key);
+  return { messages: readTurns(requestInPair(row)!.messages, `${key}.messages`, context) };
+};
+
 /** Many tables have a column `input` or `contents` of plain text, which does not make a row an API request. */
-const isResponses = ({ input, instruction, instructions, model }: Row) =>
-  instruction == null && (Array.isArray(input) || holdsTurns(input) || instructions != null || model != null);
-const isGemini = ({ contents, model }: Row) => isRecord(contents) || isList(contents) || model != null;
+const isRequest = (row: Row) => row.model != null || storedInputFields(row).length > 0;
+const isResponses = (row: Row) =>
+  row.instruction == null && (holdsTurns(row.input) || row.instructions != null || isRequest(row));
+const isGemini = (row: Row) => isRecord(row.contents) || isList(row.contents) || isRequest(row);
 
 type Shape = [name: string, columns: string[], read: Read, accepts?: (row: Row) => boolean];
 
@@ -93,7 +104,7 @@ type Shape = [name: string, columns: string[], read: Read, accepts?: (row: Row) 
 const SHAPES: Shape[] = [
   ["messages", ["messages"], conversation],
   ["sharegpt", ["conversations"], conversation],
-  ["sharegpt", ["conversation"], conversation],
+  ["sharegpt", ["conversation"], conversation, (row) => !storedInputFields(row).includes("conversation")],
   ["alpaca", ["instruction", "output"], alpaca],
   ["alpaca", ["instruction", "response"], alpaca],
   ["prompt/completion", ["prompt", "completion"], promptAndCompletion],
@@ -105,12 +116,17 @@ const SHAPES: Shape[] = [
 
 /** The shapes in which a pair's prompt may be stored. TRL reads only `prompt`, so a list of messages there comes first. */
 const PROMPT: Shape = ["", ["prompt"], promptAndCompletion];
-const PROMPT_SHAPES: Shape[] = [...SHAPES, ["", ["instruction"], alpaca], PROMPT];
+const PROMPT_SHAPES: Shape[] = [
+  ["", ["input"], pairRequest, (row) => Boolean(requestInPair(row))],
+  ...SHAPES,
+  ["", ["instruction"], alpaca],
+  PROMPT,
+];
 
 /** The column names that have a meaning here. */
 export const KNOWN_COLUMNS = [
   ...new Set(SHAPES.flatMap(([, columns]) => columns)),
-  ...["history", "system", "tools", "documents", "chosen", "rejected", "label", "images"],
+  ...["history", "system", "tools", "documents", "chosen", "rejected", "label", "kto_tag", "images", "text"],
 ];
 
 const findShape = (row: Row, shapes: Shape[]) =>
@@ -121,6 +137,9 @@ const findShape = (row: Row, shapes: Shape[]) =>
 function hintFor(row: Row): string {
   const begun = SHAPES.find(([, [first]]) => first in row)?.[1].find((key) => row[key] == null);
   if (begun) return ` ${begun} is ${begun in row ? "null" : "missing"}.`;
+  if (typeof row.text === "string") {
+    return ` To train on text as it is, give ${advice("--no-template", "no_template")}.`;
+  }
   const holdsList = Object.values(row).some((value) => Array.isArray(value) && isRecord(value[0]));
   return holdsList
     ? " If one of them lists the rows, save that list alone; if the turns, name it messages."
@@ -138,7 +157,7 @@ function unknownShape(row: Row): RowError {
  * expect. A list of tools in a row that TRL reads directly stays as it is, since TRL would not wrap it either.
  */
 function readTools(row: Row): object[] {
-  const stored = row.tools || row.functions || [];
+  const stored = row.tools || row.functions || requestInPair(row)?.tools || [];
   const isFinal = Array.isArray(row.tools) && (row.messages != null || Array.isArray(row.chosen));
   const { value } = unwrapJson(stored);
   return readList(isRecord(value) ? [value] : value, "tools", "a list of JSON schemas").flatMap((item, i) => {
@@ -219,9 +238,14 @@ function readPairOrConversation(row: Row, context: MessageContext): RowMessages 
   return { shape, promptLength: 0, ...read(row, columns, context) };
 }
 
-/** The label of a KTO row: true for a good reply, and false for a bad one. Undefined for any other row. */
+/**
+ * The label of a KTO row: true for a good reply, and false for a bad one. Undefined for any other row. A `label` that
+ * is a number is usually a class, so it counts only beside `completion`, which is how TRL stores KTO rows.
+ */
 export function readLabel(row: Row): boolean | undefined {
-  const label = row.label ?? row.kto_tag;
+  const labelText = typeof row.label === "object" ? "" : String(row.label);
+  const isClass = row.completion == null && !/^\s*(true|false)\s*$/i.test(labelText);
+  const label = row.kto_tag ?? (isClass ? undefined : row.label);
   return label == null || Number(label) > 1 ? undefined : readFlag(label);
 }
 
@@ -236,6 +260,15 @@ function addRemarks(row: Row, shape: string, { remarks }: MessageContext): void 
     const message =
       "The row is labelled false, as an example of what not to say, yet its reply counts as trained.";
     remarks.push({ rule: "rejected-example", severity: "note", message });
+  } else if (readLabel(row) === undefined && readFlag(row.label) === false) {
+    const message =
+      "The label 0 was read as a class, and not as KTO's false, so the reply counts as trained.";
+    remarks.push({ rule: "label-unsure", severity: "note", message });
+  }
+  for (const path of storedInputFields(row)) {
+    const message =
+      `${path} names input that the server has stored. It adds that to the prompt, and we cannot see it.`;
+    remarks.push({ rule: "input-on-server", severity: "warning", message, at: { path } });
   }
   const isText = (key: string) => typeof row[key] === "string" && !holdsTurns(row[key]);
   if (JOINED[shape]?.every(isText) && (isText("prompt") || !findShape(row, PROMPT_SHAPES))) {

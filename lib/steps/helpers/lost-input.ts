@@ -10,14 +10,17 @@ const REMEDY = "Write that into a user's message, or use a model or chat_templat
 
 /**
  * Throws if a message's text, an image, a tool call, a tool or a document did not reach the prompt. It returns the
- * smaller losses, which a template may intend. `indices` are the places of the `messages` in the caller's list.
+ * smaller losses, which a template may intend. `indices` are the places of the messages in the caller's list.
  */
 export function checkNothingLost(
   caller: string,
-  messages: Messages,
+  given: Messages,
   prompt: Prompt,
-  indices: readonly number[] = [...messages.keys()],
+  givenIndices: readonly number[] = [...given.keys()],
 ): InputDiagnostic[] {
+  // The system messages at the start may have been joined into one.
+  const joined = given.length - prompt.messages.length;
+  const [messages, indices] = [given.slice(joined), givenIndices.slice(joined)];
   function refuse(what: string, remedy = REMEDY): never {
     throw new Error(`${caller}: this model's chat template leaves out ${what}. ${remedy}`);
   }

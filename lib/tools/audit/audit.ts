@@ -121,7 +121,9 @@ export function makeJob(tokenizer: Tokenizer, given: AuditOptions, exporting: bo
 
 /** Throws if no row so far is a conversation, since then the fault is the file's. */
 function checkUsable(name: string, { totals, counts, findings: [first] }: Tally): void {
-  if (!totals.rows) throw new Error(`${name} has no rows. Give JSON Lines, a JSON array, Parquet or CSV.`);
+  if (!totals.rows) {
+    throw new Error(`${name} has no rows. Give JSON Lines, a JSON array, Parquet, CSV or Excel.`);
+  }
   if ((counts.get("unreadable-row") ?? 0) + (counts.get("unknown-shape") ?? 0) < totals.rows) return;
   const remedy = first.rule === "unknown-shape"
     ? first.remedy

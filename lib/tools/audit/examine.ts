@@ -2,6 +2,7 @@
 import { getChatTemplate } from "../../steps/render.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { type Conversation, readConversation } from "../../steps/conversation.ts";
+import { advice } from "../../core/host/environment.ts";
 import { quote } from "../../core/host/options.ts";
 import { describeTemplate } from "../../core/jinja/render.ts";
 import { checkUnreadColumns } from "./checks/columns.ts";
@@ -99,10 +100,15 @@ export interface Examined {
 }
 
 /** A row that is one `text` column with turn headers in it has a better diagnosis than "unknown shape". */
-function diagnoseUnusable({ diagnostic: { rule, message } }: RowError, row?: Row): RowDiagnostic {
+function diagnoseUnusable({ diagnostic }: RowError, row?: Row): RowDiagnostic {
+  const { rule } = diagnostic;
   const header = rule === "unknown-shape" && typeof row?.text === "string" && TURN_HEADER.exec(row.text);
-  if (!header) return diagnose(rule, message);
-  return diagnose("already-templated", `text holds the turn header ${quote(header[0])}, and no messages.`);
+  if (!header) return diagnose(rule, diagnostic.message);
+  const message = `text holds the turn header ${quote(header[0])}, and no messages.`;
+  const remedy = `Store the plain messages, or audit the text as it is with ${
+    advice("--no-template", "no_template")
+  }.`;
+  return diagnose("already-templated", message, undefined, remedy);
 }
 
 /** If the template runs to its limit on this many consecutive rows, it is at fault, and the rest would take hours. */
@@ -142,6 +148,7 @@ export function* examineEach(job: Job, { first, rows, counted, whole }: RowBatch
     const input = job.joinsText ? prepareRow(row, {}, job.options.chat_template) : row;
     const conversation = readConversation(input, { roles: literals, as_stored: true });
     if (conversation.rejected) return examinePair(row, conversation, index);
+    if (job.joinsText && input.messages) conversation.shape = "text";
     const sample = makeSample(job, conversation);
     const found = check(sample, { row, onlyCounted });
     return {

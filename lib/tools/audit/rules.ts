@@ -105,6 +105,7 @@ export const RULES = {
   },
   "mask-unsure": warning("Mark the replies in the template with {% generation %}."),
   "role-renamed": { ...warning("Rename it in the file: other trainers pass it on as it is."), once: true },
+  "input-on-server": warning("Store the whole conversation in the row."),
   "duplicate": warning("Keep one of the two, unless the repeat is meant as a weight."),
   "history-rewritten": note('To train each reply as it is served, end a row at each and train on "last".'),
   "double-bos-risk": note("If your trainer tokenizes rendered text, give it add_special_tokens=False."),
@@ -131,7 +132,11 @@ export const RULES = {
   "python-ids-unknown": note("Compare a few rows with AutoTokenizer's IDs."),
   "rejected-example": note(
     "That suits KTO. For supervised training leave them out" +
-      advice(", as --export does and fix --drop rejected-example.", "."),
+      advice(", as --export does and fix --drop rejected-example.", ".") +
+      " If label is a class, rename that column.",
+  ),
+  "label-unsure": note(
+    `If 0 marks a bad reply, name the column kto_tag${advice(" (--column label=kto_tag)")}.`,
   ),
   "joined-without-template": note(
     advice(

@@ -131,7 +131,7 @@ function supervisedSetup(
 }
 
 export function adviseTrainer(job: Job, facts: DatasetFacts): TrainerAdvice {
-  const { preference: pairs = 0, "prompt/completion": completions = 0, ...others } = facts.shapes;
+  const { preference: pairs = 0, "prompt/completion": completions = 0, text = 0, ...others } = facts.shapes;
   const messageRows = Object.values(others).reduce((sum, rows) => sum + rows, 0);
   const { max_length, tokenizer } = job;
   const cutsLeft = max_length !== null && tokenizer.truncation_side === "left";
@@ -142,7 +142,7 @@ export function adviseTrainer(job: Job, facts: DatasetFacts): TrainerAdvice {
   };
 
   const setups: TrainerSetup[] = [];
-  if (messageRows + completions) {
+  if (messageRows + completions + text) {
     // The export has its labels, and is cut already.
     setups.push({ trainer: "SFT", dataset: "export", config: { max_length: null }, caveats: [] });
     // SFTTrainer reads no label, so it would learn the replies that are labelled false.

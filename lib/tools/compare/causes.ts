@@ -5,6 +5,7 @@ import type { TracedToken } from "../../explain/trace.ts";
 // deno-fmt-ignore
 export const CAUSES = {
   // What was done to the request before the template saw it
+  "input-on-server": ["error", "the server adds input that it has stored", "Put the whole conversation in the request, and compare that."],
   "extra-body": ["error", "extra_body was not unpacked", "Only OpenAI's client merges it into the body. Move its fields to the top."],
   "variables-ignored": ["error", "template variables were ignored", "Set them where this program reads them, or as the template's defaults."],
   "developer-role": ["error", "the developer role became system", "Write system yourself, in training too."],

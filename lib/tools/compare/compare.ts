@@ -2,6 +2,7 @@
 import { overlapping } from "../../core/format/ranges.ts";
 import { type Diff, diff } from "../../explain/diff.ts";
 import { joinedTextSettings } from "../read/no-template.ts";
+import { unseenInput } from "../../explain/request.ts";
 import { buildTrace, type Trace, type TraceOptions } from "../../explain/trace.ts";
 import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { checkValue, isRecord, quote } from "../../core/host/options.ts";
@@ -50,6 +51,12 @@ const explanationOf = ({ sources, trained, reason }: Trace["tokens"][number]) =>
   reason,
 });
 
+/** We see only a part of the prompt of such a request, so no comparison can call it the same as another. */
+export function unseenDifferences(request?: ComparedRequest): Diagnostic<Cause>[] {
+  const unseen = request ? unseenInput(request.conversation) : [];
+  return unseen.map(({ message, at }) => diagnose("input-on-server", message, at));
+}
+
 /** Without the request, no rewrite of it can be tried, and only the tokens are compared. */
 export function findDifferences(
   tokenizer: Tokenizer,
@@ -57,7 +64,7 @@ export function findDifferences(
   theirs: ForeignTrace,
   request?: ComparedRequest,
 ): Diagnostic<Cause>[] {
-  const located: Located[] = [];
+  const located = unseenDifferences(request).map((found): Located => [0, found]);
   let ours = first;
   let aligned = diff(ours, theirs);
   const theirText = textOf(tokenizer, theirs.tokens.filter(({ reason }) => reason !== "padding"));
@@ -108,6 +115,7 @@ export function withDifferences(found: Diff, diagnostics: Diagnostic<Cause>[]): 
     }
     first.explanation += ` The cause: ${differences[0].why}.`;
   }
+  if (diagnostics.some(({ rule }) => rule === "input-on-server")) found.same = false;
   // The same object, since its view finds the templates by it.
   return Object.assign(found, { differences });
 }

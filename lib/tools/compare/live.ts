@@ -1,14 +1,17 @@
 /** One request, through our steps and through a live server. */
 import { type RenderOptions, templateVariables } from "../../core/format/options.ts";
+import { resultText } from "../../core/messages/apis.ts";
+import { mapArguments } from "../../core/messages/messages.ts";
 import { readColumns } from "../../core/messages/shapes.ts";
-import { type ChatRequest, readRequest, type RequestOptions } from "../../explain/request.ts";
+import { type ChatRequest, readRequest, readThinking, type RequestOptions } from "../../explain/request.ts";
 import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { isRecord } from "../../core/host/options.ts";
 import { withTemplateInputs } from "../../steps/helpers/template-inputs.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Cause, diagnose, type Difference, toDifference } from "./causes.ts";
-import { compareTokens, type Comparison, traceOf } from "./compare.ts";
+import { compareTokens, type Comparison, traceOf, unseenDifferences } from "./compare.ts";
 import { readTokens } from "./foreign.ts";
+import { ReplyError } from "./http.ts";
 import { distance } from "./rewrites.ts";
 import type { Body, Server, ServerAnswer } from "./servers.ts";
 
@@ -20,6 +23,9 @@ export interface ServerComparison extends Partial<Comparison> {
   differences: Difference[];
   warnings: string[];
 }
+
+/** No template adds this much to a prompt. The limit keeps the work of a comparison in proportion to the request. */
+const MOST_ADDED = 250_000;
 
 /** A server always generates. llama.cpp and Ollama continue a final reply, and the others open a new one. */
 function endingOf({ kind }: Server, row: Body, { conversation }: ChatRequest): RequestOptions["as"] {
@@ -34,7 +40,14 @@ function bodyToSend(body: unknown, { conversation, options }: ChatRequest, given
   const { messages, variables, shape } = conversation;
   const { tools } = withTemplateInputs(conversation, options);
   const isAsWritten = isRecord(body) && Array.isArray(body.messages) && shape === "messages" && !body.system;
-  const sent: Body = isAsWritten ? { ...body } : { messages, tools, chat_template_kwargs: variables };
+  const { enable_thinking: think, reasoning_effort } = readThinking(readColumns(body));
+  const sent: Body = isAsWritten ? { ...body } : {
+    // OpenAI's API takes arguments only as a string.
+    messages: messages.map((message) => mapArguments(message, resultText)),
+    tools,
+    chat_template_kwargs: variables,
+    ...reasoning_effort ? { reasoning_effort } : { think },
+  };
   if (given.tools) sent.tools = given.tools;
   const { as, ...rest } = given;
   const added = templateVariables(rest as RenderOptions);
@@ -55,16 +68,17 @@ function compareAnswer(
   answer: ServerAnswer,
 ): Omit<ServerComparison, "warnings"> {
   const { prompt, tokens, count, template = "" } = answer;
-  const ours = traceOf(tokenizer, request).input_ids;
+  const { input_ids: ours, text } = traceOf(tokenizer, request);
   const counts = { ours: ours.length, theirs: tokens?.length ?? count! };
   if (prompt === undefined && !tokens) {
-    const same = counts.ours === counts.theirs;
-    return {
-      same,
-      compared: "count",
-      counts,
-      differences: same ? [] : [toDifference(countDifference(ours.length, count!))],
-    };
+    const found = unseenDifferences(request);
+    if (counts.ours !== counts.theirs) found.push(countDifference(ours.length, count!));
+    return { same: !found.length, compared: "count", counts, differences: found.map(toDifference) };
+  }
+  if ((prompt?.length ?? 0) > text.length + MOST_ADDED || (tokens?.length ?? 0) > ours.length + MOST_ADDED) {
+    throw new ReplyError(
+      `The server gave a strange reply: its prompt is longer than ours by more than ${MOST_ADDED} characters or tokens.`,
+    );
   }
 
   const found: Diagnostic<Cause>[] = [];

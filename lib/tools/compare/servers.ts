@@ -17,7 +17,7 @@ export interface Server {
   url: string;
   /** What a comparison with it cannot show. */
   caveat: string | null;
-  /** Sends a chat request. Ollama and an OpenAI-style server generate one token for it. */
+  /** Sends a chat request. Any server but llama.cpp may generate one token for it. */
   ask(body: Body): Promise<ServerAnswer>;
 }
 
@@ -51,32 +51,41 @@ async function askLlamaCpp({ call, root }: Connection, body: Body): Promise<Serv
 const defined = (body: Body): Body =>
   Object.fromEntries(Object.entries(body).filter(([, one]) => one !== undefined));
 
-function forOneToken({ stream_options: _, max_completion_tokens, ...body }: Body): Body {
-  return {
-    ...body,
-    stream: false,
-    [max_completion_tokens == null ? "max_tokens" : "max_completion_tokens"]: 1,
-  };
+/** OpenAI's reasoning models refuse the older name `max_tokens`, so a body that has the newer one keeps it. */
+function forOneToken(body: Body): Body {
+  const name = body.max_completion_tokens == null ? "max_tokens" : "max_completion_tokens";
+  const kept = Object.entries(body).filter(([key]) =>
+    !/^(stream_options|(max|min)_\w*tokens|n_predict|n)$/.test(key)
+  );
+  return { ...Object.fromEntries(kept), stream: false, [name]: 1 };
 }
 
 async function askForCount({ call, api }: Connection, body: Body): Promise<ServerAnswer> {
-  return {
-    count: field(await call(`${api}/chat/completions`, forOneToken(body)), "usage.prompt_tokens", isCount),
-  };
+  const ask = (more?: Body) => call(`${api}/chat/completions`, { ...forOneToken(body), ...more });
+  let reply = await ask();
+  // TabbyAPI counts only with this option, which OpenAI refuses in a request that does not stream.
+  if (reply.usage == null) reply = await ask({ stream_options: { include_usage: true } });
+  return { count: field(reply, "usage.prompt_tokens", isCount) };
 }
 
 /** Ollama's own endpoint refuses content parts, and arguments in a string. Its OpenAI-style one needs the latter. */
-function isOpenAiStyle({ messages, reasoning_effort }: Body): boolean {
-  return reasoning_effort != null ||
+function isOpenAiStyle({ messages, reasoning_effort, reasoning }: Body): boolean {
+  return reasoning_effort != null || isRecord(reasoning) ||
     (messages as Body[]).some(({ content, tool_calls }) =>
       Array.isArray(content) || (Array.isArray(tool_calls) && isText(tool_calls[0]?.function?.arguments))
     );
 }
 
+/** Ollama's OpenAI-style endpoint knows neither `think` nor `max_completion_tokens`. */
+function forOllamaV1({ think, max_completion_tokens: _, ...body }: Body): Body {
+  const effort = think === false ? "none" : think === true ? "medium" : think;
+  return defined({ ...forOneToken(body), reasoning_effort: effort ?? body.reasoning_effort });
+}
+
 async function askOllama(connection: Connection, body: Body): Promise<ServerAnswer> {
   const { call, root } = connection;
   const [path, request, counted] = isOpenAiStyle(body)
-    ? ["/v1/chat/completions", forOneToken(body), "usage.prompt_tokens"]
+    ? ["/v1/chat/completions", forOllamaV1(body), "usage.prompt_tokens"]
     : [
       "/api/chat",
       { ...body, stream: false, options: { ...body.options as Body, num_predict: 1 } },
@@ -89,9 +98,22 @@ async function askOllama(connection: Connection, body: Body): Promise<ServerAnsw
   return { prompt, count, template: isText(template) ? template : undefined };
 }
 
-/** Its request for a chat takes the fields of a chat completion, and its reply has IDs but no text. */
-async function askVllm({ call, root }: Connection, body: Body): Promise<ServerAnswer> {
-  return { tokens: field(await call(`${root}/tokenize`, body), "tokens", isIds) };
+/**
+ * Its `/tokenize` would ignore `reasoning_effort`, `documents` and `tool_choice`, so the chat route is asked. A server
+ * that has its `render` endpoint gives the IDs without generating. One too old to return IDs gives only a count.
+ */
+async function askVllm({ call, api }: Connection, body: Body): Promise<ServerAnswer> {
+  const [path, request] = [`${api}/chat/completions`, forOneToken(body)];
+  try {
+    const rendered = await call(`${path}/render`, request);
+    // Earlier versions of that endpoint answer in another form.
+    if (isIds(rendered.token_ids)) return { tokens: rendered.token_ids };
+  } catch (error) {
+    if (!(error instanceof ReplyError && [404, 405, 501].includes(error.status!))) throw error;
+  }
+  const reply = await call(path, { ...request, return_token_ids: true });
+  if (isIds(reply.prompt_token_ids)) return { tokens: reply.prompt_token_ids };
+  return { count: field(reply, "usage.prompt_tokens", isCount) };
 }
 
 const KINDS = {
@@ -136,14 +158,22 @@ export async function openServer(url: string, options: ServerOptions = {}): Prom
   const listed = Array.isArray(data) ? data.filter(isRecord) : [];
   const models = listed.map(({ id }) => id).filter(isText);
 
+  const greeting = defined({
+    model: options.model ?? models[0],
+    messages: [{ role: "user", content: "Hi" }],
+  });
+
   async function identify(): Promise<Server["kind"]> {
-    if (isText(props.chat_template) || isText(props.build_info)) return "llama.cpp";
+    if (isText(props.build_info)) return "llama.cpp";
+    // TabbyAPI and others imitate llama.cpp's /props, but cannot show a prompt.
+    if (
+      isText(props.chat_template) &&
+      isText((await probe(connection, `${root}/apply-template`, greeting)).prompt)
+    ) {
+      return "llama.cpp";
+    }
     if (isText((await probe(connection, `${root}/api/version`)).version)) return "Ollama";
     if (listed.some(({ owned_by }) => owned_by === "vllm")) return "vLLM";
-    const greeting = defined({
-      model: options.model ?? models[0],
-      messages: [{ role: "user", content: "Hi" }],
-    });
     return isIds((await probe(connection, `${root}/tokenize`, greeting)).tokens) ? "vLLM" : "OpenAI-style";
   }
   const kind = await identify();

@@ -3,7 +3,7 @@ import { sha256 } from "../../core/hub/hash.ts";
 import { stringifyJson } from "../../core/jinja/json.ts";
 import { MEDIA_COLUMNS } from "../../core/messages/media.ts";
 import type { Message } from "../../core/messages/messages.ts";
-import type { Row } from "../../core/messages/shapes.ts";
+import { readColumns, type Row } from "../../core/messages/shapes.ts";
 import type { Place } from "../audit/finding.ts";
 
 /** The columns that make two rows the same example. The ID of a row or of a call does not count. */
@@ -28,7 +28,10 @@ function withoutIds(messages: unknown): unknown {
 }
 
 function fingerprint(row: Row): string {
-  const content = [MESSAGE_COLUMNS.map((key) => withoutIds(row[key])), OTHER_COLUMNS.map((key) => row[key])];
+  const said = MESSAGE_COLUMNS.map((key) => withoutIds(row[key]));
+  // Beside a conversation, `text` is only another column.
+  const isText = !Array.isArray(row.messages) && said.filter((value) => value != null).length < 2;
+  const content = [said, isText && row.text, OTHER_COLUMNS.map((key) => row[key])];
   return BigInt(`0x${sha256(stringifyJson(content)).slice(0, 24)}`).toString(36);
 }
 
@@ -36,7 +39,7 @@ function fingerprint(row: Row): string {
 export function duplicateFinder(): (row: Row, place: Place) => Place | undefined {
   const firstPlaces = new Map<string, Place>();
   return (row, place) => {
-    const key = fingerprint(row);
+    const key = fingerprint(readColumns(row));
     const first = firstPlaces.get(key);
     if (!first) firstPlaces.set(key, place);
     return first;

@@ -1,5 +1,11 @@
 /** Rewrites one row, of any shape, as the plain rows that trainers load. No content is added. */
-import { adaptMessage, isDataResult, type MessageForm, PLAIN_FORM } from "../../core/format/adapt.ts";
+import {
+  adaptMessage,
+  isDataResult,
+  joinSystemMessages,
+  type MessageForm,
+  PLAIN_FORM,
+} from "../../core/format/adapt.ts";
 import type { RenderOptions } from "../../core/format/options.ts";
 import { formatFor } from "../../core/format/template-format.ts";
 import { type ContentPart, isMedia, type Message } from "../../core/messages/messages.ts";
@@ -27,6 +33,7 @@ function targetOf(tokenizer: Tokenizer, options: RenderOptions): Target {
     ...PLAIN_FORM,
     requiresParts: format.requiresParts,
     takesDeveloperRole: format.takesDeveloperRole,
+    takesSecondSystem: format.takesSecondSystem,
     takesDataResults: format.takesDataResults,
     wantsArguments: format.wantsArguments === "string" ? "string" : "object",
     reasoningFields: [format.reasoningField ?? "reasoning_content"],
@@ -80,7 +87,11 @@ export interface RowLayout {
 
 /** The columns that hold the conversation, for each row that it becomes. */
 function layOut(conversation: Conversation, layout: RowLayout, target: Target): Row[] {
-  const { messages, trained, rejected, prompt_length, label, media } = conversation;
+  const { rejected, label, media } = conversation;
+  const messages = [...joinSystemMessages(conversation.messages, target.form)];
+  const joined = conversation.messages.length - messages.length;
+  const trained = conversation.trained.slice(joined);
+  const prompt_length = conversation.prompt_length && conversation.prompt_length - joined;
   // In these columns a message needs no added flag, because the column says whether it is trained.
   const column = (some: Message[]) => some.map((one) => plainMessage(one, readTrained(one), target));
   const asCompletion = (start: number, end?: number) => ({
@@ -89,7 +100,11 @@ function layOut(conversation: Conversation, layout: RowLayout, target: Target): 
   });
   if (rejected) {
     const { prompt, completion } = asCompletion(prompt_length!);
-    return [{ prompt, chosen: completion, rejected: column(rejected.messages.slice(prompt_length)) }];
+    return [{
+      prompt,
+      chosen: completion,
+      rejected: column(rejected.messages.slice(conversation.prompt_length)),
+    }];
   }
 
   const replies = [...trained.keys()].filter((index) => trained[index]);

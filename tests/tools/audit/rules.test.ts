@@ -175,6 +175,16 @@ const CASES = {
     says: /messages\[1\]: the template marks none of it/,
     quiet: [chat(ask, answer, ask, answer), { ...marksLast, train_on: "last" }],
   },
+  "label-unsure": {
+    fires: [{ ...HEALTHY, label: 0 }],
+    says: /read as a class/,
+    quiet: [{ ...HEALTHY, label: 1 }],
+  },
+  "input-on-server": {
+    fires: [{ input: "Hi", output: "Ahoy", previous_response_id: "resp_1" }],
+    says: /previous_response_id/,
+    quiet: [{ input: "Hi", output: "Ahoy", model: "m", previous_response_id: null }],
+  },
   "role-renamed": {
     fires: [chat({ ...ask, role: "human" }, answer)],
     says: /"human", and was read as user/,

@@ -25,20 +25,75 @@ const command = (url, body = BODY) =>
     return tokenwalk(["diff", "request.json", "--model", "smollm2", "--server", url], { cwd, env });
   });
 
-/** After vLLM's TokenizeChatRequest and TokenizeResponse. Unlike vLLM, it renders with our own steps. */
-function vllm(path, body) {
+/**
+ * After vLLM's source, but it renders with our own steps. As there, only the chat route reads `documents`, here by
+ * adding a token. `hasRender` and `returnsIds` are what later versions added.
+ */
+const vllmOf = ({ hasRender, returnsIds }) => (path, body) => {
   if (path === "/v1/models") return { data: [{ id: "smol", owned_by: "vllm" }] };
-  if (path !== "/tokenize") return undefined;
-  const tokens = [...body.add_special_tokens ? [1] : [], ...idsOf(body)];
-  return { count: tokens.length, max_model_len: 8192, tokens, token_strs: null };
-}
+  if (path === "/tokenize") return { tokens: idsOf(body) };
+  if (!path.startsWith("/v1/chat/completions")) return undefined;
+  const ids = [...body.add_special_tokens ? [1] : [], ...idsOf(body), ...body.documents ? [99] : []];
+  if (path.endsWith("/render")) return hasRender ? { token_ids: ids } : undefined;
+  assert.equal(body.max_tokens, 1);
+  return {
+    usage: { prompt_tokens: ids.length },
+    prompt_token_ids: returnsIds && body.return_token_ids ? ids : null,
+  };
+};
+const vllm = vllmOf({ hasRender: true });
 
-test("vLLM's IDs are compared, and it is said to be untried", () =>
-  withMock(vllm, async (url) => {
-    assert.match((await openServer(`${url}/v1/`)).caveat, /untried/);
-    const { same, compared } = await ask(url);
-    assert.deepEqual([same, compared], [true, "ids"]);
-    assert.deepEqual(causesOf(await ask(url, { ...BODY, add_special_tokens: true })), ["bos-twice"]);
+test("vLLM's chat route is compared, in the best way that its version has", async () => {
+  for (const [version, how] of [[{ hasRender: true }, "ids"], [{ returnsIds: true }, "ids"], [{}, "count"]]) {
+    await withMock(vllmOf(version), async (url, seen) => {
+      assert.match((await openServer(`${url}/v1/`)).caveat, /untried/);
+      const { same, compared } = await ask(url, { ...BODY, max_tokens: -1 });
+      assert.deepEqual([same, compared], [true, how]);
+      assert.equal((await ask(url, { ...BODY, documents: [{ text: "Tides" }] })).same, false);
+      assert.equal(seen.some(({ path }) => path === "/v1/chat/completions"), !version.hasRender);
+      if (how === "ids") {
+        assert.deepEqual(causesOf(await ask(url, { ...BODY, add_special_tokens: true })), ["bos-twice"]);
+      }
+    });
+  }
+});
+
+test("TabbyAPI is not taken for llama.cpp, and is asked for its usage", () => {
+  function tabby(path, body) {
+    if (path === "/props") return { total_slots: 1, chat_template: "{{ messages }}" };
+    if (path !== "/v1/chat/completions") return undefined;
+    return { usage: body.stream_options?.include_usage ? { prompt_tokens: idsOf(body).length } : null };
+  }
+  return withMock(tabby, async (url) => {
+    assert.deepEqual([(await openServer(url)).kind, (await ask(url)).same], ["OpenAI-style", true]);
+  });
+});
+
+const ollamaOf = (rendered_template) => (path) =>
+  path === "/api/version"
+    ? { version: "0.24.0" }
+    : path.includes("chat")
+    ? { _debug_info: { rendered_template }, usage: { prompt_tokens: 1 }, prompt_eval_count: 1 }
+    : undefined;
+
+test("Ollama's OpenAI-style route gets its own names for think and for the limit", () =>
+  withMock(ollamaOf("Hi"), async (url, seen) => {
+    const messages = [user([{ type: "text", text: "Hi" }])];
+    await ask(url, { messages, think: false, max_completion_tokens: 500 });
+    const sent = JSON.parse(seen.findLast(({ path }) => path === "/v1/chat/completions").text);
+    assert.deepEqual(sent, { messages, stream: false, max_tokens: 1, reasoning_effort: "none" });
+    await ask(url, { ...BODY, think: false });
+    assert.equal(JSON.parse(seen.findLast(({ path }) => path === "/api/chat").text).think, false);
+  }));
+
+test("a prompt that is megabytes longer than ours is refused", () =>
+  withMock(ollamaOf("tide ".repeat(1.2e6)), (url) => assert.rejects(ask(url), /longer than ours/)));
+
+test("a request that names stored input is not the same, though the counts agree", () =>
+  withMock(counting(0), async (url) => {
+    const { code, output } = await command(url, { input: "Hi", previous_response_id: "resp_1" });
+    assert.equal(code, 1, output);
+    assert.match(output, /the server adds input that it has stored/);
   }));
 
 test("an endpoint at the end of an address is left off, and another path is named", () =>

@@ -20,6 +20,7 @@ function storedMessages(row: Row, { conversation }: Sample, side?: PairSide): un
 
 /** Why TRL would fail on columns with its own names, or read less of them than we did. */
 function columnProblem(row: Row, { conversation: { shape, columns = [] } }: Sample): string | undefined {
+  if (columns.includes("preferred_output")) return "TRL reads a pair from prompt, chosen and rejected.";
   const own = shape === "preference"
     ? ["prompt", "chosen", "rejected"]
     : ["prompt", "messages", "completion"];
