@@ -38,7 +38,7 @@ import { paint, print, width, write } from "./common/streams.ts";
 export const SYNTAX = {
   operands: ["[FILE…]"],
   about: `Renders, encodes and masks every row of a fine-tuning set, and reports what would spoil training.
-    FILE is JSON Lines, a JSON array, Parquet, CSV or TSV, or a folder of them, with conversations or
+    FILE is JSON Lines, a JSON array, Parquet, CSV, TSV or Excel, or a folder of them, with conversations or
     preference pairs in any usual shape.
     Without it, or with -, standard input is read.`,
   flags: {

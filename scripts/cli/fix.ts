@@ -89,7 +89,7 @@ export async function main(flags: Flags<typeof SYNTAX>, files: string[]): Promis
   const { output } = flags;
   if (output === undefined) throw new Error("Name the file to write: --output CLEAN.jsonl.");
   checkValue("--output", output, {
-    accepts: () => !/\.(gz|zst|parquet|csv|tsv)$/i.test(output),
+    accepts: () => !/\.(gz|zst|parquet|csv|tsv|xlsx?|ods)$/i.test(output),
     remedy: "a name that ends in .jsonl, since the file is JSON Lines",
   });
   const droppedPath = droppedPathOf(output);
