@@ -158,6 +158,14 @@ test("chat", (t) =>
       );
     });
 
+    await t.test("lets no control token into the JSON, and no stop token before its end", async () => {
+      for (const control of ["<|im_end|>", "<|im_start|>"]) {
+        const options = { ...writing(`"a${control}`), ...fitting({ type: "string" }), max_new_tokens: 2 };
+        const { steps } = await ask({ ...options, enable_thinking: false });
+        assert.equal(decode(qwen, [steps[1].forbidden.candidates[0].id]), control);
+      }
+    });
+
     await t.test("forces a call after free reasoning, or forbids one", async () => {
       const tool_choice = { type: "function", function: { name: "wind" } };
       const forced = await ask({

@@ -36,5 +36,5 @@ export interface Xgrammar {
       caches: boolean,
     ): Promise<Handle & { compileGrammar(grammar: Handle): Promise<Handle> }>;
   };
-  GrammarMatcher: { createGrammarMatcher(compiled: Handle, stops: number[]): Promise<XgrammarMatcher> };
+  GrammarMatcher: { createGrammarMatcher(compiled: Handle): Promise<XgrammarMatcher> };
 }

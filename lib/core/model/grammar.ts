@@ -14,7 +14,7 @@ export interface Grammar {
 interface Loaded {
   library: Xgrammar;
   log: string[];
-  vocabulary?: { tokenizer: Speller["pipeline"]; size: number; compiler: Compiler };
+  vocabulary?: { tokenizer: Speller["pipeline"]; key: string; compiler: Compiler };
   grammar?: { key: string; compiled: Awaited<ReturnType<Compiler["compileGrammar"]>> };
 }
 type Compiler = Awaited<ReturnType<Xgrammar["GrammarCompiler"]["createGrammarCompiler"]>>;
@@ -38,19 +38,29 @@ async function rulesFor({ Grammar }: Xgrammar, name: string, schema: string): Pr
   });
 }
 
-async function compile(state: Loaded, grammar: Grammar, { pipeline }: Speller, size: number) {
+async function compile(
+  state: Loaded,
+  grammar: Grammar,
+  { pipeline }: Speller,
+  size: number,
+  stops: number[],
+) {
   const { library } = state;
-  if (state.vocabulary?.tokenizer !== pipeline || state.vocabulary.size !== size) {
+  const sizeAndStops = String([size, stops]);
+  if (state.vocabulary?.tokenizer !== pipeline || state.vocabulary.key !== sizeAndStops) {
     // Every tokenizer's tokens are given as bytes, in the spelling of a byte-level vocabulary.
     const spell = (id: number) =>
       String.fromCharCode(...Array.from(pipeline.bytesOf(id), (byte) => BYTE_SPELLINGS[byte]));
     const tokens = Array.from({ length: size }, (_, id) => spell(id));
-    const info = await library.TokenizerInfo.createTokenizerInfo(tokens, "byte_level", false, size, []);
+    const info = await library.TokenizerInfo.createTokenizerInfo(tokens, "byte_level", false, size, stops);
     state.vocabulary?.compiler.dispose();
     state.grammar?.compiled.dispose();
     const compiler = await library.GrammarCompiler.createGrammarCompiler(info, false);
     info.dispose();
-    Object.assign(state, { vocabulary: { tokenizer: pipeline, size, compiler }, grammar: undefined });
+    Object.assign(state, {
+      vocabulary: { tokenizer: pipeline, key: sizeAndStops, compiler },
+      grammar: undefined,
+    });
   }
   const key = JSON.stringify(grammar);
   if (state.grammar?.key !== key) {
@@ -78,8 +88,8 @@ export function startMatcher(
     const log: string[] = [];
     const state = loaded ??= { library: await loadXgrammar((line) => log.push(line)), log };
     try {
-      const compiled = await compile(state, grammar, tokenizer, vocabulary);
-      return await state.library.GrammarMatcher.createGrammarMatcher(compiled, stops);
+      const compiled = await compile(state, grammar, tokenizer, vocabulary, stops);
+      return await state.library.GrammarMatcher.createGrammarMatcher(compiled);
     } catch (cause) {
       // xgrammar prints why it refuses a schema and then aborts, so the next grammar needs a new instance.
       loaded = undefined;

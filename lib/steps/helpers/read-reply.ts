@@ -1,12 +1,25 @@
 /** Reads a generated reply. Unlike `parseResponse`, this knows how generation ended and what was asked for. */
 import { compileTemplate } from "../../core/format/response/declared/template.ts";
-import { problem, type ResponseProblem, toResponseProblem } from "../../core/format/response/problems.ts";
+import {
+  ASK_AGAIN,
+  MORE_TOKENS,
+  problem,
+  type ResponseProblem,
+  toResponseProblem,
+} from "../../core/format/response/problems.ts";
 import { tryJson } from "../../core/format/response/values.ts";
 import { quote, warn } from "../../core/host/options.ts";
 import { findValueFault } from "../../core/messages/json-schema.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import type { Step } from "../generate.ts";
 import { type ParsedResponse, type ParseOptions, parseResponse } from "../parse.ts";
+
+/** The endings after which more tokens would not help a reply that is cut. */
+const REMEDIES: Record<string, string> = {
+  eos_token: ASK_AGAIN,
+  stop_string: "A stop string ended it, so change stop_strings.",
+  abort: "Send messages again to continue it.",
+};
 
 const brokenTemplates = new WeakSet<Tokenizer>();
 
@@ -32,21 +45,14 @@ export function parseReply(
   options: ParseOptions,
 ): ParsedResponse {
   const { message, problems } = parseResponse(tokenizer, raw, withUsableTemplate(tokenizer, options));
-  if (stop === "eos_token") return { message, problems };
   const isCut = ({ kind }: ResponseProblem) => kind.startsWith("cut_");
-  if (stop !== "stop_string" && !problems.some(isCut)) {
+  if (stop !== "eos_token" && stop !== "stop_string" && !problems.some(isCut)) {
     const wording = stop ? {} : { message: "The reply was aborted, so it may be incomplete." };
     problems.push(toResponseProblem(problem("cut-reply", raw, wording)));
   }
-  if (stop && stop !== "stop_string") return { message, problems };
-  // More tokens would not have helped.
-  const remedy = stop
-    ? "A stop string ended it, so change stop_strings."
-    : "Send messages again to continue it.";
-  const reworded = problems.map((one) =>
-    isCut(one) ? { ...one, message: one.message.replace(problem("cut-reply", "").remedy!, remedy) } : one
-  );
-  return { message, problems: reworded };
+  const remedy = REMEDIES[stop ?? "abort"] ?? MORE_TOKENS;
+  const reword = (one: ResponseProblem) => ({ ...one, message: one.message.replace(MORE_TOKENS, remedy) });
+  return { message, problems: problems.map((one) => isCut(one) ? reword(one) : one) };
 }
 
 /** A grammar cannot express every keyword of a schema, and a stop string may cut the JSON. So the answer is checked. */

@@ -1,4 +1,4 @@
-// Random walks through the grammar of a forced call, byte by byte, in every template's format.
+// Random walks through the grammar of a forced call and of a JSON answer, byte by byte, in every template's format.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
@@ -20,6 +20,7 @@ const properties = {
   unit: { type: "string", enum: ["feet", "metres"], description: "Which." },
   exact: { type: "boolean", description: "Whether." },
 };
+const ANSWER = { type: "object", properties: { days: properties.days }, required: ["days"] };
 const tools = [
   { name: "tide", description: "Tides.", parameters: { type: "object", properties, required: ["days"] } },
   { name: "clock.now", description: "The time.", parameters: { type: "object", properties: {} } },
@@ -64,35 +65,38 @@ async function forceCalls(templates) {
       ...chat_template.includes("+ functions") && { functions: "[]", datetime: "now" },
     };
     const format = replyFormatOf(tokenizer, options);
-    if (!format.calls) continue;
-    forced++;
-    const grammar = replyGrammar(format, { tools: schemasOf(tools) });
-    const closers = [
-      '"',
-      ",",
-      ...[...grammar.rules.matchAll(/stop_str=\((".*?")\), loop/g)].map(([, one]) => JSON.parse(one)),
-    ];
-    for (let i = 0; i < 4; i++) {
-      const matcher = await startMatcher(grammar, BYTES, STOP + 1, [STOP]);
-      const text = matcher._acceptString(format.opened)
-        ? await walk(matcher, closers, random)
-        : `refuses ${format.opened}`;
-      matcher.dispose();
-      const { message, problems } = parseResponse(tokenizer, `${text}</s>`, options);
-      if (!problems.length && message.tool_calls?.length === 1 && !message.content.trim()) continue;
-      failures.push(JSON.stringify([name, text, problems[0]?.kind, message.content]));
-      break;
+    if (format.calls) forced++;
+    for (const json of format.calls ? [undefined, ANSWER] : [ANSWER]) {
+      const grammar = replyGrammar(format, { json, tools: schemasOf(json ? [] : tools) });
+      const stops = [...grammar.rules.matchAll(/stop_str=\((".*?")\), loop/g)].map(([, one]) =>
+        JSON.parse(one)
+      );
+      for (let i = 0; i < 3; i++) {
+        const matcher = await startMatcher(grammar, BYTES, STOP + 1, [STOP]);
+        assert.ok(matcher._acceptString(format.opened), name);
+        const text = await walk(matcher, ['"', ",", ...stops], random);
+        matcher.dispose();
+        const { message: { content, tool_calls }, problems } = parseResponse(
+          tokenizer,
+          `${text}</s>`,
+          options,
+        );
+        const fits = json
+          ? /^{"days": \d}$/.test(content.trim())
+          : tool_calls?.length === 1 && !content.trim();
+        if (problems.length || !fits) failures.push(JSON.stringify([name, text, problems[0]?.kind, content]));
+      }
     }
   }
   assert.equal(failures.join("\n"), "");
   return forced;
 }
 
-test("whatever the grammar allows is a sound call, in the lessons' templates", async () => {
+test("whatever the grammar allows is a sound call or answer, in the lessons' templates", async () => {
   const read = (name) => [name, readFileSync(`${ROOT}/data/samples/templates/tools-${name}.jinja`, "utf8")];
   assert.equal(await forceCalls(["json", "xml", "python"].map(read)), 3);
 });
 
-test("whatever the grammar allows is a sound call, in real templates", needsShared, async () => {
+test("whatever the grammar allows is a sound call or answer, in real templates", needsShared, async () => {
   assert.ok(await forceCalls(templateNames().map((name) => [name, templateText(name)])) >= 57);
 });

@@ -64,3 +64,8 @@ test("no call is guessed from a cut one, from reasoning that goes on, or for an 
     assert.deepEqual([found?.kind, found?.likely_call], [kind, undefined]);
   }
 });
+
+test("without a stop token, reasoning that ends in a call may have been cut, and the call is offered", () => {
+  const [found] = parse(`<think>\n${tagged(JSON_TEXT)}`).problems;
+  assert.deepEqual([found.kind, found.likely_call], ["cut_reasoning", MEANT]);
+});

@@ -32,7 +32,8 @@ for (const device of ["wasm", "cpu"]) {
           assert.equal(scores.length, new_ids[0].length);
           last_scores.forEach((row, index) => assertNear(scores.at(-1)[index], row));
           if (name.includes("sampling filters")) return; // The draws are not PyTorch's.
-          assert.deepEqual(sequences, inputs.input_ids.map((row, index) => [...row, ...new_ids[index]]));
+          const promptOf = (row) => inputs.input_ids[Math.floor(row / (options.num_return_sequences ?? 1))];
+          assert.deepEqual(sequences, new_ids.map((ids, row) => [...promptOf(row), ...ids]));
         }), { device }));
   }
 

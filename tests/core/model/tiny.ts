@@ -126,6 +126,25 @@ export const CASES = {
   "no pair twice": ask(left, { max_new_tokens: 40, no_repeat_ngram_size: 2 }),
   "no triple twice": ask(one, { max_new_tokens: 60, no_repeat_ngram_size: 3 }),
   "suppress_tokens": ask(left, { max_new_tokens: 15, suppress_tokens: [...stops, 3, 4, 5, 6, 7, 8] }),
+  "bad_words_ids": ask(left, {
+    max_new_tokens: 15,
+    bad_words_ids: [[37], [44, 44, 44], [43, 27, 47], [5, 5, 46]],
+  }),
+  "bad words that start in the prompt": ask(masked([[5]]), {
+    max_new_tokens: 6,
+    bad_words_ids: [[5, 44], [1, 5, 16]],
+  }),
+  "a stop token is no bad word": ask(left, {
+    max_new_tokens: 9,
+    eos_token_id: 44,
+    bad_words_ids: [[44], [27], [37, 44]],
+  }),
+  "num_return_sequences": ask(left, {
+    max_new_tokens: 5,
+    do_sample: true,
+    top_k: 1,
+    num_return_sequences: 2,
+  }),
   "sampling filters with min_p": ask(left, {
     max_new_tokens: 1,
     do_sample: true,

@@ -1,8 +1,9 @@
 // A model's own response_template, against Python's parse_response.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { isDeepStrictEqual } from "node:util";
 import { test } from "node:test";
-import { loadTokenizer, parseResponse, saveTokenizer } from "../../../lib/mod.ts";
+import { getResponseParser, loadTokenizer, parseResponse, saveTokenizer } from "../../../lib/mod.ts";
 import { needsPython, PYTHON, ROOT, withFolder } from "../../support/inputs.ts";
 import { seeded } from "../../support/random.ts";
 import {
@@ -131,5 +132,49 @@ test(
         if (expected[i].error) assert.ok(problems.length, about);
         else assert.deepEqual(JSON.parse(JSON.stringify(message)), expected[i].message, about);
       });
+    }),
+);
+
+test(
+  "a streamed reply gives Python's events, chunk by chunk",
+  needsPython,
+  () =>
+    withFolder(async (folder) => {
+      await saveTokenizer({ ...bert, response_template: JSON_CALLS }, folder);
+      const tokenizer = await loadTokenizer(folder);
+      const random = seeded(23);
+      const cases = randomCases(800).map((one) => {
+        const chunks = [];
+        for (let at = 0; at < one.text.length;) chunks.push(one.text.slice(at, at += 1 + random.below(9)));
+        return { ...one, chunks };
+      });
+      const output = execFileSync(PYTHON, [`${ROOT}/scripts/dev/reference/responses.py`, folder], {
+        input: JSON.stringify(cases),
+        encoding: "utf8",
+        maxBuffer: Infinity,
+      });
+      const plain = (value) => JSON.parse(JSON.stringify(value));
+      const different = [];
+      let compared = 0;
+      for (const [i, expected] of JSON.parse(output).entries()) {
+        const { text, chunks, ...options } = cases[i];
+        const parser = getResponseParser(tokenizer, options);
+        const events = [parser.initial_events, ...chunks.map((chunk) => parser.feed(chunk))];
+        const { events: last, ...parsed } = parser.finalize();
+        assert.deepEqual(parsed, parseResponse(tokenizer, text, options));
+        // Python takes `<end>` at once though `<end><pad>` may be coming, and so its own message can depend on the cuts.
+        if (expected.error || /<end>[<\n]/.test(text)) continue;
+        compared++;
+        if (isDeepStrictEqual(plain([...events, last]), expected.events)) continue;
+        different.push(
+          JSON.stringify([i % TEMPLATES.length, options.prefix, chunks, [...events, last], expected.events]),
+        );
+      }
+      assert.equal(
+        different.slice(0, 4).join("\n"),
+        "",
+        `${different.length} of ${compared}\n${different.slice(0, 4).join("\n")}`,
+      );
+      assert.ok(compared > 500, String(compared));
     }),
 );

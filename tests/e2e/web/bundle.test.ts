@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import * as tokenwalk from "../../../lib/mod.ts";
+import { writeCheckpoint } from "../../../scripts/dev/fullsize/checkpoint.ts";
 import { fixture as datasetFixture, FLAWED } from "../../tools/support.ts";
 import { CASES, fixture, RECIPES, withCheckpoint } from "../../core/model/tiny.ts";
 import { withEnv } from "../../support/environment.ts";
@@ -23,6 +24,10 @@ async function startSite(code) {
   const files = {
     "index.html": ["text/html", "<!doctype html><title>tokenwalk</title>"],
     "tokenwalk.js": ["text/javascript", code],
+    "xgrammar.js": [
+      "text/javascript",
+      readFileSync(join(ROOT, "node_modules/@mlc-ai/web-xgrammar/lib/index.js")),
+    ],
     "ort-wasm-simd-threaded.mjs": ["text/javascript", runtime("ort-wasm-simd-threaded.mjs")],
     "ort-wasm-simd-threaded.wasm": ["application/wasm", runtime("ort-wasm-simd-threaded.wasm")],
   };
@@ -67,11 +72,34 @@ async function generateIds({ generate, loadModel }, { inputs, options, threads, 
   return sequences.map((ids) => ids.slice(inputs.input_ids[0].length));
 }
 
+/** The first schema is refused, which ends that instance of xgrammar. */
+async function replyInJson({ chat, loadModel, loadTokenizer }) {
+  const [model, tokenizer] = [
+    await loadModel("mock/wide", { threads: 1 }),
+    await loadTokenizer("mock/tokenizer"),
+  ];
+  const ask = (schema) =>
+    chat(model, tokenizer, [{ role: "user", content: "Where?" }], {
+      enable_thinking: false,
+      eos_token_id: 151645,
+      response_format: { type: "json_schema", json_schema: { schema } },
+    });
+  const isRefused = await ask({ type: "strng" }).then(
+    () => false,
+    ({ message }) => /refuses the schema/.test(message),
+  );
+  const { text } = await ask({ type: "object", properties: { port: { const: "Oban" } }, required: ["port"] });
+  await model.dispose();
+  return [isRefused, text.trim()];
+}
+
 test("the bundle in Chromium", needsChromium, async (t) => {
   const { code } = await bundle();
   await withCheckpoint(RECIPES[CASES[CASE].model], async (folder) => {
     const page = await openPage();
-    const hub = await startHub({ "mock/tokenizer": QWEN3, "mock/model": folder });
+    const wide = join(folder, "wide");
+    writeCheckpoint(wide, { ...RECIPES.llama, config: { ...RECIPES.llama.config, vocab_size: 151936 } });
+    const hub = await startHub({ "mock/tokenizer": QWEN3, "mock/model": folder, "mock/wide": wide });
     const site = await startSite(code);
     const env = { HF_ENDPOINT: hub.url, HF_HUB_CACHE: join(folder, "cache"), HF_HUB_OFFLINE: undefined };
     await page.evaluateOnNewDocument((env) => void (globalThis.TOKENWALK_ENV = env), {
@@ -124,6 +152,10 @@ test("the bundle in Chromium", needsChromium, async (t) => {
         assert.equal(await page.evaluate("typeof SharedArrayBuffer"), "undefined");
         assert.deepEqual(await inBoth(generateIds, { ...CASES[CASE], threads: 2 }), pytorchIds);
         assert.equal(page.workers().length, 0);
+      });
+
+      await t.test("holds a reply to a schema", async () => {
+        assert.deepEqual(await inBoth(replyInJson), [true, '{"port": "Oban"}']);
       });
 
       await t.test("generates them on two threads on an isolated page", async () => {

@@ -8,7 +8,7 @@ import { type Message, REASONING_FIELDS, unwrapJson } from "../../messages/messa
 import { escapeRegex } from "./framing.ts";
 import type { ReplyFormat } from "./learn.ts";
 import { toToolCall } from "./message.ts";
-import { type Problem, problem } from "./problems.ts";
+import { ASK_AGAIN, type Problem, problem } from "./problems.ts";
 import { nextList } from "./read-list.ts";
 import { propertiesOf, type Schemas } from "./schema.ts";
 import { readValue, tryJson } from "./values.ts";
@@ -115,6 +115,12 @@ const ABOUT_A_CALL = ["bad-call", "arguments-not-json", "quoted-call", "unknown-
 /** The rules whose text is a call that was read, as JSON. A guess helps only if it differs from that. */
 const ABOUT_NAMES = ["undeclared-tool", "bad-arguments"];
 
+/** A server may have removed the stop token, so the text alone does not show that such a reply was cut. */
+const AT_A_CALL = {
+  message: "The reply ends with a tool call that stands inside its reasoning.",
+  remedy: "If the model ended its turn there, ask it again. Otherwise give it more tokens.",
+};
+
 /** `stopped` says that the model ended its turn, so that more tokens would not help. */
 export function explainNearCalls(
   format: ReplyFormat | undefined,
@@ -133,7 +139,11 @@ export function explainNearCalls(
     if (!stopped && !(list?.calls.length && !text.slice(list.end).trim())) return undefined;
     const call = list?.calls[0] ?? guessCall(format, text.slice(list?.start), schemas)?.call;
     const isCall = call && (list || schemas.has(call.name));
-    return isCall ? offering(problem("call-in-reasoning", text), call) : undefined;
+    if (!isCall) return undefined;
+    return offering(
+      stopped ? problem("call-in-reasoning", text) : problem("cut-reasoning", text, AT_A_CALL),
+      call,
+    );
   }
 
   function explain(found: Problem): Problem {
@@ -147,6 +157,7 @@ export function explainNearCalls(
       return call && namesIn(respell(call, schemas)) !== namesIn(call) ? offering(found, call) : found;
     }
     if (rule === "cut-call" && stopped) return explain(problem("bad-call", text));
+    if (rule === "cut-field" && stopped) return { ...found, remedy: ASK_AGAIN };
     const guess = ABOUT_A_CALL.includes(rule) && guessCall(format, text, schemas);
     if (!guess) return found;
     const fault = rule === "bad-call" ? ` ${guess.fault ?? OTHER_FORMAT}` : "";

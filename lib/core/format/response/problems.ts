@@ -3,8 +3,8 @@ import type { Diagnostic } from "../../host/diagnostic.ts";
 import { quote } from "../../host/options.ts";
 import type { ToolCall } from "../../messages/messages.ts";
 
-const MORE_TOKENS = "Raise max_new_tokens.";
-const ASK_AGAIN = "Ask the model again.";
+export const MORE_TOKENS = "Raise max_new_tokens.";
+export const ASK_AGAIN = "Ask the model again.";
 
 export const REPLY_RULES = {
   "cut-reasoning": ["The reply stopped inside its reasoning, so it has no answer yet.", MORE_TOKENS],
