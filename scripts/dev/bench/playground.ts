@@ -27,9 +27,8 @@ interface Workload {
   name: string;
   /** A conversation that grows with `size`. */
   messages(size: number): Message[];
-  /** The keys go in at the end of this editor, less `back` characters. */
-  editor: "messages" | "template";
-  back: number;
+  /** The keys go in at the end of the last element that this selects. */
+  editor: string;
 }
 
 const words = (count: number, from = 0) =>
@@ -40,15 +39,17 @@ const turns = (count: number) =>
     (_, i) => ({ role: i % 2 ? "assistant" : "user", content: words(40, i) }),
   );
 
+const BOXES = "#boxes textarea";
+const TEMPLATE = "#template .cm-content";
+
 const WORKLOADS: Workload[] = [
-  { name: "A key in one of many messages", messages: turns, editor: "messages", back: 6 },
+  { name: "A key in one of many messages", messages: turns, editor: BOXES },
   {
     name: "A key in one long message",
     messages: (size) => [{ role: "user", content: words(20 * size) }],
-    editor: "messages",
-    back: 6,
+    editor: BOXES,
   },
-  { name: "A key in the template", messages: turns, editor: "template", back: 0 },
+  { name: "A key in the template", messages: turns, editor: TEMPLATE },
 ];
 
 /** Runs in the page. A message that is posted during a frame arrives once that frame is laid out and painted. */
@@ -67,13 +68,12 @@ function timeNextKey(): void {
   Reflect.set(globalThis, "keyTime", time);
 }
 
-async function timeKeys(page: Page, { editor, back }: Workload, rounds: number): Promise<number[]> {
+async function timeKeys(page: Page, { editor }: Workload, rounds: number): Promise<number[]> {
   await page.waitForSelector('#result[aria-busy="false"]', { timeout: 120_000 });
-  await page.focus(`#${editor} .cm-content`);
+  await (await page.$$(editor)).at(-1)!.focus();
   await page.keyboard.down("Control");
   await page.keyboard.press("End");
   await page.keyboard.up("Control");
-  for (let i = 0; i < back; i++) await page.keyboard.press("ArrowLeft");
   const times: number[] = [];
   for (const key of TYPED.repeat(rounds)) {
     await page.evaluate(timeNextKey);
@@ -101,7 +101,7 @@ async function measureWorkload(
     return performance.now() - started;
   }));
   // What is typed after the template's last tag must not be trimmed away.
-  const template = workload.editor === "template" ? `${getChatTemplate(tokenizer)}.` : null;
+  const template = workload.editor === TEMPLATE ? `${getChatTemplate(tokenizer)}.` : null;
   await page.goto("about:blank");
   await page.goto(
     url + await toFragment({ ...INITIAL, messages: JSON.stringify(messages, null, 1), template }),

@@ -1,7 +1,7 @@
 /** Ties each control that has a `name` to that field of the state, and each panel to its tab. */
 import { byId, notify } from "./dom.ts";
 import { EXAMPLES } from "./examples.ts";
-import { type Field, INITIAL, state, update, watch } from "./state.ts";
+import { type Field, INITIAL, messagesTab, state, update, watch } from "./state.ts";
 
 type Control = HTMLInputElement | HTMLSelectElement;
 
@@ -22,7 +22,10 @@ function bind(field: Field, controls: Control[]): void {
       panel.hidden = panel.dataset[field] !== value;
     }
   }
-  for (const control of controls) control.onchange = () => update({ [field]: control.value });
+  for (const control of controls) {
+    const event = control.type === "number" ? "input" : "change";
+    control.addEventListener(event, () => update({ [field]: control.value }));
+  }
   watch([field], draw);
   draw();
 }
@@ -37,8 +40,8 @@ export function startControls(): void {
   examples.append(...Object.keys(EXAMPLES).map((name) => new Option(name)));
   examples.onchange = () => {
     const wasTyped = !Object.values(EXAMPLES).some(({ messages }) => messages === state.messages);
-    if (wasTyped) notify("Undo in an editor brings back what you had typed.");
-    update({ ...EXAMPLES[examples.value], input: "messages" });
+    if (wasTyped) notify("Undo brings back what you had typed.");
+    update({ ...EXAMPLES[examples.value], ...messagesTab() });
   };
   watch(["messages"], () => {
     if (EXAMPLES[examples.value]?.messages !== state.messages) examples.value = "";

@@ -65,8 +65,8 @@ async function openFiles(given: File[], arrival: Arrival): Promise<void> {
   const [{ name }] = given;
   if (UNREADABLE.test(name)) throw new Error(`${name} cannot be read in a browser. ${remedy}`);
   if (arrival === "chosen") throw new Error(`${name} is not one of a tokenizer's files. ${remedy}`);
-  if (given.length === 1) return await openDataset(given[0]);
-  const advice = "Drop one dataset at a time. tokenwalk audit takes several.";
+  if (given.length === 1) return openDataset(given[0]);
+  const advice = "Drop one dataset at a time.";
   throw new Error(arrival === "folder" ? `That folder has no tokenizer.json at its top. ${advice}` : advice);
 }
 
@@ -100,11 +100,11 @@ async function openDropped(items: DataTransferItem[]): Promise<void> {
   await openFiles(files.flat(), entries.every((entry) => entry?.isDirectory) ? "folder" : "dropped");
 }
 
-function onChosen(buttonId: string, inputId: string, open: (files: File[]) => Promise<void>): void {
+function onChosen(buttonId: string, inputId: string, open: (files: File[]) => Promise<void> | void): void {
   const input = byId<HTMLInputElement>(inputId);
   byId(buttonId).onclick = () => input.click();
   input.onchange = () => {
-    if (input.files!.length) open([...input.files!]).catch(notify);
+    if (input.files!.length) open([...input.files!])?.catch(notify);
     input.value = "";
   };
 }

@@ -2,6 +2,7 @@
 import { startControls } from "./controls.ts";
 import { notify } from "./dom.ts";
 import { startDropping } from "./drop.ts";
+import { startBoxes } from "./editors/boxes.ts";
 import { startEditors } from "./editors/editors.ts";
 import { startModels } from "./models.ts";
 import { startDataset } from "./panels/dataset.ts";
@@ -10,12 +11,13 @@ import { startTokens } from "./panels/tokens.ts";
 import { startRefreshing } from "./refresh.ts";
 import { startSharing } from "./sharing.ts";
 
+await startSharing();
 startControls();
 startEditors();
+startBoxes();
 startTokens();
 startGeneration();
 startDataset();
 startDropping();
-await startSharing();
 await startModels().catch(notify);
 startRefreshing();

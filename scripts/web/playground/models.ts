@@ -1,4 +1,5 @@
 /** The models to pick from: the site's, those named by their hub ID, and those that were dropped. */
+import { PINNED } from "../../../lib/core/hub/mod.ts";
 import { live } from "./connection.ts";
 import { byId, notify } from "./dom.ts";
 import type { ModelSource } from "./jobs/tokenizers.ts";
@@ -11,6 +12,12 @@ const models = new Map<string, ModelSource>();
 /** A model that is not in the list came from a link. It is not downloaded until the user clicks. */
 export function modelOf(source: string): ModelSource {
   return models.get(source) ?? { source, name: source, mayDownload: false };
+}
+
+/** A model has one entry in the list, whether it is named by its alias, by its hub ID or by the site's copy of it. */
+function listedSource(source: string): string {
+  const name = (Object.entries(PINNED).find(([alias]) => alias === source)?.[1].id ?? source).toLowerCase();
+  return [...models.values()].find((model) => model.name.toLowerCase() === name)?.source ?? source;
 }
 
 export function allowDownload(source: string): void {
@@ -35,6 +42,8 @@ export function withKnownModels(linked: State): State {
 const pickerOf = (field: string) => document.querySelector<HTMLSelectElement>(`select[name=${field}]`)!;
 
 function drawPickers(): void {
+  const [model, other_model] = [state.model, state.other_model].map(listedSource);
+  if (model !== state.model || other_model !== state.other_model) return update({ model, other_model });
   const sources = [...new Set([...models.keys(), state.model, state.other_model])].filter(Boolean);
   const options = () => sources.map((source) => new Option(modelOf(source).name, source));
   pickerOf("model").replaceChildren(...options());
@@ -61,7 +70,8 @@ export function addDroppedModel(dropped: File[], mayJoin: boolean): Promise<void
 }
 
 export async function chooseDefault(): Promise<void> {
-  const [model, fallback] = await live.call("findDefault", [...models.values()]);
+  const [found, fallback] = await live.call("findDefault", [...models.values()]);
+  const model = listedSource(found);
   allowDownload(model);
   if (fallback) notify(`${modelOf(model).name} stands in for ${fallback.wanted}: ${fallback.reason}`);
   if (!state.model) update({ model });
@@ -77,7 +87,7 @@ export async function startModels(): Promise<void> {
       /^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+).*/,
       "$1",
     );
-    addModel({ source, name: source, mayDownload: true }).catch(notify);
+    addModel({ ...modelOf(listedSource(source)), mayDownload: true }).catch(notify);
   };
   for (const picker of ["model", "other_model"].map(pickerOf)) {
     picker.addEventListener("input", () => picker.value && allowDownload(picker.value));
@@ -85,7 +95,7 @@ export async function startModels(): Promise<void> {
   watch(["model", "other_model"], drawPickers);
   // The first model needs no consent, because the page also loads it when there is no link.
   for (const [i, { name, source, held }] of (await live.call("listModels")).entries()) {
-    models.set(source, { name, source, mayDownload: held || i === 0 });
+    if (!models.has(listedSource(source))) models.set(source, { name, source, mayDownload: held || i === 0 });
   }
   drawPickers();
 }

@@ -4,9 +4,9 @@
  */
 import { type Failure, live } from "./connection.ts";
 import { button, byId, element, errorNote, note, showProgress } from "./dom.ts";
-import { editors, setOwnTemplate } from "./editors/editors.ts";
+import { editors, setOwnTemplate, type Template } from "./editors/editors.ts";
 import { allowDownload, chooseDefault, modelOf } from "./models.ts";
-import { drawFailure, drawFindings, drawIgnored, drawProblem } from "./panels/notes.ts";
+import { drawFailure, drawFindings, drawIgnored, drawProblem, failureNote } from "./panels/notes.ts";
 import { drawTokens } from "./panels/tokens.ts";
 import { PROMPT_FIELDS, type State, state, watch } from "./state.ts";
 
@@ -49,7 +49,7 @@ function guarded<T>(job: Promise<T>): Promise<T> {
 }
 
 /** Loads a model's tokenizer. If that fails, gives a note to show in place of the result. */
-async function open(field: "template" | "other_template", source: string): Promise<HTMLElement | undefined> {
+async function open(field: Template, source: string): Promise<HTMLElement | undefined> {
   if (!live.isStarted) opened.clear();
   if (opened.get(field) === source) return;
   const model = modelOf(source);
@@ -78,10 +78,7 @@ async function answer(): Promise<void> {
   if (!state.model) {
     showProgress(byId("status"), "Loading the tokenizer…");
     return await chooseDefault().catch(({ name, message }) => {
-      throw {
-        name,
-        message: message.replace(/\nPoint at.*/s, "\nDrop a model's tokenizer files on this page."),
-      };
+      throw { name, message: `${message}\nDrop a model's tokenizer files on this page.` };
     });
   }
   const now = { ...state };
@@ -122,17 +119,23 @@ async function review(now: State, warnings?: string[]): Promise<void> {
 
 async function drawComparison(now: State): Promise<void> {
   const other = now.other_model || now.model;
+  editors.other_template.highlight([]);
   const problem = await open("other_template", other);
   if (problem) return byId("diff").replaceChildren(problem);
   try {
-    const { html, template } = await guarded(live.call("compare", modelOf(now.model), modelOf(other), now));
+    const { html, template, ignored } = await guarded(
+      live.call("compare", modelOf(now.model), modelOf(other), now),
+    );
     if (now.other_template === null) setOwnTemplate("other_template", template);
     byId("diff").innerHTML = html;
+    byId("diff").prepend(
+      ...ignored.map(({ side, message }) => note("warning", `Ignored by ${side}:`, message)),
+    );
     if (other === now.model && now.template === now.other_template) {
       byId("diff").prepend(element("p", "quiet", "Pick another model, or edit either template."));
     }
   } catch (error) {
-    byId("diff").replaceChildren(errorNote(error as Error));
+    byId("diff").replaceChildren(failureNote(error as Failure));
   }
 }
 
@@ -145,7 +148,7 @@ function refresh(): void {
 
 export function startRefreshing(): void {
   live.onProgress = (text, fraction) => isRunning && showProgress(byId("status"), text, fraction);
-  watch([...PROMPT_FIELDS, "train_on", "other_model", "other_template"], refresh);
+  watch([...PROMPT_FIELDS, "train_on", "max_length", "other_model", "other_template"], refresh);
   watch(["view"], () => state.view === "compare" && refresh());
   refresh();
 }

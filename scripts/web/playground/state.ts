@@ -11,9 +11,12 @@ export const INITIAL = {
   other_template: null as string | null,
   ending: "",
   train_on: "all",
+  /** The side of a preference pair that is shown. */
+  side: "chosen",
   temperature: "0",
   seed: "1",
   max_length: "",
+  /** The open tab. "messages" is the boxes, and "json" the same messages as text. */
   input: "messages",
   view: "tokens",
   form: "tokens",
@@ -24,9 +27,20 @@ export type Field = keyof State;
 export const FIELDS = Object.keys(INITIAL) as Field[];
 
 /** The fields on which the prompt depends. */
-export const PROMPT_FIELDS: Field[] = ["model", "messages", "tools", "variables", "template", "ending"];
+export const PROMPT_FIELDS: Field[] = [
+  "model",
+  "messages",
+  "tools",
+  "variables",
+  "template",
+  "ending",
+  "side",
+];
 
 export const state: State = { ...INITIAL };
+
+/** Shows the messages: as JSON if that tab is open, and otherwise as boxes. */
+export const messagesTab = (): Partial<State> => ({ input: state.input === "json" ? "json" : "messages" });
 
 const watchers: [fields: Field[], react: () => void][] = [];
 

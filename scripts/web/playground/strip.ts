@@ -1,5 +1,6 @@
 /** The library's chips, line by line, as a list that a pointer or the arrow keys select from. */
 import { type Chip, chipHtml, runsOf } from "../../../lib/view/chips.ts";
+import { commonEnds } from "./common-ends.ts";
 import { element, reveal } from "./dom.ts";
 
 /** A browser paints only the lines in view, so a long paragraph is broken after this many chips. */
@@ -9,15 +10,6 @@ const isSame = (a: Chip, b: Chip) =>
   a === b || a.text === b.text && a.tint === b.tint && String(a.tokens) === String(b.tokens);
 const isSameLine = (a: Chip[], b: Chip[]) =>
   a.length === b.length && a.every((chip, i) => isSame(chip, b[i]));
-
-/** How many items at the start, and then at the end, two lists have in common. */
-function commonEnds<T>(a: T[], b: T[], equal: (a: T, b: T) => boolean): [head: number, tail: number] {
-  const most = Math.min(a.length, b.length);
-  let [head, tail] = [0, 0];
-  while (head < most && equal(a[head], b[head])) head++;
-  while (head + tail < most && equal(a.at(-1 - tail)!, b.at(-1 - tail)!)) tail++;
-  return [head, tail];
-}
 
 /** Redraws the chips that differ, and gives the first. A keystroke mostly changes one or two. */
 function patchLine(line: Element, before: Chip[], after: Chip[]): Element | undefined {
@@ -114,9 +106,9 @@ export class Strip {
 
   #choose(index: number): void {
     this.highlight([], index);
-    // On a phone, the box itself may be partly off the screen.
-    this.#drawn()[index]?.scrollIntoView({ block: "nearest" });
     this.onSelect?.(index);
+    // On a phone, the box itself may be partly off the screen, or under the token's details.
+    this.#drawn()[index]?.scrollIntoView({ block: "nearest" });
   }
 
   /** Up and down go to the start of a line. */

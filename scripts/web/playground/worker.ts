@@ -3,7 +3,7 @@ import { connect, webChannel } from "../../../lib/core/host/mod.ts";
 import { TemplateError } from "../../../lib/mod.ts";
 import { listModels, sendProgressTo } from "../page/models.ts";
 import { makeOffer } from "../page/offer.ts";
-import { auditFile, openRow } from "./jobs/dataset.ts";
+import { auditFile, drawRow } from "./jobs/dataset.ts";
 import { beginReply, loadWeights, nextToken } from "./jobs/generation.ts";
 import { checkEdited, compare, findNoEffect, tracePrompt } from "./jobs/prompt.ts";
 import { findDefault, openModel } from "./jobs/tokenizers.ts";
@@ -21,13 +21,13 @@ const JOBS = {
   beginReply,
   nextToken,
   auditFile,
-  openRow,
+  drawRow,
 };
 export type Jobs = typeof JOBS;
 
 /** An error as plain data, with its place if that is in an editor. */
 export interface Failure extends Error {
-  editor?: "messages" | "tools" | "variables" | "template";
+  editor?: "messages" | "tools" | "variables" | "template" | "other_template";
   line?: number;
 }
 
@@ -43,7 +43,12 @@ function withPlainErrors(job: (...args: never) => unknown) {
       return await Reflect.apply(job, undefined, args);
     } catch (error) {
       const { name, message = String(error), editor, line } = error as Failure;
-      throw { name, message, line, editor: error instanceof TemplateError ? "template" : editor };
+      throw {
+        name,
+        message,
+        line,
+        editor: editor ?? (error instanceof TemplateError ? "template" : undefined),
+      };
     }
   };
 }

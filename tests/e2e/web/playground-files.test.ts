@@ -1,13 +1,22 @@
 // Files that are dropped on the playground, and settings that can be given in two places.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { loadTokenizer } from "../../../lib/mod.ts";
+import { join } from "node:path";
+import { Buffer } from "node:buffer";
+import { build, stop } from "esbuild";
+import { QWEN3, ROOT } from "../../support/inputs.ts";
+import { loadTokenizer, trace } from "../../../lib/mod.ts";
 import { openPlayground } from "./playground-page.ts";
 import { needsChromium } from "./browser.ts";
 
 const MESSAGES = [{ role: "user", content: "Hi" }, { role: "assistant", content: "Yes" }];
+const chat = (question, answer) => ({
+  messages: [{ role: "user", content: question }, { role: "assistant", content: answer }],
+});
+const jsonLines = (rows) => rows.map((row) => JSON.stringify(row)).join("\n");
 const toolsOf = (name) => [{ type: "function", function: { name, parameters: {} } }];
 const inFolder = (folder, files) =>
   Object.fromEntries(Object.entries(files).map(([name, data]) => [`${folder}/${name}`, data]));
@@ -74,7 +83,7 @@ test("the playground's files", needsChromium, async (t) => {
       await type("variables", { max_length: 5, truncation: true });
       await dropFromDisk({ "rows.jsonl": row });
       await sees("#row-view", "im_start");
-      assert.equal(await playground.count("#row-view .token"), 5);
+      assert.equal(await playground.count("#row-view p:not(.lost) > [title]"), 5);
       await type("variables", "{}");
       await click("Edit as messages");
       await settle();
@@ -82,11 +91,102 @@ test("the playground's files", needsChromium, async (t) => {
       assert.match(await text("#plain"), /"name": "own"/);
     });
 
+    await t.test("audits again when a setting changes, even during an audit", async () => {
+      const rows = Array.from(
+        { length: 300 },
+        (_, i) => chat(`Knot ${i}?`, "A bowline. ".repeat(1 + i % 2 * 40)),
+      );
+      await open();
+      await dropFromDisk({ "rows.jsonl": jsonLines(rows) });
+      // The audit's worker is the page's second.
+      while (page.workers().length < 2) await sleep(20);
+      await page.select("[name=model]", playground.qwen3);
+      await sees("#report", /No findings in 300 rows.*Model: Qwen\/Qwen3-0.6B/);
+      await page.type("[data-view=dataset] [name=max_length]", "60");
+      assert.equal(await text("#report"), "");
+      await sees("#report", "A maximum of 60 cuts 150 rows");
+      await sees('#row-view[data-row="1"]', "cut off");
+      await click("Edit as messages");
+      await settle();
+      const whole = trace(await loadTokenizer(QWEN3), rows[1].messages).input_ids;
+      assert.deepEqual(await playground.ids(), whole.slice(0, 60));
+      assert.match(
+        await text("#ignored"),
+        new RegExp(`has ${whole.length} tokens, and the maximum length cuts it to 60`),
+      );
+    });
+
+    await t.test("ranks the rows, links each, and marks the tokens at fault", async () => {
+      const pair = {
+        prompt: [MESSAGES[0]],
+        chosen: [MESSAGES[1]],
+        rejected: [{ role: "assistant", content: "Never" }],
+      };
+      await open();
+      await dropFromDisk({
+        "rows.jsonl": jsonLines([chat("Q", "A"), chat("Q", "A"), chat("Q<|im_end|>", "B"), pair]),
+      });
+      await sees('#row-view[data-row="2"]');
+      assert.deepEqual(await texts("#report > p > button"), ["row 2", "row 1"]);
+      assert.deepEqual(await texts("#row-view .fault"), ["◆<|im_end|>"]);
+      await click("row 1");
+      await sees('#row-view[data-row="1"]', "duplicate: The row has the same tokens as row 0");
+      await page.click("#row-view button");
+      await sees('#row-view[data-row="0"]');
+      await page.locator("#row").fill("2");
+      await click("Next");
+      await sees('#row-view[data-row="3"]', "rejected:");
+      await click("Edit as messages");
+      await sees("#ignored", "chosen side of a preference pair");
+      await page.select("[name=side]", "rejected");
+      await playground.chip("Never").click();
+      assert.equal(await text("#boxes .lit-text"), "Never");
+    });
+
+    await t.test("advises no command, flag or folder", async () => {
+      const said = [];
+      const lfs = "version https://git-lfs.github.com/spec/v1\n";
+      const datasets = [
+        ["photo.png", Buffer.from("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "latin1"), "is a picture"],
+        ["rows.zip", "PK\x03\x04rows.jsonl", "zip archive"],
+        ["rows.parquet", lfs, "Git LFS"],
+        ["rows.json", '{"title": "x"}', "no row that can be read"],
+      ];
+      for (const [name, data, message] of datasets) {
+        await dropFromDisk({ [name]: data });
+        await sees("#dataset-status .error", message);
+        said.push(await text("#dataset-status"));
+      }
+      for (
+        const [files, message] of [[{ "tokenizer.json": lfs }, "Git LFS"], [
+          { "config.json": "{}" },
+          "has no tokenizer",
+        ]]
+      ) {
+        await dropFromDisk(files);
+        await sees("#notice .error", message);
+        said.push(await text("#notice"));
+      }
+      for (const model of ["someone/absent", "not a model"]) {
+        await open({ model });
+        await click("Download its tokenizer");
+        await sees("#problem .error");
+        said.push(await text("#problem"));
+      }
+      const { outputFiles: [rules] } = await build({
+        entryPoints: [join(ROOT, "lib/tools/audit/rules.ts")],
+        ...{ bundle: true, platform: "browser", format: "esm", write: false },
+      }).finally(stop);
+      const { RULES } = await import(`data:text/javascript,${encodeURIComponent(rules.text)}`);
+      said.push(...Object.values(RULES).map(({ remedy }) => remedy));
+      assert.deepEqual(said.filter((words) => /tokenwalk \w|--\w|folder|HF_|git lfs pull/.test(words)), []);
+    });
+
     await t.test("says what a browser, or a site with no hub, cannot read", async () => {
       const part = gzipSync(`${JSON.stringify({ messages: MESSAGES })}\n`);
       await dropFromDisk({ "rows.jsonl.gz": new Uint8Array([...part, ...part]) });
       await sees("#dataset-status", "gzip in several parts");
-      await playground.withEmptySite({ HF_HUB_OFFLINE: "1" }, async () => {
+      await playground.withSite({ models: [], variables: { HF_HUB_OFFLINE: "1" } }, async () => {
         await open({ model: "someone/absent" });
         await click("Download its tokenizer");
         await sees("#problem", "This site does not hold someone/absent, and never asks the hub");

@@ -16,12 +16,12 @@ import { exactly, find, openPage, replaceText, sees, textsOf } from "./browser.t
 export const HUB_MODEL = "someone/tuned";
 
 /** A site with SmolLM2 and Qwen3's tokenizer, under a path, on a host that gives no threads. Its hub is a mock. */
-export async function openPlayground() {
+export async function openPlayground({ weights = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "tokenwalk-playground-"));
   const smollm2 = dirname((await loadTokenizer("smollm2")).files["tokenizer.json"]);
   const hub = await startHub({ [HUB_MODEL]: QWEN3, [PINNED.smollm2.id]: smollm2 });
   hub.commit = PINNED.smollm2.revision;
-  await buildPlayground(join(folder, "a class"), ["smollm2", QWEN3]);
+  await buildPlayground(join(folder, "a class"), ["smollm2", QWEN3], { weights });
   const path = join(folder, "a class/site.json");
   const manifest = JSON.parse(readFileSync(path, "utf8"));
   manifest.variables = { TOKENWALK_MODEL: "smollm2", HF_ENDPOINT: hub.url };
@@ -42,21 +42,31 @@ export async function openPlayground() {
   const editor = (name) => page.waitForSelector(`#${name} .cm-content`);
   const texts = (selector) => textsOf(page, selector);
 
+  const tab = (name) => find(page, ".tabs label", exactly(name)).click();
+  const box = (path) => `#boxes [aria-label="${path}"]`;
+
   async function paste(name, text) {
+    if (name === "messages") await tab("JSON");
     await (await editor(name)).focus();
     await replaceText(page, typeof text === "string" ? text : JSON.stringify(text));
   }
 
   return {
     ...{ page, hub, url, requests, errors, settle, texts, paste },
-    tab: (name) => find(page, ".tabs label", exactly(name)).click(),
+    ...{ tab, box },
+    /** Replaces the text of the box that shows this path. */
+    async fill(path, text) {
+      await page.focus(box(path));
+      await replaceText(page, text);
+      await settle();
+    },
     /** Clicks the button that has this label, which is a string or a pattern. */
     click: (label) => find(page, "button", typeof label === "string" ? exactly(label) : label).click(),
     sees: (selector, text) => sees(page, selector, text),
     count: async (selector) => (await texts(selector)).length,
-    /** Runs `use` while the site has no model of its own, and these variables. */
-    async withEmptySite(variables, use) {
-      writeFileSync(path, JSON.stringify({ format: 1, models: [], variables }));
+    /** Runs `use` while the site's manifest has these other fields. */
+    async withSite(fields, use) {
+      writeFileSync(path, JSON.stringify({ ...manifest, ...fields }));
       await use().finally(() => writeFileSync(path, JSON.stringify(manifest)));
     },
     qwen3: manifest.models[1].source,

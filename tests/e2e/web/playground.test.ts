@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { loadTokenizer, trace } from "../../../lib/mod.ts";
+import { toFragment } from "../../../scripts/web/playground/link.ts";
 import { INITIAL } from "../../../scripts/web/playground/state.ts";
 import { QWEN3 } from "../../support/inputs.ts";
 import { HUB_MODEL, openPlayground } from "./playground-page.ts";
@@ -21,7 +22,7 @@ const chat = (question, answer) => [...ask(question), { role: "assistant", conte
 test("the playground", needsChromium, async (t) => {
   const smollm2 = await loadTokenizer("smollm2");
   const idsOf = (messages) => trace(smollm2, messages, { add_generation_prompt: true }).input_ids;
-  const playground = await openPlayground();
+  const playground = await openPlayground({ weights: true });
   const { page, hub, requests, settle, texts, tab, click, sees, paste, type } = playground;
   const { ids, chip, count, open, drop, assertNoMarkup } = playground;
   const text = async (selector) => (await texts(selector)).join("");
@@ -95,7 +96,6 @@ test("the playground", needsChromium, async (t) => {
     });
 
     await t.test("names the place of a mistake, and keeps what was typed through a reload", async () => {
-      await tab("Messages");
       await type("template", "{{ messages }}\n{% if %}");
       assert.match(await text("#problem"), /chat template, line 2/);
       assert.equal(await text("#template .wrong-line"), "{% if %}");
@@ -111,6 +111,9 @@ test("the playground", needsChromium, async (t) => {
       await page.goto(page.url().slice(0, -30));
       await sees("#notice", "This link is damaged");
       assert.equal(await text("#messages .cm-line"), "[{'role': 1}]");
+      await page.goto(playground.url + await toFragment(INITIAL));
+      await sees("#tokens", "sailing");
+      assert.equal(await text("#notice"), "");
     });
 
     await t.test("takes keys while a template runs away, and recovers", async () => {
@@ -165,7 +168,7 @@ test("the playground", needsChromium, async (t) => {
     });
 
     await t.test("takes its first model from the hub if the site holds none", async () => {
-      await playground.withEmptySite({ HF_ENDPOINT: hub.url }, open);
+      await playground.withSite({ models: [], variables: { HF_ENDPOINT: hub.url } }, open);
       // The mock has no Qwen3.
       assert.match(await text("#notice"), /SmolLM2-135M-Instruct stands in for Qwen\/Qwen3-0.6B/);
       assert.deepEqual(await ids(), idsOf(JSON.parse(INITIAL.messages)));
@@ -219,16 +222,17 @@ test("the playground", needsChromium, async (t) => {
       await sees("#report", "errors in 1 of 40 rows");
       async function rowIds(row) {
         await sees(`#row-view[data-row="${row}"]`);
-        return await page.$$eval("#row-view .token", (all) => all.map((one) => +one.firstChild.data));
+        return await page.$$eval("#row-view [title]", (all) => all.map((one) => +one.title));
       }
+      await rowIds(29);
       await click("Next");
-      assert.deepEqual(await rowIds(1), trace(smollm2, rows[1].messages).input_ids);
+      assert.deepEqual(await rowIds(30), trace(smollm2, rows[30].messages).input_ids);
       await page.locator("#row").fill("20");
-      await click("Next with a finding");
+      await click("Next worst");
       assert.deepEqual(await rowIds(29), trace(smollm2, rows[29].messages).input_ids);
-      assert.match(await text("#row-view .note"), /^error/);
+      assert.match(await text("#row-view"), /^× error/);
       await click("Edit as messages");
-      await sees("#messages", "Knot 30?");
+      await sees("#boxes", "Knot 30?");
       const isOwnFile = ({ url, method }) =>
         method === "GET" && url.startsWith(playground.url) && !url.includes("?");
       assert.deepEqual(requests.slice(start).filter((request) => !isOwnFile(request)), []);
@@ -239,15 +243,15 @@ test("the playground", needsChromium, async (t) => {
       await preferDark(page);
       await open();
       const visited = [];
-      while (visited.at(-1) !== "tokens" && visited.length < 20) {
+      while (visited.at(-1) !== "tokens" && visited.length < 50) {
         await page.keyboard.press("Tab");
         visited.push(
           await page.evaluate(() => document.activeElement.id || document.activeElement.ariaLabel),
         );
       }
-      assert.ok(visited.includes("Messages") && visited.includes("tokens"), String(visited));
+      assert.ok(visited.includes("messages[0].content") && visited.includes("tokens"), String(visited));
       for (const key of ["ArrowDown", "ArrowDown", "ArrowRight"]) await page.keyboard.press(key);
-      assert.equal(await text("#messages .lit-text"), " teach");
+      assert.equal(await text("#boxes .lit-text"), " teach");
       assert.match(await text("#detail"), /messages\[0\]\.content \[3:9\]/);
       await page.keyboard.press("End");
       const boxOf = async (selector) => (await page.$(selector)).boundingBox();

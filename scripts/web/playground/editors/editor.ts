@@ -1,7 +1,7 @@
 /** One CodeMirror editor, whose lines and characters can be highlighted. */
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
-import { Annotation, type Extension, StateEffect, StateField, Transaction } from "@codemirror/state";
+import { Annotation, EditorState, type Extension, StateEffect, StateField } from "@codemirror/state";
 import {
   Decoration,
   type DecorationSet,
@@ -11,6 +11,7 @@ import {
   lineNumbers,
 } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
+import { commonEnds } from "../common-ends.ts";
 import { reveal } from "../dom.ts";
 
 export interface Span {
@@ -36,42 +37,48 @@ export class Editor {
   onEdit?: (text: string) => void;
   onSelect?: (selection: Span) => void;
 
+  readonly #extensions: Extension;
+
   constructor(parent: HTMLElement, label: string, ...extensions: Extension[]) {
-    this.view = new EditorView({
-      parent,
-      extensions: [
-        extensions,
-        highlights,
-        lineNumbers(),
-        history(),
-        bracketMatching(),
-        highlightSpecialChars(),
-        syntaxHighlighting(classHighlighter),
-        // Tab is left to the browser, so that the keyboard can leave an editor.
-        keymap.of([...defaultKeymap, ...historyKeymap]),
-        EditorView.lineWrapping,
-        EditorView.contentAttributes.of({ "aria-label": label }),
-        EditorView.updateListener.of(({ docChanged, selectionSet, state, transactions }) => {
-          if (transactions.some((transaction) => transaction.annotation(shown))) return;
-          if (docChanged) this.onEdit?.(this.text);
-          else if (selectionSet) this.onSelect?.(state.selection.main);
-        }),
-      ],
-    });
+    this.#extensions = [
+      extensions,
+      highlights,
+      lineNumbers(),
+      history(),
+      bracketMatching(),
+      highlightSpecialChars(),
+      syntaxHighlighting(classHighlighter),
+      // Tab is left to the browser, so that the keyboard can leave an editor.
+      keymap.of([...defaultKeymap, ...historyKeymap]),
+      EditorView.lineWrapping,
+      EditorView.contentAttributes.of({ "aria-label": label }),
+      EditorView.updateListener.of(({ docChanged, selectionSet, state, transactions }) => {
+        if (transactions.some((transaction) => transaction.annotation(shown))) return;
+        if (docChanged) this.onEdit?.(this.text);
+        else if (selectionSet) this.onSelect?.(state.selection.main);
+      }),
+    ];
+    this.view = new EditorView({ parent, extensions: this.#extensions });
   }
 
   get text(): string {
     return this.view.state.doc.toString();
   }
 
-  /** Replaces the text, as one step that Undo can reverse. */
-  show(text: string): void {
-    const before = this.text;
-    if (text.replace(/\r\n?/g, "\n") === before) return;
+  /** Replaces the text, as one step that Undo can reverse. With `isTyping`, the keys of one burst share a step. */
+  show(given: string, isTyping = false): void {
+    const [before, text] = [this.text, given.replace(/\r\n?/g, "\n")];
+    if (text === before) return;
+    const [head, tail] = commonEnds(before, text, Object.is);
     this.view.dispatch({
-      changes: { from: 0, to: before.length, insert: text },
-      annotations: [shown.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(before !== "")],
+      changes: { from: head, to: before.length - tail, insert: text.slice(head, text.length - tail) },
+      annotations: [shown.of(true), ...isTyping ? [] : [isolateHistory.of("full")]],
     });
+  }
+
+  /** Replaces the text, and leaves nothing to undo. */
+  reset(text: string): void {
+    this.view.setState(EditorState.create({ doc: text, extensions: this.#extensions }));
   }
 
   line(number: number): Span {

@@ -1,4 +1,5 @@
 /** The page's five editors, each tied to its field of the state. */
+import { redo, undo } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { placeholder } from "@codemirror/view";
 import { byId } from "../dom.ts";
@@ -9,16 +10,16 @@ import { jinja } from "./jinja.ts";
 export const INPUTS = ["messages", "tools", "variables"] as const;
 export type Input = typeof INPUTS[number];
 const TEMPLATES = ["template", "other_template"] as const;
-type Template = typeof TEMPLATES[number];
+export type Template = typeof TEMPLATES[number];
 
 const JINJA = [jinja, placeholder("A Jinja template")];
 
 export const editors = {
   messages: new Editor(
     byId("messages"),
-    "Messages",
+    "Messages as JSON",
     json(),
-    placeholder("A list of messages, a request's body or a dataset's row"),
+    placeholder("Plain text, a list of messages, a request's body or a dataset's row"),
   ),
   tools: new Editor(
     byId("tools"),
@@ -38,23 +39,29 @@ function drawTemplate(field: Template): void {
   byId(`reset-${field}`).hidden = state[field] === null;
 }
 
-/** The editor shows the model's own template until the user edits it. */
-export function setOwnTemplate(field: Template, source: string): void {
-  own[field] = source.replace(/\r\n?/g, "\n");
-  drawTemplate(field);
+/** The editor shows the model's own template until the user edits it. Undo never goes back to another model's. */
+export function setOwnTemplate(field: Template, given: string): void {
+  const source = given.replace(/\r\n?/g, "\n");
+  if (source === own[field]) return;
+  own[field] = source;
+  editors[field].reset(state[field] ?? source);
 }
 
-export function goToLine(field: Input | "template", line: number): void {
-  if (field !== "template") update({ input: field });
+export function goToLine(field: Input | Template, line: number): void {
+  if (field === "messages") update({ input: "json" });
+  else if (field === "tools" || field === "variables") update({ input: field });
   editors[field].goToLine(line);
 }
 
 export function startEditors(): void {
   for (const field of INPUTS) {
-    editors[field].show(state[field]);
+    editors[field].reset(state[field]);
     editors[field].onEdit = (text) => update({ [field]: text });
     watch([field], () => editors[field].show(state[field]));
   }
+  // The boxes have no history of their own. Each of their edits is a step in that of the JSON.
+  byId("undo").onclick = () => undo(editors.messages.view);
+  byId("redo").onclick = () => redo(editors.messages.view);
   for (const field of TEMPLATES) {
     editors[field].onEdit = (text) => update({ [field]: text === own[field] ? null : text });
     byId(`reset-${field}`).onclick = () => {
@@ -62,5 +69,6 @@ export function startEditors(): void {
       editors[field].view.focus();
     };
     watch([field], () => drawTemplate(field));
+    drawTemplate(field);
   }
 }

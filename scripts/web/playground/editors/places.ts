@@ -1,89 +1,133 @@
-/** Maps each path of the input, such as `messages[2].content`, to its position in the JSON editors. */
-import { jsonLanguage } from "@codemirror/lang-json";
+/**
+ * Finds a token's source in what was typed. A source has a path in the conversation as it was read. A row of another
+ * shape, such as ShareGPT's, has the same strings under other paths, so those are found by their text.
+ */
 import type { TokenOrigin } from "../../../../lib/mod.ts";
-import { type Input as Value, pathOf } from "../../../../lib/core/jinja/mod.ts";
+import { isPlainText } from "../input.ts";
+import type { State } from "../state.ts";
 import type { Span } from "./editor.ts";
-import type { Input } from "./editors.ts";
+import { type Input, INPUTS } from "./editors.ts";
+import { type Field, fieldsOf, pathsAround, spanOf } from "./fields.ts";
 
-type SyntaxNode = ReturnType<typeof jsonLanguage.parser.parse>["topNode"];
-
-export interface Place extends Span {
+interface TypedField extends Field {
   editor: Input;
-  /** The whole message, tool or variable that contains it. */
-  item: Span;
 }
 
-interface Field extends Place {
-  /** For a string: its value, and the offset of each character in the JSON, where escapes are longer. */
-  string?: { value: string; offsets: number[] };
+/** A span of an editor's text. */
+export interface Place extends Span {
+  field: TypedField;
+  /** The same span in the field's string, if the prompt has those characters unchanged. */
+  characters?: Span;
 }
 
-export type Places = Map<string, Field>;
-
-const VALUE = /^(Object|Array|String|Number|True|False|Null)$/;
-
-function readString(text: string, { from, to }: Span): NonNullable<Field["string"]> {
-  const characters = text.slice(from + 1, to - 1).matchAll(/\\u.{4}|\\.|[^]/g);
-  const offsets = [...Array.from(characters, ({ index }) => from + 1 + index), to - 1];
-  return { value: JSON.parse(text.slice(from, to)), offsets };
+/** A span of a string that was read, which stands `shift` characters further on in a string that was typed. */
+interface Piece extends Span {
+  field: TypedField;
+  shift: number;
 }
 
-function addEditor(places: Places, editor: Input, typed: string): void {
+export interface Places {
+  typed: Map<string, TypedField>;
+  /** For each message or tool that was read from elsewhere, the path at which it was typed. */
+  homes: Map<string, string>;
+  /** The same for each of its strings. */
+  pieces: Map<string, Piece[]>;
+}
+
+function typedFields(editor: Input, typed: string): TypedField[] {
   // CodeMirror normalises line endings, so do the same before counting offsets.
   const text = typed.replace(/\r\n?/g, "\n");
-  function add(node: SyntaxNode, path: string, outer?: Span): void {
-    const { from, to } = node.parent?.name === "Property" ? node.parent : node;
-    const isItem = node.parent?.name === "Array" || (path && node.name !== "Array");
-    const item = outer ?? (isItem ? { from, to } : undefined);
-    const string = node.name === "String" ? readString(text, node) : undefined;
-    places.set(path, { editor, from, to, item: item ?? { from, to }, string });
-
-    // A body's chat_template_kwargs are variables, like those of the third editor.
-    const parent = path && path !== "chat_template_kwargs" ? { path } as Value : null;
-    let index = 0;
-    for (let child = node.firstChild; child; child = child.nextSibling) {
-      if (VALUE.test(child.name)) add(child, pathOf(parent, index++), item);
-      if (child.name !== "Property" || child.firstChild?.name !== "PropertyName") continue;
-      add(child.lastChild!, pathOf(parent, readString(text, child.firstChild).value), item);
-    }
+  if (editor === "messages" && isPlainText(text)) {
+    const whole = { from: 0, to: text.length };
+    const string = { value: text, offsets: [...Array(text.length + 1).keys()] };
+    const item = { ...whole, path: "messages[0]" };
+    return [{ ...item, item, editor }, { ...whole, path: "messages[0].content", item, string, editor }];
   }
-  const root = jsonLanguage.parser.parse(text).topNode.firstChild;
-  if (root) add(root, root.name === "Array" ? editor : "");
+  return fieldsOf(text, /^\s*\[/.test(text) ? editor : "").map((field) => ({ ...field, editor }));
 }
 
-/**
- * `texts` are valid JSON, and `contents` are those of the messages as they were read. A row of another shape, such as
- * ShareGPT's, has them under other paths, so they are found by their text.
- */
-export function findPlaces(texts: Record<Input, string>, contents: (string | null)[]): Places {
-  const places: Places = new Map();
-  addEditor(places, "messages", texts.messages);
-  const unclaimed = [...places.values()];
-  const stored = new Map(places);
-  for (const [i, content] of contents.entries()) {
-    const message = `messages[${i}]`;
-    if (!content || stored.get(`${message}.content`)?.string?.value === content) continue;
-    const at = unclaimed.findIndex(({ string }) => string?.value === content);
-    if (at < 0) continue;
-    const [field] = unclaimed.splice(at, 1);
-    places.delete(`${message}.role`);
-    places.set(`${message}.content`, field).set(message, { ...field, ...field.item, string: undefined });
+/** The typed string that holds `value`, as the JSON of a call does, or else those that it was joined from. */
+function findPieces(value: string, candidates: TypedField[]): Piece[] {
+  for (const quote of ['"', ""]) {
+    for (const field of candidates) {
+      const at = field.string!.value.indexOf(quote + value + quote);
+      if (at >= 0) return [{ field, from: 0, to: value.length, shift: at + quote.length }];
+      if (field.string!.value === value) return [{ field, from: 0, to: value.length, shift: 0 }];
+    }
   }
-  addEditor(places, "tools", texts.tools);
-  addEditor(places, "variables", texts.variables);
+  return candidates.flatMap((field) => {
+    const from = value.indexOf(field.string!.value);
+    return from < 0 ? [] : [{ field, from, to: from + field.string!.value.length, shift: -from }];
+  });
+}
+
+/** These values are renamed or supplied when a row is read, so their text says nothing about their place. */
+const IS_LABEL = /\.(role|from|type)$/;
+const isText = ({ string, path }: Field) => Boolean(string?.value) && !IS_LABEL.test(path);
+const isOfTools = ({ path }: Field) => /^(tools|functions)\b/.test(path);
+
+/** The editors of `state` hold valid input, and `read` is the JSON of the messages and tools that were read from it. */
+export function findPlaces(state: State, read: string): Places {
+  const fields = INPUTS.flatMap((editor) => typedFields(editor, state[editor]));
+  const places: Places = {
+    typed: new Map(fields.map((field) => [field.path, field])),
+    homes: new Map(),
+    pieces: new Map(),
+  };
+  const otherSide = state.side === "rejected" ? "chosen" : "rejected";
+  const free = new Set(
+    fields.filter((field) =>
+      field.editor === "messages" && isText(field) && !field.path.startsWith(otherSide)
+    ),
+  );
+
+  const moved = fieldsOf(read, "").filter(isText).filter(({ path, string }) => {
+    const typed = places.typed.get(path);
+    const isInPlace = typed?.string?.value === string!.value;
+    if (isInPlace) free.delete(typed!);
+    return !isInPlace;
+  });
+  let position = 0;
+  for (const one of moved) {
+    const { value } = one.string!;
+    const candidates = [...free].filter((field) => isOfTools(field) === isOfTools(one));
+    // Messages are typed in their order, so the search starts at the last one that was found.
+    candidates.sort((a, b) => Number(a.from < position) - Number(b.from < position));
+    const isContent = one.path === `${one.item.path}.content`;
+    const equal = candidates.find(({ string }) => isContent && string!.value === value);
+    const pieces = findPieces(value, equal ? [equal] : candidates);
+    if (!pieces.length) continue;
+    if (equal) free.delete(equal);
+    position = pieces[0].field.from;
+    places.pieces.set(one.path, pieces);
+    if (!places.homes.has(one.item.path)) places.homes.set(one.item.path, pieces[0].field.item.path);
+  }
   return places;
 }
 
+export const placeIn = (field: TypedField, characters?: Span): Place => ({
+  ...spanOf(field, characters),
+  field,
+  characters,
+});
+
 /** The exact characters in the editor, if the prompt has them unchanged. Otherwise, the field around them. */
-export function placeOf(places: Places, source: TokenOrigin, prompt: string): Place | undefined {
-  let path = source.path ?? "";
-  while (path && !places.has(path)) {
-    path = path.slice(0, Math.max(0, path.lastIndexOf("."), path.lastIndexOf("[")));
+export function placeOf(
+  { typed, homes, pieces }: Places,
+  source: TokenOrigin,
+  prompt: string,
+): Place | undefined {
+  if (source.path === null) return undefined;
+  const atHome = source.path.replace(/^\w+\[\d+\]/, (item) => homes.get(item) ?? item);
+  const field = typed.get(pathsAround(atHome).find((path) => typed.has(path))!);
+  const whole = field ? [{ field, from: 0, to: Infinity, shift: 0 }] : [];
+  for (const piece of pieces.get(source.path) ?? whole) {
+    const [from, to] = [Math.max(source.from, piece.from), Math.min(source.to, piece.to)];
+    const characters = { from: from + piece.shift, to: to + piece.shift };
+    const written = prompt.slice(source.start, source.end).slice(from - source.from, to - source.from);
+    const isCopy = from < to && piece.field.string?.value.slice(characters.from, characters.to) === written;
+    if (isCopy) return placeIn(piece.field, characters);
   }
   // Highlighting the whole list of messages would not help.
-  if (!path || path === "messages") return undefined;
-  const { string, ...place } = places.get(path)!;
-  const { from, to, start, end } = source;
-  if (string?.value.slice(from, to) !== prompt.slice(start, end)) return place;
-  return { ...place, from: string.offsets[from], to: string.offsets[to] };
+  return field && field.path !== "messages" ? placeIn(field) : undefined;
 }

@@ -1,38 +1,54 @@
 /** A dropped dataset: its audit, and any one of its rows. The file is read as a stream, and never held whole. */
-import { buildTrace } from "../../../../lib/explain/trace.ts";
 import { parseRow, type RawRow, readRows } from "../../../../lib/tools/read/mod.ts";
-import { optionsForRow } from "../../../../lib/tools/audit/mod.ts";
-import { audit, type AuditOptions, auditView, type Conversation, readRequest } from "../../../../lib/mod.ts";
-import type { Tokenizer, TrainOn } from "../../../../lib/mod.ts";
+import {
+  type AuditReport,
+  duplicateIn,
+  type Job,
+  makeJob,
+  openRow,
+  rankRows,
+} from "../../../../lib/tools/audit/mod.ts";
+import { reportHtml, ROW_STYLE, rowHtml, type RowLink, runAudit } from "../../../../lib/tools/audit/mod.ts";
+import type { AuditOptions, TrainOn } from "../../../../lib/mod.ts";
 import { stringifyJson } from "../../../../lib/core/jinja/mod.ts";
-import { caption, chipsHtml, heading } from "../../../../lib/view/chips.ts";
-import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
 import type { State } from "../state.ts";
-import { templateOptions } from "./prompt.ts";
+import { maxLengthOf, templateOptions } from "./prompt.ts";
 import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
 
-const MOST_DRAWN = 2000;
+const MOST_DRAWN = 20_000;
 
-/** The rows are shown as they were audited, whatever has been typed since. */
-let audited: { tokenizer: Tokenizer; file: File; options: AuditOptions };
+const link: RowLink = ({ row }) => `data-open="${row}"`;
+
+/** `duplicates` has the diagnostic of each row that repeats another. The report lists only the first thousand. */
+let audited: {
+  job: Job;
+  file: File;
+  report: AuditReport;
+  duplicates: Map<number, ReturnType<typeof duplicateIn>>;
+};
 /** Paging forward continues from the last batch that was read. `first` is that batch's first row, counted from 0. */
 let reading: { batches: AsyncGenerator<RawRow[]>; rows: RawRow[]; first: number } | undefined;
 
 export async function auditFile(model: ModelSource, state: State, file: File) {
   const tokenizer = await tokenizerOf(model);
   const given = templateOptions(state) as AuditOptions;
-  const max_length = state.max_length ? Number(state.max_length) : given.max_length ?? null;
+  const max_length = maxLengthOf(state) ?? given.max_length ?? null;
   const options = { ...given, train_on: state.train_on as TrainOn, max_length };
-  const report = await audit(tokenizer, file, options);
-  audited = { tokenizer, file, options };
+  const duplicates: typeof audited.duplicates = new Map();
+  let row = 0;
+  const report = await runAudit(tokenizer, file, options, {
+    onRows(rows) {
+      for (const duplicate of rows.map(duplicateIn)) {
+        if (duplicate) duplicates.set(row, duplicate);
+        row++;
+      }
+    },
+  });
+  report.model.title = state.template === null ? model.name : `${model.name}, with an edited template`;
+  audited = { job: makeJob(tokenizer, options, false), file, report, duplicates };
   reading = undefined;
-  const findings = report.findings.map(({ row, rule, severity, message }) => ({
-    row,
-    rule,
-    severity,
-    message,
-  }));
-  return { html: await auditView(report).toHTML(), rows: report.rows, findings };
+  const html = `<style>${ROW_STYLE}</style>${await reportHtml(report, link)}`;
+  return { html, rows: report.rows, ranked: rankRows(report).map(({ row }) => row) };
 }
 
 export type Audited = Awaited<ReturnType<typeof auditFile>>;
@@ -48,34 +64,15 @@ async function rowAt(row: number): Promise<RawRow> {
   return reading.rows[row - reading.first];
 }
 
-/** A row's tokens as the trainer gets them, and its JSON. An invalid row has a `problem` instead of tokens. */
-export async function openRow(row: number): Promise<{ html: string; json: string; problem?: string }> {
-  const { tokenizer, options } = audited;
+/** A row's findings and its tokens, as the audit saw them. `json` is absent if the row cannot be parsed. */
+export async function drawRow(row: number): Promise<{ html: string; json?: string }> {
+  const { job, report, duplicates } = audited;
   const raw = await rowAt(row);
-  function draw(side: Conversation): string {
-    const settings = { ...optionsForRow(options, side), truncation: options.max_length !== null };
-    const { tokens, template } = buildTrace(tokenizer, side, settings);
-    const chips = tracedChips(tokens.slice(0, MOST_DRAWN), template);
-    const rest = tokens.length > MOST_DRAWN
-      ? caption(`… and ${tokens.length - MOST_DRAWN} more. Edit as messages shows them.`)
-      : "";
-    return reasonsLegend(tokens.map(({ reason }) => reason)) + chipsHtml(chips, true, MOST_DRAWN) + rest;
-  }
-  let json = new TextDecoder().decode(raw.bytes ?? undefined);
+  const opened = openRow(job, raw, { file: report.files[0].name, row, line: raw.line }, duplicates.get(row));
+  const html = rowHtml(opened, report, link, MOST_DRAWN);
   try {
-    const stored = parseRow(raw);
-    json = stringifyJson(stored, 2);
-    const { conversation } = readRequest(tokenizer, stored, {
-      chat_template: options.chat_template,
-      as: "training",
-    });
-    const { rejected } = conversation;
-    if (!rejected) return { html: draw(conversation), json };
-    return {
-      html: heading("Chosen") + draw(conversation) + heading("Rejected") + draw(rejected),
-      json,
-    };
-  } catch (error) {
-    return { html: "", json, problem: (error as Error).message };
+    return { html, json: stringifyJson(parseRow(raw), 2) };
+  } catch {
+    return { html };
   }
 }

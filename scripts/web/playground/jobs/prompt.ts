@@ -1,15 +1,25 @@
 /** From what was typed to the prompt, by the library's steps. */
 import { type ApplyChatTemplateOptions, templateVariables } from "../../../../lib/core/format/mod.ts";
 import type { RequestOptions } from "../../../../lib/explain/request.ts";
-import { checkTemplate, diff, diffView, findIgnored, parseJson, readRequest } from "../../../../lib/mod.ts";
+import {
+  checkTemplate,
+  diff,
+  diffView,
+  findIgnored,
+  parseJson,
+  readRequest,
+  TemplateError,
+} from "../../../../lib/mod.ts";
 import type { TemplateFinding, Tokenizer, TrainOn } from "../../../../lib/mod.ts";
-import { checkValue, isRecord } from "../../../../lib/core/host/mod.ts";
+import { checkValue, integerFrom, isRecord } from "../../../../lib/core/host/mod.ts";
 import { describeUnknown } from "../../../../lib/core/tokenizer/mod.ts";
+import { stringifyJson } from "../../../../lib/core/jinja/mod.ts";
 import { buildTrace } from "../../../../lib/explain/trace.ts";
 import { withTemplateInputs } from "../../../../lib/steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../../../../lib/steps/render.ts";
 import { caption } from "../../../../lib/view/chips.ts";
 import { reasonsLegend, tracedChips } from "../../../../lib/view/traced.ts";
+import { parseMessages } from "../input.ts";
 import type { State } from "../state.ts";
 import { type ModelSource, tokenizerOf } from "./tokenizers.ts";
 
@@ -18,17 +28,14 @@ const MOST_CHARACTERS = 500_000;
 const MOST_DRAWN = 20_000;
 
 const EDITORS = {
-  messages: {
-    accepts: (value: unknown) => Array.isArray(value) || isRecord(value),
-    remedy: 'a list such as [{ "role": "user", "content": "Hi" }], a request\'s body or a dataset\'s row',
-  },
   tools: { accepts: Array.isArray, remedy: "a list of JSON schemas, or nothing" },
   variables: { accepts: isRecord, remedy: 'an object such as { "enable_thinking": false }, or nothing' },
 };
 
-export function readEditor<T>(state: State, editor: keyof typeof EDITORS): T | undefined {
+export function readEditor<T>(state: State, editor: keyof typeof EDITORS | "messages"): T | undefined {
   if (editor !== "messages" && !state[editor].trim()) return undefined;
   try {
+    if (editor === "messages") return parseMessages(state.messages) as T;
     const value = parseJson<T>(state[editor]);
     checkValue("The JSON", value, EDITORS[editor]);
     return value;
@@ -57,6 +64,8 @@ export function readState(tokenizer: Tokenizer, state: State) {
   const given = templateOptions(state);
   const settings = { ...given, ...tools?.length && { tools }, as };
   const request = readRequest(tokenizer, body, settings);
+  const { rejected } = request.conversation;
+  if (rejected && state.side === "rejected") request.conversation = rejected;
   if (tools?.length && request.conversation.tools?.length) {
     request.warnings.push(
       "The body's own tools have no effect. Empty the Tools editor, which overrides them.",
@@ -66,21 +75,36 @@ export function readState(tokenizer: Tokenizer, state: State) {
     throw new TypeError("padding is for a batch, and this page shows one conversation. Remove it.");
   }
   const { length } = renderPrompt(tokenizer, request.conversation, request.options).text;
-  if (length <= MOST_CHARACTERS) return request;
+  if (length <= MOST_CHARACTERS) return { ...request, isPair: Boolean(rejected) };
   const [has, most] = [length, MOST_CHARACTERS].map((count) => count.toLocaleString("en"));
   throw new RangeError(
-    `The prompt has ${has} characters, and this page takes ${most}. Use tokenwalk inspect.`,
+    `The prompt has ${has} characters, and this page takes ${most}. Shorten the messages, or what the template writes.`,
   );
+}
+
+export function maxLengthOf({ max_length }: State): number | undefined {
+  if (max_length) checkValue("The maximum length", Number(max_length), integerFrom(1));
+  return max_length ? Number(max_length) : undefined;
 }
 
 async function traceState(model: ModelSource, state: State) {
   const tokenizer = await tokenizerOf(model);
-  const { conversation, options, warnings } = readState(tokenizer, state);
-  const traced = buildTrace(tokenizer, conversation, { ...options, train_on: state.train_on as TrainOn });
-  const contents = conversation.messages.map(({ content }) => typeof content === "string" ? content : null);
+  const { conversation, options, warnings, isPair } = readState(tokenizer, state);
+  const traceWith = (length: object) =>
+    buildTrace(tokenizer, conversation, { ...options, ...length, train_on: state.train_on as TrainOn });
+  let traced = traceWith({});
+  const [max_length, { length }] = [maxLengthOf(state) ?? Infinity, traced.tokens];
+  if (length > max_length) {
+    traced = traceWith({ max_length, truncation: true });
+    warnings.push(`The prompt has ${length} tokens, and the maximum length cuts it to ${max_length}.`);
+  }
+  if (isPair) {
+    warnings.push(`This is the ${state.side} side of a preference pair. Choose Side to see the other.`);
+  }
   // The warning at loading goes to the worker's console, which nobody sees.
   if (tokenizer.variants.unknown) warnings.push(describeUnknown(tokenizer.variants.unknown));
-  return { ...traced, warnings: [...warnings, ...traced.warnings], contents };
+  const read = stringifyJson({ messages: conversation.messages, tools: options.tools ?? conversation.tools });
+  return { ...traced, warnings: [...warnings, ...traced.warnings], isPair, read };
 }
 
 export type Traced = Awaited<ReturnType<typeof traceState>>;
@@ -91,7 +115,7 @@ export type Traced = Awaited<ReturnType<typeof traceState>>;
  */
 export async function tracePrompt(model: ModelSource, state: State) {
   const traced = await traceState(model, state);
-  const { tokens, template, warnings } = traced;
+  const { tokens, template, warnings, isPair } = traced;
   // Chips leave out their source. Otherwise a new line in the template would redraw every chip.
   const drawn = tokens.slice(0, MOST_DRAWN).map((token) => ({ ...token, sources: [] }));
   const chips = tracedChips(drawn).map((chip) => ({
@@ -111,6 +135,7 @@ export async function tracePrompt(model: ModelSource, state: State) {
     legend,
     template,
     warnings,
+    isPair,
   };
 }
 
@@ -141,13 +166,26 @@ export async function checkEdited(model: ModelSource, state: State, chat_templat
 /** A shortened view tells the reader to open its table. Remove that hint, since only a notebook has one. */
 const OF_TABLE = /, which this view\S+ \.table[^…<]* shows| This view\S+ \.table has every token\./g;
 
-/** The same conversation through two models, or two templates. */
+/** The same conversation through two models, or two templates, and what each side ignored of it. */
 export async function compare(model: ModelSource, other: ModelSource, state: State) {
-  const a = await traceState(model, state);
-  const b = await traceState(other, { ...state, template: state.other_template });
-  const nameOf = ({ name }: ModelSource, template: string | null) =>
-    `${name} with ${template === null ? "its own" : "an edited"} template`;
-  const names = { a: nameOf(model, state.template), b: nameOf(other, state.other_template) };
-  const html = await diffView(diff(a, b), names).toHTML();
-  return { html: html.replace(OF_TABLE, ""), template: b.template };
+  async function sideOf(side: "A" | "B", model: ModelSource, template: string | null) {
+    const name = `${model.name} with ${template === null ? "its own" : "an edited"} template`;
+    try {
+      const traced = await traceState(model, { ...state, template });
+      const ignored = await findNoEffect(model, { ...state, template });
+      return { name, traced, ignored: ignored.map(({ message }) => ({ side, message })) };
+    } catch (error) {
+      const { message, line } = error as TemplateError;
+      const editor = error instanceof TemplateError && (side === "A" ? "template" : "other_template");
+      throw Object.assign(new Error(`In ${side}, ${name}: ${message}`), editor && { editor, line });
+    }
+  }
+  const a = await sideOf("A", model, state.template);
+  const b = await sideOf("B", other, state.other_template);
+  const html = await diffView(diff(a.traced, b.traced), { a: a.name, b: b.name }).toHTML();
+  return {
+    html: html.replace(OF_TABLE, ""),
+    template: b.traced.template,
+    ignored: [...a.ignored, ...b.ignored],
+  };
 }

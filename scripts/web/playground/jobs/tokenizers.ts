@@ -20,18 +20,11 @@ const kept = new Map<string, Tokenizer>();
 
 async function load({ source, files, mayDownload }: ModelSource): Promise<Tokenizer> {
   if (!source) throw new Error("No model is loaded yet. Pick one, and try again.");
-  if (!files) {
-    return await loadSiteTokenizer(source, { local_files_only: !mayDownload }).catch((error) => {
-      if (!error.message.includes("HF_HUB_OFFLINE is set")) throw error;
-      throw new Error(
-        `This site does not hold ${source}, and never asks the hub. Drop the tokenizer's files on this page.`,
-      );
-    });
-  }
+  if (!files) return await loadSiteTokenizer(source, { local_files_only: !mayDownload });
   for (const file of files) place(`${source}/${file.name}`, new Uint8Array(await file.arrayBuffer()));
   return await loadTokenizer(source).catch(({ message }) => {
-    const reworded = message.replace(/ Copy it there.*/, " Drop all of the tokenizer's files at once.");
-    throw new Error(reworded.replaceAll(`${source}/`, "").replaceAll(source, "What you dropped"));
+    // The folder's name is made up, and would mean nothing to the user.
+    throw new Error(message.replaceAll(`${source}/`, "").replaceAll(source, "What you dropped"));
   });
 }
 

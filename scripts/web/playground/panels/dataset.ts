@@ -1,32 +1,35 @@
 /** A dataset's audit, and its rows one at a time. */
-import { Connection } from "../connection.ts";
-import { byId, errorNote, note, notify, showProgress } from "../dom.ts";
+import { Connection, type Failure } from "../connection.ts";
+import { button, byId, errorNote, note, notify, showProgress } from "../dom.ts";
 import type { Audited } from "../jobs/dataset.ts";
 import { modelOf } from "../models.ts";
-import { state, update, watch } from "../state.ts";
+import { messagesTab, state, update, watch } from "../state.ts";
+
+const PAUSE_MS = 400;
 
 const worker = new Connection();
 const status = byId("dataset-status");
 const rowInput = byId<HTMLInputElement>("row");
 
 let dataset: File | undefined;
+/** Absent while there is no report for the present file and settings. */
 let audited: Audited | undefined;
-let runs = 0;
-let rowJson = "";
+/** Counts the changes of file and settings, so that an answer to earlier ones is discarded. */
+let version = 0;
+let needsAudit = false;
+let isAuditing = false;
+let pause: ReturnType<typeof setTimeout> | undefined;
+let rowJson: string | undefined;
 let isOpening = false;
 
 /** Rows count from 0, as in the audit's report. */
 const currentRow = () => Math.max(0, Math.min(Math.floor(rowInput.valueAsNumber) || 0, audited!.rows - 1));
 
 async function drawRow(row: number): Promise<void> {
-  const { html, json, problem } = await worker.call("openRow", row);
+  const { html, json } = await worker.call("drawRow", row);
   rowJson = json;
-  const findings = audited!.findings.filter((finding) => finding.row === row);
+  byId<HTMLButtonElement>("edit-row").disabled = json === undefined;
   byId("row-view").innerHTML = html;
-  byId("row-view").prepend(
-    ...findings.map(({ severity, rule, message }) => note(severity, `${severity} ${rule}:`, message)),
-  );
-  if (problem && !findings.length) byId("row-view").append(errorNote(new Error(problem)));
   byId("row-view").dataset.row = String(row);
 }
 
@@ -40,7 +43,7 @@ async function goToRow(row: number): Promise<void> {
     do {
       row = currentRow();
       await drawRow(row);
-    } while (row !== currentRow());
+    } while (audited && row !== currentRow());
   } catch (error) {
     byId("row-view").replaceChildren(errorNote(error as Error));
   }
@@ -52,46 +55,89 @@ async function turnTo(row: number): Promise<void> {
   byId("row-view").scrollIntoView();
 }
 
-export async function openDataset(file: File): Promise<void> {
-  dataset = file;
-  const run = ++runs;
-  worker.end();
-  update({ view: "dataset" });
+/** Takes away the report, and ends an audit that is under way. */
+function discardAudit(): void {
+  version++;
+  clearTimeout(pause);
+  if (isAuditing) worker.end();
+  isAuditing = false;
+  audited = undefined;
+  needsAudit = true;
   byId("report").replaceChildren();
   byId("rows").hidden = true;
-  byId<HTMLButtonElement>("audit").disabled = false;
-  worker.onProgress!(`Auditing ${file.name}…`);
-  try {
-    audited = await worker.call("auditFile", modelOf(state.model), { ...state }, file);
-  } catch (error) {
-    // Show no error for an audit that a newer one replaced.
-    if (run === runs) status.replaceChildren(errorNote(error as Error));
-    return;
-  }
+  worker.onProgress!(`Auditing ${dataset!.name}…`);
+}
+
+async function runAudit(): Promise<void> {
+  const started = version;
+  needsAudit = false;
+  isAuditing = true;
+  const result = await worker.call("auditFile", modelOf(state.model), { ...state }, dataset!)
+    .catch((failure: Failure) => failure);
+  if (started !== version) return;
+  isAuditing = false;
+  if (!("html" in result)) return status.replaceChildren(errorNote(result, button("Try again", auditAgain)));
+  audited = result;
   status.replaceChildren();
   byId("report").innerHTML = audited.html;
   byId("rows").hidden = false;
-  byId("next-finding").hidden = !audited.findings.length;
-  await goToRow(0);
+  byId("next-worst").hidden = !audited.ranked.length;
+  await goToRow(audited.ranked[0] ?? 0);
+}
+
+/** An audit starts after a pause in the typing, and only while its view is open. */
+function scheduleAudit(): void {
+  clearTimeout(pause);
+  if (needsAudit && state.view === "dataset") pause = setTimeout(runAudit, PAUSE_MS);
+}
+
+function auditAgain(): void {
+  if (!dataset) return;
+  discardAudit();
+  scheduleAudit();
+}
+
+export function openDataset(file: File): void {
+  dataset = file;
+  update({ view: "dataset" });
+  auditAgain();
+}
+
+function stopAudit(): void {
+  discardAudit();
+  needsAudit = false;
+  status.replaceChildren(note("", "", "The audit was stopped.", button("Audit again", auditAgain)));
+}
+
+function editRow(): void {
+  // The row is shown as it was audited. Tools that were typed before would override its own.
+  update({
+    messages: rowJson,
+    tools: "",
+    ending: "training",
+    side: "chosen",
+    view: "tokens",
+    ...messagesTab(),
+  });
+  notify("The row is in the editor, and so in the link. Undo brings back what you had typed.");
 }
 
 export function startDataset(): void {
-  worker.onProgress = (text, fraction) => showProgress(status, text, fraction, () => worker.end());
-  byId("audit").onclick = () => openDataset(dataset!);
+  worker.onProgress = (text, fraction) => showProgress(status, text, fraction, stopAudit);
   rowInput.onchange = () => turnTo(currentRow());
   byId("previous-row").onclick = () => turnTo(currentRow() - 1);
   byId("next-row").onclick = () => turnTo(currentRow() + 1);
-  byId("next-finding").onclick = () => {
-    const rows = audited!.findings.map(({ row }) => row).sort((a, b) => a - b);
-    turnTo(rows.find((row) => row > currentRow()) ?? rows[0]);
+  byId("next-worst").onclick = () => {
+    const { ranked } = audited!;
+    turnTo(ranked[ranked.indexOf(currentRow()) + 1] ?? ranked[0]);
   };
-  byId("edit-row").onclick = () => {
-    // Tools that were typed before would override the row's.
-    update({ messages: rowJson, tools: "", input: "messages", view: "tokens" });
-    notify("The row is in the editor, and so in the link. Undo in an editor brings back what you had typed.");
-  };
-  watch(["model", "template", "variables", "train_on", "max_length"], () => {
-    if (byId("rows").hidden) return;
-    status.replaceChildren(note("warning", "Out of date:", "The settings have changed since this audit."));
-  });
+  byId("edit-row").onclick = editRow;
+  for (const id of ["report", "row-view"]) {
+    byId(id).onclick = ({ target }) => {
+      const { open } = (target as HTMLElement).dataset;
+      if (open) turnTo(Number(open));
+    };
+  }
+  watch(["model", "template", "variables", "train_on", "max_length"], auditAgain);
+  watch(["view"], scheduleAudit);
 }

@@ -12,12 +12,15 @@ export function drawProblem(problem?: HTMLElement): void {
   byId("result").classList.toggle("stale", Boolean(problem));
 }
 
-export function drawFailure(failure: Failure): void {
+/** An error that has a place is highlighted there, and gets a button that leads to it. */
+export function failureNote(failure: Failure): HTMLElement {
   const { editor, line } = failure;
-  if (!editor || !line) return drawProblem(errorNote(failure));
+  if (!editor || !line) return errorNote(failure);
   editors[editor].highlight([editors[editor].line(line)], [], "wrong-line");
-  drawProblem(errorNote(failure, button(`Go to line ${line}`, () => goToLine(editor, line))));
+  return errorNote(failure, button(`Go to line ${line}`, () => goToLine(editor, line)));
 }
+
+export const drawFailure = (failure: Failure): void => drawProblem(failureNote(failure));
 
 export function drawIgnored(ignored: Ignored[], warnings: string[]): void {
   byId("ignored").replaceChildren(

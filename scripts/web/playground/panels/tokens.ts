@@ -1,20 +1,16 @@
 /** The prompt's tokens, and the link between each of them and the editors, in both directions. */
 import type { TokenOrigin, TracedToken } from "../../../../lib/mod.ts";
 import type { Chip } from "../../../../lib/view/chips.ts";
-import { visible } from "../../../../lib/view/text.ts";
-import { tracedChips } from "../../../../lib/view/traced.ts";
-import { byId, element } from "../dom.ts";
+import { byId } from "../dom.ts";
+import { highlightBoxes, onBoxSelect } from "../editors/box-highlights.ts";
 import type { Span } from "../editors/editor.ts";
 import { editors, type Input, INPUTS } from "../editors/editors.ts";
+import { spanOf } from "../editors/fields.ts";
 import { findPlaces, type Place, placeOf, type Places } from "../editors/places.ts";
 import type { Answer, Traced } from "../jobs/prompt.ts";
 import { PROMPT_FIELDS, type State, state, update, watch } from "../state.ts";
 import { Strip } from "../strip.ts";
-
-const LINKED = [...INPUTS, "template"] as const;
-const HINT =
-  "Select a token to light up its message and its template line, or put the cursor in an editor to " +
-  "light up its tokens. The arrow keys move too. · is a space, ↵ a newline, ◆ special, and ✓ trained.";
+import { drawDetail, drawHint } from "./detail.ts";
 
 const strip = new Strip(byId("tokens"));
 
@@ -34,7 +30,7 @@ function read(): Reading {
   const traced: Traced = JSON.parse(answer.whole);
   let end = 0;
   const runs = chips.map(({ tokens }) => traced.tokens.slice(end, end += tokens.length));
-  return shown!.read = { traced, runs, places: findPlaces(from, traced.contents) };
+  return shown!.read = { traced, runs, places: findPlaces(from, traced.read) };
 }
 
 /** Sources are positions in the text that was traced, so nothing is highlighted until the trace is current. */
@@ -55,32 +51,41 @@ function templatePlace({ path, line, column, from, to }: TokenOrigin): Span {
 }
 
 function describe(index: number): void {
-  if (index < 0) return byId("detail").replaceChildren(element("span", "quiet", HINT));
+  if (index < 0) return drawHint();
   const { runs, traced } = read();
-  const [chip] = tracedChips(runs[index], traced.template);
-  const position = traced.tokens.indexOf(runs[index][0]);
-  const tokens = runs[index].map(({ id, spelling }, i) =>
-    `token ${position + i}, ID ${id}, spelt ${visible(spelling)}`
-  );
-  byId("detail").replaceChildren(
-    element("b", "", visible(chip.text)),
-    `   ${tokens.join("; ")}\n${chip.note!()}`,
-  );
+  const lines = traced.template.split(/\r\n?|\n/);
+  const sources = sourcesOf(index).map((origin) => {
+    const from = origin.column - 1;
+    const inLine = { from, to: origin.path === null ? from + origin.to - origin.from : from };
+    // The line's own ending may be the token.
+    const line = lines[origin.line - 1] + (inLine.to > lines[origin.line - 1].length ? "\n" : "");
+    return { origin, place: inputPlace(origin), line, inLine };
+  });
+  drawDetail(shown!.chips[index].text, traced.tokens.indexOf(runs[index][0]), runs[index], sources);
+}
+
+/** Highlights the messages, tools or variables that hold `blocks`, and the characters of `marks`. */
+function highlightInputs(blocks: Place[], marks: Place[] = []): void {
+  for (const name of INPUTS) {
+    const [lines, here] = [blocks, marks].map((places) =>
+      places.filter(({ field }) => field.editor === name)
+    );
+    editors[name].highlight(lines.map(({ field }) => field.item), here);
+    if (here.length && !editors[name].view.hasFocus) editors[name].scrollTo(here[0].from);
+    if (name === "messages") highlightBoxes(lines, here);
+  }
 }
 
 function highlightEditors(sources: TokenOrigin[]): void {
   const places = sources.flatMap((source) => inputPlace(source) ?? []);
-  for (const name of INPUTS) {
-    const here = places.filter(({ editor }) => editor === name);
-    editors[name].highlight(here.map(({ item }) => item), here);
-    if (here.length && !editors[name].view.hasFocus) editors[name].scrollTo(here[0].from);
+  const open = state.input === "json" ? "messages" : state.input;
+  if (places.length && !places.some(({ field }) => field.editor === open)) {
+    update({ input: places[0].field.editor });
   }
+  highlightInputs(places, places);
   const written = sources.map(templatePlace);
   editors.template.highlight(written.map(({ from }) => ({ from, to: from })), written);
   if (written.length && !editors.template.view.hasFocus) editors.template.scrollTo(written[0].from);
-  if (places.length && !places.some(({ editor }) => editor === state.input)) {
-    update({ input: places[0].editor });
-  }
 }
 
 function selectToken(index: number): void {
@@ -95,17 +100,22 @@ function findChips(matches: (source: TokenOrigin) => unknown): number[] {
 
 /** A cursor highlights its whole message and selects its token. A selection highlights what it covers. */
 function selectInput(name: Input, { from, to }: Span): void {
-  const covering = (spanOf: (place: Place) => Span, end: number) =>
+  const covering = (extentOf: (place: Place) => Span, end: number) =>
     findChips((source) => {
       const place = inputPlace(source);
-      return place?.editor === name && spanOf(place).from < end && from < spanOf(place).to;
+      return place?.field.editor === name && extentOf(place).from < end && from < extentOf(place).to;
     });
   const exact = covering((place) => place, Math.max(to, from + 1));
-  const lit = from < to ? exact : covering(({ item }) => ({ ...item, to: item.to + 2 }), from + 1);
+  const lit = from < to ? exact : covering(({ field: { item } }) => ({ ...item, to: item.to + 2 }), from + 1);
   const selected = from < to ? -1 : exact[0] ?? -1;
   strip.highlight(lit, selected);
   describe(selected);
   highlightEditors(selected < 0 ? [] : sourcesOf(selected));
+}
+
+function selectInBox(path: string, characters?: Span): void {
+  const field = isCurrent() && read().places.typed.get(path);
+  if (field && field.editor === "messages") selectInput("messages", spanOf(field, characters));
 }
 
 /** A cursor highlights the tokens that its line wrote, and the messages that they came from. */
@@ -119,9 +129,7 @@ function selectTemplate(selection: Span): void {
   const lit = findChips(isInside);
   strip.highlight(lit);
   const places = lit.flatMap(sourcesOf).filter(isInside).flatMap((source) => inputPlace(source) ?? []);
-  for (const name of INPUTS) {
-    editors[name].highlight(places.filter(({ editor }) => editor === name).map(({ item }) => item));
-  }
+  highlightInputs(places);
   editors.template.highlight([{ from, to }]);
   const count = lit.reduce((sum, index) => sum + read().runs[index].length, 0);
   const subject = selection.from < selection.to
@@ -141,18 +149,21 @@ function drawPlain(): void {
 
 export function drawTokens(answer: Answer, from: State): void {
   shown = { answer, from, chips: JSON.parse(answer.chips) };
-  for (const name of LINKED) editors[name].highlight([]);
+  highlightInputs([]);
+  editors.template.highlight([]);
+  byId("side").hidden = !answer.isPair;
   describe(-1);
   drawPlain();
   byId("legend").innerHTML = answer.legend;
   byId("count").textContent = `${answer.count.toLocaleString("en")} token${answer.count === 1 ? "" : "s"}`;
-  strip.draw(shown.chips, LINKED.some((name) => editors[name].view.hasFocus));
+  strip.draw(shown.chips, Boolean(document.activeElement?.closest(".editor, #boxes")));
 }
 
 export function startTokens(): void {
   strip.onSelect = selectToken;
   for (const name of INPUTS) editors[name].onSelect = (span) => isCurrent() && selectInput(name, span);
   editors.template.onSelect = (span) => isCurrent() && selectTemplate(span);
+  onBoxSelect(selectInBox);
   watch(["form"], drawPlain);
   describe(-1);
 }
