@@ -2,6 +2,7 @@
 import type { LoadOptions, ModelFile, Store } from "../hub/file.ts";
 import { type ModelFiles, openFiles, withJson } from "../hub/open.ts";
 import { absolutePath, exists, fileAt, isFolder } from "../host/disk.ts";
+import { advice } from "../host/environment.ts";
 import { checkValue, TEXT, warn } from "../host/options.ts";
 import { findVocabulary } from "./convert/files.ts";
 import { toTokenizerFiles } from "./gguf/convert.ts";
@@ -50,9 +51,8 @@ async function openGguf(path: string): Promise<Store> {
     contents = toTokenizerFiles(metadata);
   } catch (cause) {
     const reason = (cause as Error).message;
-    throw new Error(`${path} cannot be used: ${reason}. The model's own folder or hub ID may do instead.`, {
-      cause,
-    });
+    const remedy = `The model's own ${advice("folder or ")}hub ID may do instead.`;
+    throw new Error(`${path} cannot be used: ${reason}. ${remedy}`, { cause });
   }
   const fileOf = (name: string): ModelFile => ({
     ...gguf,

@@ -3,6 +3,7 @@ import { tidyName } from "../../core/messages/shapes.ts";
 import type { Chunks } from "../../core/host/byte-source.ts";
 import { parse } from "../../core/host/csv.ts";
 import type { ReadOptions } from "./columns.ts";
+import { NOT_A_DATASET } from "./formats.ts";
 import { MAX_ROW_BYTES, type RawRow, TOO_LONG, unreadableRow } from "./raw-rows.ts";
 import { chooseHeader, type Header, MAX_TITLE_LINES, rowOfCells, tableReader } from "./table.ts";
 
@@ -93,6 +94,8 @@ export async function* csvRows(
     try {
       return decoder.decode(chunk, { stream: chunk !== undefined });
     } catch (cause) {
+      // Text in another encoding has no zero byte, and nearly every binary format has one near its start.
+      if (head.includes("\0")) throw new Error(`${file} is not text. ${NOT_A_DATASET}`, { cause });
       throw new Error(`${file} is not UTF-8 text. Save it as UTF-8, which Excel calls CSV UTF-8.`, { cause });
     }
   }

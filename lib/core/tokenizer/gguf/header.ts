@@ -1,5 +1,6 @@
 /** The metadata at the start of a GGUF file. The weights behind it are never read. */
 import type { ModelFile } from "../../hub/file.ts";
+import { advice } from "../../host/environment.ts";
 import { loadGgufReader } from "../../host/packages.ts";
 import { toBytes, toText } from "../utf8.ts";
 
@@ -27,7 +28,7 @@ export async function readMetadata(file: ModelFile): Promise<Metadata> {
     const gguf = loadGgufReader();
     const start = toText(readRange(file, 0, 24));
     if (start.startsWith("version https://git-lfs")) {
-      throw new Error("it is a Git LFS pointer. Run `git lfs pull`");
+      throw new Error(`it is a Git LFS pointer. ${advice("Run `git lfs pull`", "Download the file itself")}`);
     }
     if (!start.startsWith("GGUF")) {
       throw new Error("it does not start with GGUF. Give a model that llama.cpp can load");
