@@ -37,6 +37,17 @@ export async function realRows(path = join(ROOT, "../shared/datasets")): Promise
   return [...rows.values()];
 }
 
+/** The first `count` rows of which half are Chinese, in turns with the others. Nothing if there are too few. */
+export function halfChinese(rows: MessagesRow[], count: number): MessagesRow[] | undefined {
+  function isChinese({ messages }: MessagesRow): boolean {
+    const text = messages.map(({ content }) => content ?? "").join("");
+    return (text.match(/\p{Script=Han}/gu)?.length ?? 0) > text.length / 10;
+  }
+  const [chinese, others] = [rows.filter(isChinese), rows.filter((row) => !isChinese(row))];
+  if (Math.min(chinese.length, others.length) < count / 2) return undefined;
+  return chinese.slice(0, count / 2).flatMap((row, i) => [others[i], row]);
+}
+
 /** Each further copy has its number before every message, so no row repeats, although its words do. */
 export function writeRows(path: string, rows: MessagesRow[], copies = 1): string {
   for (let copy = 0; copy < copies; copy++) {

@@ -12,6 +12,11 @@ sys.modules["torch"] = None  # As if it were not installed.
 
 from transformers import AutoTokenizer
 
+if job.get("fastokens"):
+    import fastokens
+
+    fastokens.patch_transformers()
+
 tokenizer = AutoTokenizer.from_pretrained(job["folder"])
 BATCH = 1000
 

@@ -5,7 +5,14 @@ import { join } from "node:path";
 import { ROOT } from "../../paths.ts";
 import { type Bench, commandFor, inTurns, measure, median, warmUp } from "./measure.ts";
 import { beside, figure, printTable } from "./table.ts";
-import { manyTurns, type MessagesRow, oneCharacter, realRows, writeRows } from "./tokens-inputs.ts";
+import {
+  halfChinese,
+  manyTurns,
+  type MessagesRow,
+  oneCharacter,
+  realRows,
+  writeRows,
+} from "./tokens-inputs.ts";
 
 /** What tokens-run.ts and tokens-run.py report. The first two leave out the start and the tokenizer's loading. */
 interface Report {
@@ -43,16 +50,51 @@ function checkAgreement(reports: Report[], ...fields: (keyof Report)[]): void {
   }
 }
 
-async function encoding({ rows, save, runJobs }: Setup): Promise<void> {
+/** Each peer runs row by row and batched, and its faster way counts. */
+async function compareEncoding(
+  { runJobs }: Setup,
+  sets: [name: string, file: string, rows: number][],
+): Promise<void> {
+  const peers = [false, true].flatMap((fastokens) =>
+    ["", "batched"].map((way) => ({ python: true, fastokens, way }))
+  );
   const lines = [];
-  for (const [name, copies] of SIZES) {
-    const file = save(rows, copies);
-    const reports = await runJobs([{ file }, { file, python: true }, { file, python: true, way: "batched" }]);
+  for (const [name, file, count] of sets) {
+    const reports = await runJobs([{}, ...peers].map((job) => ({ file, ...job })));
     checkAgreement(reports, "tokens", "checksum");
-    const [ours, ...python] = reports.map(({ cpu_ms }) => 1000 * rows.length * copies / cpu_ms);
-    lines.push([name, String(reports[0].tokens), ...python.map(figure), beside(ours, Math.max(...python))]);
+    const [ours, ...rates] = reports.map(({ cpu_ms }) => 1000 * count / cpu_ms);
+    const [python, fastokens] = [rates.slice(0, 2), rates.slice(2)].map((ways) => Math.max(...ways));
+    const ratios = [python, fastokens].map((peer) => `${(ours / peer).toFixed(2)}×`);
+    lines.push([name, String(reports[0].tokens), ...[python, fastokens, ours].map(figure), ...ratios]);
   }
-  printTable(["Rows per CPU-second", "Tokens", "Python", "Python, batched", "applyChatTemplate"], lines);
+  printTable([
+    "Rows per CPU-second",
+    "Tokens",
+    "Python",
+    "With fastokens",
+    "tokenwalk",
+    "Beside Python",
+    "Beside fastokens",
+  ], lines);
+}
+
+function encoding(setup: Setup): Promise<void> {
+  const { rows, save } = setup;
+  return compareEncoding(
+    setup,
+    SIZES.map(([name, copies]) => [name, save(rows, copies), rows.length * copies]),
+  );
+}
+
+/** No row is a copy of another, so the word caches are no warmer than on real data. */
+async function bilingual(setup: Setup): Promise<void> {
+  const sets: [string, string, number][] = [];
+  for (const count of [2000, 16_000]) {
+    const rows = halfChinese(setup.rows, count);
+    if (rows) sets.push([`${count} chats, half Chinese`, setup.save(rows), count]);
+    else console.log(`\nSkipped: ${count} chats, half Chinese. Name a --dataset that has so many.`);
+  }
+  if (sets.length) await compareEncoding(setup, sets);
 }
 
 async function auditing({ rows, save, runJobs }: Setup): Promise<void> {
@@ -113,7 +155,7 @@ async function scaling({ rows, save, runJobs }: Setup): Promise<void> {
   printTable(["audit at ten times the size", "ms", "ms, tenfold", "Peak MiB", "Peak MiB, tenfold"], lines);
 }
 
-const WORKLOADS = { encode: encoding, audit: auditing, start: starting, scale: scaling };
+const WORKLOADS = { encode: encoding, bilingual, audit: auditing, start: starting, scale: scaling };
 
 export async function run(bench: Bench): Promise<void> {
   const wanted = Object.entries(WORKLOADS).filter(([name]) => bench.wants(name));
@@ -140,7 +182,7 @@ export async function run(bench: Bench): Promise<void> {
     },
   };
   try {
-    await warmUp(contender({ file: setup.save(rows.slice(0, 1)), python: true }));
+    await warmUp(contender({ file: setup.save(rows.slice(0, 1)), python: true, fastokens: true }));
     for (const [, workload] of wanted) await workload(setup);
   } finally {
     rmSync(folder, { recursive: true });
