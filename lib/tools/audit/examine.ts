@@ -10,7 +10,7 @@ import { checkCharacters, checkReplies, checkTurns } from "./checks/content.ts";
 import { checkDropped } from "./checks/input.ts";
 import { checkAddedBos, checkMarkers, TURN_HEADER } from "./checks/markers.ts";
 import { checkMedia } from "./checks/media.ts";
-import { checkPadding } from "./checks/model.ts";
+import { checkEmbeddings, checkPadding } from "./checks/model.ts";
 import { checkVariants } from "./checks/variants.ts";
 import { checkHistory, checkServing } from "./checks/serving.ts";
 import { checkStored, checkTrlColumns } from "./checks/stored.ts";
@@ -54,6 +54,7 @@ const CHECKS: ((sample: Sample, context: RowContext) => RowDiagnostic[])[] = [
   checkHistory,
   checkVariants,
   checkPadding,
+  checkEmbeddings,
 ];
 
 /** With no template, the data is meant to hold the markers, the tokenizer adds the BOS, and no messages are read. */

@@ -3,6 +3,7 @@ import { advice } from "../../core/host/environment.ts";
 import type { Diagnostic, Severity } from "../../core/host/diagnostic.ts";
 import type { Range } from "../../core/format/ranges.ts";
 import { ROW_REMEDIES } from "../../core/messages/row-error.ts";
+import { RESIZE } from "../../core/tokenizer/embeddings.ts";
 import type { RowDetails } from "./finding.ts";
 
 interface AuditRule {
@@ -36,6 +37,7 @@ export const RULES = {
     `Remove it, or encode it as plain text with sanitize_control_tokens${advice(" (--sanitize)")}.`,
   ),
   "half-character": error("Remove it, or restore the character. It is often an emoji that was cut in two."),
+  "beyond-embeddings": error(RESIZE),
   "nothing-trained": error(ROW_REMEDIES["nothing-trained"]),
   "stop-not-trained": error(
     "Use the model's own template, with the stop token inside any {% generation %} block. " +

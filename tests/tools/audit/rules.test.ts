@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RULES } from "../../../lib/tools/audit/rules.ts";
+import { addTokens } from "../../../lib/core/tokenizer/add-tokens.ts";
 import { loadTokenizer } from "../../../lib/core/tokenizer/load.ts";
 import { assistant, calling, qwen, system, tool, user } from "../../support/chat.ts";
 import { auditRows, auditText, rulesOf } from "../support.ts";
@@ -211,6 +212,11 @@ const CASES = {
         stops: { ids: [151645], file: "generation_config.json" },
       },
     }],
+  },
+  "beyond-embeddings": {
+    fires: [chat(user("Who is Zorblat?"), answer), { tokenizer: addTokens(smollm2, ["Zorblat"]) }],
+    marks: "Zorblat",
+    quiet: [HEALTHY, { tokenizer: addTokens(smollm2, ["Zorblat"]) }],
   },
   "pad-is-eos": {
     fires: [HEALTHY, { tokenizer: { ...qwen, pad_token: "<|im_end|>" } }],
