@@ -11,6 +11,8 @@ export interface Place {
 
 /** TypeScript's codes for a name that nothing declares. */
 const UNKNOWN_NAME = [2304, 2552, 18004];
+/** Its codes for a property and for a string that are nearly right. */
+const NEAR_MISS = [2561, 2820];
 /** A long stack trace is shortened to this many lines: the innermost calls, and the outermost one. */
 const MOST_PLACES = 6;
 
@@ -43,12 +45,23 @@ export function describeThrown(thrown: unknown, inspect: (value: unknown) => str
   return { ename, evalue, traceback };
 }
 
+/** TypeScript names a misspelt option last, after lines about overloads and types. That line is enough by itself. */
+function preferSuggestions(diagnostics: Diagnostic[]): Diagnostic[] {
+  return diagnostics.filter((diagnostic) => {
+    const suggestion = diagnostics.find(({ start, code }) =>
+      start.offset === diagnostic.start.offset && NEAR_MISS.includes(code)
+    );
+    return !suggestion || suggestion === diagnostic;
+  });
+}
+
 export function describeDiagnostics(
   source: string,
-  diagnostics: Diagnostic[],
+  all: Diagnostic[],
   entryPointOf: (name: string) => string | undefined,
 ): CellError {
   const lines = linesOf(source);
+  const diagnostics = preferSuggestions(all);
   const traceback = diagnostics.flatMap(({ start, end, messageText, code }, i) => {
     let message = messageText.replace(/import\("[^"]*"\)\./g, "");
     // A further diagnostic at the same position explains the first one.

@@ -52,5 +52,10 @@ test("cells are checked and run from a snapshot of the types, which names no pat
     "Line 2:",
     '  JSON.parse("{")',
   ]);
+  const misspelt = 'import { decode } from "tokenwalk"; decode(null, [1], { skip_special_token: true })';
+  assert.match(
+    (await session.execute(misspelt, 4)).error.evalue,
+    /Did you mean to write 'skip_special_tokens'/,
+  );
   assert.deepEqual(session.complete({ code: "rows.numRo", cursor_pos: 10 }).matches, ["numRows"]);
 });
