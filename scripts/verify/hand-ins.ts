@@ -59,6 +59,7 @@ function nameLearner(file: string, lessons: Notebook[]): string {
   // Only a lesson's whole name is taken out: a lesson called "ann" leaves "Joanna" as it is.
   const names = stems.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
   const lesson = new RegExp(`[\\s_.+-]*(?<![a-z](?=[a-z]))(${names})(?![a-z])`, "i");
+  if (!lesson.test(stem)) return stem;
   const rest = stem.replace(lesson, "").replace(/^[\s_.+-]+/, "");
   // "02-templates (1)" and "03-encoding (1)" need not be from one learner.
   return rest && !/^\(\d+\)$/.test(rest) ? rest : stem;

@@ -49,8 +49,8 @@ export const needsWeights = (lesson: Notebook): boolean =>
 /** Resolves to the cell's error, if it has one. Rejects if the kernel dies or runs out of time. */
 async function run(kernel: Cells, code: string, seconds: number, onMessage?: (message: Message) => void) {
   const request = { code, silent: false, store_history: true, allow_stdin: false, stop_on_error: false };
-  const { status, ename, evalue } = await kernel.request("execute_request", request, { seconds, onMessage });
-  return status === "ok" ? undefined : `${ename}: ${evalue}`;
+  const { status, traceback } = await kernel.request("execute_request", request, { seconds, onMessage });
+  return status === "ok" ? undefined : [traceback ?? status].flat().join("\n");
 }
 
 /** Runs the course's cells up to the one that opens the lesson, and keeps that lesson from the learner's cells. */

@@ -52,6 +52,7 @@ test("an author's course is verified, handed out and marked", (t) =>
       ]);
       write("class/loops.ipynb", [answer("double", "() => { while (true) {} }"), HALVE]);
       write("class/=<b>李雷.ipynb", ["const n: number = '';", "process.exit(3);", DOUBLE, HALVE]);
+      write("class/typo.ipynb", [answer("double", "(n: number) => n.tofixed()"), HALVE]);
       writeFileSync(join(folder, "class/cut.ipynb"), '{"cells": [');
       const args = ["course", "--mark", "class", "--timeout", "10"];
       const { code, output } = await verify(folder, args, { model });
@@ -65,9 +66,12 @@ test("an author's course is verified, handed out and marked", (t) =>
         '"edits",0,0,0',
         '"fakes",0,0,0',
         '"loops",1,0,1',
+        '"typo",1,0,1',
       ]);
-      assert.match(lines.at(-1), /cell 2: .*time limit of 10 s/);
-      assert.match(readFileSync(join(folder, "marks.html"), "utf8"), /=&lt;b&gt;李雷<\/a>/);
+      assert.match(lines.at(-2), /cell 2: .*time limit of 10 s/);
+      const page = readFileSync(join(folder, "marks.html"), "utf8");
+      assert.match(page, /=&lt;b&gt;李雷<\/a>/);
+      assert.match(page, /typo.ipynb, double: TypeScriptError.*\n.*n\.tofixed\(\)/);
 
       appendFileSync(join(folder, "marks.csv"), "late,1\r\n");
       const again = await verify(folder, args, { model });

@@ -75,6 +75,11 @@ test("flat files, renamed in any way, and a folder for each lesson", async () =>
   assert.deepEqual([rows["Ann Lee"].length, rows.bo.length], [2, 2]);
 });
 
+test("a file whose name has no lesson in it keeps the whole name", async () => {
+  const rows = await rowsOf({ "+1.ipynb": "add", "-1.ipynb": "cut" });
+  assert.deepEqual(rows, { "+1": ["+1.ipynb"], "-1": ["-1.ipynb"] });
+});
+
 test("nobody's work goes missing without a word", async () => {
   const rows = await rowsOf({
     "ann.zip": { text: "PK" },
