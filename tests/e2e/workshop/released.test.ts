@@ -168,10 +168,11 @@ test("a notebook that 916f728 stored runs again, and compares with that commit's
   }));
 
 test("audit and check print the JSON that 916f728 did", async () => {
-  assertReportKept(
-    await printedJson("916f728", "audit", "train.jsonl"),
-    readJson(released("916f728/audit.json")),
-  );
+  // That commit did not know this tokenizer's Python class, and said so in a note. The class is known now.
+  const old = readJson(released("916f728/audit.json"));
+  const [summary, findings] = [old.summary, old.findings]
+    .map((list) => list.filter(({ rule }) => rule !== "python-ids-unknown"));
+  assertReportKept(await printedJson("916f728", "audit", "train.jsonl"), { ...old, summary, findings });
   assertKept(await printedJson("916f728", "check"), readJson(released("916f728/check.json")));
 });
 
