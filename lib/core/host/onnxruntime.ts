@@ -12,11 +12,11 @@ export function machineMemory(): number {
   return Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
 }
 
-/** A new instance of onnxruntime-web's WebAssembly module, and how many of the wanted threads it has. */
-export async function startWasm<Module>(threads: number): Promise<{ module: Module; threads: number }> {
+/** A new instance of onnxruntime-web's WebAssembly module, which starts no threads. */
+export async function startWasm<Module>(): Promise<Module> {
   // @ts-ignore: the package has no types for this entry point.
   const { default: instantiate } = await import("onnxruntime-web/ort-wasm-simd-threaded.mjs");
-  return { module: await instantiate({ numThreads: threads }), threads };
+  return instantiate({ numThreads: 1 });
 }
 
 export async function loadNative(): Promise<typeof import("onnxruntime-node")> {

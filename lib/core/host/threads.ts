@@ -53,3 +53,8 @@ export function startHelper(module: WebAssembly.Module, memory: WebAssembly.Memo
   const worker = new Worker(HELPER, { eval: true, execArgv: [], workerData: { module, memory } });
   worker.unref();
 }
+
+/** Blocks this thread while a shared word has this value, until another thread notifies it. */
+export function sleepWhile(words: Int32Array, index: number, value: number): void {
+  Atomics.wait(words, index, value);
+}

@@ -1,22 +1,14 @@
 /** The decoder that runs our own graph over a model's safetensors. */
-import { KvCache } from "./kv-cache.ts";
 import type { Architecture } from "./config.ts";
-import { type Cache, cacheApart, damaged, type Decoder, released, type Sequence } from "./decoder.ts";
-import { buildGraph } from "./graph.ts";
-import { checkBatchFits, type Device, type Dtype, type Placement } from "./memory.ts";
+import { type Cache, damaged, type Decoder, released, type Sequence } from "./decoder.ts";
+import { buildGraph, type Outputs } from "./graph.ts";
+import { checkBatchFits, type Device, type Placement } from "./memory.ts";
 import { openNative } from "./native.ts";
-import { openStaged } from "./q8/staged.ts";
 import type { Checkpoint, StoredTensor } from "./safetensors.ts";
 import type { Backend, Session, Tensor } from "./session.ts";
-import { openWasm } from "./wasm.ts";
+import { openWasm } from "./wasm/session.ts";
 
-const BACKENDS: Record<Device, Record<Dtype, Backend>> = {
-  wasm: { fp32: openWasm, q8: openStaged },
-  cpu: { fp32: openNative, q8: openNative },
-};
-
-/** Hides a token from attention. With -Infinity, a token that may look at nothing would give NaN. */
-const HIDDEN = -1e30;
+const BACKENDS: Record<Device, Backend> = { wasm: openWasm, cpu: openNative };
 
 /** Takes over the checkpoint, which is closed when the decoder is released. */
 export async function openGraphDecoder(
@@ -26,9 +18,9 @@ export async function openGraphDecoder(
   threads: number,
 ): Promise<Decoder> {
   try {
-    const { graph, embeddings, compared } = buildGraph(architecture, checkpoint, placement);
-    const session = await BACKENDS[placement.device][placement.dtype](graph, threads);
-    return new GraphDecoder(architecture, placement, checkpoint, embeddings, compared, session);
+    const { graph, embeddings, outputs } = buildGraph(architecture, checkpoint, placement);
+    const session = await BACKENDS[placement.device](graph, architecture, placement.dtype, threads);
+    return new GraphDecoder(architecture, placement, checkpoint, embeddings, outputs, session);
   } catch (error) {
     checkpoint.close();
     throw error;
@@ -43,7 +35,7 @@ class GraphDecoder implements Decoder {
   readonly #placement: Placement;
   readonly #checkpoint: Checkpoint;
   readonly #embeddings: StoredTensor;
-  readonly #compared: string[];
+  readonly #outputs: Outputs;
   #session: Session | undefined;
 
   constructor(
@@ -51,7 +43,7 @@ class GraphDecoder implements Decoder {
     placement: Placement,
     checkpoint: Checkpoint,
     embeddings: StoredTensor,
-    compared: string[],
+    outputs: Outputs,
     session: Session,
   ) {
     this.place = checkpoint.place;
@@ -61,7 +53,7 @@ class GraphDecoder implements Decoder {
     this.#placement = placement;
     this.#checkpoint = checkpoint;
     this.#embeddings = embeddings;
-    this.#compared = compared;
+    this.#outputs = outputs;
     this.#session = session;
   }
 
@@ -73,23 +65,22 @@ class GraphDecoder implements Decoder {
   }
 
   newCache(rows: number): Cache {
-    const newCache = (rows: number) => new KvCache(this.#live(), this.architecture, rows);
-    return this.#placement.dtype === "q8" ? cacheApart(rows, () => newCache(1)) : newCache(rows);
+    return this.#live().newCache(rows);
   }
 
-  async pass(rows: Sequence[], cache: KvCache, count: number, scored: number): Promise<Float32Array> {
+  async pass(rows: Sequence[], cache: Cache, count: number, scored: number): Promise<Float32Array> {
     const session = this.#live();
     this.#checkpoint.checkUnchanged();
     checkBatchFits(this.architecture, this.#placement, rows.length, rows[0].ids.length);
     const next = (list: number[]) => list.slice(cache.length, cache.length + count);
-    const [logits, fresh, ...compared] = await session.run({
-      ...cache.inputs(),
+    const inputs = {
       ...this.#rotations(rows.map((row) => next(row.positions))),
       embeddings: this.#embed(rows.map((row) => next(row.ids))),
-      visible: visibility(rows, cache, count),
       scored: { dims: [scored], data: new Int32Array(scored).map((_, index) => count - scored + index) },
-    }, ["logits", "fresh", ...rows[0].recorded ? this.#compared : []]).finally(() => this.#live()); // It may have been released meanwhile.
-    cache.append(fresh, count);
+    };
+    const outputs = [this.#outputs.logits, ...rows[0].recorded ? this.#outputs.compared : []];
+    const [logits, ...compared] = await session.run({ rows, count, inputs, outputs }, cache)
+      .finally(() => this.#live()); // It may have been released meanwhile.
     record(rows, count, compared);
     return logits;
   }
@@ -132,20 +123,4 @@ function record(rows: Sequence[], count: number, compared: Float32Array[]): void
       );
     }
   });
-}
-
-/** A token looks at itself and at the tokens before it, except where the mask says that they are padding. */
-function visibility(rows: Sequence[], { length, places }: KvCache, count: number): Tensor {
-  const data = new Float32Array(rows.length * count * (places + count)).fill(HIDDEN);
-  rows.forEach(({ mask }, row) => {
-    for (let token = 0; token < count; token++) {
-      const line = (row * count + token) * (places + count);
-      for (let seen = 0; seen <= length + token; seen++) {
-        // The new tokens come after all the cache's places, used or not.
-        const column = seen < length ? seen : places + seen - length;
-        if (mask[seen]) data[line + column] = 0;
-      }
-    }
-  });
-  return { dims: [rows.length, 1, count, places + count], data };
 }

@@ -1,27 +1,36 @@
 /**
  * The network of Llama, Qwen2 and Qwen3 as an ONNX graph.
  *
- * Inputs, for B rows of S new tokens after P cached places:
+ * Inputs, for B rows of S new tokens:
  * - `embeddings` [B, S, hidden], and `cos` and `sin` [B, S, head size / 2] of each token's position
- * - `visible` [B, 1, S, P + S]: 0 where a token may look at another, hugely negative where it may not
- * - `cache.0`, `cache.1`, … [B, P, key-value heads × head size]: each layer's keys, then its values
  * - `scored` [K]: which of the S tokens to score
  *
- * Outputs: `logits` [B, K, vocabulary], and `fresh` [B, S, …], the new tokens' part of every cache. `compared` names
- * more outputs: each layer's queries, then its keys.
+ * On "wasm", products and attention are our kernel's, which keeps the cache. On "cpu" the cache, with P places, goes
+ * through the graph:
+ * - the input `visible` [B, 1, S, P + S]: 0 where a token may look at another, hugely negative where it may not
+ * - the inputs `cache.0`, `cache.1`, … [B, P, key-value heads × head size]: each layer's keys, then its values
+ * - the output `fresh` [B, S, …]: the new tokens' part of every cache
  */
 import { quote } from "../host/options.ts";
 import type { Architecture } from "./config.ts";
 import type { Placement } from "./memory.ts";
 import { ELEMENT, Graph } from "./onnx.ts";
 import { checkNumbers, multiplyInBlocks } from "./q8/blocks.ts";
-import { OWN_PRODUCT } from "./q8/stages.ts";
 import type { Checkpoint, StoredTensor } from "./safetensors.ts";
+import { OWN_ATTENTION, OWN_PRODUCT } from "./wasm/stages.ts";
+
+/** The names of the graph's outputs. */
+export interface Outputs {
+  /** [B, K, vocabulary] */
+  logits: string;
+  /** Each layer's queries, then its keys. */
+  compared: string[];
+}
 
 const EMBEDDINGS = "model.embed_tokens.weight";
 const HEAD = "lm_head.weight";
 
-/** A matrix is held twice while onnxruntime repacks it, so the largest is cut into slices of this many rows. */
+/** A matrix is held twice while onnxruntime-node repacks it, so the largest is cut into slices of this many rows. */
 const HEAD_SLICE = 4096;
 
 /** The table of embeddings stays on disk in either dtype. Only its use as the last layer is loaded. */
@@ -29,7 +38,7 @@ export function buildGraph(
   architecture: Architecture,
   checkpoint: Checkpoint,
   { device, dtype }: Placement,
-): { graph: Graph; embeddings: StoredTensor; compared: string[] } {
+): { graph: Graph; embeddings: StoredTensor; outputs: Outputs } {
   const { vocabulary, hidden, intermediate, heads, keyValueHeads, headSize, biases } = architecture;
   const graph = new Graph();
   const used = new Set([EMBEDDINGS, HEAD]);
@@ -47,7 +56,7 @@ export function buildGraph(
 
   function multiply(x: string, matrix: StoredTensor): string {
     if (inBlocks) return multiplyInBlocks(graph, x, matrix);
-    if (dtype === "q8") return graph.op(OWN_PRODUCT, [x, graph.weight(matrix)]);
+    if (device === "wasm") return graph.op(OWN_PRODUCT, [x, graph.weight(matrix)]);
     return graph.op("com.microsoft:FusedMatMul", [x, graph.weight(matrix)], { transB: 1 });
   }
 
@@ -61,7 +70,8 @@ export function buildGraph(
     return graph.op("RMSNormalization", [x, scale], { epsilon: { float: architecture.epsilon } });
   }
 
-  const [cos, sin, visible] = ["cos", "sin", "visible"].map((name) => graph.input(name));
+  const [cos, sin] = ["cos", "sin"].map((name) => graph.input(name));
+  const visible = device === "cpu" ? graph.input("visible") : "";
   const fresh: string[] = [];
   const compared: string[] = [];
 
@@ -86,12 +96,13 @@ export function buildGraph(
     const query = rotate(project("q", heads), heads, `${name}.q_norm`);
     const key = rotate(project("k", keyValueHeads), keyValueHeads, `${name}.k_norm`);
     compared.push(graph.expose(query), graph.expose(key));
-    const keys = afterCache(key);
-    const values = afterCache(project("v", keyValueHeads));
-    const mixed = graph.op("Attention", [query, keys, values, visible], {
-      q_num_heads: heads,
-      kv_num_heads: keyValueHeads,
-    });
+    const value = project("v", keyValueHeads);
+    const mixed = device === "wasm"
+      ? graph.op(OWN_ATTENTION, [query, key, value])
+      : graph.op("Attention", [query, afterCache(key), afterCache(value), visible], {
+        q_num_heads: heads,
+        kv_num_heads: keyValueHeads,
+      });
     return linear(mixed, `${name}.o_proj`, heads * headSize, hidden, biases.output);
   }
 
@@ -111,6 +122,7 @@ export function buildGraph(
 
   function head(x: string): string {
     const matrix = table(HEAD, EMBEDDINGS);
+    if (device === "wasm") return multiply(x, matrix);
     const slices = [];
     for (let row = 0; row < vocabulary; row += HEAD_SLICE) {
       slices.push(multiply(x, matrix.rows(row, Math.min(HEAD_SLICE, vocabulary - row))));
@@ -125,8 +137,8 @@ export function buildGraph(
     x = graph.op("Add", [x, mlp(normalize(x, `${name}.post_attention_layernorm`), `${name}.mlp`)]);
   }
   const scored = graph.op("Gather", [x, graph.input("scored", ELEMENT.I32)], { axis: 1 });
-  graph.output("logits", head(normalize(scored, "model.norm")));
-  graph.output("fresh", graph.op("Concat", fresh, { axis: 2 }));
+  const logits = graph.expose(head(normalize(scored, "model.norm")));
+  if (device === "cpu") graph.output("fresh", graph.op("Concat", fresh, { axis: 2 }));
 
   // Old checkpoints store RoPE's frequencies. Like Python, we ignore them and compute our own.
   const spare = checkpoint.names.find((name) => !used.has(name) && !name.endsWith(".rotary_emb.inv_freq"));
@@ -136,5 +148,5 @@ export function buildGraph(
         "Use the config.json that was saved with these weights, and merge any adapter into them first.",
     );
   }
-  return { graph, embeddings: table(EMBEDDINGS, HEAD), compared };
+  return { graph, embeddings: table(EMBEDDINGS, HEAD), outputs: { logits, compared } };
 }

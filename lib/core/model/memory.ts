@@ -28,6 +28,13 @@ export const BEYOND_WASM = DEVICES.includes("cpu")
   ? 'load the model with device: "cpu"'
   : "run it outside a browser";
 
+export function outOfMemory(cause?: unknown): RangeError {
+  return new RangeError(
+    `WebAssembly's memory is full. Use fewer tokens or generations at once, or ${BEYOND_WASM}.`,
+    { cause },
+  );
+}
+
 function roomOn(device: Device): { bytes: number; limit: string; remedy: string } {
   const bytes = machineMemory();
   if (device === "wasm" && bytes > 4 * GIB) {

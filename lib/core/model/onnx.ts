@@ -76,12 +76,13 @@ export class Graph {
     return output;
   }
 
-  async encode(locate: (tensor: Weight, name: string) => WeightLocation): Promise<Uint8Array> {
+  /** Only a graph with weights needs `locate`. */
+  async encode(locate?: (tensor: Weight, name: string) => WeightLocation): Promise<Uint8Array> {
     const { ModelProto } = (await import("onnx-proto")).default.onnx;
     const node = [...this.nodes];
     const initializer = [...this.constants];
     for (const [name, tensor] of this.weights) {
-      const { dtype, ...place } = locate(tensor, name);
+      const { dtype, ...place } = locate!(tensor, name);
       const source = dtype === "F32" || dtype === "U8" ? name : `${name}.${dtype}`;
       initializer.push({
         name: source,

@@ -7,7 +7,6 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { generate, loadModel, tokenLoss } from "../../../lib/mod.ts";
-import { openMatrices } from "../../../lib/core/model/q8/matrices.ts";
 import { divergence } from "../../../scripts/dev/bench/kl.ts";
 import { runtimeCommand, THIS_RUNTIME } from "../../../scripts/kernel/spec.ts";
 import { withEnv } from "../../support/environment.ts";
@@ -115,49 +114,6 @@ for (const device of ["wasm", "cpu"]) {
       assert.deepEqual(readdirSync(temporary).filter((name) => name.startsWith("tokenwalk")), []);
     }, q8));
 }
-
-/** A matrix of whole numbers that reach ±127 in every row, so that rounding changes none. */
-function wholeMatrix(height, width, valueAt) {
-  const rows = Array.from(
-    { length: height },
-    (_, row) => Float32Array.from({ length: width }, (_, i) => i ? valueAt(row, i) : 127),
-  );
-  return { rows, dims: [height, width], eachRow: () => rows };
-}
-
-test("the kernel's sums do not overflow when every number is the largest", async () => {
-  const matrices = await openMatrices(1);
-  for (const width of [516, 517, 4096, 28672]) {
-    const x = { dims: [1, width], data: new Float32Array(width).fill(-3) };
-    const [{ data }] = matrices.multiply(x, [matrices.add(wholeMatrix(1, width, () => 127))]);
-    assert.ok(Math.abs(data[0] / (-3 * 127 * width) - 1) < 1e-6, `${data[0]} at a width of ${width}`);
-  }
-  matrices.release();
-});
-
-test("the kernel gives the same product again and again while helper threads join in", async () => {
-  const [height, width, count] = [1000, 99, 7];
-  const matrix = wholeMatrix(height, width, (row, i) => (row * 31 + i * 17) % 255 - 127);
-  const tokens = Array.from(
-    { length: count },
-    (_, t) => Array.from({ length: width }, (_, i) => t * Math.sin(i + t)),
-  );
-  const x = { dims: [count, width], data: Float32Array.from(tokens.flat()) };
-  const matrices = await openMatrices(3);
-  const loaded = [matrices.add(matrix)];
-  const first = matrices.multiply(x, loaded)[0].data.slice();
-  tokens.flatMap((token) =>
-    matrix.rows.map((row) => row.reduce((sum, weight, i) => sum + weight * token[i], 0))
-  )
-    .forEach((expected, i) => assert.ok(Math.abs(first[i] - expected) < 0.5, `${first[i]}, not ${expected}`));
-  for (let round = 0; round < 100; round++) {
-    await new Promise((resolve) => setTimeout(resolve, 3));
-    const [{ data }] = matrices.multiply(x, loaded);
-    assert.ok(data.every((value, i) => value === first[i]));
-    data.fill(NaN);
-  }
-  matrices.release();
-});
 
 test("TOKENWALK_DTYPE sets the default, and an unknown dtype is refused", () =>
   withCheckpoint(RECIPES.llama, async (folder) => {

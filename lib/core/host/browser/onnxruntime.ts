@@ -1,5 +1,5 @@
 /**
- * onnxruntime in a browser. Its module starts threads from its own URL, so it cannot be bundled: the site serves
+ * onnxruntime in a browser. Its module finds its .wasm by its own URL, so it cannot be bundled: the site serves
  * ort-wasm-simd-threaded.mjs and .wasm beside the bundle, or in the folder that TOKENWALK_WASM_URL names.
  */
 import { variable } from "./environment.ts";
@@ -13,7 +13,7 @@ export function machineMemory(): number {
   return (Reflect.get(navigator, "deviceMemory") ?? Infinity) * 2 ** 30;
 }
 
-export async function startWasm<Module>(wanted: number): Promise<{ module: Module; threads: number }> {
+export async function startWasm<Module>(): Promise<Module> {
   const folder = variable("TOKENWALK_WASM_URL")?.replace(/\/?$/, "/");
   const url = folder ? new URL(folder + MODULE, location.href) : new URL(`./${MODULE}`, import.meta.url);
   const { default: instantiate } = await import(url.href).catch((cause) => {
@@ -21,15 +21,12 @@ export async function startWasm<Module>(wanted: number): Promise<{ module: Modul
       cause,
     });
   });
-  // Only a page that is isolated from other origins may share memory with a worker.
-  const threads = Reflect.get(globalThis, "crossOriginIsolated") ? wanted : 1;
-  const module = await instantiate({ numThreads: threads }).catch((cause: Error) => {
+  return instantiate({ numThreads: 1 }).catch((cause: Error) => {
     if (!/memory/i.test(cause.message)) throw cause;
     throw new RangeError("The browser has no memory left for a model. Close other tabs and notebooks.", {
       cause,
     });
   });
-  return { module, threads };
 }
 
 export function loadNative(): never {

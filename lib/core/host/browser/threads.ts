@@ -36,3 +36,8 @@ export function startHelper(module: WebAssembly.Module, memory: WebAssembly.Memo
   new Worker(script).postMessage({ module, memory });
   URL.revokeObjectURL(script);
 }
+
+/** A page's own thread may not block, so there the caller spins. */
+export function sleepWhile(words: Int32Array, index: number, value: number): void {
+  if (!("document" in globalThis)) Atomics.wait(words, index, value);
+}
