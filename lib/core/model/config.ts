@@ -27,6 +27,8 @@ export interface Architecture {
   /** Whether queries and keys are normalised, head by head. */
   headNorms: boolean;
   biases: { queryKeyValue: boolean; output: boolean; mlp: boolean };
+  /** Whether config.json says that the weights are bf16. Only estimates of memory rely on it. */
+  isBf16: boolean;
   /** RoPE's frequencies: the angle by which each pair of a head's dimensions rotates from one position to the next. */
   frequencies: Float32Array;
 }
@@ -120,6 +122,7 @@ export function readArchitecture(file: ConfigJson, place: string): Architecture 
     tied: read("tie_word_embeddings", BOOLEAN, false),
     headNorms: "head_norms" in fixed,
     biases: { queryKeyValue: output || "qkv_bias" in fixed, output, mlp: read("mlp_bias", BOOLEAN, false) },
+    isBf16: (config.dtype ?? config.torch_dtype) === "bfloat16",
     frequencies: ropeFrequencies(config, headSize, place),
   };
 }

@@ -2,10 +2,10 @@
 import { DEVICES, machineMemory } from "../host/onnxruntime.ts";
 import type { Architecture } from "./config.ts";
 
-/** Where a model runs: `"wasm"` is onnxruntime-web, and `"cpu"` is onnxruntime-node. */
+/** Where a model runs: `"wasm"` is our kernel with onnxruntime-web, and `"cpu"` is onnxruntime-node. */
 export type Device = "wasm" | "cpu";
 
-/** How the weights are held: as float32, or as 8-bit integers with scales. */
+/** `"fp32"` computes in float32 on the exact weights, and `"q8"` rounds them to 8-bit integers with scales. */
 export type Dtype = "fp32" | "q8";
 export const DTYPES: readonly Dtype[] = ["fp32", "q8"];
 
@@ -15,9 +15,9 @@ export const PASS_TOKENS = 128;
 const GIB = 2 ** 30;
 /** For onnxruntime itself, and the matrix that it is repacking. */
 const RESERVE = GIB / 8;
-/** Memory needed for each byte of weights. Repacking leaves gaps that WebAssembly cannot free, and q8 adds scales. */
+/** Memory needed for each byte of weights. Blocks have headers and scales, and repacking leaves gaps. */
 const SPREAD: Record<Device, Record<Dtype, number>> = {
-  wasm: { fp32: 4 / 3, q8: 1.2 },
+  wasm: { fp32: 1.02, q8: 1.02 },
   cpu: { fp32: 1.1, q8: 1.3 },
 };
 
@@ -50,10 +50,11 @@ export interface Placement {
 }
 
 /** The bytes of the matrices, which is also what each new token has to read. Embeddings stay on disk. */
-export function weightBytes(architecture: Architecture, dtype: Dtype): number {
+export function weightBytes(architecture: Architecture, { device, dtype }: Placement): number {
   const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
   const rows = vocabulary + layers * (2 * (heads + keyValueHeads) * headSize + 3 * intermediate);
-  return (dtype === "q8" ? 1 : 4) * hidden * rows;
+  const exactBytes = device === "wasm" && architecture.isBf16 ? 2 : 4;
+  return (dtype === "q8" ? 1 : exactBytes) * hidden * rows;
 }
 
 export function checkModelFits(architecture: Architecture, placement: Placement, place: string): void {
@@ -94,10 +95,13 @@ export function bytesFor(
   length: number,
 ): number {
   const { vocabulary, hidden, intermediate, layers, heads, keyValueHeads, headSize } = architecture;
-  // Count one extra layer, for the copy that attention works on.
-  const cachedToken = 2 * (layers + 1) * keyValueHeads * headSize;
-  const tokenInPass = 2 * (vocabulary + cachedToken) + 4 * (hidden + intermediate) + (heads + 2) * length;
-  const numbers = rows * (length + 16) * cachedToken + Math.max(PASS_TOKENS, rows) * tokenInPass;
-  return RESERVE + SPREAD[placement.device][placement.dtype] * weightBytes(architecture, placement.dtype) +
+  const cachedToken = 2 * layers * keyValueHeads * headSize;
+  // On "cpu" the cache has spare room and attention copies one layer of it. A pass holds all its scores at once.
+  const [room, attending] = placement.device === "cpu"
+    ? [1.3, 2 * cachedToken + (heads + 2) * length]
+    : [1, 0];
+  const tokenInPass = 2 * vocabulary + 8 * (hidden + intermediate) + attending;
+  const numbers = room * rows * (length + 32) * cachedToken + Math.max(PASS_TOKENS, rows) * tokenInPass;
+  return RESERVE + SPREAD[placement.device][placement.dtype] * weightBytes(architecture, placement) +
     4 * numbers;
 }

@@ -77,7 +77,7 @@ async function compare(name: string, folder: string, bench: Bench): Promise<void
   });
   // Every new token reads every weight once.
   const config = await (await openFiles(folder)).json("config.json");
-  const bytes = weightBytes(readArchitecture(config!, name), "fp32");
+  const bytes = weightBytes(readArchitecture(config!, name), { device: "cpu", dtype: "fp32" });
   const limit = await measure<number>(commandFor("bandwidth.py", bench), { bytes, threadCounts });
   const reading = [peer, wasm, cpu].map((reports) => bytes * median(reports.map(decodeRate)));
   rows.push([

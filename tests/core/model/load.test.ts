@@ -68,7 +68,11 @@ const UNSUPPORTED = [
   [{ is_causal: false }, /is_causal is false/],
   [{ num_key_value_heads: 3 }, /num_key_value_heads is 3/],
   [{ hidden_size: "24" }, /hidden_size is "24"/],
-  [{ hidden_size: 2048, intermediate_size: 8192, num_hidden_layers: 24 }, /needs 7.\d GiB.*smaller model/],
+  [{ hidden_size: 2048, intermediate_size: 8192, num_hidden_layers: 24 }, /needs 5.\d GiB.*smaller model/],
+  [
+    { hidden_size: 2048, intermediate_size: 8192, num_hidden_layers: 48, dtype: "bfloat16" },
+    /needs 5.\d GiB/,
+  ],
 ];
 
 test("a config that the graph would get wrong, or that will not fit, is refused before the weights are fetched", () =>
