@@ -52,7 +52,7 @@ test(
         const hub = await startHub({
           "mock/tiny": tiny,
           "mock/other": tiny,
-          "mock/large": resize(tiny, join(folder, "large"), { num_hidden_layers: 56 }),
+          "mock/large": resize(tiny, join(folder, "large"), { num_hidden_layers: 140 }),
           "mock/huge": resize(tiny, join(folder, "huge"), { num_hidden_layers: 560 }),
         });
         const held = join(folder, "held");

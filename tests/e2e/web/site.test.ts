@@ -188,7 +188,7 @@ async function testInChromium(t, folder, port) {
       await look("offer");
       assert.match(
         await dialog.evaluate(({ innerText }) => innerText),
-        /qwen3, exact: 3 MB to download, 3\.\d GB of memory[^]*qwen3, 8-bit/,
+        /qwen3, exact: 3 MB to download, 1\.\d GB of memory[^]*qwen3, 8-bit/,
       );
       await press("Cancel");
       assert.match(await output(), /No weights were downloaded/);
