@@ -11,7 +11,7 @@ import { BLOCK_ROWS } from "./kernel/product.ts";
 const dropped = new FinalizationRegistry((free: () => void) => free());
 
 /** Where one of a pass's tokens stands. Padding is not stored, so nothing has to hide it. */
-interface Place {
+interface TokenPlace {
   row: number;
   /** How many tokens of its row it looks at. Unless it is padding, the last of them is itself. */
   visible: number;
@@ -33,7 +33,7 @@ export class PagedCache implements Cache {
   /** The addresses of each row's pages. */
   readonly #pages: number[][];
   readonly #spare: number[];
-  #places: Place[] = [];
+  #places: TokenPlace[] = [];
 
   /** `spare` lists the pages that the model's caches have freed. */
   constructor(kernel: Kernel, architecture: Architecture, rows: number, spare: number[]) {

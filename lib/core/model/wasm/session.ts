@@ -11,9 +11,9 @@ import { openKernel } from "./kernel/kernel.ts";
 import { Matrices } from "./matrices.ts";
 import { openWasmGraph, type WasmGraph } from "./onnxruntime.ts";
 import { PagedCache } from "./paged-cache.ts";
-import { cutIntoStages, type Stage } from "./stages.ts";
+import { cutIntoStages, type PassStage } from "./stages.ts";
 
-interface LoadedStage extends Pick<Stage, "inputs" | "outputs"> {
+interface LoadedStage extends Pick<PassStage, "inputs" | "outputs"> {
   /** The graph or the kernel. A stage's results lie in its memory, and its next run overwrites them. */
   runner: object;
   run(inputs: Tensor[], cache: PagedCache): Tensor[];
@@ -30,7 +30,7 @@ export async function openWasm(
   const graphs = new Map<string, WasmGraph>();
   const vectors = new Map<string, Tensor>();
 
-  async function load(stage: Stage): Promise<Pick<LoadedStage, "runner" | "run">> {
+  async function load(stage: PassStage): Promise<Pick<LoadedStage, "runner" | "run">> {
     if ("layer" in stage) {
       return { runner: kernel, run: (inputs, cache) => [cache.attend(stage.layer, inputs)] };
     }

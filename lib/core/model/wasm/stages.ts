@@ -8,14 +8,14 @@ export const OWN_PRODUCT = "KernelMatMul";
 export const OWN_ATTENTION = "KernelAttention";
 
 /** Something to run, with the names of the values that it reads and makes. */
-export type Stage =
+export type PassStage =
   & { inputs: string[]; outputs: string[] }
   & ({ graph: Graph } | { matrices: string[] } | { layer: number });
 
 const isOwn = ({ opType }: onnx.INodeProto) => opType === OWN_PRODUCT || opType === OWN_ATTENTION;
 
 /** The stages in their order. Products that have the same input are one stage. */
-export function cutIntoStages(whole: Graph): Stage[] {
+export function cutIntoStages(whole: Graph): PassStage[] {
   // In each round, onnxruntime runs all that it can, and then the kernel does.
   const rounds: onnx.INodeProto[][] = [];
   const readyAt = new Map<string, number>();
@@ -27,7 +27,7 @@ export function cutIntoStages(whole: Graph): Stage[] {
     for (const value of node.input!) readers.set(value, [...readers.get(value) ?? [], node]);
   }
 
-  const stages: Stage[] = [];
+  const stages: PassStage[] = [];
   let layer = 0;
   for (const round of rounds) {
     const [own, others] = [round.filter(isOwn), round.filter((node) => !isOwn(node))];
@@ -48,7 +48,7 @@ function graphStage(
   whole: Graph,
   nodes: onnx.INodeProto[],
   isReadOutside: (value: string) => boolean,
-): Stage {
+): PassStage {
   const stage = { graph: new Graph(), inputs: [] as string[], outputs: [] as string[] };
   const names = new Map<string, string>();
   const rename = (value: string) => names.set(value, `v${names.size}`).get(value)!;
