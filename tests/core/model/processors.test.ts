@@ -35,6 +35,6 @@ test("SmolLM2 gives Python's IDs with stop strings and with a processor, also th
 
   const question = [{ role: "user", content: "What is the capital of France?" }];
   const { text, steps } = await chat(model, tokenizer, question, { stop_strings: "Fran" });
-  assert.deepEqual([text, steps.at(-1).stop], ["The capital of France", "stop_string"]);
+  assert.deepEqual([text, steps.at(-1).stop], ["The capital of ", "stop_string"]);
   await model.dispose();
 });
