@@ -29,7 +29,7 @@ async function compile(): Promise<WebAssembly.Module> {
 }
 
 export async function openKernel(threads: number): Promise<Kernel> {
-  const index = idle.findIndex((kernel) => kernel.threads === threads);
+  const index = idle.findLastIndex((kernel) => kernel.threads === threads);
   if (index >= 0) return idle.splice(index, 1)[0];
   const module = await (compiled ??= compile());
   const memory = new WebAssembly.Memory({ initial: 1, maximum: WASM_PAGE, shared: true });
