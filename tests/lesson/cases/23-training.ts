@@ -21,7 +21,7 @@ export const answers = () => ({
 });
 
 export const mutations = {
-  labels: [["prompt), prompt)", 'prompt), prompt, { train_on: "all" })']],
+  labels: [["label !== -100", "label > 0 && label !== tokenizer.eos_token_id"]],
   good: [["batch.labels, 200", "batch.labels, 2"]],
   served: [["good.weights", "randomWeights(1)"]],
   "other-template": [["good.weights, otherTemplate", "good.weights, chat_template"]],
