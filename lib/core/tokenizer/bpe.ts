@@ -1,4 +1,5 @@
 /** The BPE model: a word's characters (or bytes) become symbols, and the symbols merge into tokens. */
+import { byteAt, Characters, spelledLength } from "./characters.ts";
 import type { Definition } from "./definition.ts";
 import { Merges, Word } from "./merges.ts";
 import { splitting } from "./pretokenize.ts";
@@ -79,6 +80,7 @@ export function bpe(
   const fallback = model.byte_fallback
     ? BYTE_SPELLINGS.map((_, b) => vocabulary.id(fallbackSpelling(b)))
     : [];
+  const characters = byteLevel && !prefix && !suffix ? new Characters(rules, merges, vocabulary) : undefined;
   const usual = new WordBuffer(USUAL_LENGTH);
 
   /** One symbol for each character. One that the vocabulary lacks becomes its bytes, `unk_token`, or nothing. */
@@ -104,6 +106,32 @@ export function bpe(
     }
   }
 
+  /** Like `addSymbols`, but with whole characters where that is safe. It gives up on a byte that has no token. */
+  function addCharacters(
+    text: string,
+    { bytes, size, sources, word }: WordBuffer,
+    known: Characters,
+  ): boolean {
+    for (let start = 0; start < size;) {
+      const byte = byteAt(bytes, start);
+      let length = spelledLength(byte);
+      let id = length
+        ? known.wholeId(text.charCodeAt(sources[start]), bytes, start, start + length, size)
+        : -1;
+      if (id < 0) {
+        id = known.byteIds[byte];
+        length = bytes[start] < 128 ? 1 : 2;
+      }
+      if (id < 0) {
+        word.count = 0;
+        return false;
+      }
+      word.add(id, length);
+      start += length;
+    }
+    return true;
+  }
+
   function symbols(text: string): number[] {
     const buffer = new WordBuffer(text.length);
     buffer.spell(text, 0, text.length, byteLevel);
@@ -116,7 +144,7 @@ export function bpe(
     buffer.spell(text, from, to, byteLevel);
     const whole = model.ignore_merges ? vocabulary.find(buffer.bytes, 0, buffer.size) : -1;
     if (whole >= 0) return emit(out, whole, from, to);
-    addSymbols(buffer);
+    if (!characters || !addCharacters(text, buffer, characters)) addSymbols(buffer);
     const { word, sources } = buffer;
     merges.apply(word);
     for (let i = 0, at = 0; i < word.count; at += word.sizes[i], i = word.next[i]) {

@@ -27,6 +27,11 @@ export class Vocabulary {
     }
   }
 
+  /** The highest ID plus one. It is more than `size` if the IDs have gaps. */
+  get idCount(): number {
+    return this.#entries.length;
+  }
+
   /** The ID that these bytes spell, or -1. */
   find(bytes: Uint8Array, from: number, to: number): number {
     const entry = this.#slots[this.#slot(bytes, from, to)];
