@@ -34,8 +34,11 @@ export function partialOf(source: string): string {
     const start = at - 1;
     const inner = group(true);
     const original = tokens.slice(start, at).join("");
+    // A lookahead of one character, such as Python's `\Z`, is decided as soon as that character is there.
+    const isOneCharacter = at - start === 3 && !/^\\[k1-9]/.test(tokens[start + 1]);
+    if (token.includes("<") || isOneCharacter) return `(?:${original}|${END})`;
     // A lookahead that reaches the end is undecided, so the match is made to reach the end too.
-    return token.includes("<") ? `(?:${original}|${END})` : `(?:(?=(?:${inner})${END})[^]*|${original})`;
+    return `(?:(?=(?:${inner})${END})[^]*|${original})`;
   }
 
   return group(false);
