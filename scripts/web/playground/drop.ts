@@ -1,17 +1,25 @@
 /** Files that are dropped or chosen. Their names tell a tokenizer from a template, and both from a dataset. */
-import { decodeText } from "../../../lib/core/hub/mod.ts";
+import { decodeText, VOCABULARY_FILES } from "../../../lib/core/hub/mod.ts";
 import { byId, notify } from "./dom.ts";
 import { addDroppedModel } from "./models.ts";
 import { openDataset } from "./panels/dataset.ts";
 import { update } from "./state.ts";
 
-const OF_TOKENIZER =
-  /^((tokenizer|tokenizer_config|special_tokens_map|added_tokens|vocab|config|generation_config)\.json|merges\.txt)$/;
+const OF_TOKENIZER = [
+  ...VOCABULARY_FILES,
+  "vocab.json",
+  "tokenizer_config.json",
+  "special_tokens_map.json",
+  "added_tokens.json",
+  "config.json",
+  "generation_config.json",
+];
+const PROCESSOR_TEMPLATE = "chat_template.json";
 const DEFAULT_TEMPLATE = "chat_template.jinja";
 const TEMPLATE_FOLDER = "additional_chat_templates";
-const OWN_TEMPLATE = /^(chat_template|additional_chat_templates\/.+)\.jinja$/;
+const OWN_TEMPLATE = /^(chat_template\.(jinja|json)|additional_chat_templates\/.+\.jinja)$/;
 const TEMPLATE = /\.(jinja2?|j2)$/i;
-const UNREADABLE = /\.(gguf|safetensors|bin|onnx|model)$/i;
+const UNREADABLE = /\.(gguf|safetensors|bin|onnx)$/i;
 const MOST_TEMPLATE_BYTES = 1_000_000;
 
 /** A browser saves a second download as "tokenizer (1).json". */
@@ -26,7 +34,7 @@ function onlyOne(templates: File[]): File {
 }
 
 async function openTokenizer(files: File[], arrival: Arrival): Promise<void> {
-  const own = files.filter(({ name }) => OF_TOKENIZER.test(name) || OWN_TEMPLATE.test(name));
+  const own = files.filter(({ name }) => OF_TOKENIZER.includes(name) || OWN_TEMPLATE.test(name));
   const duplicate = own.find(({ name }, i) => own.findIndex((other) => other.name === name) < i);
   if (duplicate) {
     throw new Error(`Two of these files are a ${duplicate.name}. Give one model's files at a time.`);
@@ -46,24 +54,40 @@ async function openTokenizer(files: File[], arrival: Arrival): Promise<void> {
   notify(`${template.name} is this model's template.`);
 }
 
+function templateOfProcessor(json: string): string {
+  try {
+    const { chat_template } = JSON.parse(json);
+    if (typeof chat_template === "string") return chat_template;
+  } catch {
+    // The error below says what the file should hold.
+  }
+  throw new Error(`${PROCESSOR_TEMPLATE} must be a JSON object whose chat_template is the template's text.`);
+}
+
 async function openTemplate(template: File): Promise<void> {
   if (template.size > MOST_TEMPLATE_BYTES) {
     throw new RangeError(`${template.name} is over 1 MB, which no template is.`);
   }
-  const source = decodeText(new Uint8Array(await template.arrayBuffer()), template.name);
+  const text = decodeText(new Uint8Array(await template.arrayBuffer()), template.name);
+  const source = template.name === PROCESSOR_TEMPLATE ? templateOfProcessor(text) : text;
   update({ template: source.replace(/\r\n?/g, "\n") });
   notify(`${template.name} is now the template. Undo in the editor brings back the one before.`);
 }
 
 async function openFiles(given: File[], arrival: Arrival): Promise<void> {
   const files = given.map(underOwnName);
-  if (files.some(({ name }) => OF_TOKENIZER.test(name))) return await openTokenizer(files, arrival);
+  if (files.some(({ name }) => OF_TOKENIZER.includes(name))) return await openTokenizer(files, arrival);
   const templates = given.filter(({ name }) => TEMPLATE.test(name));
   if (templates.length) return await openTemplate(onlyOne(templates));
+  const processor = files.find(({ name }) => name === PROCESSOR_TEMPLATE);
+  if (processor) return await openTemplate(processor);
   const remedy = "Give a model's tokenizer.json and tokenizer_config.json, or a .jinja file.";
   if (!given.length) throw new Error(`That folder has no files at its top. ${remedy}`);
   const [{ name }] = given;
   if (UNREADABLE.test(name)) throw new Error(`${name} cannot be read in a browser. ${remedy}`);
+  if (/\.(model|tiktoken)$/i.test(name)) {
+    throw new Error(`If ${name} is a SentencePiece or tiktoken file, name it tokenizer.model.`);
+  }
   if (arrival === "chosen") throw new Error(`${name} is not one of a tokenizer's files. ${remedy}`);
   if (given.length === 1) return openDataset(given[0]);
   const advice = "Drop one dataset at a time.";

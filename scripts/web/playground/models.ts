@@ -1,5 +1,5 @@
 /** The models to pick from: the site's, those named by their hub ID, and those that were dropped. */
-import { PINNED } from "../../../lib/core/hub/mod.ts";
+import { PINNED, VOCABULARY_FILES } from "../../../lib/core/hub/mod.ts";
 import { live } from "./connection.ts";
 import { byId, notify } from "./dom.ts";
 import type { ModelSource } from "./jobs/tokenizers.ts";
@@ -62,7 +62,7 @@ async function addModel(model: ModelSource): Promise<void> {
 
 /** With `mayJoin`, files that have no vocabulary, such as a config, are added to the current model's files. */
 export function addDroppedModel(dropped: File[], mayJoin: boolean): Promise<void> {
-  const isWhole = dropped.some(({ name }) => name === "tokenizer.json" || name === "merges.txt");
+  const isWhole = dropped.some(({ name }) => VOCABULARY_FILES.includes(name));
   const files = [...isWhole || !mayJoin ? [] : modelOf(state.model).files ?? [], ...dropped];
   const count = [...models.values()].filter((model) => model.files).length;
   const source = DROPPED + Math.random().toString(36).slice(2);

@@ -60,7 +60,10 @@ test("the playground's files", needsChromium, async (t) => {
       const config = { "tokenizer_config.json": "{}" };
       const cases = [
         [inFolder("other", config), "has no tokenizer.json"],
-        [{ ...config, "tokenizer.model": "x" }, "has no tokenizer.json"],
+        [{ ...config, "tokenizer.bin": "x" }, "has no tokenizer.json"],
+        [{ ...config, "tokenizer.model": "x" }, "neither a whole SentencePiece model nor a tiktoken file"],
+        [{ "mine.model": "x" }, "name it tokenizer.model"],
+        [{ "chat_template.json": "[]" }, "must be a JSON object"],
         [{ ...inFolder("a", tokenizer), ...inFolder("b", tokenizer) }, "one model's files at a time"],
         [{ "a.jinja": "a", "b.jinja": "b" }, "are both templates"],
         [inFolder("run", { "README.md": "x", "log.jsonl": "{}" }), "no tokenizer.json at its top"],
@@ -71,6 +74,23 @@ test("the playground's files", needsChromium, async (t) => {
         await sees("#notice .error", message);
       }
       assert.equal(await text("#plain"), "mine");
+    });
+
+    await t.test("takes a tiktoken file, and a processor's template with it or alone", async () => {
+      const ranks = [...Array.from({ length: 256 }, (_, byte) => String.fromCharCode(byte)), "ab"];
+      const dropped = {
+        "tiktoken.model": ranks.map((token, rank) => `${btoa(token)} ${rank}\n`).join(""),
+        "tokenizer_config.json": JSON.stringify({ tokenizer_class: "PreTrainedTokenizerFast" }),
+        "chat_template.json": JSON.stringify({ chat_template: "abc" }),
+      };
+      assert.equal(await promptAfter(dropped), "abc");
+      await page.select("[name=form]", "tokens");
+      await settle();
+      assert.deepEqual(await playground.ids(), [256, 99]);
+      await dropFromDisk({ "chat_template.json": JSON.stringify({ chat_template: "cab" }) });
+      await sees("#notice", "chat_template.json is now the template");
+      await settle();
+      assert.deepEqual(await playground.ids(), [99, 256]);
     });
 
     await t.test("drops no setting in silence", async () => {
@@ -183,6 +203,7 @@ test("the playground's files", needsChromium, async (t) => {
     });
 
     await t.test("says what a browser, or a site with no hub, cannot read", async () => {
+      await open();
       const part = gzipSync(`${JSON.stringify({ messages: MESSAGES })}\n`);
       await dropFromDisk({ "rows.jsonl.gz": new Uint8Array([...part, ...part]) });
       await sees("#dataset-status", "gzip in several parts");
