@@ -48,12 +48,16 @@ export function frame(parts: Part[]): SpecialTokenFrame {
   return Object.assign(bare, ...parts.map((part) => build("post_processor", PROCESSORS, part)));
 }
 
-type Token = Pick<AddedToken, "id" | "content">;
+type FramingToken = Pick<AddedToken, "id" | "content">;
 
 /** The post-processor that puts these tokens around each text. `secondType` is the type ID of a pair's second text. */
-export function framing(before: Token | undefined, after: Token | undefined, secondType: number): Part {
+export function framing(
+  before: FramingToken | undefined,
+  after: FramingToken | undefined,
+  secondType: number,
+): Part {
   const special_tokens: Record<string, object> = {};
-  function slots(token: Token | undefined, type_id: number): object[] {
+  function slots(token: FramingToken | undefined, type_id: number): object[] {
     if (!token) return [];
     special_tokens[token.content] = { id: token.content, ids: [token.id], tokens: [token.content] };
     return [{ SpecialToken: { id: token.content, type_id } }];

@@ -2,39 +2,17 @@
 import { advice } from "../../host/environment.ts";
 import { type ModelFile, type Store, VOCABULARY_FILES } from "../../hub/file.ts";
 import { checkUtf8, readText } from "../../hub/text.ts";
-import type { AddedToken, NamedToken } from "../definition.ts";
-import type { Config } from "../tokenizer.ts";
 import { toBytes, toText } from "../utf8.ts";
 import { fromSentencePiece } from "./sentencepiece.ts";
 import { fromTiktoken, isTiktoken } from "./tiktoken.ts";
-
-/** What a conversion needs from the model's other files. */
-export interface Context {
-  python_class: string;
-  config: Config;
-  /** The added tokens that the config lists. */
-  listed: AddedToken[];
-  /** tokenizer_config.json's list of extra special tokens, if it has one. */
-  extras?: string[];
-}
-
-export interface Converted {
-  /** A tokenizer.json. */
-  file: Uint8Array;
-  /** Whether its stages hold, whatever the class. */
-  isFinal?: boolean;
-  /** Special tokens by role, for a config that names none. */
-  defaults?: Config;
-  /** Tokens that are added after all others. */
-  extraTokens?: NamedToken[];
-}
+import type { ConversionInputs, Converted } from "./types.ts";
 
 export interface VocabularyFile {
   /** One of `VOCABULARY_FILES`. */
   kind: string;
   /** What errors call it. */
   name: string;
-  convert(context: Context): Converted;
+  convert(context: ConversionInputs): Converted;
 }
 
 export async function findVocabulary(model: Store): Promise<string | undefined> {

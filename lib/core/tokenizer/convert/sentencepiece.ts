@@ -4,8 +4,8 @@ import { CLASSES, extraIds, PLAIN_CLASS, SPACE_MARKS_DECODER } from "../classes.
 import type { Part } from "../definition.ts";
 import { type Config, contentOf } from "../tokenizer.ts";
 import { toBytes, toText } from "../utf8.ts";
-import type { Context, Converted } from "./files.ts";
 import { halves } from "./halves.ts";
+import type { ConversionInputs, Converted } from "./types.ts";
 
 /** The numbers of the fields that are read, from sentencepiece_model.proto. */
 const MODEL = { pieces: 1, trainer: 2, normalizer: 3 };
@@ -18,7 +18,7 @@ const NOT_A_MODEL = "it is neither a whole SentencePiece model nor a tiktoken fi
 type Scored = [token: string, score: number];
 
 /** The values of a message's fields, by their numbers. */
-class Fields {
+class ProtoMessage {
   readonly #numbers = new Map<number, number>();
   readonly #bytes = new Map<number, Uint8Array[]>();
 
@@ -63,9 +63,9 @@ class Fields {
     return bytes?.length === 4 ? new DataView(bytes.buffer, bytes.byteOffset).getFloat32(0, true) : 0;
   }
 
-  message(field: number): Fields {
+  message(field: number): ProtoMessage {
     if (this.all(field).length === 0) throw new Error(NOT_A_MODEL);
-    return new Fields(this.all(field)[0]);
+    return new ProtoMessage(this.all(field)[0]);
   }
 }
 
@@ -82,7 +82,7 @@ const VOCABULARIES: Record<string, (pieces: Scored[], config: Config) => Scored[
 };
 
 /** Python orders the merges by the IDs of their results, and not by their scores. */
-function bpeModel(vocab: Scored[], { python_class, listed }: Context): Part {
+function bpeModel(vocab: Scored[], { python_class, listed }: ConversionInputs): Part {
   const ids = new Map(vocab.map(([token], id) => [token, id]));
   const merges = [...ids.keys()].flatMap((token) => halves(token, ids));
   // With the plain class, the config may give a placeholder of the vocabulary another spelling.
@@ -93,11 +93,11 @@ function bpeModel(vocab: Scored[], { python_class, listed }: Context): Part {
 }
 
 /** The stages are those of the plain class. Any other class replaces them. */
-export function fromSentencePiece(bytes: Uint8Array, context: Context): Converted {
+export function fromSentencePiece(bytes: Uint8Array, context: ConversionInputs): Converted {
   const { python_class, config } = context;
-  const proto = new Fields(bytes);
+  const proto = new ProtoMessage(bytes);
   const [trainer, normalizer] = [proto.message(MODEL.trainer), proto.message(MODEL.normalizer)];
-  const pieces = proto.all(MODEL.pieces).map((piece) => new Fields(piece));
+  const pieces = proto.all(MODEL.pieces).map((piece) => new ProtoMessage(piece));
   if (pieces.length === 0) throw new Error(NOT_A_MODEL);
   const scored = pieces.map((piece): Scored => [piece.text(PIECE.text), piece.float(PIECE.score)]);
   const vocab = VOCABULARIES[python_class]?.(scored, config) ?? scored;

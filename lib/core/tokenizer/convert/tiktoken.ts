@@ -4,8 +4,8 @@ import { byteLevelBpe, wordPattern } from "../classes.ts";
 import { LARGEST_ID } from "../tables.ts";
 import { toBytes, toText } from "../utf8.ts";
 import { BYTE_SPELLINGS } from "../vocabulary.ts";
-import type { Context, Converted } from "./files.ts";
 import { halves } from "./halves.ts";
+import type { ConversionInputs, Converted } from "./types.ts";
 
 const LINE = /^((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)[ \t]+(\d+)$/;
 
@@ -30,7 +30,7 @@ function readRanks(bytes: Uint8Array): Map<string, number> {
   return ranks;
 }
 
-export function fromTiktoken(bytes: Uint8Array, { listed, extras }: Context): Converted {
+export function fromTiktoken(bytes: Uint8Array, { listed, extras }: ConversionInputs): Converted {
   const ranks = readRanks(bytes);
   const rankOf = (token: string) => ranks.get(token)!;
   const merges = [...ranks.keys()].sort((a, b) => rankOf(a) - rankOf(b)).flatMap((token) =>
