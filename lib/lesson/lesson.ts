@@ -1,7 +1,7 @@
 /** What a notebook needs besides the steps themselves: its model, its claims and its exercises. */
 import { readText } from "../core/hub/text.ts";
 import { kernelDisplay } from "../core/host/display.ts";
-import { dataPath, withTemporaryFolder } from "../core/host/disk.ts";
+import { dataPath, fileAt, withTemporaryFolder } from "../core/host/disk.ts";
 import { runtime, variable } from "../core/host/environment.ts";
 import { defaultDtype, type Model } from "../core/model/load.ts";
 import {
@@ -80,6 +80,8 @@ export interface Lesson {
   sample(name: string): string;
   /** A file's text, in a browser too. */
   read(path: string): string;
+  /** A file's size in bytes. It need not be text, as SentencePiece's tokenizer.model is not. */
+  size(path: string): number;
   /** Lends an empty folder, and removes it afterwards. */
   withFolder<T>(use: (folder: string) => Promise<T>): Promise<T>;
   /** @huggingface/jinja and transformers.js as they come, to compare with. */
@@ -168,6 +170,7 @@ export async function openLesson(options: { weights?: boolean; language?: Langua
     },
     sample: (name) => dataPath(`samples/${name}`),
     read: (path) => readText(path),
+    size: (path) => fileAt(path).size,
     withFolder: withTemporaryFolder,
     stock: () => loadStock(tokenizer),
   };
