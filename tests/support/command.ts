@@ -61,7 +61,7 @@ export async function verify(cwd, args, { model = QWEN3, ...options } = {}) {
 }
 
 /** Each cell is its code, or `{ code, tags, id, outputs }`, or `{ markdown }`. */
-export function writeNotebook(path, cells) {
+export function writeNotebook(path, cells, metadata = {}) {
   const whole = cells.map((cell, i) => {
     const { code, markdown, tags, id = `c${i + 1}`, outputs = [] } = typeof cell === "string"
       ? { code: cell }
@@ -76,7 +76,7 @@ export function writeNotebook(path, cells) {
     };
   });
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, JSON.stringify({ cells: whole, metadata: {}, nbformat: 4, nbformat_minor: 5 }));
+  writeFileSync(path, JSON.stringify({ cells: whole, metadata, nbformat: 4, nbformat_minor: 5 }));
   return path;
 }
 

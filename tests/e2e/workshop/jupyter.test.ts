@@ -1,9 +1,9 @@
 // The kernel under Jupyter's own clients.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
+import { KERNEL } from "../../../scripts/kernel/spec.ts";
 import { LESSONS } from "../../../scripts/paths.ts";
 import { listNotebooks } from "../../../scripts/verify/notebook.ts";
 import { commandLine, readJson, run, start, tokenwalk, until, writeNotebook } from "../../support/command.ts";
@@ -17,14 +17,12 @@ const apartIn = (folder) => ({
   JUPYTER_RUNTIME_DIR: join(folder, "runtime"),
 });
 
-const lesson = (number) => listNotebooks(LESSONS)[number];
-
 test("the stored lessons are valid nbformat 4.5", needsPython, async () => {
   const script = `import json, sys, warnings, nbformat
 warnings.simplefilter("error")
 for path in sys.argv[1:]:
     nbformat.validate(json.load(open(path, encoding="utf-8")), version=4, version_minor=5)`;
-  const paths = [LESSONS, join(LESSONS, "solutions")].flatMap(listNotebooks);
+  const paths = ["", "solutions", "zh", "zh/solutions"].flatMap((name) => listNotebooks(join(LESSONS, name)));
   const { code, output } = await run([PYTHON, "-c", script, ...paths]);
   assert.equal(code, 0, output);
 });
@@ -42,7 +40,7 @@ nbformat.validate(notebook)
 nbformat.write(notebook, "done.ipynb")`;
       const execute = (path) => run([PYTHON, "-c", script, path], { cwd: folder, env });
 
-      const { code, output } = await execute(lesson(3));
+      const { code, output } = await execute(join(LESSONS, "03-encoding.ipynb"));
       assert.equal(code, 0, output);
       const claims = readJson(folder, "done.ipynb").cells.flatMap(({ outputs = [] }) => outputs)
         .flatMap(({ data }) => data?.["application/vnd.tokenwalk.claims+json"] ?? []);
@@ -59,19 +57,16 @@ nbformat.write(notebook, "done.ipynb")`;
 const needsBrowser = { skip: needsPython.skip || needsChromium.skip };
 
 test(
-  "in JupyterLab, Run All draws a lesson's tables and charts",
+  "in JupyterLab, Run All draws tables and charts",
   needsBrowser,
   () =>
     withFolder(async (folder) => {
-      // Without its stored outputs, the page can show only what the kernel sends.
-      const { cells, metadata } = readJson(lesson(3));
-      const blank = cells.map((cell) =>
-        cell.outputs ? { ...cell, outputs: [], execution_count: null } : cell
-      );
-      writeFileSync(
-        join(folder, "lesson.ipynb"),
-        JSON.stringify({ cells: blank, metadata, nbformat: 4, nbformat_minor: 5 }),
-      );
+      writeNotebook(join(folder, "lesson.ipynb"), [
+        `import { barChart, encode, loadTokenizer, openLesson, show, table } from "tokenwalk";
+        const tokenizer = await loadTokenizer((await openLesson()).source);
+        const rows = encode(tokenizer, "你好，世界！").input_ids.map((id, position) => ({ id, position }));`,
+        'await show(table(rows)); barChart(rows, { title: "IDs", label: "position", value: "id" });',
+      ], { kernelspec: KERNEL });
 
       const env = { ...apartIn(folder), PATH: dirname(PYTHON) + delimiter + process.env.PATH };
       const args = [
@@ -84,8 +79,7 @@ test(
         "--",
         "--LabApp.expose_app_in_browser=True",
       ];
-      // JupyterLab draws only the cells in view.
-      const page = await openPage({ defaultViewport: { width: 1280, height: 16000 } });
+      const page = await openPage();
       const lab = start(commandLine(args), { env });
       try {
         const address = () => lab.output().match(/(http:\/\/127\.0\.0\.1:\d+\/lab)\?(token=\w+)/);

@@ -7,8 +7,9 @@ import { PINNED, readData } from "../../../lib/core/hub/pinned.ts";
 import { runtimeCommand, THIS_RUNTIME } from "../../../scripts/kernel/spec.ts";
 import { LESSONS } from "../../../scripts/paths.ts";
 import { startKernel } from "../../../scripts/verify/client.ts";
-import { listNotebooks, readNotebook } from "../../../scripts/verify/notebook.ts";
+import { codeCells, hasTag, sourceOf } from "../../../scripts/verify/notebook.ts";
 import { replay } from "../../../scripts/verify/replay.ts";
+import { allLessons } from "../../lesson/course.ts";
 import { needs, readJson, run, verify } from "../../support/command.ts";
 import { startHub } from "../../support/hub.ts";
 import { needsRealQwen3, QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
@@ -27,7 +28,14 @@ function assertLessonsPass({ code, output, results }, runtime) {
   for (const { id, actual } of withStatus(claims, "pass")) {
     assert.deepEqual(Object.values(actual), expected[id], id);
   }
-  for (const { name, exercises } of notebooks) assert.ok(exercises.length >= 2, `${name} has exercises`);
+  assert.deepEqual(claims.filter(({ actual }) => Array.isArray(actual)), [], "Each value has a name.");
+  assert.deepEqual(notebooks.map(({ name }) => name), allLessons.map(({ name }) => name));
+  for (const [i, { name, exercises, runs }] of notebooks.entries()) {
+    const tasks = codeCells(allLessons[i]).filter((cell) => hasTag(cell, "exercise"));
+    assert.ok(tasks.length >= 2, `${name} has exercises`);
+    assert.equal(exercises.length, tasks.filter((cell) => !hasTag(cell, "weights")).length, name);
+    assert.ok(runs.some(({ input_ids }) => input_ids?.length), `${name} records IDs without weights`);
+  }
 }
 
 test(
@@ -47,16 +55,17 @@ test(
     }),
 );
 
-// Deno has had its replay, unless the test above was skipped.
+// Deno has had its replay, unless the test above was skipped. Both editions have the same code, so Bun takes the Chinese.
 for (const runtime of needsRealQwen3.skip ? ["deno", "bun", "browser"] : ["bun", "browser"]) {
+  const language = runtime === "bun" ? "zh" : "en";
   test(
-    `on ${runtime}, Qwen3's tokenizer passes all 64 claims that need no weights`,
+    `on ${runtime}, in ${language}, Qwen3's tokenizer passes all 64 claims that need no weights`,
     needs(runtime === "browser" ? "chromium" : runtimeCommand(runtime)[0]),
     () =>
       withFolder(async (folder) => {
         const options = { runtime: runtime === "browser" ? THIS_RUNTIME : runtime };
         assertLessonsPass(
-          await verify(folder, ["--skip-generation", "--runtime", runtime], options),
+          await verify(folder, ["--skip-generation", "--runtime", runtime, "--language", language], options),
           runtime,
         );
       }),
@@ -74,7 +83,10 @@ test("a wrong expected value fails verify", () =>
       join(folder, "data/expected/qwen3.json"),
       JSON.stringify({ ...expected, "encode.newline-ids": [[198], [272]] }),
     );
-    const args = ["verify", "03", "--model", QWEN3, "--skip-generation"];
+    const { name } = allLessons.find((lesson) =>
+      codeCells(lesson).some((cell) => sourceOf(cell).includes('"encode.newline-ids"'))
+    );
+    const args = ["verify", name, "--model", QWEN3, "--skip-generation"];
     const { code, output } = await run([...runtimeCommand(THIS_RUNTIME), "scripts/tokenwalk.ts", ...args], {
       cwd: folder,
     });
@@ -91,7 +103,7 @@ test("the same cells run on Deno's own kernel", needs(runtimeCommand("deno")[0])
     argv: [...runtimeCommand("deno"), join(ROOT, "tests/e2e/workshop/deno-kernel.ts"), "{connection_file}"],
     env: { TOKENWALK_MODEL: QWEN3, TOKENWALK_SKIP_GENERATION: "1", ORT_DISABLE_TELEMETRY: "1" },
   };
-  for (const notebook of listNotebooks(LESSONS).map(readNotebook)) {
+  for (const notebook of allLessons) {
     // That kernel may lose an output, so only the cells' own status counts.
     const options = {
       start: () => startKernel(spec, LESSONS),
@@ -102,7 +114,7 @@ test("the same cells run on Deno's own kernel", needs(runtimeCommand("deno")[0])
     const { outcome: { cells, errors }, claims } = await replay(notebook, options);
     const unfinished = cells.filter(({ status, reason }) => status !== "pass" && !reason.includes("weights"));
     assert.deepEqual(
-      [unfinished, withStatus(claims, "fail")],
+      [unfinished, claims.filter(({ status }) => status === "fail")],
       [[], []],
       `${notebook.name}: ${errors.at(-1)?.message}`,
     );

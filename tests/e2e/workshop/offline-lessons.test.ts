@@ -21,12 +21,12 @@ test("SmolLM2 replays a learner's copy of every lesson from an offline kit, with
     }).finally(hub.close);
     assert.equal(code, 0, output);
     assert.deepEqual(hub.requests, []);
-    const checked = results.claims.map(({ id }) => id);
-    assert.deepEqual(Object.keys(readData("claims.json")).filter((id) => !checked.includes(id)), []);
+    const statuses = new Map(results.claims.map(({ id, status }) => [id, status]));
     const expected = readData("expected/smollm2.json");
-    for (const { id, status } of results.claims) {
-      assert.equal(status, Array.isArray(expected[id]) ? "pass" : "not-run", id);
+    for (const id of Object.keys(readData("claims.json"))) {
+      assert.equal(statuses.get(id), Array.isArray(expected[id]) ? "pass" : "not-run", id);
     }
+    assert.deepEqual(results.notebooks.filter(({ partly_run }) => partly_run), []);
     const pages = readdirSync(join(folder, "site"));
     assert.equal(pages.length, 2 * results.notebooks.length + 1, "lessons, solutions and the index");
     for (const page of pages) {

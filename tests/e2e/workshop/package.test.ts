@@ -1,6 +1,14 @@
 // The package as users install it: outside the checkout, with every install script off.
 import assert from "node:assert/strict";
-import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { test } from "node:test";
@@ -59,6 +67,18 @@ console.log(encode(tokenizer, text).input_ids.join());
 () => audit(1, "train.jsonl");
 `;
 
+/** The lesson that docs/writing.md makes, from that page's own code. */
+function writeCourse(folder) {
+  const page = readFileSync(join(ROOT, "docs/writing.md"), "utf8");
+  const [open, claim, task, checker] = [...page.matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);
+  const exercise = { id: "count", tags: ["exercise"], code: task };
+  const solution = task.replace("text.length", "encode(tokenizer, text).input_ids.length");
+  writeNotebook(join(folder, "counting.ipynb"), [open, claim, exercise]);
+  writeNotebook(join(folder, "solutions/counting.ipynb"), [{ ...exercise, code: solution }]);
+  mkdirSync(join(folder, "exercises"));
+  writeFileSync(join(folder, "exercises/counting.js"), checker);
+}
+
 const INSTALLERS = {
   npm: { install: ["npm", "install", "--ignore-scripts", "--prefer-offline"], exec: ["npx", "--no", "--"] },
   bun: { install: ["bun", "add", "--ignore-scripts"], exec: ["bun", "--bun", "run"] },
@@ -91,7 +111,9 @@ async function checkInstall(project, { install, exec }, source, triesDeno) {
     assert.ok(readJson(project, "results.json").claims.some(({ status }) => status === "pass"));
   }
   if (isTarball) {
-    await tokenwalk("site", "site", "use.ipynb");
+    writeCourse(join(project, "course"));
+    assert.match(await tokenwalk("site", "site", "course"), /Claims: 1 passed.*1 of 1 solutions pass/s);
+    assert.ok(existsSync(join(project, "site/jupyter/files/exercises/counting.js")));
     assert.equal(readJson(project, "site/site.json").models[0].name, "Qwen/Qwen3-0.6B");
   }
   const row = (i) => ({
