@@ -116,6 +116,10 @@ export function renderIndex(replays: Replay[], results: Results, place: Place): 
 
   parts.push(...renderTracks(replays, place), ...map);
   parts.push(`<h2 id="claims">${words.claims}</h2>`, `<p>${words.aboutClaims}</p>`);
+  const statements = readData<Record<string, string>>(words.statements);
+  if (results.claims.some(({ id }) => Object.hasOwn(statements, id))) {
+    parts.push(`<p>${words.aboutArticleClaims}</p>`);
+  }
   parts.push(`<p><b>${words.tally(results.claims)}</b></p>`);
   for (const name of new Set(results.claims.map(({ notebook }) => notebook))) {
     const claims = results.claims.filter(({ notebook }) => notebook === name);

@@ -39,10 +39,10 @@ generation → text. Each lesson is a notebook, shown here with the outputs of o
   /** The file of data/ that words the claims. */
   statements: "claims.json",
   aboutClaims:
-    `A <b>claim</b> is one statement that a program can check, such as the exact token IDs of a prompt. Most come
-from the first article, and pass if this run gave the value that the article prints, or that Python's transformers
-gives. A claim is not run if it does not apply to this model, or if its cell was left out. Open a lesson below to
-see its claims.`,
+    `A <b>claim</b> is one statement that a program can check, such as the exact token IDs of a prompt. It is not run
+if it does not apply to this model, or if its cell was left out. Open a lesson below to see its claims.`,
+  aboutArticleClaims:
+    "Those from the first article pass if this run gave the value that the article prints, or that Python's transformers gives.",
   tally: (items: { status: Status }[]) => tally(items),
   nothingChecked: (results: Results) => nothingChecked(results),
   claimFailed: (id: string) => `the claim ${id} failed.`,
@@ -85,10 +85,10 @@ const CHINESE: Words = {
   aboutMap: "点击链接，即可跳到课程中讲解这一节的单元格。",
   claims: "结论核对",
   statements: "claims.zh.json",
-  aboutClaims:
-    "这里的<b>结论</b>，指能用程序核对的一句话，例如某段 prompt 确切的 token ID。多数结论出自第一篇文章：" +
-    "本次运行的结果与原文给出的值或 Python 版 transformers 的结果一致，就算通过。" +
+  aboutClaims: "这里的<b>结论</b>，指能用程序核对的一句话，例如某段 prompt 确切的 token ID。" +
     "如果结论不适用于当前模型，或者所在的单元格被跳过，则记为未运行。展开下面的课程，可以查看其中的结论。",
+  aboutArticleClaims:
+    "对于出自第一篇文章的结论，本次运行的结果与原文给出的值或 Python 版 transformers 的结果一致，就算通过。",
   tally(items) {
     const count = (status: Status) => items.filter((item) => item.status === status).length;
     return `通过 ${count("pass")} 条，未通过 ${count("fail")} 条，未运行 ${count("not-run")} 条`;

@@ -89,6 +89,7 @@ test("the exported site", needsChromium, (t) =>
         await open("index.html");
         const text = await textOf("main");
         assert.match(text, /The article.*Two.*At work.*One.*直接运行聊天模型.*A claim is/s);
+        assert.doesNotMatch(text, /from the first article/, "These claims are an author's own.");
         assert.match(
           text,
           /Cell 2: Error: unbroken.*Cell 1: the claim \w+ failed.*Actual +\["<b>潮<\/b>"\]/s,
