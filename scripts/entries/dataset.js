@@ -4,5 +4,6 @@ import { build } from "../build.js";
 build();
 
 export const {
+  audit,
   fix,
 } = await import(new URL("../../dist/lib/tools/dataset.js", import.meta.url).href);

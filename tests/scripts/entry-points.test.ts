@@ -20,3 +20,8 @@ test("an installed package's entries have every name of their entry points", asy
     assert.equal(written, await entryText(source), "Run `deno task entries`.");
   }
 });
+
+test("tokenwalk/dataset has the audit, as the manual says", async () => {
+  const [{ audit, fix }, library] = [await import("tokenwalk/dataset"), await import("tokenwalk")];
+  assert.deepEqual([audit === library.audit, typeof fix], [true, "function"]);
+});
