@@ -45,7 +45,8 @@ test("each browser side has the exports of the file that it stands in for", asyn
     `./${path}`
   );
   assert.deepEqual(
-    [...Object.values(BROWSER_SIDES), "./lib/core/host/browser/files.ts"].sort(),
+    [...Object.values(BROWSER_SIDES), "./lib/core/host/browser/assets.ts", "./lib/core/host/browser/files.ts"]
+      .sort(),
     sides.sort(),
   );
   for (const [machine, browser] of Object.entries(BROWSER_SIDES)) {

@@ -62,7 +62,10 @@ async function auditFiles({ audit, loadTokenizer }, files) {
     const file = new File([new Uint8Array(bytes)], "rows");
     reports.push(await audit(tokenizer, file).catch(({ message }) => message.split(" (")[0]));
   }
-  return reports;
+  // A page's advice names no command.
+  return JSON.parse(
+    JSON.stringify(reports, (key, value) => ["remedy", "trainer"].includes(key) ? undefined : value),
+  );
 }
 
 async function generateIds({ generate, loadModel }, { inputs, options, threads, dtype }) {
@@ -121,9 +124,10 @@ test("the bundle in Chromium", needsChromium, async (t) => {
     try {
       await page.goto(`${site.url}/plain/index.html`);
 
-      await t.test("loads a tokenizer from a hub, and traces a conversation", async () => {
+      await t.test("loads a tokenizer from a hub with no referrer, and traces a conversation", async () => {
         const { tokens, dims } = await inBoth(traceConversation);
         assert.deepEqual([tokens[0].id, dims], [151644, [2, tokens.length]]);
+        assert.deepEqual(hub.requests.filter(({ referer }) => referer), []);
       });
 
       await t.test("audits JSON Lines, gzip and Parquet, and refuses a gzip file that was cut short", async () => {

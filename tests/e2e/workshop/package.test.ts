@@ -1,57 +1,11 @@
 // The package as users install it: outside the checkout, with every install script off.
 import assert from "node:assert/strict";
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import process from "node:process";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { needs, readJson, run, writeNotebook } from "../../support/command.ts";
+import { readJson, run, writeNotebook } from "../../support/command.ts";
 import { QWEN3, ROOT, withFolder } from "../../support/inputs.ts";
-
-async function succeed(cwd, ...command) {
-  const { code, output } = await run(command, { cwd, env: { ONNXRUNTIME_NODE_INSTALL: "skip" } });
-  assert.equal(code, 0, `${command.join(" ")}\n${output}`);
-  return output;
-}
-
-async function copyWorkingTree(folder) {
-  const clone = join(folder, "clone");
-  const tracked = await succeed(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
-  for (const name of tracked.split("\0").filter((name) => name && existsSync(join(ROOT, name)))) {
-    cpSync(join(ROOT, name), join(clone, name));
-  }
-  return clone;
-}
-
-/** The working tree as a git repository and as a tarball. */
-async function publish(folder) {
-  const clone = await copyWorkingTree(folder);
-  await succeed(clone, "git", "init", "--quiet");
-  await succeed(clone, "git", "add", ".");
-  await succeed(
-    clone,
-    "git",
-    "-c",
-    "user.name=test",
-    "-c",
-    "user.email=test@localhost",
-    "commit",
-    "-qm",
-    "Test",
-  );
-  symlinkSync(join(ROOT, "node_modules"), join(clone, "node_modules"), "junction");
-  await succeed(clone, "npm", "pack", "--pack-destination", folder);
-  const tarball = join(folder, readdirSync(folder).find((name) => name.endsWith(".tgz")));
-  return { "a tarball": tarball, "a git URL": `git+${pathToFileURL(clone)}` };
-}
+import { copyWorkingTree, needsInstalls, publish, succeed } from "../../support/publish.ts";
 
 const PROGRAM = `import { applyChatTemplate, encode, loadTokenizer } from "tokenwalk";
 import * as library from "tokenwalk";
@@ -123,14 +77,9 @@ async function checkInstall(project, { install, exec }, source, triesDeno) {
   assert.match(await tokenwalk("audit", "train.jsonl", "--json", "--threads", "2"), /"rows": ?5000/);
 }
 
-// Each install takes 600 MB from the registry or its cache.
-const wanted = process.env.TOKENWALK_TEST_INSTALLS
-  ? needs("git", "npm", "node", "bun", "deno")
-  : { skip: "needs TOKENWALK_TEST_INSTALLS=1" };
-
 test(
   "the installed package imports with types on every runtime, verifies and audits",
-  wanted,
+  needsInstalls,
   (t) =>
     withFolder(async (folder) => {
       for (const [kind, source] of Object.entries(await publish(folder))) {
@@ -146,7 +95,7 @@ test(
 
 test(
   "after `deno install` in a clone, verify needs nothing more from the registry",
-  wanted,
+  needsInstalls,
   () =>
     withFolder(async (folder) => {
       const options = { cwd: await copyWorkingTree(folder), env: { DENO_DIR: join(folder, "deno") } };

@@ -1,10 +1,5 @@
-/**
- * onnxruntime in a browser. Its module finds its .wasm by its own URL, so it cannot be bundled: the site serves
- * ort-wasm-simd-threaded.mjs and .wasm beside the bundle, or in the folder that TOKENWALK_WASM_URL names.
- */
-import { variable } from "./environment.ts";
-
-const MODULE = "ort-wasm-simd-threaded.mjs";
+/** onnxruntime in a browser. Its module also has code for Node, so it is loaded from a file of its own. */
+import { assetUrl } from "./assets.ts";
 
 export const DEVICES: readonly string[] = ["wasm"];
 
@@ -14,14 +9,14 @@ export function machineMemory(): number {
 }
 
 export async function startWasm<Module>(): Promise<Module> {
-  const folder = variable("TOKENWALK_WASM_URL")?.replace(/\/?$/, "/");
-  const url = folder ? new URL(folder + MODULE, location.href) : new URL(`./${MODULE}`, import.meta.url);
-  const { default: instantiate } = await import(url.href).catch((cause) => {
+  const url = assetUrl("ort-wasm-simd-threaded.mjs");
+  const { default: instantiate } = await import(/* @vite-ignore */ url).catch((cause) => {
     throw new Error(`${url} cannot be loaded. Copy it and its .wasm there from onnxruntime-web/dist.`, {
       cause,
     });
   });
-  return instantiate({ numThreads: 1 }).catch((cause: Error) => {
+  const locateFile = () => assetUrl("ort-wasm-simd-threaded.wasm");
+  return instantiate({ numThreads: 1, locateFile }).catch((cause: Error) => {
     if (!/memory/i.test(cause.message)) throw cause;
     throw new RangeError("The browser has no memory left for a model. Close other tabs and notebooks.", {
       cause,

@@ -3,7 +3,7 @@ import * as arquero from "arquero";
 import stringWidth from "string-width";
 import chartSchema from "vega-lite/vega-lite-schema.json" with { type: "json" };
 import type { Xgrammar } from "../xgrammar.ts";
-import { variable } from "./environment.ts";
+import { assetUrl } from "./assets.ts";
 
 export function loadArquero(): typeof import("arquero") {
   return arquero;
@@ -35,11 +35,10 @@ export function loadTransformers(): never {
 
 let instances = 0;
 
-/** No bundler takes xgrammar as it is, so the site serves it with onnxruntime's files. It sets a global variable. */
+/** No bundler takes xgrammar as it is, so it is loaded from a file of its own. It sets a global variable. */
 export async function loadXgrammar(): Promise<Xgrammar> {
-  const folder = variable("TOKENWALK_WASM_URL")?.replace(/\/?$/, "/");
-  const url = new URL("xgrammar.js", folder ? new URL(folder, location.href) : import.meta.url);
-  await import(`${url}#${instances++}`).catch((cause) => {
+  const url = assetUrl("xgrammar.js");
+  await import(/* @vite-ignore */ `${url}#${instances++}`).catch((cause) => {
     throw new Error(`${url} cannot be loaded. Copy @mlc-ai/web-xgrammar/lib/index.js there`, { cause });
   });
   return Reflect.get(globalThis, "xgrammar");
