@@ -2,7 +2,7 @@
 import type { Diff } from "../../explain/diff.ts";
 import type { Trace, TracedToken } from "../../explain/trace.ts";
 import { decode } from "../../steps/decode.ts";
-import { compareReadings } from "../../core/tokenizer/variants.ts";
+import { compareReadings, type ReadingDifference } from "../../core/tokenizer/variants.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Cause, inputOf } from "./causes.ts";
 
@@ -58,9 +58,13 @@ function isDefaultSystem({ a }: DifferingSpan, { tokenizer, ours, theirs }: Side
   return prose !== null && !theirs.text.includes(prose[0]);
 }
 
+/** A prompt may differ in a thousand spans, and finding these places encodes all of it four times. */
+const variantPlaces = new WeakMap<Trace, ReadingDifference[]>();
+
 function differsByVariant({ a }: DifferingSpan, { tokenizer, ours }: Sides): boolean {
-  return a.length > 0 && !tokenizer.variants.unknown &&
-    compareReadings(tokenizer, ours.text).some(({ start, end }) => start < a.at(-1)!.end && end > a[0].start);
+  if (!a.length || tokenizer.variants.unknown) return false;
+  if (!variantPlaces.has(ours)) variantPlaces.set(ours, compareReadings(tokenizer, ours.text));
+  return variantPlaces.get(ours)!.some(({ start, end }) => start < a.at(-1)!.end && end > a[0].start);
 }
 
 const allAre = (tokens: TracedToken[], id: number | null) =>
