@@ -1,6 +1,6 @@
 /** A request's body, or a dataset's row, as the arguments of the steps. */
-import { geminiField } from "../core/messages/apis.ts";
-import { mapArguments, type Messages, nextTurn } from "../core/messages/messages.ts";
+import { geminiField, geminiSettings } from "../core/messages/apis.ts";
+import { mapArguments, type Messages, nextTurn, unwrapJson } from "../core/messages/messages.ts";
 import { adaptArguments, type MessageForm } from "../core/format/adapt.ts";
 import { formatFor } from "../core/format/template-format.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
@@ -8,7 +8,7 @@ import type { RenderOptions } from "../core/format/options.ts";
 import { RowError } from "../core/messages/row-error.ts";
 import { readColumns, readTemplateInputs, type Row } from "../core/messages/shapes.ts";
 import { readTrained } from "../core/messages/trained.ts";
-import { checkValue, integerFrom, isRecord, oneOf } from "../core/host/options.ts";
+import { checkValue, integerFrom, isRecord, oneOf, quote } from "../core/host/options.ts";
 import { type Conversation, readConversation } from "../steps/conversation.ts";
 import { withTemplateInputs } from "../steps/helpers/template-inputs.ts";
 import { getChatTemplate } from "../steps/render.ts";
@@ -91,7 +91,7 @@ export function readRequest(
     ? stored
     : asServed(stored, row, variables, () =>
       formatFor(tokenizer, template, withTemplateInputs(stored, settings)));
-  warnings.push(...unseenInput(conversation).map(({ message }) => message));
+  warnings.push(...unseenInput(conversation).map(({ message }) => message), ...brokenArguments(conversation));
 
   const { add_generation_prompt, continue_final_message } = row as RenderOptions;
   const opens = !continue_final_message && nextTurn(conversation.messages).add_generation_prompt;
@@ -118,10 +118,9 @@ export function readRequest(
 }
 
 function readMaxTokens(row: Row): number | undefined {
-  const geminiConfig = row.generationconfig ?? row.generation_config ?? row.config;
   const room = row.max_completion_tokens ?? row.max_tokens ?? row.max_output_tokens ?? row.n_predict ??
     Object(row.options).num_predict ??
-    (row.contents ? geminiField(Object(geminiConfig), "maxOutputTokens") : undefined);
+    geminiField(geminiSettings(row) ?? {}, "maxOutputTokens");
   // `valueOf` reads 100.0 as 100. In llama.cpp and Ollama, -1 is no limit, and -2 is the rest of the context.
   const max_tokens = room?.valueOf() as number | undefined;
   if (max_tokens === undefined || max_tokens === -1 || max_tokens === -2) return undefined;
@@ -129,9 +128,19 @@ function readMaxTokens(row: Row): number | undefined {
   return max_tokens;
 }
 
-/** How much a body asks the model to think: Ollama's `think`, or OpenAI's effort, which Ollama and vLLM read too. */
+/**
+ * How much a body asks the model to think: by Ollama's `think`, Anthropic's `thinking`, Gemini's budget, or OpenAI's
+ * effort, which Ollama and vLLM read too.
+ */
 export function readThinking(row: Row): { enable_thinking?: boolean; reasoning_effort?: string } {
   if (typeof row.think === "boolean") return { enable_thinking: row.think };
+  const { type } = Object(row.thinking);
+  if (type === "enabled" || type === "disabled") return { enable_thinking: type === "enabled" };
+  const budget = geminiField(
+    Object(geminiField(geminiSettings(row) ?? {}, "thinkingConfig")),
+    "thinkingBudget",
+  );
+  if (budget != null) return { enable_thinking: Number(budget) !== 0 };
   // A dataset may have the reasoning itself in a column of such a name.
   const effort = [row.think, Object(row.reasoning).effort, row.reasoning_effort].find((value) =>
     typeof value === "string" && /^(none|minimal|low|medium|x?high|max)$/.test(value)
@@ -149,6 +158,20 @@ function asServed(stored: Conversation, row: Row, known: string[], format: () =>
       mapArguments(message, (given) => adaptArguments(given, format()))
     ),
   };
+}
+
+/** Servers refuse such a call, and a template that wants an object fails with no word of the call. */
+function brokenArguments({ messages }: Conversation): string[] {
+  const warnings: string[] = [];
+  messages.forEach((message, i) =>
+    mapArguments(message, (given) => {
+      if (typeof given !== "string" || given === "" || isRecord(unwrapJson(given).value)) return;
+      warnings.push(
+        `messages[${i}] has a call with the arguments ${quote(given)}. Write them as a JSON object.`,
+      );
+    })
+  );
+  return warnings;
 }
 
 /** A note for each field, such as `previous_response_id`, with which a server adds to the prompt. */

@@ -19,6 +19,8 @@ test("arguments in a string are parsed for a template that wants an object, but 
   const body = { messages: [user("Hi"), { ...assistant(""), tool_calls: [call] }] };
   assert.equal(promptOf(body, { chat_template }), "Hi<title=Emma>");
   assert.throws(() => promptOf(body, { chat_template, as: "training" }), { name: "TemplateError" });
+  call.function.arguments = '{"title": Emma}';
+  assert.match(readRequest(qwen, body, { chat_template }).warnings[0], /^messages\[1\] .*Emma.*JSON object/);
 });
 
 test("a negative limit on the reply is no limit, under each server's name for it", () => {
@@ -41,6 +43,31 @@ test("think and reasoning_effort set the template's variables, unless the body s
   const chat_template = "{{ reasoning_effort }} {{ messages[0].content }}";
   assert.equal(promptOf({ messages, think: "high" }, { chat_template }), "high Hi");
   assert.deepEqual(readRequest(qwen, { messages, reasoning_effort: "low" }, { chat_template }).ignored, []);
+});
+
+test("Anthropic's thinking and Gemini's budget switch thinking too", () => {
+  const thinks = (body) => !promptOf(body).endsWith("<think>\n\n</think>\n\n");
+  assert.deepEqual(["enabled", "disabled"].map((type) => thinks({ messages, thinking: { type } })), [
+    true,
+    false,
+  ]);
+  for (const [budget, expected] of [[0, false], [-1, true], [512, true]]) {
+    assert.equal(
+      thinks({ contents: "Hi", generationConfig: { thinkingConfig: { thinkingBudget: budget } } }),
+      expected,
+    );
+    assert.equal(
+      thinks({ contents: "Hi", config: { thinking_config: { thinking_budget: budget } } }),
+      expected,
+    );
+  }
+});
+
+test("an unknown shape's columns are named once, as they were written", () => {
+  assert.throws(
+    () => readConversation({ Question: "Hi", answer: "Ahoy" }),
+    /columns "Question", "answer", which/,
+  );
 });
 
 test("Gemini's bare parts make one turn, and a call among them is the model's", () => {

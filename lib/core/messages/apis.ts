@@ -55,6 +55,12 @@ export function fromGeminiConfig(body: Fields): Fields {
   return { ...Object.fromEntries(sent), ...body };
 }
 
+/** Gemini's settings for generation, under the name that its REST API or one of its client libraries has for them. */
+export function geminiSettings(row: Fields): Fields | undefined {
+  const settings = row.generationconfig ?? row.generation_config ?? row.config;
+  return row.contents != null && isRecord(settings) ? settings : undefined;
+}
+
 /** The fields of a body that name input which the server has stored, and which it adds to the prompt. */
 export function storedInputFields(body: Fields): string[] {
   const isId = (value: unknown) => typeof value === "string" && /^[\w./:-]+$/.test(value);

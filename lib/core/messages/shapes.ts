@@ -6,6 +6,7 @@ import {
   fromGemini,
   fromGeminiConfig,
   fromResponses,
+  geminiSettings,
   geminiTurns,
   requestInPair,
   storedInputFields,
@@ -96,7 +97,8 @@ const pairRequest: Read = (row, [key], context) => {
 const isRequest = (row: Row) => row.model != null || storedInputFields(row).length > 0;
 const isResponses = (row: Row) =>
   row.instruction == null && (holdsTurns(row.input) || row.instructions != null || isRequest(row));
-const isGemini = (row: Row) => isRecord(row.contents) || isList(row.contents) || isRequest(row);
+const isGemini = (row: Row) =>
+  isRecord(row.contents) || isList(row.contents) || isRequest(row) || geminiSettings(row) !== undefined;
 
 type Shape = [name: string, columns: string[], read: Read, accepts?: (row: Row) => boolean];
 
@@ -147,7 +149,9 @@ function hintFor(row: Row): string {
 }
 
 function unknownShape(row: Row): RowError {
-  const keys = Object.keys(row).filter((key) => row[key] != null);
+  // A column is in the row under its tidy name too. The name as it was written comes later, and replaces that.
+  const stored = Object.keys(row).filter((key) => row[key] != null);
+  const keys = [...new Map(stored.map((key) => [tidyName(key), key])).values()];
   const columns = keys.length ? `the columns ${keys.slice(0, 12).map(quote).join(", ")}` : "no columns";
   return new RowError("unknown-shape", `The row has ${columns}, which is no known shape.${hintFor(row)}`);
 }
