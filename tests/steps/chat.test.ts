@@ -196,6 +196,14 @@ test("chat", (t) =>
       assert.deepEqual([reply.text, kinds(reply)], ["[1, 1]", ["bad_format"]]);
     });
 
+    await t.test("names its own option for one of OpenAI's", async () => {
+      const warnings = await warningsOf(() => ask({ ...writing(""), max_tokens: 3, stop: "." }));
+      assert.match(
+        warnings.join(),
+        /max_tokens has no effect.*max_new_tokens.*stop has no effect.*stop_strings/,
+      );
+    });
+
     await t.test("warns once in a loop, and takes back whatever it wrote", async () => {
       let messages = [];
       const replies = [

@@ -74,6 +74,14 @@ function unusedOption(name: string, { tokenize }: ApplyChatTemplateOptions): Inp
   return isForEncoder && tokenize === false ? [uselessOption("no-effect", name, "tokenize is false.")] : [];
 }
 
+/** People who know OpenAI's API give `chat` these names. Ours are Python's. */
+const OPENAI_NAMES = new Map([
+  ["max_tokens", "max_new_tokens"],
+  ["max_completion_tokens", "max_new_tokens"],
+  ["stop", "stop_strings"],
+  ["stream", "on_text"],
+]);
+
 /** For a name that is neither our option nor one of the template's `variables`. */
 function unreadVariable(name: string, variables: string[]): InputDiagnostic {
   if (Object.hasOwn(ENCODE_RULES, name)) {
@@ -92,6 +100,14 @@ function unreadVariable(name: string, variables: string[]): InputDiagnostic {
       "wrong-layer",
       name,
       "it is an option of generate(), but was given to the template.",
+    );
+  }
+  if (OPENAI_NAMES.has(name)) {
+    return uselessOption(
+      "wrong-layer",
+      name,
+      "it is a server's option.",
+      `Give chat ${OPENAI_NAMES.get(name)}.`,
     );
   }
   const meant = nearMiss(name, [...variables, ...Object.keys(CHAT_RULES)]);

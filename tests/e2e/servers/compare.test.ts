@@ -136,6 +136,9 @@ test(
       const parts = user(["One.", "Two."].map((text) => ({ type: "text", text })));
       const joined = await compareWithServer(smollm2, server, { messages: [system("Be brief."), parts] });
       assert.deepEqual(causesOf(joined), ["parts-joined"]);
+      const limits = { think: false, max_completion_tokens: 500 };
+      const inParts = [system("Be brief."), user([{ type: "text", text: "Hi" }])];
+      assert.ok((await compareWithServer(smollm2, server, { messages: inParts, ...limits })).same);
     }),
 );
 
