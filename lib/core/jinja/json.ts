@@ -117,6 +117,7 @@ const MISTAKES: [RegExp, string][] = [
   [/^['‘’“”]/, "Use straight double quotes"],
   [/^(True|False|None)/, "Use true, false and null, not Python's spelling"],
   [/^(\/[/*]|#)/, "Remove the comment"],
+  [/^```/, "Remove the Markdown fence"],
 ];
 
 function readCarefully(text: string): unknown {

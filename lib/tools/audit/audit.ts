@@ -127,7 +127,7 @@ function checkUsable(name: string, { totals, counts, findings: [first] }: Tally)
   if ((counts.get("unreadable-row") ?? 0) + (counts.get("unknown-shape") ?? 0) < totals.rows) return;
   const remedy = first.rule === "unknown-shape"
     ? first.remedy
-    : "Give JSON Lines, a JSON array, Parquet or CSV.";
+    : "Give JSON Lines, a JSON array, Parquet, CSV or Excel.";
   const place = first.line === null ? `row ${first.row}` : `line ${first.line}`;
   throw new Error(`${name} has no row that can be read. At ${place}: ${first.message} ${remedy}`);
 }
@@ -197,7 +197,7 @@ export async function runAudit(
 }
 
 /**
- * Reads files of JSON, Parquet or CSV, or folders of them, and reports what would spoil training. A bad row is a
+ * Reads files of JSON, Parquet, CSV or Excel, or folders of them, and reports what would spoil training. A bad row is a
  * finding. It throws if a file is damaged, has no readable row, or the template fails on all of the first rows. Other
  * options are template variables.
  *

@@ -142,6 +142,7 @@ test("a file with no conversation in it is an error that names the cause", async
   await assert.rejects(auditText("[]"), /has no rows/);
   await assert.rejects(auditText("q,a\nQ,A\n"), /line 2: .*columns "q", "a".*--column/);
   await assert.rejects(auditText('{"q": "Why?"}'), /columns "q".*Alpaca/);
+  await assert.rejects(auditText(`\`\`\`json\n${INDENTED}\n\`\`\``), /line 1: .*Remove the Markdown fence/);
   await assert.rejects(auditSource("no such file.jsonl"), /does not exist/);
 });
 
