@@ -22,6 +22,8 @@ export interface LoadOptions {
   local_files_only?: boolean;
   /** Makes the requests, in place of the global `fetch`. `HF_HUB_OFFLINE` does not silence it. */
   fetch?: typeof fetch;
+  /** Called before each request to the hub, and once for each file that the cache gives in place of a request. */
+  on_request?: (request: { url: string; to: "hub" | "cache" }) => void;
 }
 
 /** Where a model's files come from: a folder, or a repository on the hub. */

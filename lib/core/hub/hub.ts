@@ -10,6 +10,8 @@ export interface Hub extends Credentials {
   endpoint: string;
   fetch: typeof fetch;
   signal: AbortSignal;
+  /** Gets the address of each request. Redirects are left out, because their addresses can hold a signature. */
+  onRequest?: (url: string) => void;
 }
 
 /**
@@ -69,6 +71,7 @@ export async function request<T>(
   const signal = AbortSignal.any([hub.signal, connection.signal]);
   let url = new URL(`${hub.endpoint}/${path}`);
   const home = url.origin;
+  hub.onRequest?.(url.href);
 
   async function waitFor<R>(work: Promise<R>, kind: "unreachable" | "cut"): Promise<R> {
     const seconds = timeoutSeconds();

@@ -18,6 +18,7 @@ export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   cache_dir: TEXT,
   local_files_only: BOOLEAN,
   fetch: { accepts: (value) => typeof value === "function", remedy: "a function like fetch" },
+  on_request: { accepts: (value) => typeof value === "function", remedy: "a function" },
 };
 
 export interface ModelFiles extends Store {

@@ -42,6 +42,7 @@ export async function openRepository(id: string, revision: string, options: Load
     // A browser's `fetch` refuses to be called as another object's method.
     fetch: (options.fetch ?? fetch).bind(globalThis),
     signal: interruptSignal(),
+    onRequest: (url) => options.on_request?.({ url, to: "hub" }),
   };
   const cache = options.cache_dir ? absolutePath(options.cache_dir) : cacheFolder();
   const root = join(cache, `models--${id.replace("/", "--")}`);
@@ -121,6 +122,9 @@ export async function openRepository(id: string, revision: string, options: Load
     keepNotes();
   }
 
+  /** The files that `on_request` was told to be in the cache. A load may look for a file several times. */
+  const reported = new Set<string>();
+
   async function obtain(name: string) {
     const target = join(snapshot, name);
     const isCached = exists(target);
@@ -134,6 +138,10 @@ export async function openRepository(id: string, revision: string, options: Load
         warn(`${error.message}. The cache is trusted for ${name} of ${id}, which could not be checked.`);
       }
       asked.add(name);
+    }
+    if (isCached && !asked.has(name) && !reported.has(name)) {
+      reported.add(name);
+      options.on_request?.({ url: `${hub.endpoint}/${onHub(name)}`, to: "cache" });
     }
     return exists(target) ? fileAt(target) : undefined;
   }

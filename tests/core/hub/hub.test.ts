@@ -40,6 +40,28 @@ test(
 );
 
 test(
+  "on_request reports what the hub receives, and later the same address from the cache",
+  withHub(async ({ hub }) => {
+    const load = async (options) => {
+      const told = [];
+      const files = await openFiles("org/model", { ...options, on_request: (one) => told.push(one) });
+      await files.get("big");
+      await files.get("big");
+      return told;
+    };
+    const url = `${hub.url}/org/model/resolve/${COMMIT}/big`;
+    assert.deepEqual(await load({ revision: COMMIT }), [{ url, to: "hub" }]);
+    const received = hub.requests.splice(0).filter(({ storage }) => !storage);
+    assert.deepEqual(received.map((request) => hub.url + request.url), [url]);
+    assert.deepEqual(await load({ revision: COMMIT }), [{ url, to: "cache" }]);
+    assert.deepEqual(await load({ revision: "main" }), [
+      { url: `${hub.url}/org/model/resolve/main/config.json`, to: "hub" },
+      { url: `${hub.url}/org/model/resolve/main/big`, to: "cache" },
+    ]);
+  }),
+);
+
+test(
   "a branch is followed to its commit, in the hub's own layout",
   withHub(async ({ hub, cached }) => {
     assert.equal((await (await openFiles("org/model")).get("big")).path, cached("snapshots", COMMIT, "big"));
