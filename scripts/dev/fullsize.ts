@@ -76,7 +76,7 @@ async function verify(runtime: Runtime, lessons: string[], scratch: string, expe
 
   const results: Results = JSON.parse(readFileSync(output, "utf8"));
   const answer = results.claims.find(({ id }) => id === "generate.greedy-answer");
-  const [ids] = (answer?.actual ?? []) as number[][];
+  const [ids] = Object.values(answer?.actual ?? {});
   const requests: { url: string; storage: boolean; range?: string }[] = hub.requests;
   const downloads = requests.filter(({ storage, url }) => storage && url.endsWith(WEIGHTS));
   const [kernel, all] = [peaks.largest, peaks.together].map((bytes) => (bytes / GIB).toFixed(2));

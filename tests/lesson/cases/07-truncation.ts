@@ -11,7 +11,11 @@ export function answers(tokenizer) {
       (messages, max_length) => ids(messages, { ...OPEN, truncation: true, max_length }, left),
       [(messages, max_length) => ids(messages, { ...OPEN, max_length }, left), /Nothing is cut/],
       [(messages, max_length) => ids(messages, { ...OPEN, truncation: true, max_length }), /prompt's start/],
-      [(messages, max_length) => ids(messages, { truncation: true, max_length }, left), /length is right/],
+      [(messages, max_length) => ids(messages, { truncation: true, max_length }, left), /does not end with/],
+      [(messages, max_length) => {
+        const all = ids(messages, OPEN);
+        return all.slice(all.length - max_length);
+      }, /This prompt fits/],
     ],
     "leave-room": [
       (window, reply) => ({ max_length: window - reply }),
@@ -21,3 +25,13 @@ export function answers(tokenizer) {
     ],
   };
 }
+
+/** For each cell that holds a claim, replacements that must make a claim fail. */
+export const mutations = {
+  sides: [['side: "right"', 'side: "left"'], ['side: "left"', 'side: "right"']],
+  alone: [["...options,", "...options, truncation: true,"], [
+    "prompt.text, {",
+    "prompt.text, { truncation: false,",
+  ]],
+  overflow: [["stride: 1", "stride: 0"]],
+};
