@@ -29,6 +29,7 @@ const SYNTAX = {
       value: "PATH",
       help: "A fine-tuning set, or a folder of them, for tokens and q8 (default: ../shared/datasets)",
     },
+    baseline: { value: "FOLDER", help: "Another installed checkout, whose generation is timed too" },
     only: { value: "TEXT", default: "", help: "Run only the workloads whose name contains this" },
   },
 } as const satisfies Syntax;
@@ -48,6 +49,7 @@ async function main(flags: Flags<typeof SYNTAX>, suites: string[]): Promise<numb
     runtime: flags.runtime as Runtime,
     rounds: Number(flags.rounds),
     dataset: flags.dataset,
+    baseline: flags.baseline,
     wants: (workload) => workload.toLowerCase().includes(flags.only.toLowerCase()),
   };
   console.log(

@@ -18,28 +18,23 @@ import { writeJupyterLite } from "../../web/build/jupyterlite.ts";
 import { findModels, writeModels } from "../../web/build/models.ts";
 import { writeApp } from "../../web/build/site.ts";
 import { serveSite } from "../../web/serve.ts";
-import { type Bench, commandFor, inTurns, measure, median } from "./measure.ts";
+import { stepRate, task, type Timing, tokenwalk } from "./contenders.ts";
+import { type Bench, inTurns, median } from "./measure.ts";
 import { beside, figure, printTable } from "./table.ts";
 
-interface Report {
-  step_ms: number[];
-  ids: number[];
-}
-
-const JOB = {
-  short: Array.from({ length: 32 }, (_, i) => 100 + i * 7919 % 40000),
-  long: [1],
-  new_tokens: 64,
-};
+const TASK = task(32, 64);
 
 /** What generation-run.ts does, as a cell. */
 const CELL = `import { generateSteps, loadModel } from "tokenwalk";
-const options = { max_new_tokens: ${JOB.new_tokens}, do_sample: false, eos_token_id: [] };
-const steps: { id: number; at: number }[] = [];
-for await (const { id } of generateSteps(await loadModel("smollm2"), { input_ids: [${JOB.short}] }, options)) {
-  steps.push({ id, at: Date.now() });
+const options = { max_new_tokens: ${TASK.new_tokens}, do_sample: false, eos_token_id: [] };
+const timing = { ids: [] as number[], times: [Date.now()] };
+for await (const { id } of generateSteps(await loadModel("smollm2"), { input_ids: [${
+  TASK.input_ids[0]
+}] }, options)) {
+  timing.ids.push(id);
+  timing.times.push(Date.now());
 }
-JSON.stringify({ ids: steps.map(({ id }) => id), step_ms: steps.slice(1).map(({ at }, i) => at - steps[i].at) })`;
+JSON.stringify(timing)`;
 
 /** Stands between the browser and the site, and counts what passes. It sees the workers' requests too. */
 async function startCounter(port: number) {
@@ -89,7 +84,7 @@ async function measureTransfer(folder: string): Promise<void> {
   }
 }
 
-async function decodeInPage(kernels: Kernels): Promise<Report> {
+async function decodeInPage(kernels: Kernels): Promise<Timing> {
   const kernel = await kernels.start("");
   const messages: Message[] = [];
   const onMessage = (message: Message) => messages.push(message);
@@ -104,14 +99,13 @@ async function measureDecoding(bench: Bench): Promise<void> {
   const options = { source: "smollm2", weights: true, skipGeneration: false, signal: interruptSignal() };
   const kernels = await openBrowser(findChromium().path, options);
   const [here, inPage] = await inTurns(bench.rounds, [
-    () => measure<Report>(commandFor("generation-run.ts", bench), { ...JOB, folder, device: "wasm" }),
+    async () => (await tokenwalk(bench, folder, "wasm", "fp32").run([TASK])).timings[0],
     () => decodeInPage(kernels),
   ]).finally(kernels.close);
   if (inPage.some(({ ids }) => String(ids) !== String(here[0].ids))) {
     throw new Error(`The browser's greedy IDs differ from ${bench.runtime}'s.`);
   }
-  const rate = ({ step_ms }: Report) => 1000 * step_ms.length / step_ms.reduce((a, b) => a + b);
-  const [peer, ours] = [here, inPage].map((reports) => median(reports.map(rate)));
+  const [peer, ours] = [here, inPage].map((reports) => median(reports.map(stepRate)));
   printTable(["SmolLM2-135M", `${bench.runtime}, wasm`, "Chromium, with threads"], [
     ["Decode, tokens/s", figure(peer), beside(ours, peer)],
   ]);

@@ -1,4 +1,4 @@
-"""One run of PyTorch for generation.ts."""
+"""One run of PyTorch for contenders.ts."""
 
 import json
 import resource
@@ -26,28 +26,21 @@ class Clock:
         pass
 
 
-def timed(prompt, count):
-    clock, ids = Clock(), torch.tensor([prompt])
+def timed(input_ids, new_tokens):
+    clock, ids = Clock(), torch.tensor(input_ids)
     with torch.inference_mode():
         output = model.generate(
             ids,
             attention_mask=torch.ones_like(ids),
-            max_new_tokens=count,
+            max_new_tokens=new_tokens,
             do_sample=False,
             eos_token_id=None,
             streamer=clock,
         )
-    return output[0, len(prompt) :].tolist(), clock.times
+    return {"ids": output[-1, ids.shape[1] :].tolist(), "times": clock.times}
 
 
-ids, times = timed(job["short"], job["new_tokens"])
-_, (before_long, after_long) = timed(job["long"], 1)
+timings = [timed(**task) for task in job["tasks"]]
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-report = {
-    "first_token_ms": times[1] - job["launched"],
-    "step_ms": [later - earlier for earlier, later in zip(times[1:], times[2:])],
-    "ids": ids,
-    "prefill_ms": after_long - before_long,
-    "peak_bytes": peak if sys.platform == "darwin" else peak * 1024,
-}
-print(json.dumps(report))
+peak_bytes = peak if sys.platform == "darwin" else peak * 1024
+print(json.dumps({"launched": job["launched"], "timings": timings, "peak_bytes": peak_bytes}))

@@ -1,32 +1,26 @@
-/** One run of tokenwalk for generation.ts and q8.ts. */
+/** One run of tokenwalk for contenders.ts. */
 import process from "node:process";
-import { generateSteps, loadModel } from "../../../lib/mod.ts";
+import type { Report, Task, Timing } from "./contenders.ts";
 
 const job = JSON.parse(process.argv.at(-1)!);
-const model = await loadModel(job.folder, {
-  device: job.device,
-  dtype: job.dtype ?? "fp32",
-  threads: job.threads,
-});
+const { generateSteps, loadModel }: typeof import("../../../lib/mod.ts") = await import(job.library);
+const model = await loadModel(job.folder, { device: job.device, dtype: job.dtype, threads: job.threads });
 
-/** Each new token, and the time at which it came. */
-async function timed(input_ids: number[], max_new_tokens: number): Promise<{ id: number; at: number }[]> {
-  const tokens = [];
-  const options = { max_new_tokens, do_sample: false, eos_token_id: [] };
-  for await (const { id } of generateSteps(model, { input_ids }, options)) {
-    tokens.push({ id, at: Date.now() });
+const now = () => performance.timeOrigin + performance.now();
+
+async function timed({ input_ids, new_tokens }: Task): Promise<Timing> {
+  const timing: Timing = { ids: [], times: [now()] };
+  const inputs = { input_ids, attention_mask: input_ids.map((row) => row.map(() => 1)) };
+  const options = { max_new_tokens: new_tokens, do_sample: false, eos_token_id: [] };
+  for await (const { id, row } of generateSteps(model, inputs, options)) {
+    if (row < input_ids.length - 1) continue;
+    timing.ids.push(id);
+    timing.times.push(now());
   }
-  return tokens;
+  return timing;
 }
 
-if (job.warm_up) await timed(job.long, job.new_tokens);
-const tokens = await timed(job.short, job.new_tokens);
-const started = Date.now();
-const [afterLong] = await timed(job.long, 1);
-console.log(JSON.stringify({
-  first_token_ms: tokens[0].at - job.launched,
-  step_ms: tokens.slice(1).map(({ at }, index) => at - tokens[index].at),
-  ids: tokens.map(({ id }) => id),
-  prefill_ms: afterLong.at - started,
-  peak_bytes: process.resourceUsage().maxRSS * 1024,
-}));
+const timings = [];
+for (const task of job.tasks) timings.push(await timed(task));
+const report: Report = { launched: job.launched, timings, peak_bytes: process.resourceUsage().maxRSS * 1024 };
+console.log(JSON.stringify(report));

@@ -12,6 +12,8 @@ export interface Bench {
   runtime: Runtime;
   rounds: number;
   dataset?: string;
+  /** Another checkout of tokenwalk, to compare with. */
+  baseline?: string;
   /** Whether `--only` lets this workload run. */
   wants(workload: string): boolean;
 }
