@@ -8,8 +8,11 @@ import { writing } from "./disk.ts";
 
 export const DEVICES: readonly string[] = ["wasm", "cpu"];
 
+let memoryBytes: number | undefined;
+
+/** The system is asked once, because that reads files, and every pass of a model checks its room. */
 export function machineMemory(): number {
-  return Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
+  return memoryBytes ??= Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
 }
 
 /** A new instance of onnxruntime-web's WebAssembly module, which starts no threads. */

@@ -1,5 +1,6 @@
 /** From a model's scores to the next token. A token that a filter removes gets the score -Infinity. */
 import { checkOptions, checkValue, integerFrom, POSITIVE, type Rule } from "../host/options.ts";
+import { expOfNegative } from "./exponential.ts";
 
 export interface SamplingOptions {
   /** Scores are divided by this: below 1 favours the likeliest tokens, and above 1 flattens the distribution. */
@@ -129,9 +130,7 @@ export function likeliest(scores: Float32Array, count: number): number[] {
 export function logTotal(scores: Float32Array): number {
   const highest = scores[argmax(scores)];
   let total = 0;
-  for (let id = 0; id < scores.length; id++) {
-    if (scores[id] !== -Infinity) total += Math.exp(scores[id] - highest);
-  }
+  for (let id = 0; id < scores.length; id++) total += expOfNegative(scores[id] - highest);
   return highest + Math.log(total);
 }
 
@@ -141,7 +140,7 @@ export function softmax(scores: Float32Array): Float32Array {
   let total = 0;
   for (let id = 0; id < scores.length; id++) {
     if (scores[id] === -Infinity) continue;
-    const weight = Math.exp(scores[id] - highest);
+    const weight = expOfNegative(scores[id] - highest);
     shares[id] = weight;
     total += weight;
   }

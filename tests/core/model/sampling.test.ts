@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { probabilities } from "../../../lib/mod.ts";
+import { expOfNegative } from "../../../lib/core/model/exponential.ts";
 import { draw, likeliest, seededRandom } from "../../../lib/core/model/sampling.ts";
 import { seeded } from "../../support/random.ts";
 import { fixture } from "./tiny.ts";
@@ -11,6 +12,13 @@ test("temperature, top-k and top-p give the distribution of Python's logits proc
     const same = expected.every((share, id) => Math.abs(actual[id] - share) <= share * 2e-5);
     assert.ok(same, `${JSON.stringify(options)} on [${scores}] gave [${actual}], not [${expected}]`);
   }
+});
+
+test("softmax's exponential has eleven of Math.exp's digits, and passes a NaN on", () => {
+  for (let x = 0; x > -104; x -= 0.00137) {
+    assert.ok(Math.abs(expOfNegative(x) / Math.exp(x) - 1) < 1e-11, `at ${x}`);
+  }
+  assert.deepEqual([0, -105, -Infinity, NaN].map(expOfNegative), [1, 0, 0, NaN]);
 });
 
 test("the scores that probabilities is given stay as they were", () => {
