@@ -13,7 +13,7 @@ export const DTYPES: readonly Dtype[] = ["fp32", "q8"];
 export const PASS_TOKENS = 128;
 
 const GIB = 2 ** 30;
-/** For onnxruntime itself, and the matrix that it is repacking. */
+/** For onnxruntime itself, and for the matrix that it is repacking or the unused pages of a slab. */
 const RESERVE = GIB / 8;
 /** Memory needed for each byte of weights. Blocks have headers and scales, and repacking leaves gaps. */
 const SPREAD: Record<Device, Record<Dtype, number>> = {

@@ -82,11 +82,11 @@ test("attention is the softmax of the scores, for any heads, masks and lengths",
       const numbers = (count, size) =>
         Array.from({ length: count * headSize }, () => size * (random.below(2001) / 1000 - 1));
       const rows = [0, 1].map((row) => ({
-        mask: Array.from({ length: 100 }, (_, token) => Number(token >= 35 * row && random.below(8) > 0)),
+        mask: Array.from({ length: 300 }, (_, token) => Number(token >= 35 * row && random.below(8) > 0)),
         tokens: [],
       }));
       // The fourth pass goes back over tokens that the cache has held, with other numbers.
-      for (const [start, count] of [[0, 33], [33, 1], [34, 40], [50, 3], [53, 47]]) {
+      for (const [start, count] of [[0, 33], [33, 1], [34, 40], [50, 3], [53, 47], [100, 200]]) {
         cache.truncate(start);
         cache.prepare(rows, count);
         for (const { tokens } of rows) {

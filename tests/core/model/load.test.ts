@@ -229,3 +229,24 @@ for (const device of ["wasm", "cpu"]) {
       }),
   );
 }
+
+for (const device of ["wasm", "cpu"]) {
+  test(`on ${device} the cache grows with the text, so only a text that does not fit is refused`, () => {
+    const window = 2 ** 30;
+    const config = { ...RECIPES.llama.config, max_position_embeddings: window, head_dim: 4096 };
+    return withModel(
+      { ...RECIPES.llama, config, generation_config: { max_length: window } },
+      async (model) => {
+        const eos_token_id = Array.from({ length: config.vocab_size }, (_, id) => id);
+        const [ids] = await generate(model, { input_ids: [4, 8], attention_mask: [1, 1] }, { eos_token_id });
+        assert.equal(ids.length, 3);
+        if (device === "cpu") return; // Its limit is the machine's.
+        await assert.rejects(
+          generate(model, { input_ids: Array(40_000).fill(4) }),
+          /1 × 40000 tokens need \d\.\d GiB.*within \d+/,
+        );
+      },
+      { device },
+    );
+  });
+}

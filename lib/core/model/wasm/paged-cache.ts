@@ -2,7 +2,7 @@
 import type { Architecture } from "../config.ts";
 import type { Cache, Sequence } from "../decoder.ts";
 import type { Tensor } from "../session.ts";
-import { PAGE_TOKENS } from "./kernel/attention.ts";
+import { PAGE_TOKENS, SLAB_PAGES } from "./kernel/attention.ts";
 import { JOB } from "./kernel/jobs.ts";
 import { type Kernel, roundUp } from "./kernel/kernel.ts";
 import { BLOCK_ROWS } from "./kernel/product.ts";
@@ -53,18 +53,12 @@ export class PagedCache implements Cache {
 
   /** Makes room for the next `count` tokens of each row, which `attend` then reads. */
   prepare(rows: Sequence[], count: number): void {
-    const pageBytes = this.#architecture.layers * this.#layerBytes();
     this.#places = rows.flatMap(({ mask }, row) => {
       let visible = 0;
       for (let token = 0; token < this.length; token++) visible += mask[token];
       const places = mask.slice(this.length, this.length + count)
         .map((bit) => ({ row, visible: visible += bit, isText: bit === 1 }));
-      while (this.#pages[row].length * PAGE_TOKENS < visible) {
-        const page = this.#spare.pop() ?? this.#kernel.allocate(pageBytes);
-        // The kernel multiplies unused places by 0, so they must hold numbers.
-        this.#kernel.floats(page, pageBytes / 4).fill(0);
-        this.#pages[row].push(page);
-      }
+      while (this.#pages[row].length * PAGE_TOKENS < visible) this.#pages[row].push(this.#takePage());
       return places;
     });
   }
@@ -95,23 +89,44 @@ export class PagedCache implements Cache {
     return { dims: queries.dims, data: kernel.readResults(results, tokens * heads, headSize, this.#padded) };
   }
 
+  /** The bytes of one layer in a slab. */
   #layerBytes(): number {
-    return 4 * 2 * this.#architecture.keyValueHeads * this.#padded * PAGE_TOKENS;
+    return 4 * 2 * this.#architecture.keyValueHeads * SLAB_PAGES * this.#padded * PAGE_TOKENS;
+  }
+
+  /** The lowest spare page is taken, so that a text's pages follow each other in their slab. */
+  #takePage(): number {
+    const partBytes = 4 * this.#padded * PAGE_TOKENS;
+    const slabBytes = this.#architecture.layers * this.#layerBytes();
+    if (this.#spare.length === 0) {
+      const slab = this.#kernel.allocate(slabBytes);
+      for (let page = 0; page < SLAB_PAGES; page++) this.#spare.push(slab + page * partBytes);
+    }
+    const page = this.#spare.sort((a, b) => b - a).pop()!;
+    // The kernel multiplies unused places by 0, so they must hold numbers.
+    for (let part = page; part < page + slabBytes; part += SLAB_PAGES * partBytes) {
+      this.#kernel.floats(part, partBytes / 4).fill(0);
+    }
+    return page;
   }
 
   #store(layer: number, keys: Float32Array, values: Float32Array): void {
     const { keyValueHeads, headSize } = this.#architecture;
     const layerBytes = this.#layerBytes();
-    const headLength = this.#padded * PAGE_TOKENS;
+    const partLength = this.#padded * PAGE_TOKENS;
+    const partDistance = SLAB_PAGES * partLength;
     this.#places.forEach(({ row, visible, isText }, token) => {
       if (!isText) return;
       const slot = (visible - 1) % PAGE_TOKENS;
       const address = this.#pages[row][Math.floor((visible - 1) / PAGE_TOKENS)];
-      const page = this.#kernel.floats(address + layer * layerBytes, layerBytes / 4);
+      const page = this.#kernel.floats(
+        address + layer * layerBytes,
+        layerBytes / 4 - partDistance + partLength,
+      );
       for (let head = 0; head < keyValueHeads; head++) {
         const from = (token * keyValueHeads + head) * headSize;
-        const keysAt = 2 * head * headLength + slot;
-        const valuesAt = (2 * head + 1) * headLength + slot * BLOCK_ROWS;
+        const keysAt = 2 * head * partDistance + slot;
+        const valuesAt = (2 * head + 1) * partDistance + slot * BLOCK_ROWS;
         for (let i = 0; i < headSize; i++) {
           const lane = i % BLOCK_ROWS;
           page[keysAt + i * PAGE_TOKENS] = keys[from + i];

@@ -1,14 +1,18 @@
 /**
  * Attention that reads the KV cache where it lies. Both of its products are product.ts's, on float32 blocks.
  *
- * The cache is made of pages of 32 tokens. For each layer and each key-value head, a page has one block of keys,
- * whose rows are tokens, and then blocks of values, whose rows are 32 of the head's numbers.
+ * The cache is made of pages of 32 tokens. For each layer and each key-value head, a page has two parts: one block of
+ * keys, whose rows are tokens, and blocks of values, whose rows are 32 of the head's numbers.
+ *
+ * Several pages share a slab, which holds the first part of each, then the second part of each, and so on. So a
+ * head's keys are read in long runs of memory, which the processor fetches ahead.
  */
 import { job } from "./jobs.ts";
 import { BLOCK_ROWS, STEPS_AT_ONCE } from "./product.ts";
 import { acrossLanes, advance, locals, loop, nth, params, set } from "./text.ts";
 
 export const PAGE_TOKENS = BLOCK_ROWS;
+export const SLAB_PAGES = 8;
 
 /** Below this, e^x is taken to be 0. It changes no float32 sum, and tinier numbers are very slow on some processors. */
 const NEGLIGIBLE = -60;
@@ -121,7 +125,9 @@ export const attentionSource = (): string => `
     ${set("queries", nth(job("inputs"), "@head", "@headBytes"))}
     ${set("out", nth(job("results"), "@head", "@headBytes"))}
 
-    ${set("offset", nth(job("layerOffset"), "@group", `(i32.mul @headBytes #${2 * PAGE_TOKENS})`))}
+    ${
+  set("offset", nth(job("layerOffset"), "@group", `(i32.mul @headBytes #${2 * SLAB_PAGES * PAGE_TOKENS})`))
+}
     ${
   eachPage(
     "(call $f32Block @block (i32.div_u @headBytes #4) @heads @queries @headBytes @weights @scoreBytes #0)",
@@ -130,5 +136,5 @@ export const attentionSource = (): string => `
     ${
   loop("head", "#0", "@heads", "#1", `(call $softmax ${nth("@scores", "@head", "@scoreBytes")} @visible)`)
 }
-    ${advance("offset", `(i32.mul @headBytes #${PAGE_TOKENS})`)}
+    ${advance("offset", `(i32.mul @headBytes #${SLAB_PAGES * PAGE_TOKENS})`)}
     ${eachPage(MIX_VALUES)})`;
