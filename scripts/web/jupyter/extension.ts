@@ -75,6 +75,10 @@ function definePlugin(packages: Packages) {
 
     // The tabs of the last visit are restored after the linked notebook has opened, and would hide it.
     if (linked) restored.then(() => open(linked));
+    // The file browser shows the lesson's own edition, where the next lesson is.
+    const showFolder = () =>
+      commands.execute("filebrowser:go-to-path", { path: linked, dontShowBrowser: true });
+    if (linked?.includes("/")) restored.then(showFolder);
     makeRoomOnPhones(shell);
 
     const command = "tokenwalk:choose-model";

@@ -1,4 +1,4 @@
-// What a real build publishes. It needs JupyterLite, but no browser.
+// What a real build publishes. It needs JupyterLite.
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -8,11 +8,13 @@ import { findPython } from "../../../scripts/kernel/jupyter.ts";
 import { listFiles } from "../../../scripts/paths.ts";
 import { tokenwalk, writeNotebook } from "../../support/command.ts";
 import { ROOT, withFolder } from "../../support/inputs.ts";
+import { needsChromium, openPage, sees } from "./browser.ts";
+import { serveSite } from "./support.ts";
 
 test(
   "a site holds no stored output, and no path of this machine",
   { skip: !findPython() && "needs Python" },
-  () =>
+  (t) =>
     withFolder(async (cwd) => {
       cpSync(join(ROOT, "data/samples/tiny-bert"), join(cwd, "final"), { recursive: true });
       writeFileSync(
@@ -29,6 +31,7 @@ test(
         },
         "throw new Error(`Nothing in ${process.cwd()}/data`);",
       ]);
+      writeNotebook(join(cwd, "zh/a.ipynb"), [{ code: "1", outputs }]);
       const { code, output } = await tokenwalk(["site", "site", "a.ipynb", "--model", "./final"], { cwd });
       assert.equal(code, 1, output);
 
@@ -40,5 +43,18 @@ test(
         const leaks = [basename(cwd), `"${ROOT}`, "last year's output"].filter((word) => text.includes(word));
         assert.deepEqual(leaks, [], name);
       }
+
+      await t.test("JupyterLite lists the edition of the lesson that was opened", needsChromium, async () => {
+        const server = await serveSite(site);
+        const page = await openPage();
+        try {
+          await page.goto(`${server.url}lessons/zh/a.html`);
+          await page.goto(await page.$eval("a.button", ({ href }) => href));
+          await sees(page, ".jp-BreadCrumbs-item", "zh");
+        } finally {
+          await page.browser().close();
+          server.close();
+        }
+      });
     }),
 );
