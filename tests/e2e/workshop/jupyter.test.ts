@@ -57,16 +57,18 @@ nbformat.write(notebook, "done.ipynb")`;
 const needsBrowser = { skip: needsPython.skip || needsChromium.skip };
 
 test(
-  "in JupyterLab, Run All draws tables and charts",
+  "lab opens on the Chinese edition, and Run All draws tables and charts",
   needsBrowser,
   () =>
     withFolder(async (folder) => {
-      writeNotebook(join(folder, "lesson.ipynb"), [
+      writeNotebook(join(folder, "zh/lesson.ipynb"), [
         `import { barChart, encode, loadTokenizer, openLesson, show, table } from "tokenwalk";
         const tokenizer = await loadTokenizer((await openLesson()).source);
         const rows = encode(tokenizer, "你好，世界！").input_ids.map((id, position) => ({ id, position }));`,
         'await show(table(rows)); barChart(rows, { title: "IDs", label: "position", value: "id" });',
       ], { kernelspec: KERNEL });
+
+      writeNotebook(join(folder, "lesson.ipynb"), ["1"]);
 
       const env = { ...apartIn(folder), PATH: dirname(PYTHON) + delimiter + process.env.PATH };
       const args = [
@@ -74,6 +76,8 @@ test(
         folder,
         "--model",
         QWEN3,
+        "--language",
+        "zh",
         "--no-browser",
         "--allow-root",
         "--",
@@ -82,10 +86,10 @@ test(
       const page = await openPage();
       const lab = start(commandLine(args), { env });
       try {
-        const address = () => lab.output().match(/(http:\/\/127\.0\.0\.1:\d+\/lab)\?(token=\w+)/);
+        const address = () => lab.output().match(/(http:\/\/127\.0\.0\.1:\d+\/lab\S*)\?(token=\w+)/);
         await until(() => address() || lab.child.exitCode !== null, "JupyterLab to start");
-        assert.ok(address(), lab.output());
-        await page.goto(`${address()[1]}/tree/lesson.ipynb?${address()[2]}`);
+        assert.match(address()?.[1] ?? lab.output(), /\/lab\/tree\/zh$/);
+        await page.goto(`${address()[1]}/lesson.ipynb?${address()[2]}`);
         await sees(page, "#jp-main-statusbar", "tokenwalk (TypeScript) | Idle");
         assert.equal(await page.evaluate('jupyterapp.commands.execute("notebook:run-all-cells")'), true);
         await sees(page, ".jp-OutputArea table", "108386");
