@@ -1,47 +1,73 @@
 // The checkers of lesson 11's exercises.
-import { exercise, trials } from "tokenwalk/lesson";
+import { say, trials } from "tokenwalk/lesson";
 
-const quote = JSON.stringify;
 const LAYERS = ["versions", "template", "ids", "generation"];
-const RUN = { versions: "1.0", template: "Hi.", ids: "7 8", generation: "Ahoy." };
-const OTHER_RUN = { versions: "1.1", template: "Hi. ", ids: "7 8 9", generation: "Aye." };
-/** Two runs that part at one layer, and end with different replies. */
-function runsPartingAt(layer, alsoAt = layer) {
-  const changed = [layer, alsoAt, "generation"].map((name) => [name, OTHER_RUN[name]]);
-  return { before: RUN, after: { ...RUN, ...Object.fromEntries(changed) } };
+
+/** Two runs with different replies. Their fields are not in the layers' order, and a change keeps a field's length. */
+function twoRuns(draw) {
+  const before = {
+    ids: draw.ids(2, 4).join(" "),
+    generation: draw.reply(),
+    versions: `5.${draw.number(10, 20)}`,
+    template: draw.question(),
+  };
+  const after = { ...before };
+  const first = draw.number(0, LAYERS.length - 1);
+  for (const layer of [LAYERS[first], draw.pick(LAYERS.slice(first)), "generation"]) {
+    after[layer] = (before[layer].startsWith("4") ? "6" : "4") + before[layer].slice(1);
+  }
+  return { before, after };
 }
 
 export default {
   "name-the-layer": trials({
-    hint:
-      "Go through the layers in order, and stop at the first that differs. All later differences follow from it.",
-    input: (draw) => runsPartingAt(draw.pick(LAYERS), draw.pick(LAYERS)),
+    hint: say(
+      "Go through the layers in their order, and stop at the first that differs.",
+      "按顺序逐层比较，遇到第一个不同的就停下。",
+    ),
+    input: twoRuns,
     expected: ({ before, after }) => LAYERS.find((layer) => before[layer] !== after[layer]),
     explain(got, { before, after }) {
-      const layer = LAYERS.find((name) => name === got);
-      if (!layer) {
-        return `${quote(got)} is no layer. Choose ${LAYERS.join(", ")}.`;
+      if (!LAYERS.includes(got)) {
+        const given = JSON.stringify(got);
+        return say(`${given} is no layer. Choose ${LAYERS.join(", ")}.`, `没有 ${given} 这一层。请从 ${LAYERS.join("、")} 中选择。`);
       }
-      if (before[layer] === after[layer]) {
-        return `The two runs agree in ${layer}.`;
-      }
-      return `They do differ in ${layer}, but an earlier layer differs too, and explains it.`;
+      if (before[got] === after[got]) return say(`The two runs agree in ${got}.`, `两次运行的 ${got} 是相同的。`);
+      return say(
+        `They do differ in ${got}, but an earlier layer differs too, and may be the cause.`,
+        `${got} 确实不同，但更靠前的一层也不同，原因可能在那里。`,
+      );
     },
   }),
-  "make-it-repeat": exercise(
-    "an object",
-    "Sampling draws random numbers, and one option fixes which.",
-    ({ do_sample, seed, temperature, top_k }) => {
-      if (do_sample !== true) {
-        return "That repeats, but it no longer samples.";
+  "make-it-repeat": trials({
+    hint: say(
+      "Copy the options, and set seed. Remember that 0 is a seed like any other.",
+      "复制这些选项，再设置 seed。别忘了 0 也是一个正常的种子。",
+    ),
+    input: (draw) => ({
+      options: {
+        do_sample: true,
+        temperature: draw.number(5, 15) / 10,
+        ...draw.pick([{}, { top_k: draw.number(5, 50) }, { top_p: 0.9 }]),
+        ...draw.pick([{}, {}, { seed: 0 }, { seed: draw.number(1, 99) }]),
+      },
+      spareSeed: draw.number(100, 999),
+    }),
+    expected: ({ options, spareSeed }) => ({ seed: spareSeed, ...options }),
+    explain(got, { options }, expected) {
+      if (got.do_sample !== true) return say("That no longer samples.", "这样就不再采样了。");
+      if (got.seed === undefined) {
+        return say(
+          "With no seed, each run draws other random numbers, so the replies differ.",
+          "没有种子，每次运行抽到的随机数都不同，回答也就不同。",
+        );
       }
-      if (temperature === 0 || top_k === 1) {
-        return "That leaves one token to draw from, which is greedy decoding.";
+      if (got.seed === expected.seed) {
+        return say("The seed is right, but the other options have changed.", "种子对了，但其他选项变了。");
       }
-      if (seed === undefined) {
-        return "Each run draws other random numbers, so the replies differ.";
-      }
-      return !Number.isInteger(seed) && `A seed is one fixed whole number, and this is ${quote(seed)}.`;
+      return "seed" in options
+        ? say("These options had a seed already. Another seed gives another reply.", "这些选项本来就有种子。换了种子，回答也会变。")
+        : say("These options have no seed, so use the spare one.", "这些选项里没有种子，请用备用的那个。");
     },
-  ),
+  }),
 };

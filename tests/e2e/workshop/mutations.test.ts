@@ -82,9 +82,11 @@ for (const lesson of converted.filter((lesson) => codeCells(lesson).some(holdsCl
     assert.deepEqual(Object.keys(mutations).filter((id) => mutations[id].length), claiming);
 
     const cells = all.slice(0, all.findLastIndex(holdsClaim) + 1);
-    const model = cells.some((cell) => hasTag(cell, "weights")) ? SMOLLM2 : QWEN3;
+    const model = cells.some((cell) => hasTag(cell, "weights"))
+      ? { TOKENWALK_MODEL: SMOLLM2 }
+      : { TOKENWALK_MODEL: QWEN3, TOKENWALK_SKIP_GENERATION: "1" };
     const statuses = await withEnv(
-      { TOKENWALK_MODEL: model, TOKENWALK_DEVICE: "cpu" },
+      { ...model, TOKENWALK_DEVICE: "cpu" },
       () => runWithMutations(cells, mutations),
     );
     for (const [label, found] of statuses) {
