@@ -23,3 +23,10 @@ export function answers(tokenizer) {
     ],
   };
 }
+
+export const mutations = {
+  bos: [["first, { add_special_tokens: true }", '"<|im_start|>" + first, { add_special_tokens: true }']],
+  turns: [["system + separator", "system"], ["response + query", 'response + "<|im_end|>\\n" + query']],
+  ending: [["response + ending", "ending + response"]],
+  serving: [["trace(tokenizer, messages,", "trace(tokenizer, messages.slice(1),"]],
+};
