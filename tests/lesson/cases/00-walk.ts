@@ -17,6 +17,7 @@ export function answers(tokenizer) {
       (labels) => labels.filter((label) => label !== -100),
       [(labels) => labels, /no token's ID/],
       [(labels) => labels.filter((label) => label === -100), /not trained/],
+      [(labels) => labels.slice(labels.findIndex((label) => label !== -100), -1), /^Not yet/],
       [(labels) => labels.filter((label) => label > 0), /0 is a token/],
     ],
   };
