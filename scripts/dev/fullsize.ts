@@ -30,6 +30,8 @@ const support = (name: string) => import(new URL(`../../tests/support/${name}.ts
 const [{ startHub }, { needsRealQwen3, QWEN3 }] = await Promise.all(["hub", "inputs"].map(support));
 
 const GIB = 2 ** 30;
+/** The most memory that the kernel may take, in GiB. The weights are 1.1 of it. */
+const KERNEL_LIMIT = 1.9;
 const WEIGHTS = "model.safetensors";
 const MESSAGES = [{ role: "system", content: "用中文简洁回答。" }, { role: "user", content: "你好。" }];
 
@@ -87,7 +89,10 @@ async function verify(runtime: Runtime, lessons: string[], scratch: string, expe
     "the download resumes after a 429 and a lost connection",
   );
   check(String(ids) === String(expected), `the new IDs are PyTorch's (${ids})`);
-  check(peaks.largest <= 4 * GIB, `the kernel stays within 4 GiB (${kernel}; all processes together ${all})`);
+  check(
+    peaks.largest <= KERNEL_LIMIT * GIB,
+    `the kernel stays within ${KERNEL_LIMIT} GiB (${kernel}; all processes together ${all})`,
+  );
 }
 
 async function main(): Promise<void> {
