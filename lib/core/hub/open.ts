@@ -111,10 +111,18 @@ function openFolder(folder: string): Store {
   };
 }
 
+/** Python writes and reads `Infinity` and `NaN`, which JSON lacks. Strings are matched too, so that they are skipped. */
+function withJsonNumbers(text: string): string {
+  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|Infinity|NaN/g, (match) => {
+    if (match === "Infinity") return "1e999";
+    return match === "NaN" ? "null" : match;
+  });
+}
+
 function readObject(file: ModelFile): Record<string, unknown> {
   const text = readText(file);
   try {
-    const value = JSON.parse(text);
+    const value = JSON.parse(withJsonNumbers(text));
     if (!isRecord(value)) throw new Error(`it holds ${quote(value)}`);
     return value;
   } catch (error) {

@@ -37,6 +37,13 @@ test("a template file wins over the config, whose templates may be a list", asyn
   assert.equal((await withConfig({})).chat_template, null);
 });
 
+test("a config may hold the Infinity and NaN that Python writes", async () => {
+  const config = '{"chat_template": "\\"NaN\\" Infinity", "model_max_length": Infinity, "mean": NaN}';
+  const model = '{"time_step_limit": [-Infinity, Infinity], "eos_token_id": 2}';
+  const { chat_template, model_max_length, stops } = await withConfig(config, { "config.json": model });
+  assert.deepEqual([chat_template, model_max_length, stops.ids], ['"NaN" Infinity', Infinity, [2]]);
+});
+
 test("special_tokens_map.json counts only where the config has no added_tokens_decoder", async () => {
   const older = { "special_tokens_map.json": { eos_token: { content: "<pad>" } } };
   assert.equal((await withConfig({ eos_token: "</s>" }, older)).eos_token, "<pad>");
