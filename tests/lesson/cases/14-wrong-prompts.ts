@@ -17,3 +17,8 @@ export function answers() {
     ],
   };
 }
+
+export const mutations = {
+  loss: [["Math.log(1 / p)", "Math.log2(1 / p)"]],
+  padding: [["const [short, long]", "const [long, short]"]],
+};

@@ -17,6 +17,7 @@ export function answers() {
     "type-by-the-schema": [
       (text, type) => ({ value: type === "string" ? text : JSON.parse(text) }),
       [(text) => ({ value: text }), /still text/],
+      [(text) => ({ value: /^[A-Z0]./.test(text) ? text : JSON.parse(text) }), /stays as it is/],
       [(text, type) => ({ value: type === "boolean" ? text === "true" : Number(text) }), /stays as it is/],
       [
         (text, type) => ({ value: { string: String, integer: Number, boolean: Boolean }[type](text) }),
@@ -25,3 +26,12 @@ export function answers() {
     ],
   };
 }
+
+export const mutations = {
+  parse: [["use(format)", 'use("json")']],
+  types: [["tools: given", "tools: null"]],
+  cuts: [[" + ending.length", ""]],
+  nearly: [['"tides"', '"tide"']],
+  script: [["[whole, ", "["]],
+  choice: [['"Good morning!", "required"', '"Good morning!", "auto"']],
+};

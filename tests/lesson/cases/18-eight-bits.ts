@@ -19,3 +19,8 @@ export function answers() {
     ],
   };
 }
+
+export const mutations = {
+  bytes: [["Math.round", "Math.trunc"], ["weights.map(Math.abs)", "weights"]],
+  divergence: [["share * Math.log", "Math.log"]],
+};

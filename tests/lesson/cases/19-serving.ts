@@ -1,7 +1,8 @@
 export function answers() {
   return {
     "find-the-parting": [
-      (ours, theirs) => theirs.findIndex((id, i) => id !== ours[i]),
+      (ours, theirs) => [...theirs, -1].findIndex((id, i) => id !== ours[i]),
+      [(ours, theirs) => theirs.findIndex((id, i) => id !== ours[i]), /may end/],
       [(ours, theirs) => ours.findIndex((id, i) => id !== theirs[i]), /may end/],
       [(ours, theirs) => ours.filter((id, i) => id === theirs[i]).length, /later on/],
       [(ours, theirs) => Math.min(ours.length, theirs.length), /before either ends/],
@@ -14,3 +15,8 @@ export function answers() {
     ],
   };
 }
+
+export const mutations = {
+  guess: [["toPrecision(digits)", "toFixed(digits)"]],
+  known: [['theirs.text + "\\n"', "theirs.text"]],
+};
