@@ -24,11 +24,18 @@ export default {
       if (same(got, 10 ** -loss) || same(got, 2 ** -loss)) {
         return say("The loss uses the natural logarithm, whose base is e.", "损失用的是自然对数，底数是 e。");
       }
-      return got > 0 && say(`That probability has a loss of about ${(-Math.log(got)).toFixed(2)}.`, `这个概率对应的损失约为 ${(-Math.log(got)).toFixed(2)}。`);
+      return got > 0 &&
+        say(
+          `That probability has a loss of about ${(-Math.log(got)).toFixed(2)}.`,
+          `这个概率对应的损失约为 ${(-Math.log(got)).toFixed(2)}。`,
+        );
     },
   }),
   "mend-the-prompt": trials({
-    hint: say("Compare it with the template's own output. There are two faults: a newline and a role.", "和模板自己的输出对比一下。错误有两处：一个换行，一个角色。"),
+    hint: say(
+      "Compare it with the template's own output. There are two faults: a newline and a role.",
+      "和模板自己的输出对比一下。错误有两处：一个换行，一个角色。",
+    ),
     input: (draw) => ({ rules: draw.pick(["Be brief.", "Be kind."]), question: draw.question() }),
     expected: ({ rules, question }) => chatml([system(rules), user(question)]) + REPLY_HEADER,
     explain(got, _, expected) {
@@ -36,7 +43,10 @@ export default {
         return say("ChatML has no role called human.", "ChatML 里没有叫 human 的角色。");
       }
       return got === expected.trimEnd() &&
-        say("The roles are right, but the assistant's header lacks its newline.", "角色都对了，但 assistant 的消息头少了换行。");
+        say(
+          "The roles are right, but the assistant's header lacks its newline.",
+          "角色都对了，但 assistant 的消息头少了换行。",
+        );
     },
   }),
 };
