@@ -50,22 +50,37 @@ export default {
         const { input_ids, assistant_masks } = applyChatTemplate(tokenizer, messages, options);
         const trained = decode(tokenizer, input_ids.filter((_, i) => assistant_masks[i]));
         // The newline after the marker may be in the block or outside it.
-        return { trained: trained.replaceAll("<|im_end|>\n", "<|im_end|>"), prompt: decode(tokenizer, input_ids) };
+        return {
+          trained: trained.replaceAll("<|im_end|>\n", "<|im_end|>"),
+          prompt: decode(tokenizer, input_ids),
+        };
       },
     },
     expected({ messages }) {
       const replies = messages.filter(({ role }) => role === "assistant");
-      return { trained: replies.map(({ content }) => `${content}<|im_end|>`).join(""), prompt: chatml(messages) };
+      return {
+        trained: replies.map(({ content }) => `${content}<|im_end|>`).join(""),
+        prompt: chatml(messages),
+      };
     },
     explain({ trained, prompt }, { messages }, expected) {
       if (trained === "") {
-        return say("The mask is all zeros: nothing is inside a generation block.", "mask 全是 0：generation 块里没有任何内容。");
+        return say(
+          "The mask is all zeros: nothing is inside a generation block.",
+          "mask 全是 0：generation 块里没有任何内容。",
+        );
       }
       if (messages.some(({ role, content }) => role !== "assistant" && trained.includes(content))) {
-        return say("The mask covers the system's or the user's words too.", "mask 把 system 或 user 的话也覆盖了。");
+        return say(
+          "The mask covers the system's or the user's words too.",
+          "mask 把 system 或 user 的话也覆盖了。",
+        );
       }
       if (trained.includes("assistant")) {
-        return say("The mask covers the header, which the prompt supplies.", "mask 覆盖了消息头，而消息头是由 prompt 提供的。");
+        return say(
+          "The mask covers the header, which the prompt supplies.",
+          "mask 覆盖了消息头，而消息头是由 prompt 提供的。",
+        );
       }
       if (!trained.includes("<|im_end|>")) {
         return say(

@@ -3,7 +3,7 @@ import { say, trials } from "tokenwalk/lesson";
 
 const LAYERS = ["versions", "template", "ids", "generation"];
 
-/** Two runs with different replies. Their fields are not in the layers' order, and a change keeps a field's length. */
+/** Two runs with different replies. Their fields are not in the layers' order. */
 function twoRuns(draw) {
   const before = {
     ids: draw.ids(2, 4).join(" "),
@@ -11,10 +11,16 @@ function twoRuns(draw) {
     versions: `5.${draw.number(10, 20)}`,
     template: draw.question(),
   };
+  const changed = {
+    ids: before.ids.replace(/^\d+/, (id) => Number(id) + 1),
+    generation: `Well. ${before.generation}`,
+    versions: before.versions.replace("5", "6"),
+    template: `${before.template} `,
+  };
   const after = { ...before };
   const first = draw.number(0, LAYERS.length - 1);
   for (const layer of [LAYERS[first], draw.pick(LAYERS.slice(first)), "generation"]) {
-    after[layer] = (before[layer].startsWith("4") ? "6" : "4") + before[layer].slice(1);
+    after[layer] = changed[layer];
   }
   return { before, after };
 }
@@ -30,9 +36,14 @@ export default {
     explain(got, { before, after }) {
       if (!LAYERS.includes(got)) {
         const given = JSON.stringify(got);
-        return say(`${given} is no layer. Choose ${LAYERS.join(", ")}.`, `没有 ${given} 这一层。请从 ${LAYERS.join("、")} 中选择。`);
+        return say(
+          `${given} is no layer. Choose ${LAYERS.join(", ")}.`,
+          `没有 ${given} 这一层。请从 ${LAYERS.join("、")} 中选择。`,
+        );
       }
-      if (before[got] === after[got]) return say(`The two runs agree in ${got}.`, `两次运行的 ${got} 是相同的。`);
+      if (before[got] === after[got]) {
+        return say(`The two runs agree in ${got}.`, `两次运行的 ${got} 是相同的。`);
+      }
       return say(
         `They do differ in ${got}, but an earlier layer differs too, and may be the cause.`,
         `${got} 确实不同，但更靠前的一层也不同，原因可能在那里。`,
@@ -66,7 +77,10 @@ export default {
         return say("The seed is right, but the other options have changed.", "种子对了，但其他选项变了。");
       }
       return "seed" in options
-        ? say("These options had a seed already. Another seed gives another reply.", "这些选项本来就有种子。换了种子，回答也会变。")
+        ? say(
+          "These options had a seed already. Another seed gives another reply.",
+          "这些选项本来就有种子。换了种子，回答也会变。",
+        )
         : say("These options have no seed, so use the spare one.", "这些选项里没有种子，请用备用的那个。");
     },
   }),
