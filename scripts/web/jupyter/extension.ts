@@ -11,6 +11,16 @@ import { defineKernel } from "./kernel.ts";
 type Scope = Record<string, Record<string, { get(): Promise<() => unknown> }>>;
 
 const PHONE = "(max-width: 760px)";
+/**
+ * The right bar is one pixel wide, because Lumino reads a maximum of 0 as none, and then gives the bar half the screen.
+ * The clipboard's buttons would push those that run and stop a cell out of the toolbar.
+ */
+const PHONE_STYLE = `@media ${PHONE} {
+  #main .jp-SideBar.jp-mod-right { min-width: 1px; max-width: 1px; border: 0; visibility: hidden }
+  #main .jp-NotebookPanel-toolbar > :is([data-jp-item-name=cut], [data-jp-item-name=copy], [data-jp-item-name=paste]) {
+    display: none;
+  }
+}`;
 const SHARED = ["@jupyterlite/services", "@jupyterlab/apputils", "@jupyterlab/mainmenu", "@lumino/widgets"];
 
 /** This script is jupyter/extensions/tokenwalk/remoteEntry.js. */
@@ -32,9 +42,7 @@ function saveBeforeLeaving(contents: Contents, shell: App["shell"]): void {
 /** On a phone the file browser leaves no room for a notebook, so it is open only from a tap until a file opens. */
 function makeRoomOnPhones(shell: App["shell"]): void {
   const collapse = () => matchMedia(PHONE).matches && !shell.leftCollapsed && shell.collapseLeft();
-  const style =
-    `@media ${PHONE} { #main .jp-SideBar.jp-mod-right { min-width: 0; max-width: 0; border: 0 } }`;
-  document.head.append(Object.assign(document.createElement("style"), { textContent: style }));
+  document.head.append(Object.assign(document.createElement("style"), { textContent: PHONE_STYLE }));
   shell.currentChanged.connect(collapse);
   // JupyterLab opens the file browser at several moments of its start.
   if (linked) shell.layoutModified.connect(collapse);

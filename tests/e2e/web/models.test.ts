@@ -36,6 +36,15 @@ onmessage = async ({ data: { source, inputs, options } }) => {
   postMessage(seen);
 };`;
 
+/** Runs in the page. These names are those of commit 916f728, under which learners' browsers hold their models. */
+async function storeAsReleased(key, bytes) {
+  const result = (request) => new Promise((resolve) => request.onsuccess = () => resolve(request.result));
+  const database = await result(indexedDB.open("tokenwalk downloads"));
+  const files = database.transaction("files", "readwrite").objectStore("files");
+  await result(files.put(new Blob([Uint8Array.from(bytes)]), key));
+  database.close();
+}
+
 function resize(from, to, changes) {
   cpSync(from, to, { recursive: true });
   const config = JSON.parse(readFileSync(join(QWEN3, "config.json"), "utf8"));
@@ -122,6 +131,15 @@ test(
               (await attempt("held", job)).error,
               /model.safetensors of held: .* SHA-256 .* discarded/,
             );
+          });
+
+          await t.test("weights that 916f728 stored are used, and not asked about", async () => {
+            const { files } = JSON.parse(readFileSync(join(site, "site.json"), "utf8")).models[0];
+            const key = `/cache/site/${files["/models/held/model.safetensors"].sha256}`;
+            await page.evaluate(storeAsReleased, key, [...readFileSync(join(held, "model.safetensors"))]);
+            // The site's own copy is still damaged.
+            const { ids, offer } = await attempt("held", job);
+            assert.deepEqual([ids, offer], [pytorchIds, undefined]);
           });
 
           await t.test("with too little storage, the model runs and the page says that it was not kept", async () => {

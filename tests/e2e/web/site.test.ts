@@ -27,13 +27,32 @@ import {
 } from "./notebook-page.ts";
 import { testStoredWork } from "./stored-work.ts";
 import { serveSite } from "./support.ts";
-import { find, FIREFOX, follow, needsChromium, openPage, sees, TIMEOUT_MS } from "./browser.ts";
+import { find, FIREFOX, follow, needsChromium, openPage, sees, textsOf, TIMEOUT_MS } from "./browser.ts";
 
-const LESSON = "03-encoding.ipynb";
+const LESSON = "knots.ipynb";
 const HOST = "classroom.test";
 const MARKUP = "<img src=x onerror=alert(1)>";
 /** PyTorch's greedy reply to "Hello." on SmolLM2. */
 const HELLO = [19556, 17, 339, 5248, 1535, 288];
+
+const STALE = "An output of another model";
+
+/** A lesson of our own, so that this file does not depend on the course's text. `verify` replays the course. */
+const LESSON_CELLS = [
+  { markdown: "# Knots" },
+  {
+    code: `import { barChart, loadTokenizer, openLesson, trace } from "tokenwalk";
+      const lesson = await openLesson();`,
+    outputs: [{ output_type: "stream", name: "stdout", text: STALE }],
+  },
+  `const messages = [{ role: "user", content: "你好，世界！" }];
+  const options = { add_generation_prompt: true, enable_thinking: false };
+  const { input_ids } = trace(await loadTokenizer(lesson.source), messages, options);
+  console.log(input_ids.join());
+  lesson.record({ messages, options, input_ids })`,
+  'barChart([{ part: "all", tokens: input_ids.length }], { title: "Length", label: "part", value: "tokens" })',
+  'lesson.claim("A turn opens with <|im_start|>", input_ids[0], 151644)',
+];
 
 const SCRATCH = {
   nbformat: 4,
@@ -48,6 +67,8 @@ function writeInputs(folder) {
   writeFileSync(join(folder, "qwen3/model.safetensors"), new Uint8Array(3_000_000));
   writeFileSync(join(folder, "qwen3/trainer_state.json"), '{ "private": true }');
   writeFileSync(join(folder, "scratch.ipynb"), JSON.stringify(SCRATCH));
+  const lesson = readJson(writeNotebook(join(folder, LESSON), LESSON_CELLS));
+  writeFileSync(join(folder, LESSON), JSON.stringify({ ...lesson, metadata: SCRATCH.metadata }));
 }
 
 /** Waits until every cell has run, and checks the outputs. */
@@ -62,7 +83,7 @@ async function untilAllHaveRun(page) {
     outputs.filter((output) => /^application\/vnd.jupyter.(stderr|error) \w*Error/.test(output)),
     [],
   );
-  assert.match(outputs[0], /Model: .* from a folder/, "The outputs are this run's, not the stored ones.");
+  assert.match(outputs[0], /Model: .* from a folder/);
   assert.match(outputs.join("\n"), /✓/);
 }
 
@@ -91,6 +112,17 @@ async function testInChromium(t, folder, port) {
   }
 
   try {
+    await step("a lesson's prompt opens in the playground, with the lesson's IDs", async () => {
+      await page.goto(`${site}lessons/${LESSON.replace("ipynb", "html")}`);
+      const [shown] = await textsOf(page, "pre.stream");
+      await follow(page, find(page, "a", "Open this prompt"));
+      await page.waitForSelector('#result[aria-busy="false"]');
+      assert.equal((await textsOf(page, "#tokens .token")).map((text) => parseInt(text)).join(), shown);
+      await follow(page, find(page, "a", "Lessons"));
+      await follow(page, find(page, "header a", /playground/i));
+      await sees(page, "#tokens", "sailing");
+    });
+
     await step("a reading page leads to its lesson, which runs with no storage or crypto API", async () => {
       await page.goto(`${site}lessons/index.html`);
       await follow(page, find(page, `a[href="${LESSON.replace("ipynb", "html")}"]`));
@@ -98,6 +130,7 @@ async function testInChromium(t, folder, port) {
       await untilKernelIsIdle(page);
       const withheld = "[crypto.subtle, navigator.storage, globalThis.SharedArrayBuffer].map(String)";
       assert.deepEqual(await page.evaluate(withheld), ["undefined", "undefined", "undefined"]);
+      assert.deepEqual(await textsOf(page, ".jp-OutputArea-output"), [], "Stored outputs are left out.");
       await chooseInMenu(page, "Run", "Run All Cells");
       await untilAllHaveRun(page);
     });
@@ -120,6 +153,31 @@ async function testInChromium(t, folder, port) {
       await find(page, ".jp-Completer-item", "saveTokenizer").click();
       await sees(page, `${CELL} .cm-content`, "saveTokenizer");
     });
+
+    await step(
+      "a chart's error is short, a batch's table is whole, and no error advises a command",
+      async () => {
+        const noMark = await runCell(page, 'import { chart } from "tokenwalk"; chart([{ a: 1 }], {} as any)');
+        assert.match(noMark, /spec has no mark/);
+        assert.ok(noMark.length < 300, noMark);
+        const hidden = `import { batchMap, trace } from "tokenwalk";
+        const smol = await loadTokenizer("smollm2");
+        const traces = ["a ".repeat(80) + "knot" + " a".repeat(80)].map((content) => trace(smol, [{ role: "user", content }]));
+        JSON.stringify(batchMap(smol, traces).table.objects().find((cell: any) => cell.text === " knot"))`;
+        assert.match(await runCell(page, hidden), /"source":"messages\[0\]\.content"/);
+        for (
+          const call of [
+            'loadTokenizer("not a model")',
+            'loadTokenizer("./absent")',
+            'audit(smol, "a.jsonl")',
+          ]
+        ) {
+          const error = await runCell(page, `await ${call}`);
+          assert.match(error, /Error/);
+          assert.doesNotMatch(error, /tokenwalk \w|--\w|HF_|TOKENWALK_/);
+        }
+      },
+    );
 
     await step("tslab's display and jax-js work, and jax-js is fetched only now", async () => {
       const before = new Set(requests);

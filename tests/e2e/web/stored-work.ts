@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
+import { readJson } from "../../support/command.ts";
+import { ROOT } from "../../support/inputs.ts";
 import { find, openPage, sees, textsOf, TIMEOUT_MS } from "./browser.ts";
 import { CELL, runCell, type, untilKernelIsIdle, untilSaved } from "./notebook-page.ts";
 import { serveSite } from "./support.ts";
@@ -17,6 +19,16 @@ function readStoredCode() {
       entries.map(({ path, content }) => [path, [content.cells[0].source].flat().join("")]),
     );
   });
+}
+
+/** Runs in the page. Stores a notebook as commit 916f728 did, with no record of the lesson that it came from. */
+async function storeAsReleased(content) {
+  const result = (request) => new Promise((resolve) => request.onsuccess = () => resolve(request.result));
+  const database = await result(indexedDB.open("JupyterLite Storage - /jupyter/"));
+  const files = database.transaction("files", "readwrite").objectStore("files");
+  await result(files.put({ ...await result(files.get("scratch.ipynb")), content }, "scratch.ipynb"));
+  database.close();
+  await result(indexedDB.deleteDatabase("tokenwalk choices"));
 }
 
 /** `site` has a scratch.ipynb with one cell. */
@@ -103,6 +115,28 @@ export async function testStoredWork(t, site) {
       },
     );
 
+    await step(
+      "a notebook that 916f728 stored opens whole, unless it is a lesson that nobody edited",
+      async (open) => {
+        const page = await open();
+        await edit(page, '"stored"');
+        async function openReleased(name) {
+          const notebook = readJson(ROOT, "tests/fixtures/released/916f728", name);
+          await page.goto(`${host.url}site.json`);
+          await page.evaluate(storeAsReleased, notebook);
+          await open(page);
+          return notebook.cells;
+        }
+        await openReleased("solutions-01.ipynb");
+        assert.deepEqual(await stored(page), { "scratch.ipynb": "1" });
+        const cells = await openReleased("stored.ipynb");
+        const [first] = cells.map(({ source }) => [source].flat().join(""));
+        assert.deepEqual(await stored(page), { "scratch.ipynb": first, "scratch.new.ipynb": "1" });
+        assert.equal((await textsOf(page, ".jp-Notebook .jp-Cell")).length, cells.length);
+        await sees(page, ".jp-OutputArea-output");
+      },
+    );
+
     await step("on a phone the notebook fills the screen, and stored lines gain no commas", async (open) => {
       const lines = ["a\n", "b"];
       publish({
@@ -114,6 +148,7 @@ export async function testStoredWork(t, site) {
       });
       const page = await open(undefined, { width: 320, height: 640, isMobile: true, hasTouch: true });
       await page.waitForFunction(`document.querySelector("${CELL} .cm-content").clientWidth > 200`);
+      await sees(page, '.jp-NotebookPanel-toolbar > [data-jp-item-name="interrupt"]');
       const outputs = await textsOf(page, ".jp-OutputArea-output");
       assert.deepEqual(outputs.map((text) => text.trim()), ["a\nb", "a\nb", "a\nb"]);
     });
