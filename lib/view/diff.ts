@@ -2,7 +2,7 @@
 import { align, type Diff, templatesOf } from "../explain/diff.ts";
 import type { TracedToken } from "../explain/trace.ts";
 import { checkOptions, TEXT } from "../core/host/options.ts";
-import { caption, chipsHtml, heading } from "./chips.ts";
+import { caption, chipsHtml, heading, runsOf } from "./chips.ts";
 import { table } from "./table.ts";
 import { oneLine, visible } from "./text.ts";
 import { HOW_TO_OPEN, tracedChips } from "./traced.ts";
@@ -12,6 +12,9 @@ type Chunk = Diff["chunks"][number];
 
 /** How many agreeing tokens are shown on each side of a difference. */
 const CONTEXT = 5;
+
+/** A run of up to this many plain tokens may agree by chance. */
+const MOST_BY_CHANCE = 2;
 
 /** The picture stops at these limits. The view's table still has every token. */
 const MOST_CHUNKS = 24;
@@ -31,12 +34,26 @@ function verdict({ first, first_in_text, is_prefix }: Diff): string {
   return oneLine(`${ofText} ${ofTokens}`);
 }
 
+/** Two unrelated passages share a word or two by chance. These count as part of the difference around them. */
+function joinPassages(chunks: Chunk[]): Chunk[] {
+  const isAnchor = (chunk: Chunk) =>
+    chunk.same &&
+    (chunk === chunks[0] || chunk === chunks.at(-1) || chunk.a.length > MOST_BY_CHANCE ||
+      chunk.a.some(({ special }) => special));
+  return runsOf(chunks, (previous, next) => !isAnchor(previous) && !isAnchor(next)).map((run) => ({
+    same: run[0].same,
+    a: run.flatMap(({ a }) => a),
+    b: run.flatMap(({ b }) => b),
+  }));
+}
+
 /** With two vocabularies hardly an ID agrees, so the picture pairs the tokens that have the same text. */
 function chunksToDraw({ first, chunks }: Diff): { chunks: Chunk[]; both: string } {
   const hasOtherIds = first?.cause === "same text" && first.a!.text === first.b!.text;
   if (!hasOtherIds) return { chunks, both: "Both" };
   const [a, b] = [chunks.flatMap(({ a }) => a), chunks.flatMap(({ b }) => b)];
-  return { chunks: align(a, b, (x, y) => x.text === y.text), both: "The same text in both, with A's IDs" };
+  const byText = align(a, b, (x, y) => x.text === y.text);
+  return { chunks: joinPassages(byText), both: "The same text in both, with A's IDs" };
 }
 
 const tokensText = (tokens: TracedToken[]) =>

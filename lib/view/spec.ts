@@ -12,16 +12,16 @@ export type Spec =
   | { title?: string | { text: string; subtitle?: string }; [key: string]: unknown };
 
 /** The parts of Vega-Lite's JSON Schema that we read. */
-interface Schema {
+interface SpecSchema {
   $ref?: string;
-  anyOf?: Schema[];
+  anyOf?: SpecSchema[];
   type?: string | string[];
-  properties?: Record<string, Schema>;
+  properties?: Record<string, SpecSchema>;
   additionalProperties?: unknown;
-  items?: Schema;
+  items?: SpecSchema;
   enum?: unknown[];
   const?: unknown;
-  definitions?: Record<string, Schema>;
+  definitions?: Record<string, SpecSchema>;
 }
 
 /** The keys whose value is one of a fixed list of names. */
@@ -37,7 +37,7 @@ const DEFAULT_OUTPUT_FIELDS: Record<string, string[]> = {
 const KEYS_WITH_UNKNOWN_FIELDS = ["data", "pivot", "lookup"];
 
 export function checkSpec(spec: object, columns: string[]): void {
-  const root = loadChartSchema() as Schema;
+  const root = loadChartSchema() as SpecSchema;
   checkKeys(spec, [root], "spec", root);
   checkMarks(spec, "spec");
   if (columns.length) checkFields(spec, columns);
@@ -58,7 +58,7 @@ function checkMarks(spec: unknown, place: string): void {
 }
 
 /** All the alternatives that a value may take. */
-function alternativesOf(schema: Schema, root: Schema): Schema[] {
+function alternativesOf(schema: SpecSchema, root: SpecSchema): SpecSchema[] {
   if (schema.$ref) {
     return alternativesOf(root.definitions![decodeURIComponent(schema.$ref.split("/")[2])], root);
   }
@@ -71,7 +71,7 @@ function suggest(name: string, known: string[]): string {
 }
 
 /** Accepts a key if any alternative has it. That finds typing mistakes, and leaves the finer rules to Vega-Lite. */
-function checkKeys(value: unknown, schemas: Schema[], place: string, root: Schema): void {
+function checkKeys(value: unknown, schemas: SpecSchema[], place: string, root: SpecSchema): void {
   const alternatives = [...new Set(schemas.flatMap((schema) => alternativesOf(schema, root)))];
   if (Array.isArray(value)) {
     const items = alternatives.flatMap(({ items }) => items ?? []);
@@ -91,7 +91,7 @@ function checkKeys(value: unknown, schemas: Schema[], place: string, root: Schem
   }
 }
 
-function checkName(name: string, alternatives: Schema[], place: string): void {
+function checkName(name: string, alternatives: SpecSchema[], place: string): void {
   const isShortType = /^[qnot]$/i.test(name);
   if (isShortType || !ENUM_KEYS.some((key) => place.endsWith(`.${key}`))) return;
   const choices = alternatives.filter(({ type }) => type === "string").map((alternative) =>

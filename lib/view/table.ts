@@ -8,7 +8,7 @@ import { block, DISPLAY, INSPECT } from "./view.ts";
 export const MOST_ROWS = 80;
 const MOST_CHARACTERS = 700;
 
-type Fields = Record<string, unknown>;
+type TableRow = Record<string, unknown>;
 
 /** The verbs that take a column's name. Arquero's error for an unknown one quotes the wrong piece of it. */
 // deno-fmt-ignore
@@ -79,7 +79,7 @@ export function checkColumn(caller: string, name: string, names: string[]): void
 }
 
 /** A list of objects as it is, or an arquero table's rows in their order. */
-export function objectsOf(caller: string, rows: readonly object[] | ColumnTable): Fields[] {
+export function objectsOf(caller: string, rows: readonly object[] | ColumnTable): TableRow[] {
   const objects = isRecord(rows) && typeof rows.objects === "function" ? rows.objects() : rows;
   checkValue(`${caller}: rows`, objects, {
     accepts: (value) => Array.isArray(value) && value.every(isRecord),
@@ -115,7 +115,7 @@ export const columnNames = (
 ): string[] => [...new Set(rows.flatMap((row) => Object.keys(row)))];
 
 function cellsOf(rows: readonly object[], names: string[]): string[][] {
-  return rows.slice(0, MOST_ROWS).map((row) => names.map((name) => cellText((row as Fields)[name])));
+  return rows.slice(0, MOST_ROWS).map((row) => names.map((name) => cellText((row as TableRow)[name])));
 }
 
 /** Says how many rows are not shown. `owner` is the code that gets the table: `.table` on a view, nothing on a table. */
@@ -159,7 +159,7 @@ export function tableText(rows: readonly object[], total = rows.length, owner = 
 export function tableHtml(rows: readonly object[], total = rows.length, owner = ".table"): string {
   const names = columnNames(rows);
   const align = names.map((name) =>
-    rows.every((row) => typeof ((row as Fields)[name] ?? 0) === "number") ? "right" : "left"
+    rows.every((row) => typeof ((row as TableRow)[name] ?? 0) === "number") ? "right" : "left"
   );
   // A short cell stays on one line. A long one may break anywhere, so it gets a minimum width.
   const style = (cell: string, i: number) =>
