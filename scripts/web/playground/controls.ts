@@ -1,6 +1,7 @@
 /** Ties each control that has a `name` to that field of the state, and each panel to its tab. */
-import { byId, notify } from "./dom.ts";
+import { byId } from "./dom.ts";
 import { EXAMPLES } from "./examples.ts";
+import { replaceInput } from "./replace.ts";
 import { type Field, INITIAL, messagesTab, state, update, watch } from "./state.ts";
 
 type Control = HTMLInputElement | HTMLSelectElement;
@@ -39,9 +40,13 @@ export function startControls(): void {
   const examples = byId<HTMLSelectElement>("examples");
   examples.append(...Object.keys(EXAMPLES).map((name) => new Option(name)));
   examples.onchange = () => {
-    const wasTyped = !Object.values(EXAMPLES).some(({ messages }) => messages === state.messages);
-    if (wasTyped) notify("Undo brings back what you had typed.");
-    update({ ...EXAMPLES[examples.value], ...messagesTab() });
+    const example = EXAMPLES[examples.value];
+    if (!example) return;
+    const wasTyped = !Object.values(EXAMPLES).some(({ messages, tools, variables }) =>
+      messages === state.messages && tools === state.tools && variables === state.variables
+    );
+    if (wasTyped) replaceInput(example, "The example has replaced what you typed.");
+    else update({ ...example, ...messagesTab() });
   };
   watch(["messages"], () => {
     if (EXAMPLES[examples.value]?.messages !== state.messages) examples.value = "";

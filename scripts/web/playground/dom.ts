@@ -41,10 +41,10 @@ export function showProgress(place: HTMLElement, text: string, fraction?: number
 }
 
 /** A line at the top of the page, about something other than the prompt. */
-export function notify(news: string | Error): void {
+export function notify(news: string | Error, ...actions: HTMLElement[]): void {
   const close = button("Close", () => byId("notice").replaceChildren());
   byId("notice").replaceChildren(
-    typeof news === "string" ? note("", "", news, close) : errorNote(news, close),
+    typeof news === "string" ? note("", "", news, ...actions, close) : errorNote(news, ...actions, close),
   );
 }
 

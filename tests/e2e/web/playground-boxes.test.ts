@@ -73,6 +73,29 @@ test("the playground's boxes", needsChromium, async (t) => {
       assert.deepEqual(await ids(), idsOf(smollm2, expected, false));
     });
 
+    await t.test("says what to do with no messages, and with one that is in no list", async () => {
+      await open({ messages: JSON.stringify([user("One")]) });
+      await press("Remove the message");
+      assert.match(await text("#problem"), /no messages yet/);
+      await type("messages", user("One"));
+      assert.match(await text("#problem"), /Put \[ and \] around it/);
+    });
+
+    await t.test("brings back the messages and the variables that an example replaced", async () => {
+      const messages = [user("Mine")];
+      await open({
+        model: qwen3,
+        messages: JSON.stringify(messages),
+        variables: '{ "enable_thinking": false }',
+      });
+      await page.select("#examples", "A tool call");
+      await sees("#tokens", "tool_call");
+      await click("Bring back what was there");
+      await settle();
+      const options = { add_generation_prompt: true, enable_thinking: false };
+      assert.deepEqual(await ids(), trace(qwen, messages, options).input_ids);
+    });
+
     await t.test("loses nothing between the tabs, and takes plain text", async () => {
       const body =
         '{"seed": 12345678901234567891, "messages": [{"role": "user", "content": "a\\r\\nb", "w": 1.0}]}';
@@ -169,6 +192,13 @@ test("the playground's boxes", needsChromium, async (t) => {
       assert.ok(ignored.every((note) => note.startsWith("Ignored by B")), String(ignored));
       assert.match(String(ignored), /tools.*tool_calls/);
       assert.match(await text("#diff"), /The texts differ after 19 characters: A has "# Tools/);
+      // "You" starts both system prompts, and must not cut them into pieces.
+      const passage = await page.$eval(
+        "#diff > div ::-p-text(·Tools)",
+        (chip) => chip.closest("div").innerText,
+      );
+      assert.match(passage, /·Tools[^]*You[^]*·may[^]*·functions/);
+      assert.doesNotMatch(await text("#diff"), /more spans/);
       await type("other_template", "\n{% if %}");
       assert.match(await text("#diff"), /In B, .*SmolLM2.*line 2/);
       assert.equal(await text("#other_template .wrong-line"), "{% if %}");
@@ -187,6 +217,10 @@ test("the playground's boxes", needsChromium, async (t) => {
         });
       assert.ok(await isInSight("#tokens > :nth-child(2) .chip"));
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
+      const boxOf = async (selector) => (await page.$(selector)).boundingBox();
+      assert.ok((await boxOf("[name=model]")).width > 110, "The model's name can be read.");
+      const [redo, section] = [await boxOf("#redo"), await boxOf("#conversation")];
+      assert.ok(redo.x + redo.width <= section.x + section.width);
       await chip("after").click();
       assert.match(await text("#detail"), /messages\[3\]\.content.*And after that.*message\['content'\]/);
       for (const selector of ["#tokens [aria-selected]", "#detail mark", "#detail :nth-child(3) code"]) {

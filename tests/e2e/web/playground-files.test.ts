@@ -205,6 +205,7 @@ test("the playground's files", needsChromium, async (t) => {
     await t.test("says what a browser, or a site with no hub, cannot read", async () => {
       await open();
       const part = gzipSync(`${JSON.stringify({ messages: MESSAGES })}\n`);
+      await open();
       await dropFromDisk({ "rows.jsonl.gz": new Uint8Array([...part, ...part]) });
       await sees("#dataset-status", "gzip in several parts");
       await playground.withSite({ models: [], variables: { HF_HUB_OFFLINE: "1" } }, async () => {

@@ -59,6 +59,10 @@ export function templateOptions(state: State): RequestOptions {
 
 export function readState(tokenizer: Tokenizer, state: State) {
   const body = readEditor(state, "messages");
+  if (Array.isArray(body) && !body.length) throw new RangeError("There are no messages yet. Add one.");
+  if (isRecord(body) && "role" in body && "content" in body) {
+    throw new TypeError("This is one message, and a conversation is a list. Put [ and ] around it.");
+  }
   const tools = readEditor<object[]>(state, "tools");
   const as = (state.ending || undefined) as RequestOptions["as"];
   const given = templateOptions(state);

@@ -1,9 +1,10 @@
 /** A dataset's audit, and its rows one at a time. */
 import { Connection, type Failure } from "../connection.ts";
-import { button, byId, errorNote, note, notify, showProgress } from "../dom.ts";
+import { button, byId, errorNote, note, showProgress } from "../dom.ts";
 import type { Audited } from "../jobs/dataset.ts";
 import { modelOf } from "../models.ts";
-import { messagesTab, state, update, watch } from "../state.ts";
+import { replaceInput } from "../replace.ts";
+import { state, update, watch } from "../state.ts";
 
 const PAUSE_MS = 400;
 
@@ -55,11 +56,11 @@ async function turnTo(row: number): Promise<void> {
   byId("row-view").scrollIntoView();
 }
 
-/** Takes away the report, and ends an audit that is under way. */
+/** Takes away the report, and ends an audit or the reading of a row that is under way. */
 function discardAudit(): void {
   version++;
   clearTimeout(pause);
-  if (isAuditing) worker.end();
+  if (isAuditing || isOpening) worker.end();
   isAuditing = false;
   audited = undefined;
   needsAudit = true;
@@ -78,6 +79,8 @@ async function runAudit(): Promise<void> {
   isAuditing = false;
   if (!("html" in result)) return status.replaceChildren(errorNote(result, button("Try again", auditAgain)));
   audited = result;
+  byId("row-view").replaceChildren();
+  delete byId("row-view").dataset.row;
   status.replaceChildren();
   byId("report").innerHTML = audited.html;
   byId("rows").hidden = false;
@@ -111,15 +114,10 @@ function stopAudit(): void {
 
 function editRow(): void {
   // The row is shown as it was audited. Tools that were typed before would override its own.
-  update({
-    messages: rowJson,
-    tools: "",
-    ending: "training",
-    side: "chosen",
-    view: "tokens",
-    ...messagesTab(),
-  });
-  notify("The row is in the editor, and so in the link. Undo brings back what you had typed.");
+  replaceInput(
+    { messages: rowJson, tools: "", ending: "training", side: "chosen", view: "tokens" },
+    "The row is in the editor, and so in the link.",
+  );
 }
 
 export function startDataset(): void {
