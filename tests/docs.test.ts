@@ -3,12 +3,13 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import * as tokenwalk from "../lib/mod.ts";
+import { READMES, updateMap } from "../scripts/dev/course/readme-map.ts";
 import { TABLES, updateTable } from "../scripts/dev/docs.ts";
 import { listFiles } from "../scripts/paths.ts";
 import { ROOT } from "./support/inputs.ts";
 
 const PAGES = [
-  "README.md",
+  ...Object.keys(READMES),
   ...readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`),
 ];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
@@ -48,8 +49,20 @@ test("only the contributors' page mentions the folder of third-party test files"
   assert.deepEqual(PAGES.filter((page) => read(page).includes("../shared")), ["docs/architecture.md"]);
 });
 
-test("the README links to every page", () => {
-  assert.deepEqual(PAGES.slice(1).filter((page) => !read("README.md").includes(`](${page})`)), []);
+for (const readme of Object.keys(READMES)) {
+  test(`${readme} links to every other page, and its map of the articles is the lessons'`, () => {
+    assert.deepEqual(PAGES.filter((page) => !read(readme).includes(`](${page})`)), [readme]);
+    assert.ok(updateMap(readme, read(readme)) === read(readme), "Run deno task docs.");
+  });
+}
+
+test("the two READMEs have the same sections and commands", () => {
+  const [english, chinese] = Object.keys(READMES).map((page) => ({
+    sections: anchorsOf(page).length,
+    commands: read(page).replaceAll(" --language zh", "").match(/(?<=deno task )(?!docs)[^#`\n]*[^#`\s]/g),
+  }));
+  assert.equal(chinese.sections, english.sections);
+  assert.deepEqual(english.commands.filter((command) => !chinese.commands.includes(command)), []);
 });
 
 for (const [name, { page }] of Object.entries(TABLES)) {

@@ -1,5 +1,6 @@
 /**
- * `deno task docs`: rewrites the manual's tables of rules from the code. tests/docs.test.ts fails if one is out of date.
+ * `deno task docs`: rewrites the manual's tables of rules from the code, and the READMEs' maps from the lessons.
+ * tests/docs.test.ts fails if one is out of date.
  *
  * The code decides which rows a table has. A column that describes a rule in words is kept from the page, so after
  * adding a rule, run this task and fill in the cells that it leaves empty.
@@ -10,6 +11,7 @@ import { REPLY_RULES } from "../../lib/core/format/mod.ts";
 import { RULES } from "../../lib/tools/audit/mod.ts";
 import { CAUSES } from "../../lib/tools/compare/mod.ts";
 import { listFiles, ROOT } from "../paths.ts";
+import { READMES, updateMap } from "./course/readme-map.ts";
 
 interface RuleTable {
   page: string;
@@ -78,6 +80,10 @@ export function updateTable(name: string, page: string): { page: string; undescr
 }
 
 if (import.meta.main) {
+  for (const name of Object.keys(READMES) as (keyof typeof READMES)[]) {
+    const path = join(ROOT, name);
+    writeFileSync(path, updateMap(name, readFileSync(path, "utf8")));
+  }
   for (const [name, table] of Object.entries(TABLES)) {
     const path = join(ROOT, table.page);
     const { page, undescribed } = updateTable(name, readFileSync(path, "utf8"));

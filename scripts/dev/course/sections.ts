@@ -27,6 +27,14 @@ export const ARTICLES: Record<string, { title: Title; sections: Record<string, T
   readText(join(ROOT, "data/sections.json")),
 );
 
+/** The heading in the cell to which a section of an article leads. */
+export function headingOf(cells: Cell[], id: string): string {
+  const target = cells.find((cell) => cell.id === id);
+  const heading = target && /^#+ (.+)/m.exec(sourceOf(target))?.[1].replaceAll("`", "");
+  if (!heading) throw new Error(`A section leads to the cell ${id}. Name a text cell with a heading.`);
+  return heading;
+}
+
 /** The lesson's cells, with an up-to-date map after the title. */
 export function withSectionMap({ cells, metadata }: LessonFile): Cell[] {
   const { sections = [], language = "en" } = metadata.tokenwalk ?? {};
@@ -36,12 +44,7 @@ export function withSectionMap({ cells, metadata }: LessonFile): Cell[] {
   const lines = sections.map(({ article, section, cell }) => {
     const name = ARTICLES[article]?.sections[section]?.[language];
     if (!name) throw new Error(`data/sections.json has no section ${section} of the article ${article}.`);
-    const target = cells.find(({ id }) => id === cell);
-    const heading = target && /^#+ (.+)/m.exec(sourceOf(target))?.[1].replaceAll("`", "");
-    if (!heading) {
-      throw new Error(`Section ${section} leads to the cell ${cell}. Name a text cell with a heading.`);
-    }
-    return `- ${section} ${name} → [${heading}](#cell-id=${cell})`;
+    return `- ${section} ${name} → [${headingOf(cells, cell)}](#cell-id=${cell})`;
   });
   const titles = [...new Set(sections.map(({ article }) => ARTICLES[article].title[language]))];
   const lead = language === "zh"
