@@ -24,7 +24,6 @@ import { checkerFolders, findChecker } from "./exercises/find.ts";
 import { exerciseView } from "./exercises/view.ts";
 import { recognise } from "./recognise.ts";
 import { loadStock, type Stock } from "./stock.ts";
-import { computeClaims } from "./unconverted/compute.ts";
 import { inLanguage, type Language, say, type Wording } from "./wording.ts";
 
 /** The layers of one run, which `verify` stores and `--compare` reads. */
@@ -64,8 +63,6 @@ export interface Lesson {
   hashes: Record<string, string>;
   /** What runs the cells, with its version. */
   runtime: string;
-  /** Works these claims out on the article's inputs, and checks them. Those on generation need the model. */
-  check(ids: string[], model?: Model): Promise<View>;
   /** Compares the cell's own values with the article's, by claim ID. Give `model` with values that it generated. */
   claims(computed: Record<string, ClaimValues>, model?: Model): View;
   /** The same, shown as a table with a row for each value. Name each value after the call that gave it. */
@@ -145,16 +142,13 @@ export async function openLesson(options: { weights?: boolean; language?: Langua
       values,
     }));
   }
-  const claims: Lesson["claims"] = (computed, model) =>
-    claimsView(judgeAll(computed, model), authority, language);
   return {
     source,
     device,
     model: id,
     hashes,
     runtime: runtime(),
-    check: async (ids, model) => claims(await computeClaims(ids, tokenizer, model), model),
-    claims,
+    claims: (computed, model) => claimsView(judgeAll(computed, model), authority, language),
     claimTable: (computed, model) => claimTableView(judgeAll(computed, model), authority, language),
     claim(statement, actual, expected) {
       const claim = judgeOwn(statement, actual, expected);

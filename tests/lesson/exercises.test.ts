@@ -8,7 +8,7 @@ import { loadTokenizer, render } from "../../lib/mod.ts";
 import { hasTag } from "../../scripts/verify/notebook.ts";
 import { qwen } from "../support/chat.ts";
 import { SMOLLM2, withFolder } from "../support/inputs.ts";
-import { casesOf, checkersPath, converted, lessons } from "./course.ts";
+import { casesOf, checkersPath, lessons } from "./course.ts";
 
 const TOKENIZERS = { Qwen3: qwen, SmolLM2: await loadTokenizer(SMOLLM2) };
 const throwing = () => assert.fail("boom");
@@ -60,8 +60,6 @@ for (const lesson of lessons) {
       }
     }
   });
-
-  if (!converted.includes(lesson)) continue;
 
   test(`${lesson.name}: no constant solves an exercise, not even one that a refusal prints`, () => {
     for (const tokenizer of Object.values(TOKENIZERS)) {

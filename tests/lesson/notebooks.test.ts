@@ -12,7 +12,7 @@ import { LESSONS } from "../../scripts/paths.ts";
 import { codeCells, hasTag, readNotebook, sourceOf } from "../../scripts/verify/notebook.ts";
 import { qwen } from "../support/chat.ts";
 import { ROOT } from "../support/inputs.ts";
-import { allLessons, converted, lessons } from "./course.ts";
+import { allLessons, lessons } from "./course.ts";
 
 const STATEMENTS = readData("claims.json");
 const solutionsOf = ({ name }) => readNotebook(join(LESSONS, "solutions", name));
@@ -38,7 +38,7 @@ test("each of the article's claims is checked once", () => {
   assert.deepEqual(claimIdsIn(allLessons.flatMap(codeCells)).sort(), Object.keys(STATEMENTS).sort());
 });
 
-test("each section of the articles leads to a lesson", { skip: converted.length < allLessons.length }, () => {
+test("each section of the articles leads to a lesson", () => {
   const covered = allLessons.flatMap(({ metadata }) => metadata.tokenwalk.sections ?? []);
   for (const [name, { sections }] of Object.entries(ARTICLES)) {
     for (const number of Object.keys(sections)) {
@@ -54,7 +54,7 @@ test("each section of the articles leads to a lesson", { skip: converted.length 
 const contentOf = (cells) =>
   cells.map((cell) => [cell.id, cell.metadata, sourceOf(cell).replace(/[\s,]/g, "")]);
 
-for (const lesson of converted) {
+for (const lesson of lessons) {
   test(`${lesson.name} has a track, a current map of the article, and a recorded run`, () => {
     assert.match(lesson.metadata.tokenwalk?.track, /^(article|model|work)$/);
     assert.deepEqual(contentOf(lesson.cells), contentOf(withSectionMap(lesson)), "Run deno task lesson.");

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { redirectWarnings } from "../../../lib/core/host/options.ts";
 import { openLesson } from "../../../lib/mod.ts";
 import { codeCells, hasTag, sourceOf } from "../../../scripts/verify/notebook.ts";
-import { casesOf, converted } from "../../lesson/course.ts";
+import { casesOf, lessons } from "../../lesson/course.ts";
 import { withEnv } from "../../support/environment.ts";
 import { QWEN3, SMOLLM2 } from "../../support/inputs.ts";
 
@@ -74,7 +74,7 @@ async function runWithMutations(cells, mutations) {
   return statuses;
 }
 
-for (const lesson of converted.filter((lesson) => codeCells(lesson).some(holdsClaim))) {
+for (const lesson of lessons.filter((lesson) => codeCells(lesson).some(holdsClaim))) {
   test(`${lesson.name}: breaking a cell makes one of its claims fail`, async () => {
     const { mutations = {} } = await casesOf(lesson);
     const all = codeCells(lesson);
