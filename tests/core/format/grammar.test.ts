@@ -65,6 +65,8 @@ async function forceCalls(templates) {
       ...chat_template.includes("+ functions") && { functions: "[]", datetime: "now" },
     };
     const format = replyFormatOf(tokenizer, options);
+    // A template that fails on every reply, as MiroThinker's does in Python too, gives each reply a problem.
+    if (format.write({ content: "Oban" }) === undefined) continue;
     if (format.calls) forced++;
     for (const json of format.calls ? [undefined, ANSWER] : [ANSWER]) {
       const grammar = replyGrammar(format, { json, tools: schemasOf(json ? [] : tools) });

@@ -116,7 +116,7 @@ test("a call inside reasoning is not a call", () => {
     problems: [],
   });
   const opened = parse(`Maybe:\n${CALL}`, { prefix: "<|im_start|>assistant\n<think>\n" });
-  assert.deepEqual([opened.message.tool_calls, kindsOf(opened)], [undefined, ["cut_reasoning"]]);
+  assert.deepEqual([opened.message.tool_calls, kindsOf(opened)], [undefined, ["call_in_reasoning"]]);
   for (const mention of ["`</think>`", "</think>"]) {
     assert.deepEqual(kindsOf(parse(`<think>\nAfter ${mention} comes\n${CALL}`)), ["stray_marker"]);
   }
