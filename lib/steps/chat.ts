@@ -22,7 +22,7 @@ import { checkFormat, parseReply, withUsableTemplate } from "./helpers/read-repl
 import { ReplyDecoder } from "./helpers/reply-text.ts";
 import { withTemplateInputs } from "./helpers/template-inputs.ts";
 import { generateTurn, type ReplyStep } from "./helpers/turn.ts";
-import { warnOnce } from "./helpers/warnings.ts";
+import { warnOfTurn } from "./helpers/warnings.ts";
 import { getResponseParser, type ParsedResponse, replyFormatOf } from "./parse.ts";
 
 /** The options of `chat`: those of `render`, those of `generateSteps`, and some of its own. */
@@ -104,7 +104,11 @@ export async function chat(
   const wanted = wantedReply(response_format, tool_choice, parseOptions.tools);
   const generation = prepareGeneration("chat", model, inputs, { tokenizer, ...generateOptions });
   const { warnings, stopStrings } = generation.settings;
-  warnOnce(model, [...diagnostics.map(fullMessage), ...warnings], templateOptions);
+  const rememberWarnings = warnOfTurn(
+    messages,
+    [...diagnostics.map(fullMessage), ...warnings],
+    templateOptions,
+  );
 
   const parser = on_event && getResponseParser(tokenizer, parseOptions);
   const emit = (events?: ResponseEvent[]) => events?.forEach((event) => on_event?.(event));
@@ -140,11 +144,13 @@ export async function chat(
   const stop = steps.at(-1)?.stop ?? null;
   const read = parseReply(tokenizer, raw, { stop }, parseOptions);
   const parsed = { message: read.message, problems: checkFormat(read, wanted?.json) };
+  const continued = steps.length ? withReply(messages, prefill, text, parsed) : [...messages];
+  if (steps.length) rememberWarnings(continued.at(-1)!);
   return {
     text,
     ...parsed,
     finish_reason: finishReason(stop, parsed),
-    messages: steps.length ? withReply(messages, prefill, text, parsed) : [...messages],
+    messages: continued,
     prompt: prompt.text,
     input_ids: inputs.input_ids,
     cached_tokens,

@@ -204,6 +204,14 @@ test("chat", (t) =>
       );
     });
 
+    await t.test("warns again when the same call is run again", async () => {
+      const messages = [user("And?")];
+      for (let run = 0; run < 2; run++) {
+        const warnings = await warningsOf(() => ask({ ...writing("Six."), enable_thinkng: true }, messages));
+        assert.equal(warnings.length, 1);
+      }
+    });
+
     await t.test("warns once in a loop, and takes back whatever it wrote", async () => {
       let messages = [];
       const replies = [

@@ -5,6 +5,7 @@ import type { ApplyChatTemplateOptions } from "../../core/format/options.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
 import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { fullMessage, warn } from "../../core/host/options.ts";
+import type { Message } from "../../core/messages/messages.ts";
 import { type ConversationOrMessages, isConversation } from "../conversation.ts";
 import { withTemplateInputs } from "./template-inputs.ts";
 
@@ -14,23 +15,22 @@ export function printWarnings(diagnostics: readonly Diagnostic[], options: Apply
   for (const message of new Set(diagnostics.map(fullMessage))) warn(message);
 }
 
-const printedFor = new WeakMap<object, Set<string>>();
-const MOST_REMEMBERED = 1000;
+const printedUpTo = new WeakMap<Message, ReadonlySet<string>>();
 
-/** Each turn of a chat repeats the history and the options. So a warning is printed once for each `owner`. */
-export function warnOnce(
-  owner: object,
-  messages: readonly string[],
+/**
+ * Each turn of a chat repeats the history and the options, so this leaves out the warnings that an earlier turn of
+ * `history` has had. A call that is only run again warns again. Give the turn's reply to the function that is returned.
+ */
+export function warnOfTurn(
+  history: readonly Message[],
+  warnings: readonly string[],
   options: ApplyChatTemplateOptions,
-): void {
-  if (options.tokenizer_kwargs?.verbose === false) return;
-  const printed = printedFor.get(owner) ?? new Set();
-  printedFor.set(owner, printed);
-  if (printed.size > MOST_REMEMBERED) printed.clear();
-  for (const message of messages) {
-    if (!printed.has(message)) warn(message);
-    printed.add(message);
-  }
+): (reply: Message) => void {
+  if (options.tokenizer_kwargs?.verbose === false) return () => {};
+  const earlier = history.map((message) => printedUpTo.get(message)).findLast(Boolean);
+  const printed = new Set(warnings);
+  for (const warning of printed) if (!earlier?.has(warning)) warn(warning);
+  return (reply) => void printedUpTo.set(reply, printed);
 }
 
 /** The options that cannot reach the template of one of these prompts. */
