@@ -149,6 +149,10 @@ export async function testStoredWork(t, site) {
       const page = await open(undefined, { width: 320, height: 640, isMobile: true, hasTouch: true });
       await page.waitForFunction(`document.querySelector("${CELL} .cm-content").clientWidth > 200`);
       await sees(page, '.jp-NotebookPanel-toolbar > [data-jp-item-name="interrupt"]');
+      // JupyterLab draws a notebook's outputs some time after its cells.
+      await page.waitForFunction(
+        `[...document.querySelectorAll(".jp-OutputArea-output")].filter((one) => one.textContent).length === 3`,
+      );
       const outputs = await textsOf(page, ".jp-OutputArea-output");
       assert.deepEqual(outputs.map((text) => text.trim()), ["a\nb", "a\nb", "a\nb"]);
     });
