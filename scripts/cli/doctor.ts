@@ -35,7 +35,7 @@ type Settings = ReturnType<typeof readSettings> & { kit?: string };
 
 const OLDEST = { deno: "2.9", bun: "1.5", node: "20.19" };
 /** In GB: the download, and the memory that a lesson's kernel takes while it generates. */
-const NEEDS = { qwen3: { disk: 1.6, memory: 4 }, smollm2: { disk: 0.3, memory: 1.5 } };
+const NEEDS = { qwen3: { disk: 1.6, memory: 2.4 }, smollm2: { disk: 0.3, memory: 1.1 } };
 
 const gb = (bytes: number) => `${(bytes / 1e9).toFixed(1)} GB`;
 
