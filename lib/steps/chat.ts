@@ -1,7 +1,7 @@
 /** Every step in one call: messages → template → IDs → generation → text → message. */
 import type { RenderOptions, Sanitize } from "../core/format/options.ts";
 import type { ResponseEvent } from "../core/format/response/events.ts";
-import { checkOptions, checkValue, fullMessage, OBJECT, type Rule } from "../core/host/options.ts";
+import { checkOptions, checkValue, fullMessage, FUNCTION, OBJECT } from "../core/host/options.ts";
 import type { Message } from "../core/messages/messages.ts";
 import type { Model } from "../core/model/load.ts";
 import { prepareGeneration } from "../core/model/loop.ts";
@@ -59,7 +59,6 @@ export interface ChatReply extends ParsedResponse {
   steps: ReplyStep[];
 }
 
-const FUNCTION: Rule = { accepts: (value) => typeof value === "function", remedy: "a function" };
 const OWN_RULES = { on_text: FUNCTION, on_event: FUNCTION, candidates: STEP_RULES.candidates };
 
 /**

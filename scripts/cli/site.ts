@@ -168,7 +168,8 @@ async function build(flags: SiteFlags, notebooks: Notebook[], draft: string, sit
   const held = models.map(({ name, hasWeights }) => hasWeights ? name : `${name} (no weights)`);
   say(`Site: ${site}`);
   say(held.length ? `It holds ${held.join(" and ")}.` : "It holds no model, so browsers will ask the hub.");
-  if (describeSize(bytes)) say(describeSize(bytes)!);
+  const tooLarge = describeSize(bytes);
+  if (tooLarge) say(tooLarge);
   return editions.every(({ results }) => results.status === "pass");
 }
 

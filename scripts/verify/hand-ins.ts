@@ -1,6 +1,7 @@
 /** Finds out, in a folder of learners' work, whose each notebook is and which lesson it answers. */
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { escapeRegex } from "../../lib/core/host/mod.ts";
 import { fingerprint } from "../web/copies.ts";
 import { findExerciseIds, withTranslations } from "./course.ts";
 import { codeCells, hasTag, isFolder, type Notebook, readNotebook, sourceOf } from "./notebook.ts";
@@ -57,7 +58,7 @@ function nameLearner(file: string, lessons: Notebook[]): string {
   if (folders.length > 0) return folders.join("/").normalize();
   const stem = basename(file).replace(NOTEBOOK, "").normalize();
   // Only a lesson's whole name is taken out: a lesson called "ann" leaves "Joanna" as it is.
-  const names = stems.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  const names = stems.map(escapeRegex).join("|");
   const lesson = new RegExp(`[\\s_.+-]*(?<![a-z](?=[a-z]))(${names})(?![a-z])`, "i");
   if (!lesson.test(stem)) return stem;
   const rest = stem.replace(lesson, "").replace(/^[\s_.+-]+/, "");

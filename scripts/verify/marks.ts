@@ -12,13 +12,13 @@ import { openLocalKernels } from "./kernels.ts";
 import { type Mark, markNotebook, needsWeights } from "./mark.ts";
 import type { Notebook } from "./notebook.ts";
 import { say } from "./report.ts";
+import { SIGNALS } from "./run.ts";
 import { escape, isLessonPage, note, page, titleOf } from "./site-html.ts";
 
 interface Row extends Learner {
   marks: Map<Notebook, Map<string, Mark>>;
 }
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const SYMBOLS = { "solved": ["pass", "✓"], "unsolved": ["fail", "✗"], "not-run": ["not-run", "!"] };
 const LEGEND = "✓ solved · ✗ not solved · ! no answer reached the checker · – not handed in";
 

@@ -2,6 +2,7 @@
 import { homedir, tmpdir } from "node:os";
 import { dirname, isAbsolute, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { escapeRegex } from "../../lib/core/host/mod.ts";
 import { cacheFolder } from "../../lib/core/hub/mod.ts";
 import { isInside, realPath } from "../files.ts";
 import type { Bundle, Message } from "../kernel/wire.ts";
@@ -55,7 +56,7 @@ export function plainText(outputs: Output[]): string {
 
 /** Only a whole path counts: `/var/tmp` and `/tmpfs` are not `/tmp`. */
 function wholePath(path: string): RegExp {
-  const escaped = path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const escaped = escapeRegex(path);
   return new RegExp(`(?<![\\w.-])${escaped}(?![\\w-])`, "g");
 }
 

@@ -125,16 +125,15 @@ export function describeEnvironment(runtime: string, runtime_version: string, de
   };
 }
 
-const readStatements = () => new Map(Object.entries(readData<Record<string, string>>("claims.json")));
+const STATEMENTS = new Map(Object.entries(readData<Record<string, string>>("claims.json")));
 
 /** The IDs of the article's claims that code names, and the statements of an author's own, which are their IDs. */
 function findClaimIds(code: string): string[] {
-  const known = readStatements();
   const article = [...code.matchAll(/(?<=["'`])[\w.-]+(?=["'`])/g)].map(([id]) => id);
   const own = [...code.matchAll(/^(?!\s*\/\/).*\.claim\(\s*(["'])([^\\\n]+?)\1\s*,/gm)].map((match) =>
     match[2]
   );
-  return [...article.filter((id) => known.has(id)), ...own];
+  return [...article.filter((id) => STATEMENTS.has(id)), ...own];
 }
 
 /** The claims that a notebook's code names. Each stands as `not-run` until a cell reports it. */
@@ -156,18 +155,17 @@ export function quotedClaims(notebook: Notebook, cells: CellOutcome[]): Claim[] 
 
 /** What tells a claim from others. Two lessons may use the same words for their own claims. */
 export function placeOfClaim({ id, notebook }: Claim): string {
-  return readStatements().has(id) ? id : `${notebook}: ${id}`;
+  return STATEMENTS.has(id) ? id : `${notebook}: ${id}`;
 }
 
 /** One entry for each claim. A failure anywhere outweighs a pass, and a pass outweighs `not-run`. */
 export function mergeClaims(claims: Claim[]): Claim[] {
-  const statements = readStatements();
   const weight = ({ status }: Claim) => ["not-run", "pass", "fail"].indexOf(status);
   const merged = new Map<string, Claim>();
   for (const claim of claims) {
     const earlier = merged.get(placeOfClaim(claim));
     if (!earlier || weight(claim) > weight(earlier)) {
-      const statement = claim.statement ?? statements.get(claim.id) ?? claim.id;
+      const statement = claim.statement ?? STATEMENTS.get(claim.id) ?? claim.id;
       merged.set(placeOfClaim(claim), { ...claim, statement });
     }
   }

@@ -35,7 +35,7 @@ export interface RunOptions {
   update?: boolean;
 }
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export function readRunSettings(flags: Parameters<typeof readSettings>[0]): RunSettings {
   if (flags.runtime) checkValue("--runtime", flags.runtime, oneOf("deno", "bun", "node", "browser"));

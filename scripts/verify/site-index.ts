@@ -1,8 +1,6 @@
 /** The site's first page: the lessons by track, the map from the articles to them, and what became of each claim. */
-import { join } from "node:path";
-import { readData, readText } from "../../lib/core/hub/mod.ts";
-import { ROOT } from "../paths.ts";
-import type { Language } from "./course.ts";
+import { readData } from "../../lib/core/hub/mod.ts";
+import { ARTICLES, sectionNumbers } from "./articles.ts";
 import type { Replay } from "./replay.ts";
 import type { Claim, Results } from "./results.ts";
 import {
@@ -19,11 +17,6 @@ import {
   type Place,
   titleOf,
 } from "./site-html.ts";
-
-type Title = Record<Language, string>;
-
-/** data/sections.json: the titles of the articles, and of their sections by number. */
-type Articles = Record<string, { title: Title; sections: Record<string, Title> }>;
 
 function renderLessons(replays: Replay[], place: Place): string {
   const items = replays.map((replay) => {
@@ -57,10 +50,8 @@ function renderMap(replays: Replay[], place: Place): string[] {
     (notebook.metadata.tokenwalk?.sections ?? []).map((entry) => ({ ...entry, notebook }))
   );
   if (entries.length === 0) return [];
-  const articles: Articles = JSON.parse(readText(join(ROOT, "data/sections.json")));
-  const parts = Object.entries(articles).flatMap(([article, { title, sections }]) => {
-    const numbers = Object.keys(sections).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-    const items = numbers.flatMap((number) => {
+  const parts = Object.entries(ARTICLES).flatMap(([article, { title, sections }]) => {
+    const items = sectionNumbers(sections).flatMap((number) => {
       const links = entries.filter((entry) => entry.article === article && entry.section === number)
         .map(({ notebook, cell }) => {
           const href = `${hrefOf(notebook, place)}#${escape(anchorOf(cell))}`;

@@ -1,4 +1,5 @@
 /** `sanitize_control_tokens`: finds the control tokens that the input wrote, as opposed to the template. */
+import { escapeRegex } from "../host/regex.ts";
 import { describeTemplate } from "../jinja/render.ts";
 import type { Tokenizer } from "../tokenizer/tokenizer.ts";
 import type { Sanitize } from "./options.ts";
@@ -21,7 +22,7 @@ function controlTokens(tokenizer: Tokenizer, template: string): RegExp {
     )
     .map(({ content }) => content)
     .sort((a, b) => b.length - a.length)
-    .map((content) => content.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    .map(escapeRegex);
   const pattern = new RegExp(spellings.join("|") || "(?!)", "g");
   patterns.set(tokenizer.added_tokens, { template, pattern });
   return pattern;

@@ -18,3 +18,4 @@ export { interrupt, interruptSignal } from "./interrupt.ts";
 export { machineMemory } from "./onnxruntime.ts";
 export { checkValue, integerFrom, isRecord, nearMiss, oneOf, printable, quote, warn } from "./options.ts";
 export { progress, sendProgressTo } from "./progress.ts";
+export { escapeRegex } from "./regex.ts";

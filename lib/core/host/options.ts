@@ -63,6 +63,7 @@ export interface Rule {
 
 export const BOOLEAN: Rule = { accepts: (value) => typeof value === "boolean", remedy: "true or false" };
 export const TEXT: Rule = { accepts: (value) => typeof value === "string", remedy: "a string" };
+export const FUNCTION: Rule = { accepts: (value) => typeof value === "function", remedy: "a function" };
 export const OBJECT: Rule = { accepts: isRecord, remedy: "an object" };
 /** For an option that is checked where it is used. */
 export const ANYTHING: Rule = { accepts: () => true, remedy: "" };

@@ -1,7 +1,17 @@
 /** A model's files, whether they are in a folder or on the hub. */
 import { advice } from "../host/environment.ts";
 import { absolutePath, dirname, exists, fileAt, isFolder, join, listFolder } from "../host/disk.ts";
-import { BOOLEAN, checkValue, isRecord, nearMiss, quote, type Rule, TEXT, warn } from "../host/options.ts";
+import {
+  BOOLEAN,
+  checkValue,
+  FUNCTION,
+  isRecord,
+  nearMiss,
+  quote,
+  type Rule,
+  TEXT,
+  warn,
+} from "../host/options.ts";
 import { openRepository } from "./repository.ts";
 import type { LoadOptions, ModelFile, Store } from "./file.ts";
 import { readText } from "./text.ts";
@@ -17,8 +27,8 @@ export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   revision: { accepts: staysInside, remedy: "a commit, branch or tag" },
   cache_dir: TEXT,
   local_files_only: BOOLEAN,
-  fetch: { accepts: (value) => typeof value === "function", remedy: "a function like fetch" },
-  on_request: { accepts: (value) => typeof value === "function", remedy: "a function" },
+  fetch: { ...FUNCTION, remedy: "a function like fetch" },
+  on_request: FUNCTION,
 };
 
 export interface ModelFiles extends Store {

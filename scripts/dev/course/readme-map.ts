@@ -1,8 +1,9 @@
 /** The table in each README that leads from the articles' sections to the lessons. */
 import { join } from "node:path";
 import { LESSONS } from "../../paths.ts";
+import { ARTICLES, sectionNumbers } from "../../verify/articles.ts";
 import { listNotebooks, readNotebook } from "../../verify/notebook.ts";
-import { ARTICLES, headingOf, type LessonFile } from "./sections.ts";
+import { headingOf, type LessonFile } from "./sections.ts";
 
 export const READMES = {
   "README.md": { language: "en", folder: "", columns: ["Section", "Lesson", "Under the heading"] },
@@ -22,7 +23,7 @@ export function updateMap(name: keyof typeof READMES, page: string): string {
   });
   const rows = Object.entries(ARTICLES).flatMap(([article, { title, sections }]) => [
     [`**${title[language]}**`, "", ""],
-    ...Object.keys(sections).sort((a, b) => a.localeCompare(b, "en", { numeric: true })).flatMap((section) =>
+    ...sectionNumbers(sections).flatMap((section) =>
       entries.filter((entry) => entry.article === article && entry.section === section)
         .map(({ link, cells, cell }) => [
           `${section} ${sections[section][language]}`,

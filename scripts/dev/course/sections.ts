@@ -1,11 +1,7 @@
 /** The cell at the top of a lesson that leads from the article's sections to the lesson's own. */
-import { join } from "node:path";
-import { readText } from "../../../lib/core/hub/mod.ts";
-import { ROOT } from "../../paths.ts";
+import { ARTICLES } from "../../verify/articles.ts";
+import type { Language } from "../../verify/course.ts";
 import { type Cell, sourceOf } from "../../verify/notebook.ts";
-
-type Language = "en" | "zh";
-type Title = Record<Language, string>;
 
 /** What a lesson keeps under `tokenwalk` in its notebook's metadata. */
 export interface CourseMetadata {
@@ -23,9 +19,6 @@ export interface LessonFile {
 }
 
 export const MAP_CELL = "in-the-article";
-export const ARTICLES: Record<string, { title: Title; sections: Record<string, Title> }> = JSON.parse(
-  readText(join(ROOT, "data/sections.json")),
-);
 
 /** The heading in the cell to which a section of an article leads. */
 export function headingOf(cells: Cell[], id: string): string {

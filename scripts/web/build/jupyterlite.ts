@@ -48,7 +48,8 @@ function buildIn(folder: string): void {
   }
   const python = findPython("3.10");
   if (!python) {
-    const found = findPython() && spawnSync(findPython()!, ["--version"], { encoding: "utf8" }).stdout.trim();
+    const older = findPython();
+    const found = older && spawnSync(older, ["--version"], { encoding: "utf8" }).stdout.trim();
     throw new Error(
       `Building JupyterLite needs Python 3.10 or later, once${
         found ? `, and this machine has ${found}` : ""

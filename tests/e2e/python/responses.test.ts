@@ -112,6 +112,12 @@ function randomCases(count) {
   });
 }
 
+/** What Python makes of each case, with the tokenizer that is saved in `folder`. */
+function askPython(folder, cases) {
+  const options = { input: JSON.stringify(cases), encoding: "utf8", maxBuffer: Infinity };
+  return JSON.parse(execFileSync(PYTHON, [`${ROOT}/scripts/dev/reference/responses.py`, folder], options));
+}
+
 test(
   "replies are read as Python reads them, and what makes it raise is a problem",
   needsPython,
@@ -120,11 +126,7 @@ test(
       await saveTokenizer({ ...bert, response_template: JSON_CALLS }, folder);
       const tokenizer = await loadTokenizer(folder);
       const cases = randomCases(1600);
-      const output = execFileSync(PYTHON, [`${ROOT}/scripts/dev/reference/responses.py`, folder], {
-        input: JSON.stringify(cases),
-        encoding: "utf8",
-      });
-      const expected = JSON.parse(output);
+      const expected = askPython(folder, cases);
       assert.ok(expected.filter(({ message }) => message?.tool_calls).length > 300);
       cases.forEach(({ text, ...options }, i) => {
         const { message, problems } = parseResponse(tokenizer, text, options);
@@ -148,15 +150,10 @@ test(
         for (let at = 0; at < one.text.length;) chunks.push(one.text.slice(at, at += 1 + random.below(9)));
         return { ...one, chunks };
       });
-      const output = execFileSync(PYTHON, [`${ROOT}/scripts/dev/reference/responses.py`, folder], {
-        input: JSON.stringify(cases),
-        encoding: "utf8",
-        maxBuffer: Infinity,
-      });
       const plain = (value) => JSON.parse(JSON.stringify(value));
       const different = [];
       let compared = 0;
-      for (const [i, expected] of JSON.parse(output).entries()) {
+      for (const [i, expected] of askPython(folder, cases).entries()) {
         const { text, chunks, ...options } = cases[i];
         const parser = getResponseParser(tokenizer, options);
         const events = [parser.initial_events, ...chunks.map((chunk) => parser.feed(chunk))];

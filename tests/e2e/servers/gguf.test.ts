@@ -14,21 +14,16 @@ const hasLlama = !spawnSync("llama-tokenize", ["--help"]).error;
 
 const needsLlama = { skip: needsShared.skip || (!hasLlama && "needs llama.cpp") };
 
+function llamaTokenize(file, input, ...flags) {
+  const args = ["-m", file, "--ids", "--stdin", "--no-escape", ...flags];
+  return spawnSync("llama-tokenize", args, { input, encoding: "utf8" });
+}
+
 /** One run for all the texts, with a control token between them. Gives the texts whose IDs differ. */
 async function differences(file, texts, separator) {
   const tokenizer = await loadTokenizer(file);
   const input = texts.join(separator);
-  const { stdout, stderr } = spawnSync("llama-tokenize", [
-    "-m",
-    file,
-    "--ids",
-    "--stdin",
-    "--no-escape",
-    "--log-disable",
-  ], {
-    input,
-    encoding: "utf8",
-  });
+  const { stdout, stderr } = llamaTokenize(file, input, "--log-disable");
   assert.match(stdout, /^\[/, stderr);
   const parted = (ids) => ` ${ids.join(" ")} `.split(` ${tokenizer.pipeline.id(separator)} `);
   const [ours, theirs] = [encode(tokenizer, input, { verbose: false }).input_ids, JSON.parse(stdout)].map(
@@ -125,16 +120,7 @@ test(
         metadata["tokenizer.ggml.token_type"].push(...group.map(() => 1));
         const file = writeGguf(join(folder, "v.gguf"), metadata);
         const input = `a${group.join("b")}`;
-        const { stdout, stderr } = spawnSync("llama-tokenize", [
-          "-m",
-          file,
-          "--ids",
-          "--stdin",
-          "--no-escape",
-        ], {
-          input,
-          encoding: "utf8",
-        });
+        const { stdout, stderr } = llamaTokenize(file, input);
         const stops = Array.from(stderr.matchAll(/EOG token +=\s+(\d+)/g), ([, id]) => Number(id));
         const tokenizer = await loadTokenizer(file);
         assert.deepEqual(

@@ -1,4 +1,5 @@
 /** Framing is the text that a template writes around a value. A model writes the same, with whitespace of its own. */
+import { escapeRegex } from "../../host/regex.ts";
 import { MARKER } from "../markers.ts";
 
 /** The values of probe replies: words that no template writes. Some templates want an ID of nine characters. */
@@ -15,7 +16,6 @@ export const PROBE = {
   words: "zqwords",
 };
 
-export const escapeRegex = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 export const squeeze = (text: string): string => text.replace(/\s+/g, "");
 export const markersIn = (text: string): string[] => text.match(MARKER) ?? [];
 

@@ -3,9 +3,9 @@
  * was meant. The guess goes on the problem and never into the message, so no program runs it by accident.
  */
 import { jsonrepair, JSONRepairError } from "jsonrepair";
+import { escapeRegex } from "../../host/regex.ts";
 import { isRecord, nearMiss } from "../../host/options.ts";
 import { type Message, REASONING_FIELDS, unwrapJson } from "../../messages/messages.ts";
-import { escapeRegex } from "./framing.ts";
 import type { ReplyFormat } from "./learn.ts";
 import { toToolCall } from "./message.ts";
 import { ASK_AGAIN, type Problem, problem } from "./problems.ts";

@@ -1,19 +1,10 @@
 /** Reads one tool call, in each of the three styles that `learnCalls` tells apart. */
+import { escapeRegex } from "../../host/regex.ts";
 import { lastMarker, sharedStart } from "../markers.ts";
 import { unwrapJson } from "../../messages/messages.ts";
 import { isRecord } from "../../host/options.ts";
 import { parseJson, stringifyJson } from "../../jinja/json.ts";
-import {
-  anyOf,
-  escapeRegex,
-  type Holes,
-  markersIn,
-  matchAt,
-  patternOf,
-  PROBE,
-  search,
-  squeeze,
-} from "./framing.ts";
+import { anyOf, type Holes, markersIn, matchAt, patternOf, PROBE, search, squeeze } from "./framing.ts";
 import {
   type ArgumentFormat,
   type CallFormat,

@@ -1,5 +1,6 @@
 /** Finds the tool calls in a reply, and tells a malformed call from prose that only mentions one. */
-import { anyOf, escapeRegex, isStartOf, markersIn, matchAt, patternOf, PROBE, search } from "./framing.ts";
+import { escapeRegex } from "../../host/regex.ts";
+import { anyOf, isStartOf, markersIn, matchAt, patternOf, PROBE, search } from "./framing.ts";
 import type { ObjectCall } from "./learn-calls.ts";
 import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";

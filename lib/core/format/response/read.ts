@@ -1,5 +1,6 @@
 /** Reads a reply in a learnt format: reasoning first, then content and tool calls in any order. */
-import { anyOf, escapeRegex, isStartOf, matchAt, patternOf, PROBE, search } from "./framing.ts";
+import { escapeRegex } from "../../host/regex.ts";
+import { anyOf, isStartOf, matchAt, patternOf, PROBE, search } from "./framing.ts";
 import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";
 import { isInQuotes, isInSentence, isQuoted } from "./quoting.ts";

@@ -2,9 +2,10 @@
  * Gives events for a reply in a learnt format. The reader decides what each part is. This file only finds out how much
  * of the text is certain already, and holds back the rest.
  */
+import { escapeRegex } from "../../host/regex.ts";
 import { type Message } from "../../messages/messages.ts";
 import type { EventStream, ResponseEvent } from "./events.ts";
-import { after, anyOf, escapeRegex, markersIn, patternOf, PROBE, withoutEndings } from "./framing.ts";
+import { after, anyOf, markersIn, patternOf, PROBE, withoutEndings } from "./framing.ts";
 import type { ReplyFormat } from "./learn.ts";
 import { toToolCall } from "./message.ts";
 import { END, partialOf } from "./partial.ts";

@@ -2,7 +2,8 @@
  * Finds a call that was left in the content: because it is cut, because it is malformed, or because the template's
  * format of calls could not be learnt. Even then, the template shows how its calls start.
  */
-import { after, escapeRegex, isStartOf, markersIn, patternOf, PROBE, search } from "./framing.ts";
+import { escapeRegex } from "../../host/regex.ts";
+import { after, isStartOf, markersIn, patternOf, PROBE, search } from "./framing.ts";
 import type { ReplyFormat } from "./learn.ts";
 import { type Problem, problem } from "./problems.ts";
 import { propertiesOf, type Schemas } from "./schema.ts";

@@ -1,8 +1,8 @@
 /** Turns the text of one field of a response_template into its value. What does not fit throws a SyntaxError. */
+import { escapeRegex } from "../../../host/regex.ts";
 import { checkValue, isRecord, quote, TEXT } from "../../../host/options.ts";
 import { parseJson } from "../../../jinja/json.ts";
 import { SPACE } from "../../../jinja/python/strings.ts";
-import { escapeRegex } from "../framing.ts";
 import { pythonFloat, pythonInt } from "../schema.ts";
 import { tryJson } from "../values.ts";
 import { pythonRegex } from "./regex.ts";

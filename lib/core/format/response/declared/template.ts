@@ -1,4 +1,5 @@
 /** Checks and compiles a `response_template`: the description of replies that a model's makers may ship. */
+import { escapeRegex } from "../../../host/regex.ts";
 import {
   ANYTHING,
   BOOLEAN,
@@ -10,7 +11,6 @@ import {
   type Rule,
   TEXT,
 } from "../../../host/options.ts";
-import { escapeRegex } from "../framing.ts";
 import { CONTENT_PARSERS, type ContentArgs, mapStrings, PLACEHOLDER } from "./content.ts";
 import { pythonRegex } from "./regex.ts";
 
