@@ -11,31 +11,56 @@ const PAUSE_MS = 300;
 let timer: ReturnType<typeof setTimeout> | undefined;
 /** The JSON of the state that the address holds. */
 let linked = JSON.stringify(state);
+/** The fragment that the page last read or wrote. Any other in the address is a link that is yet to be opened. */
+let knownHash: string | undefined;
+const isLinkWaiting = () => location.hash !== knownHash;
+/** Counts the saves and the opened links. Each of them makes an unfinished save out of date. */
+let version = 0;
 
-async function save(): Promise<void> {
+/** Writes the state to the address, and returns its fragment. */
+async function save(): Promise<string> {
   const saved = { ...state };
-  history.replaceState(null, "", await toFragment(saved));
-  linked = JSON.stringify(saved);
+  const savedVersion = ++version;
+  const fragment = await toFragment(saved);
+  if (savedVersion === version && !isLinkWaiting()) {
+    history.replaceState(null, "", fragment);
+    knownHash = fragment;
+    linked = JSON.stringify(saved);
+  }
+  return fragment;
+}
+
+interface Draft {
+  state: State;
+  hash: string;
+  /** The page was left before it had opened the link in `hash`, so `state` is older than that link. */
+  isLinkWaiting: boolean;
 }
 
 const DRAFT = `tokenwalk playground ${location.pathname}`;
 
 function saveDraft(event: Event): void {
+  const draft: Draft = { state, hash: location.hash, isLinkWaiting: isLinkWaiting() };
   try {
-    sessionStorage.setItem(DRAFT, JSON.stringify({ hash: location.hash, state }));
+    // If this draft does not fit, an earlier one must not be taken for it.
+    sessionStorage.removeItem(DRAFT);
+    sessionStorage.setItem(DRAFT, JSON.stringify(draft));
   } catch {
     // The storage is full or forbidden. If the address is behind too, the browser asks before it leaves.
     if (linked !== JSON.stringify(state)) event.preventDefault();
   }
 }
 
-/** The draft, unless the user has come by another link since it was written. */
-function takeDraft(): State | undefined {
+/**
+ * The draft, unless the user has come by another link since it was written. A reload may have started before the last
+ * save, so its address can differ from the draft's.
+ */
+function takeDraft(): Draft | undefined {
   try {
-    const draft = JSON.parse(sessionStorage.getItem(DRAFT)!);
+    const draft: Draft | null = JSON.parse(sessionStorage.getItem(DRAFT)!);
     sessionStorage.removeItem(DRAFT);
     const [arrival] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
-    return draft && (draft.hash === location.hash || arrival?.type === "reload") ? draft.state : undefined;
+    return draft && (draft.hash === location.hash || arrival?.type === "reload") ? draft : undefined;
   } catch {
     return undefined;
   }
@@ -43,35 +68,37 @@ function takeDraft(): State | undefined {
 
 async function openLink(): Promise<void> {
   clearTimeout(timer);
-  if (location.hash.length <= 1) return;
-  try {
-    const opened = await fromFragment(location.hash);
+  const { hash } = location;
+  const opened = hash ? await fromFragment(hash).catch((error: Error) => error) : undefined;
+  // The user has followed another link meanwhile.
+  if (hash !== location.hash) return;
+  knownHash = hash;
+  version++;
+  if (opened instanceof Error) notify(opened);
+  else if (opened) {
     // What the notice said was about the state before, or about a damaged link.
     byId("notice").replaceChildren();
     update(withKnownModels(opened));
     linked = JSON.stringify(state);
-  } catch (error) {
-    notify(error as Error);
   }
 }
 
 async function copyLink(): Promise<void> {
-  await save();
+  const link = new URL(await save(), location.href).href;
   // Over plain HTTP there is no clipboard.
-  const isCopied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+  const isCopied = await navigator.clipboard?.writeText(link).then(() => true, () => false);
   const where = isCopied ? "The link is copied." : "Copy the link from the address bar.";
   notify(`${where} It holds all that you typed, but no file that you dropped.`);
 }
 
 export async function startSharing(): Promise<void> {
-  const draft = takeDraft();
-  if (draft) {
-    update(withKnownModels(draft));
-    await save().catch(notify);
-  } else await openLink();
-  addEventListener("hashchange", openLink);
+  addEventListener("hashchange", () => openLink().catch(notify));
   // Safari on a phone sends only the second of these, and only the first can hold the page back.
   for (const type of ["beforeunload", "pagehide"]) addEventListener(type, saveDraft);
+  const draft = takeDraft();
+  if (draft) update(withKnownModels(draft.state));
+  if (draft && !draft.isLinkWaiting) knownHash = location.hash;
+  await (isLinkWaiting() ? openLink() : save()).catch(notify);
   byId("share").onclick = () => copyLink().catch(notify);
   let { model } = state;
   watch(FIELDS, () => {
