@@ -61,6 +61,13 @@ test("the playground's boxes", needsChromium, async (t) => {
       assert.equal(await text("#boxes .lit-text"), '"days": 2.0');
     });
 
+    await t.test("offers no second reasoning to a reply that has it under another name", async () => {
+      await open({ messages: JSON.stringify([user("Hi"), { ...assistant("Hello"), thought: "Greet." }]) });
+      assert.equal(await page.$('[aria-label="Add reasoning"]'), null);
+      await press("Remove the reasoning");
+      assert.deepEqual(JSON.parse(await json()), [user("Hi"), assistant("Hello")]);
+    });
+
     await t.test("reorders, removes, changes a role and undoes", async () => {
       await open({ messages: JSON.stringify([user("One"), assistant("Two"), user("Three")]) });
       await press("Move up", 2);

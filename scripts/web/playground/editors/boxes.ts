@@ -4,6 +4,7 @@
  */
 import { isRecord } from "../../../../lib/core/host/mod.ts";
 import { parseJson, stringifyJson } from "../../../../lib/core/jinja/mod.ts";
+import { REASONING_FIELDS } from "../../../../lib/core/messages/mod.ts";
 import { button, byId, element, note } from "../dom.ts";
 import { parseMessages } from "../input.ts";
 import { state, update, watch } from "../state.ts";
@@ -25,8 +26,6 @@ const formOf = (message: unknown) =>
   isRecord(message) && !("role" in message) && "from" in message ? SHAREGPT : OPENAI;
 const isMessage = (value: unknown): value is Fields =>
   isRecord(value) && typeof value[formOf(value).role] === "string";
-
-const REASONING = ["reasoning_content", "reasoning", "thinking"];
 
 const pane = byId("boxes");
 /** The parsed JSON, which the boxes change in place, and the text that they last read or wrote. */
@@ -110,7 +109,7 @@ function fieldBoxes(message: Fields, key: string, messagePath: string): HTMLElem
   if (key === "tool_calls" && Array.isArray(value) && value.every(isRecord)) {
     return value.map((call, i) => callBox(message, call, childPath(path, i), messagePath));
   }
-  const name = REASONING.includes(key) ? "reasoning" : key;
+  const name = REASONING_FIELDS.includes(key) ? "reasoning" : key;
   const remove = action("×", name === key ? "Remove the field" : "Remove the reasoning", () => {
     delete message[key];
     return childPath(messagePath, formOf(message).text);
@@ -144,14 +143,14 @@ function replyActions(message: Fields, path: string): HTMLElement[] {
     message.tool_calls = [...calls, { type: "function", function: { name: "", arguments: {} } }];
     return `${path}.tool_calls[${calls.length}].function.name`;
   });
-  return REASONING.some((key) => key in message) ? [addCall] : [addReasoning, addCall];
+  return REASONING_FIELDS.some((key) => key in message) ? [addCall] : [addReasoning, addCall];
 }
 
 function messageCard(message: Fields, path: string, ...actions: HTMLElement[]): HTMLElement {
   const { role, text } = formOf(message);
   const others = Object.keys(message).filter((key) => key !== role && message[key] !== undefined);
   // The boxes stand in the order in which a template writes them.
-  const keys = new Set([...others.filter((key) => REASONING.includes(key)), text, ...others]);
+  const keys = new Set([...others.filter((key) => REASONING_FIELDS.includes(key)), text, ...others]);
   const extras = replyActions(message, path);
   return registerCard(
     path,
