@@ -5,6 +5,7 @@ import { type RenderOptions, renderOptions } from "../core/format/options.ts";
 import type { Rendering } from "../core/format/prompt.ts";
 import type { Diagnostic } from "../core/host/diagnostic.ts";
 import { isRecord, quote } from "../core/host/options.ts";
+import { sharedLength } from "../core/host/shared-length.ts";
 import type { Conversation, ConversationOrMessages } from "../steps/conversation.ts";
 import { withTemplateInputs } from "../steps/helpers/template-inputs.ts";
 import { renderPrompt } from "../steps/render.ts";
@@ -115,8 +116,7 @@ export function findRepair(
 
 /** What the stored messages' prompt has in place of the repaired one's. */
 function firstDifference(stored: string, { text }: Rendering): string {
-  let at = 0;
-  while (at < text.length && stored[at] === text[at]) at++;
+  const at = sharedLength(text, stored);
   const excerpt = (whole: string) => quote(whole.slice(at, at + 24).toWellFormed());
   return `${excerpt(stored)} in place of ${excerpt(text)}`;
 }

@@ -1,5 +1,6 @@
 /** Names the first layer at which two runs differ. A difference there explains those in the layers after it. */
 import { isDeepStrictEqual } from "node:util";
+import { sharedLength } from "../../lib/core/host/mod.ts";
 import { nameEarlierValues } from "./migrate.ts";
 import { contrast } from "./report.ts";
 import { type Comparison, type Difference, placeOfClaim, type Results, type Run } from "./results.ts";
@@ -66,8 +67,7 @@ function locate(old: unknown, now: unknown): string | undefined {
     return inner ? `row ${index}, ${inner}` : `index ${index < 0 ? old.length : index}`;
   }
   if (typeof old !== "string" || typeof now !== "string") return undefined;
-  let same = 0;
-  while (same < old.length && old[same] === now[same]) same++;
+  const same = sharedLength(old, now);
   const lines = old.slice(0, same).split("\n");
   return `line ${lines.length}, column ${[...lines.at(-1)!].length + 1}`;
 }

@@ -1,6 +1,6 @@
 /** What `verify` prints. */
 import process from "node:process";
-import { printable } from "../../lib/core/host/mod.ts";
+import { printable, sharedLength } from "../../lib/core/host/mod.ts";
 import type { Replay } from "./replay.ts";
 import { mergeClaims, nothingChecked, type Results, tally } from "./results.ts";
 
@@ -25,8 +25,7 @@ function excerpt(json: string, from: number): string {
 /** Two values as JSON, each cut to the part where they first differ. */
 export function contrast(a: unknown, b: unknown): [string, string] {
   const [left, right] = [a, b].map((value) => JSON.stringify(value ?? null));
-  let same = 0;
-  while (same < left.length && left[same] === right[same]) same++;
+  const same = sharedLength(left, right);
   return [excerpt(left, same), excerpt(right, same)];
 }
 

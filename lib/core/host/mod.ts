@@ -19,3 +19,4 @@ export { machineMemory } from "./onnxruntime.ts";
 export { checkValue, integerFrom, isRecord, nearMiss, oneOf, printable, quote, warn } from "./options.ts";
 export { progress, sendProgressTo } from "./progress.ts";
 export { escapeRegex } from "./regex.ts";
+export { sharedLength } from "./shared-length.ts";

@@ -1,5 +1,5 @@
 /** Keeps a KV cache from one turn of a chat to the next, so that the history is not read again. */
-import { sharedIds } from "../tokenizer/shared-ids.ts";
+import { sharedLength } from "../host/shared-length.ts";
 import type { Cache, Decoder } from "./decoder.ts";
 
 /** A model keeps one cache, with the IDs that it holds. That bounds the memory by the longest conversation. */
@@ -12,7 +12,7 @@ const kept = new WeakMap<Decoder, { cache: Cache; ids: number[] }>();
 export function takeCache(decoder: Decoder, prompt: readonly number[]): Cache {
   const { cache, ids } = kept.get(decoder) ?? { cache: decoder.newCache(1), ids: [] };
   kept.delete(decoder);
-  cache.truncate(sharedIds(prompt.slice(0, -1), ids));
+  cache.truncate(sharedLength(prompt.slice(0, -1), ids));
   return cache;
 }
 

@@ -1,6 +1,6 @@
 /** A preference pair as TRL's DPOTrainer sees it, and what can be wrong between its two sides. */
 import { dequal } from "dequal";
-import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
+import { sharedLength } from "../../core/host/shared-length.ts";
 import type { ApplyChatTemplateOptions } from "../../core/format/options.ts";
 import { RowError } from "../../core/messages/row-error.ts";
 import { quote } from "../../core/host/options.ts";
@@ -50,7 +50,7 @@ function encodePairPrompt(
 
 /** As in TRL, both replies start at the first ID where either side differs from the prompt alone. */
 function splitIds(prompt: number[], chosen: number[], rejected: number[]): PairIds {
-  const length = Math.min(sharedIds(prompt, chosen), sharedIds(prompt, rejected));
+  const length = Math.min(sharedLength(prompt, chosen), sharedLength(prompt, rejected));
   return {
     prompt_ids: prompt.slice(0, length),
     chosen_ids: chosen.slice(length),
@@ -126,7 +126,7 @@ function checkDifference({ chosen, rejected }: SamplePair): RowDiagnostic[] {
   }
   const keptIds = ({ ids, kept }: Sample) => ids.slice(kept.start, kept.end);
   if (!dequal(keptIds(chosen), keptIds(rejected))) return [];
-  const shared = sharedIds(chosen.ids, rejected.ids);
+  const shared = sharedLength(chosen.ids, rejected.ids);
   const message = `chosen and rejected first differ at token ${shared}, and are alike once they are cut to ` +
     `${chosen.job.max_length}.`;
   return [onSide("chosen", diagnose("pair-difference-cut", message, rangeOf(chosen, shared)))];
@@ -165,7 +165,7 @@ function checkPrompts(pair: SamplePair): RowDiagnostic[] {
 /** The last characters of the prompt and the first of a reply may become one token. */
 function checkMerge({ prompt, ...pair }: SamplePair, side: PairSide): RowDiagnostic[] {
   const sample = pair[side];
-  const shared = sharedIds(prompt.ids, sample.ids);
+  const shared = sharedLength(prompt.ids, sample.ids);
   if (shared === prompt.ids.length || !sample.text.startsWith(prompt.text)) return [];
   const at = rangeOf(sample, shared);
   const token = quote(sample.text.slice(at.start, at.end));

@@ -3,6 +3,7 @@ import type { Message } from "../../core/messages/messages.ts";
 import { isContent, type Prompt } from "../../core/format/prompt.ts";
 import { overlapping } from "../../core/format/ranges.ts";
 import { quote } from "../../core/host/options.ts";
+import { sharedLength } from "../../core/host/shared-length.ts";
 import { describeTemplate } from "../../core/jinja/render.ts";
 import { ANSWER, QUESTION, SYSTEM } from "../../core/format/samples.ts";
 import { lineAt, lineOf, type TemplateDiagnostic, type TemplateFaultData, type Trial } from "./trial.ts";
@@ -90,8 +91,7 @@ export function checkVerbatim({ attempt, severity }: Trial): TemplateDiagnostic[
     );
     if (!prompt || !written?.length || prompt.text.includes(FRAGILE_TEXT)) continue;
     const text = prompt.text.slice(written[0].start);
-    let same = 0;
-    while (text[same] === FRAGILE_TEXT[same]) same++;
+    const same = sharedLength(text, FRAGILE_TEXT);
     const excerpt = (whole: string) => quote(whole.slice(same, same + 12).toWellFormed());
     return [{
       rule: "input-altered",

@@ -6,6 +6,7 @@ import { unseenInput } from "../../explain/request.ts";
 import { buildTrace, type Trace, type TraceOptions } from "../../explain/trace.ts";
 import type { Diagnostic } from "../../core/host/diagnostic.ts";
 import { checkValue, isRecord, quote } from "../../core/host/options.ts";
+import { sharedLength } from "../../core/host/shared-length.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { type Cause, diagnose, type Difference, placeOf, toDifference } from "./causes.ts";
 import { type ForeignTrace, readTokens } from "./foreign.ts";
@@ -70,8 +71,7 @@ export function findDifferences(
   const theirText = textOf(tokenizer, theirs.tokens.filter(({ reason }) => reason !== "padding"));
   for (const step of request && !aligned.same ? findRewrites(tokenizer, request, ours.text, theirText) : []) {
     const next = retrace(tokenizer, step);
-    let at = 0;
-    while (at < ours.text.length && ours.text[at] === next.text[at]) at++;
+    const at = sharedLength(ours.text, next.text);
     // What we lack altogether, such as a message that the template dropped, has its place in the new trace.
     const near = [ours, next].flatMap(({ tokens }) => overlapping(tokens, at, at + 1));
     const place = placeOf(near.length ? near : ours.tokens.slice(-1));

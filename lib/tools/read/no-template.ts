@@ -1,7 +1,7 @@
 /** What TRL does with a `text`, or with a prompt and a completion that are strings: it joins them, and adds the end-of-text token. */
 import type { RenderOptions } from "../../core/format/options.ts";
 import type { Prompt } from "../../core/format/prompt.ts";
-import { sharedIds } from "../../core/tokenizer/shared-ids.ts";
+import { sharedLength } from "../../core/host/shared-length.ts";
 import type { Tokenizer } from "../../core/tokenizer/tokenizer.ts";
 import { encode } from "../../steps/encode.ts";
 import { isTrained } from "../../steps/mask.ts";
@@ -38,7 +38,7 @@ function trainMergedTokens(
   const promptIds = encode(tokenizer, text.slice(0, replies[0].start), { verbose: false }).input_ids;
   const { input_ids, labels, reasons } = row;
   const firstTrained = reasons.findIndex(isTrained);
-  for (let i = messages.length > 1 ? sharedIds(promptIds, input_ids) : 0; i < firstTrained; i++) {
+  for (let i = messages.length > 1 ? sharedLength(promptIds, input_ids) : 0; i < firstTrained; i++) {
     labels[i] = input_ids[i];
     reasons[i] = "reply";
   }

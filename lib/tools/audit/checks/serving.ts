@@ -1,6 +1,7 @@
 /** A reply should be trained after the very tokens that will stand before it when the model is served. */
 import { isContent } from "../../../core/format/prompt.ts";
 import { quote } from "../../../core/host/options.ts";
+import { sharedLength } from "../../../core/host/shared-length.ts";
 import { render, TemplateError } from "../../../core/jinja/render.ts";
 import { segment } from "../../../core/tokenizer/segment.ts";
 import { diagnose, type RowDiagnostic } from "../rules.ts";
@@ -22,8 +23,7 @@ function renderFirst(
 
 /** The first position at which two texts differ, and an excerpt of each from there. */
 function firstDifference(served: string, trained: string): [at: number, served: string, trained: string] {
-  let at = 0;
-  while (at < served.length && served[at] === trained[at]) at++;
+  const at = sharedLength(served, trained);
   const wordStart = /[^\s>]*$/.exec(served.slice(Math.max(0, at - 20), at))![0];
   const excerpt = (text: string) => {
     const rest = text.slice(at - wordStart.length);
